@@ -1,0 +1,100 @@
+"""A paper's checkable statement, our measurement, and the verdict that follows from them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from html import escape
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+REPRODUCED, DIFFERS, UNTESTABLE = "reproduced", "differs", "cannot be tested"
+
+
+@dataclass(frozen=True)
+class Claim:
+    where: str
+    statement: str
+    paper: str
+    ours: str
+    rule: str
+    verdict: str
+    why: str
+
+    @classmethod
+    def value(
+        cls, where: str, statement: str, paper: str, ours: ArrayLike, *, tolerance: float = 0.0
+    ) -> Self:
+        """A number, given as the paper prints it, against ours: exact, or one per run.
+
+        `tolerance` allows for a difference that our runs do not vary, such as the split.
+        """
+        runs = np.atleast_1d(np.asarray(ours, dtype=float))
+        runs = runs[np.isfinite(runs)]
+        if not len(runs):
+            return cls.untestable(where, statement, paper, "No run gave a value.")
+        decimals = -int(Decimal(paper).as_tuple().exponent)
+        mean, count = runs.mean(), len(runs)
+        digits = max(decimals, 3) if decimals else int(count > 1)
+        summary, rule, reach = f"{mean:.{digits}f}", "equal to the printed digits", 0.0
+        if count > 1:
+            # The paper made one run, so ask where one more run of ours could fall.
+            reach = stdtrit(count - 1, 0.975) * runs.std(ddof=1) * np.sqrt(1 + 1 / count)
+            summary += f" ({runs.min():.{digits}f} to {runs.max():.{digits}f}, {count} runs)"
+            rule = "inside our 95% prediction interval"
+        if tolerance:
+            rule = f"{rule}, widened by {tolerance:g}" if count > 1 else f"within {tolerance:g}"
+        reach += tolerance + 0.5 * 10.0**-decimals
+        agrees = abs(float(paper) - mean) <= reach + 1e-12
+        side = "inside" if agrees else "outside"
+        why = f"{paper} is {side} {mean - reach:.{digits}f} to {mean + reach:.{digits}f}."
+        if count == 1 and not tolerance:
+            why = f"Ours rounds to {mean:.{decimals}f}."
+        return cls(where, statement, paper, summary, rule, REPRODUCED if agrees else DIFFERS, why)
+
+    @classmethod
+    def holds(
+        cls, where: str, statement: str, outcomes: ArrayLike, *, ours: str, every: bool = False
+    ) -> Self:
+        """A comparison that is true or false in each run. `every` demands it of them all."""
+        held = np.atleast_1d(np.asarray(outcomes, dtype=bool))
+        if not held.size:
+            return cls.untestable(where, statement, "true", "No run gave a value.")
+        agrees = held.all() if every else held.mean() > 0.5
+        rule = "true in every case" if every or held.size == 1 else "true in most runs"
+        why = f"True in {held.sum()} of {held.size}."
+        return cls(where, statement, "true", ours, rule, REPRODUCED if agrees else DIFFERS, why)
+
+    @classmethod
+    def group(cls, where: str, statement: str, cells: Iterable["Claim"]) -> Self:
+        """A block of a table. A 95% interval misses now and then, so 9 cells in 10 must agree."""
+        cells = list(cells)
+        missed = [cell for cell in cells if cell.verdict != REPRODUCED]
+        verdict = REPRODUCED if len(missed) <= len(cells) // 10 else DIFFERS
+        named = [f"{cell.statement}: {cell.paper}, ours {cell.ours}" for cell in missed[:3]]
+        more = f"; and {len(missed) - 3} more" if len(missed) > 3 else ""
+        why = f"Missed: {'; '.join(named)}{more}." if missed else "None missed."
+        ours = f"{len(cells) - len(missed)} of them agree"
+        rule = f"9 values in 10 are {cells[0].rule}"
+        return cls(where, statement, f"{len(cells)} values", ours, rule, verdict, why)
+
+    @classmethod
+    def untestable(cls, where: str, statement: str, paper: str, why: str) -> Self:
+        return cls(where, statement, paper, "none", "none applies", UNTESTABLE, why)
+
+
+def claims_html(claims: Iterable[Mapping[str, Any]]) -> str:
+    """Three columns, so that the table still fits a phone."""
+    rows = []
+    for claim in claims:
+        text = {name: escape(str(value)) for name, value in claim.items()}
+        rows.append(
+            f"<tr><td>{text['statement']}<br><small>{text['where']}</small></td>"
+            f"<td>Paper: {text['paper']}<br>Ours: {text['ours']}</td>"
+            f'<td><b class="verdict {text["verdict"].split()[0]}">{text["verdict"]}</b><br>'
+            f"<small>{text['why']} Rule: {text['rule']}.</small></td></tr>"
+        )
+    head = "<thead><tr><th>Claim</th><th>Values</th><th>Verdict</th></tr></thead>"
+    return f'<table class="claims">{head}<tbody>\n' + "\n".join(rows) + "\n</tbody></table>"

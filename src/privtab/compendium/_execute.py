@@ -1,0 +1,69 @@
+"""Execute one notebook's source through papermill."""
+
+import logging
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import nbformat
+import papermill
+from nbclient.exceptions import DeadKernelError
+
+from privtab._errors import PrivtabError
+
+_METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python", "file_extension": ".py", "pygments_lexer": "ipython3"},
+}
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def execute(source: Path, values: Mapping[str, Any], environment: Mapping[str, str]) -> str:
+    """The executed notebook as text. Changes the environment, so call it in a worker process."""
+    os.environ.update(environment)
+    logging.getLogger("papermill").setLevel(logging.ERROR)
+    notebook = jupytext.read(source)
+    notebook.metadata = nbformat.from_dict(_METADATA)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["JUPYTER_PATH"] = _own_kernel(Path(folder))
+        nbformat.write(notebook, unexecuted := Path(folder, "input.ipynb"))
+        try:
+            executed = papermill.execute_notebook(
+                unexecuted,
+                None,
+                dict(values),
+                progress_bar=False,
+                cwd=source.parent,
+                shutdown_kernel="immediate",
+            )
+        except papermill.PapermillExecutionError as error:
+            if error.ename == PrivtabError.__name__:
+                raise PrivtabError(error.evalue) from None
+            raise PrivtabError(_COLOUR_CODE.sub("", "\n".join(error.traceback))) from None
+        except DeadKernelError:
+            raise PrivtabError("The kernel died, perhaps for lack of memory.") from None
+    return str(nbformat.writes(_without_run_details(executed))) + "\n"
+
+
+def _own_kernel(folder: Path) -> str:
+    """A user's own `python3` kernel may belong to another environment, so supply this one."""
+    from ipykernel.kernelspec import write_kernel_spec
+
+    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    write_kernel_spec(folder / "kernels" / "python3", {"argv": [*command, "--log-level=ERROR"]})
+    return str(folder)
+
+
+def _without_run_details(notebook: Any) -> Any:
+    """Drop times and random ids, so that the same results give the same file."""
+    notebook.metadata = nbformat.from_dict(_METADATA)
+    for number, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{number}"
+        tags = cell.metadata.get("tags")
+        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+    return notebook

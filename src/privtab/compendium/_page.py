@@ -1,0 +1,105 @@
+"""A notebook's link to the book: its parameters, stored steps, figures, numbers and claims."""
+
+import base64
+import dataclasses
+import io
+import os
+from collections.abc import Callable, Mapping
+from html import escape
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import publish_display_data
+from myst_nb import glue
+from PIL import Image
+
+from privtab.compendium._claims import Claim, claims_html
+from privtab.compendium._outputs import NOTE
+from privtab.compendium._parameters import read_parameters
+from privtab.compendium._project import Project
+from privtab.compendium._records import Record
+from privtab.compendium._store import Store, duration
+from privtab.compendium._style import apply_style
+
+PROFILE = "PRIVTAB_PROFILE"
+_DOTS_PER_INCH = 150
+
+
+class Page:
+    """Checks the notebook's parameters, and says which profile and data made the page."""
+
+    def __init__(self, name: str, variables: Mapping[str, Any], *, data: str) -> None:
+        self._name = name
+        self._project = Project.find()
+        self._store = Store.of(self._project)
+        self._records: dict[str, Record] = {}
+        profile = os.environ.get(PROFILE, "paper")
+        changed = []
+        for parameter in read_parameters(self._project.source(name)).values():
+            value = variables[parameter.name]
+            parameter.check(value)
+            if value != getattr(parameter, profile):
+                changed.append(f"{parameter.name} = {value}")
+        label = profile + (f", with {', '.join(changed)}" if changed else "")
+        text = f"Profile: {label}. Data: {data}."
+        if label != "paper":
+            text += " Numbers follow this run; the sentences were written for the published one."
+        apply_style()
+        _paragraph(text, "provenance", {"profile": label})
+
+    def stored(self, step: Callable[..., Any], /, **inputs: Any) -> Any:
+        """`step(**inputs)`, computed once for each combination of code, data and settings."""
+        record = self._store.fetch(step, inputs, self._name)
+        self._records[f"{record.path.parent.name}/{record.path.name}"] = record
+        return record.value()
+
+    def published(self, name: str) -> pd.DataFrame:
+        """Figures printed in a paper, from `notebooks/published/`."""
+        return pd.read_csv(self._project.root / "notebooks" / "published" / f"{name}.csv")
+
+    def quote(self, **values: str | float) -> None:
+        """Glue values for the prose to quote."""
+        for name, value in values.items():
+            if not isinstance(value, str):
+                whole = isinstance(value, int | np.integer)
+                value = f"{value:,}" if whole else f"{round(float(value), 3) + 0.0:.3f}"
+            glue(name, value, display=False)
+
+    def show(self, caption: str) -> None:
+        """Display the current figure. The caption is its alternative text too."""
+        figure, raw, packed = plt.gcf(), io.BytesIO(), io.BytesIO()
+        figure.savefig(raw, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight")
+        plt.close(figure)
+        # A palette makes the committed notebooks a third of the size.
+        image = Image.open(raw).convert("RGB")
+        image.quantize(256, Image.Quantize.MAXCOVERAGE).save(packed, format="png")
+        content = {
+            "image/png": base64.b64encode(packed.getvalue()).decode(),
+            "text/plain": "Figure",
+        }
+        publish_display_data(content, {NOTE: {"alt": caption}})
+        _paragraph(caption, "figure-caption", {})
+
+    def claims(self, *claims: Claim) -> None:
+        """Display claims, and enter them in the ledger."""
+        records = [dataclasses.asdict(claim) for claim in claims]
+        publish_display_data({"text/html": claims_html(records)}, {NOTE: {"claims": records}})
+
+    def close(self) -> None:
+        """Say which steps were stored. Call it last, in a cell tagged `nbval-ignore-output`."""
+        seconds: dict[str, list[float]] = {}
+        for record in self._records.values():
+            seconds.setdefault(record.path.parent.name, []).append(record.header()["seconds"])
+        steps = [f"{len(s)} × {name} ({duration(sum(s))} in all)" for name, s in seconds.items()]
+        text = "Everything on this page was computed when it ran."
+        if steps:
+            text = f"Stored steps: {'; '.join(steps)}. The rest was computed when the page ran."
+        note = {"results": sorted(self._records)}
+        _paragraph(text, "provenance", note)
+
+
+def _paragraph(text: str, style: str, note: dict[str, Any]) -> None:
+    html = f'<p class="{style}">{escape(text)}</p>'
+    publish_display_data({"text/html": html, "text/plain": text}, {NOTE: note} if note else {})

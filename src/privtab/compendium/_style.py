@@ -1,0 +1,45 @@
+"""One look for every figure and table."""
+
+import matplotlib as mpl
+import pandas as pd
+from cycler import cycler
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, SKY, GREY, BLACK = "#CC79A7", "#56B4E9", "#999999", "#222222"
+
+COLOURS = {
+    "real": BLACK,
+    "paper": VERMILION,
+    "independent": GREY,
+    "fresh real": SKY,
+    "CTGAN": BLUE,
+    "TVAE": ORANGE,
+    "CopulaGAN": GREEN,
+}
+
+
+def apply_style() -> None:
+    mpl.rcParams.update(
+        {
+            "figure.figsize": (7.5, 3.4),
+            "figure.facecolor": "white",
+            "figure.constrained_layout.use": True,
+            "font.size": 10,
+            "axes.titlesize": 10.5,
+            "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, GREY]),
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "axes.grid": True,
+            "axes.axisbelow": True,
+            "grid.color": "#e8e8e8",
+            "lines.linewidth": 1.8,
+            "lines.markersize": 5,
+            "legend.frameon": False,
+            "legend.fontsize": 9,
+        }
+    )
+    # Three decimals also keep a processor's last digits out of what nbval compares.
+    pd.set_option("display.float_format", lambda value: f"{round(value, 3) + 0.0:.3f}")
+    pd.set_option("display.max_rows", 100, "display.max_columns", 30, "display.max_colwidth", 120)
+    pd.set_option("display.width", 200)
