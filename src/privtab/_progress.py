@@ -29,4 +29,6 @@ def announce(message: str) -> None:
 def with_progress(items: Iterable[Item], label: str) -> Iterator[Item]:
     """Iterate, with a bar once the work has lasted a few seconds."""
     with progress_stream() as stream:
-        yield from tqdm(items, desc=label, file=stream, delay=3, mininterval=1, leave=False)
+        yield from tqdm(
+            items, desc=label, file=stream, delay=3, mininterval=1, leave=False, position=0
+        )

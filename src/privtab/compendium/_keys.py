@@ -44,6 +44,11 @@ def describe(value: Any, enclosing: tuple[FunctionType, ...] = ()) -> Any:
         return [describe(item, enclosing) for item in value]
     if isinstance(value, FunctionType) and value.__module__ == "__main__":
         return value.__name__ if value in enclosing else _describe_cell_function(value, enclosing)
+    if inspect.isclass(value) and value.__module__ == "__main__":
+        raise PrivtabError(
+            f"A stored step cannot notice edits to the class {value.__name__}, which is defined in "
+            "the notebook. Define it inside the step, or in a module with a METHOD_VERSION."
+        )
     if inspect.isclass(value) or inspect.isroutine(value):
         version = getattr(sys.modules.get(value.__module__), "METHOD_VERSION", None)
         return value.__name__ + (f" v{version}" if version else "")

@@ -17,6 +17,7 @@ from privtab._progress import announce
 from privtab.compendium._keys import describe, digest
 from privtab.compendium._project import Project
 from privtab.compendium._records import Record
+from privtab.privacy._randomness import experiments_only
 
 STORED_ONLY = "PRIVTAB_STORED_ONLY"
 FRESH_SINCE = "PRIVTAB_FRESH_SINCE"
@@ -56,7 +57,8 @@ class Store:
             if not (cached.path.exists() and cached.header()["made"] >= self.fresh_since):
                 announce(f"  {notebook}: computing {label}")
                 started = time.perf_counter()
-                value = step(**inputs)
+                with experiments_only():
+                    value = step(**inputs)
                 cached.write(key, value, time.perf_counter() - started)
         return cached
 
@@ -89,8 +91,13 @@ def duration(seconds: float) -> str:
 
 def _label(step: Callable[..., Any], inputs: Mapping[str, Any]) -> str:
     shown = [
-        type(value).__name__ if dataclasses.is_dataclass(value) else f"{name}={value}"
+        _settings_label(value) if dataclasses.is_dataclass(value) else f"{name}={value}"
         for name, value in inputs.items()
         if isinstance(value, str | int | float) or dataclasses.is_dataclass(value)
     ]
     return f"{step.__name__}({', '.join(shown)})"
+
+
+def _settings_label(settings: Any) -> str:
+    epsilon = getattr(settings, "epsilon", None)
+    return type(settings).__name__ + (f" at epsilon {epsilon:g}" if epsilon else "")

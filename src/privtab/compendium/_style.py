@@ -16,6 +16,13 @@ COLOURS = {
     "CTGAN": BLUE,
     "TVAE": ORANGE,
     "CopulaGAN": GREEN,
+    # Beyond eight colours, from Paul Tol's muted palette.
+    "TabDDPM": "#44AA99",
+    "DP-TabDDPM": PURPLE,
+    "PrivateDiffusion": "#332288",
+    "PrivateGAN": "#CC6677",
+    "MST": "#DDCC77",
+    "AIM": "#117733",
 }
 
 

@@ -28,3 +28,8 @@ def require_positive(**settings: float) -> None:
     for name, value in settings.items():
         if not 0 < value < float("inf"):
             raise PrivtabError(f"{name} must be a finite number above 0, not {value}.")
+
+
+def chunk_sizes(rows: int, most: int = 4096) -> list[int]:
+    """Sampling goes in chunks that fit the processor's cache, whatever the number of rows."""
+    return [min(most, rows - start) for start in range(0, rows, most)]

@@ -1,0 +1,137 @@
+"""TabDDPM's process: Gaussian diffusion for quantities and multinomial diffusion for categories."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+_TIME_FEATURES = 16
+LARGEST_SCORE = 5.2  # of the quantile transform
+
+
+def kept_signal(timesteps: int) -> Tensor:
+    """Alpha-bar after 0, 1, ... `timesteps` steps, on the cosine schedule."""
+    time = torch.arange(timesteps + 1, dtype=torch.float64) / timesteps
+    curve = torch.cos((time + 0.008) / 1.008 * math.pi / 2) ** 2
+    alphas = (curve[1:] / curve[:-1]).clamp(min=0.001)
+    return torch.cat([alphas.new_ones(1), alphas.cumprod(0)]).float()
+
+
+class MixedDiffusion(nn.Module):
+    """The denoising network, conditional on a class, with its loss and its reverse process."""
+
+    kept: Tensor
+    time_features: Tensor
+    sizes: Tensor
+    starts: Tensor
+    uniform: Tensor
+    same_column: Tensor
+    earlier: Tensor
+    membership: Tensor
+
+    def __init__(
+        self,
+        numbers: int,
+        sizes: Sequence[int],
+        classes: int,
+        widths: Sequence[int],
+        timesteps: int,
+    ) -> None:
+        super().__init__()
+        self.numbers, self.timesteps = numbers, timesteps
+        counts = torch.tensor(sizes, dtype=torch.int64)
+        column = torch.repeat_interleave(counts)
+        time = torch.arange(timesteps + 1)[:, None] / timesteps
+        angles = time * torch.logspace(0, 2, _TIME_FEATURES // 2)
+        same_column = (column[:, None] == column).float()
+        buffers = {
+            "kept": kept_signal(timesteps),
+            "time_features": torch.cat([angles.sin(), angles.cos()], 1),
+            "sizes": counts,
+            "starts": counts.cumsum(0) - counts,
+            "uniform": 1 / counts[column],
+            "same_column": same_column,  # products with these two give sums within each column
+            "earlier": same_column.triu(),
+            "membership": (column[:, None] == torch.arange(len(sizes))).float(),
+        }
+        for name, tensor in buffers.items():
+            self.register_buffer(name, tensor)
+        size = numbers + len(column)
+        self.first = nn.Linear(size + _TIME_FEATURES, widths[0])
+        self.label = nn.Embedding(classes, widths[0])
+        nn.init.normal_(self.label.weight, std=0.1)
+        pairs = pairwise([*widths, size])
+        self.rest = nn.Sequential(*(m for pair in pairs for m in (nn.ReLU(), nn.Linear(*pair))))
+
+    def forward(self, numbers: Tensor, hot: Tensor, time: Tensor, labels: Tensor) -> Tensor:
+        """The noise in each number, then logits of each column's clean category."""
+        inputs = torch.cat([numbers, hot, self.time_features.index_select(0, time)], 1)
+        return self.rest(self.first(inputs) + self.label(labels))  # type: ignore[no-any-return]
+
+    def one_hot(self, codes: Tensor) -> Tensor:
+        hot = self.uniform.new_zeros(len(codes), len(self.uniform))
+        return hot.scatter_(1, codes + self.starts, 1.0)
+
+    def posterior(self, noisy: Tensor, clean: Tensor, now: Tensor, then: Tensor) -> Tensor:
+        """Each category's chance at an earlier time, given the noisy and the clean category."""
+        step = now / then
+        return self._normalised(
+            torch.lerp(self.uniform, noisy, step) * torch.lerp(self.uniform, clean, then)
+        )
+
+    def losses(
+        self, numbers: Tensor, codes: Tensor, labels: Tensor, generator: torch.Generator
+    ) -> Tensor:
+        """Per row: the noise's mean squared error, plus T times the mean categorical divergence."""
+        time = (self._uniform((len(labels),), generator) * self.timesteps).long() + 1
+        time = time.clamp(max=self.timesteps)
+        now, then = self.kept[time, None], self.kept[time - 1, None]
+        noise = torch.randn(numbers.shape, generator=generator, device=numbers.device)
+        clean = self.one_hot(codes)
+        noisy = self.one_hot(self._draw(torch.lerp(self.uniform, clean, now), generator))
+        output = self(now.sqrt() * numbers + (1 - now).sqrt() * noise, noisy, time, labels)
+        guessed_noise, logits = output.split([self.numbers, len(self.uniform)], 1)
+        true = self.posterior(noisy, clean, now, then)
+        guessed = self.posterior(noisy, self._softmax(logits), now, then)
+        divergence = (true * ((true + 1e-30) / (guessed + 1e-30)).log()).sum(1)
+        squared_error = (guessed_noise - noise).square().sum(1) / max(self.numbers, 1)
+        return squared_error + divergence * (self.timesteps / max(len(self.sizes), 1))  # type: ignore[no-any-return]
+
+    def generate(
+        self, labels: Tensor, steps: int, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """Ancestral sampling. With fewer steps than timesteps it strides over the rest."""
+        shape, device = (len(labels), self.numbers), labels.device
+        numbers = torch.randn(shape, generator=generator, device=device)
+        codes = self._draw(self.uniform.expand(len(labels), -1), generator)
+        times = np.linspace(self.timesteps, 0, min(steps, self.timesteps) + 1).round().astype(int)
+        for time, earlier in pairwise(times.tolist()):
+            now, then, hot = self.kept[time], self.kept[earlier], self.one_hot(codes)
+            output = self(numbers, hot, torch.full_like(labels, time), labels)
+            noise, logits = output.split([self.numbers, len(self.uniform)], 1)
+            clean = ((numbers - (1 - now).sqrt() * noise) / now.sqrt()).clamp(
+                -LARGEST_SCORE, LARGEST_SCORE
+            )
+            lost, spread = 1 - now / then, (1 - then) / (1 - now)
+            mean = clean * (then.sqrt() * lost / (1 - now)) + numbers * ((1 - lost).sqrt() * spread)
+            fresh = torch.randn(shape, generator=generator, device=device)
+            numbers = mean + (lost * spread).sqrt() * fresh
+            codes = self._draw(self.posterior(hot, self._softmax(logits), now, then), generator)
+        return numbers, codes
+
+    def _softmax(self, logits: Tensor) -> Tensor:
+        return self._normalised(logits.clamp(-30, 30).exp())
+
+    def _normalised(self, weights: Tensor) -> Tensor:
+        return weights / (weights @ self.same_column)
+
+    def _draw(self, chances: Tensor, generator: torch.Generator) -> Tensor:
+        coins = self._uniform((len(chances), len(self.sizes)), generator)
+        passed = (chances @ self.earlier < coins @ self.membership.T).float() @ self.membership
+        return torch.minimum(passed.long(), self.sizes - 1)
+
+    def _uniform(self, shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
+        return torch.rand(shape, generator=generator, device=self.kept.device)
