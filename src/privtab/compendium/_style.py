@@ -1,5 +1,7 @@
 """One look for every figure and table."""
 
+import warnings
+
 import matplotlib as mpl
 import pandas as pd
 from cycler import cycler
@@ -50,3 +52,5 @@ def apply_style() -> None:
     pd.set_option("display.float_format", lambda value: f"{round(value, 3) + 0.0:.3f}")
     pd.set_option("display.max_rows", 100, "display.max_columns", 30, "display.max_colwidth", 120)
     pd.set_option("display.width", 200)
+    # Libraries that import tqdm.auto complain on the page if Jupyter's widgets are absent.
+    warnings.filterwarnings("ignore", message="IProgress not found")

@@ -77,17 +77,23 @@ class DPSGD:
             return [torch.zeros_like(layer.weight).index_add_(0, given.flatten(), scaled)]
         factors = factors.expand(-1, gradient.shape[1], 1).reshape(-1, 1)
         given, gradient = given.flatten(0, 1), gradient.flatten(0, 1)
-        if given.shape[1] < gradient.shape[1]:  # scale whichever side is narrower
-            weight = gradient.T @ self._scaled(given, factors)
-        else:
-            weight = self._scaled(gradient, factors).T @ given
-        return [weight] if layer.bias is None else [weight, (factors.T @ gradient)[0]]
+        if given.shape[1] > gradient.shape[1]:  # scale whichever side is narrower
+            scaled = torch.mul(gradient, factors, out=self._scratch(gradient, gradient.shape[1]))
+            sums = [scaled.T @ given, scaled.sum(0)]
+        else:  # a column of ones beside the input gives the bias from the same product
+            scaled = self._scratch(given, given.shape[1] + 1)
+            torch.mul(given, factors, out=scaled[:, :-1])
+            scaled[:, -1:] = factors
+            both = gradient.T @ scaled
+            sums = [both[:, :-1].contiguous(), both[:, -1].contiguous()]
+        return sums[: 1 + (layer.bias is not None)]
 
-    def _scaled(self, rows: Tensor, factors: Tensor) -> Tensor:
-        """Reuses one buffer: fresh memory would cost more than the multiplication."""
-        if len(self._buffer) < rows.numel() or self._buffer.dtype != rows.dtype:
-            self._buffer = rows.new_empty(rows.numel() * 5 // 4)
-        return torch.mul(rows, factors, out=self._buffer[: rows.numel()].view(rows.shape))
+    def _scratch(self, rows: Tensor, width: int) -> Tensor:
+        """One buffer, reused: fresh memory would cost more than the multiplication."""
+        size = len(rows) * width
+        if len(self._buffer) < size or self._buffer.dtype != rows.dtype:
+            self._buffer = rows.new_empty(size * 5 // 4)
+        return self._buffer[:size].view(len(rows), width)
 
     def _trace(
         self, losses: Callable[[Tensor], Tensor], batch: Tensor

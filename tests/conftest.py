@@ -1,0 +1,37 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+from privtab.data import Categories, Quantity
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def people():
+    """A small table in which illness depends on age and smoking."""
+    rng, rows = np.random.default_rng(0), 3000
+    age, smokes = rng.integers(20, 80, rows), rng.random(rows) < 0.3
+    ill = rng.random(rows) < 1 / (1 + np.exp(-(age - 55) / 6 - 1.5 * smokes))
+    return pd.DataFrame(
+        {
+            "age": age,
+            "weight (kg)": rng.normal(60 + age / 5, 8).round(1),
+            "state": rng.choice(["01", "NA", "東京"], rows, p=[0.6, 0.3, 0.1]),
+            "smokes": np.where(smokes, "yes", "no"),
+            "ill": np.where(ill, "yes", "no"),
+        }
+    )
+
+
+@pytest.fixture
+def schema():
+    return {
+        "age": Quantity(0, 110),
+        "weight (kg)": Quantity(20, 200, 0.1),
+        "state": Categories(("01", "NA", "東京")),
+        "smokes": Categories(("no", "yes")),
+        "ill": Categories(("no", "yes")),
+    }

@@ -1,0 +1,68 @@
+import hashlib
+import zipfile
+from dataclasses import replace
+
+import pytest
+
+from privtab import PrivtabError
+from privtab.data._sources import PinnedFile, Source, read_pinned
+
+CONTENT = b"a,b\n1,2\n"
+
+
+@pytest.fixture
+def source(tmp_path, monkeypatch):
+    """Every origin is a local folder, and each starts empty."""
+    for name in ("PRIVTAB_DATA", "PRIVTAB_CACHE", "PIP_FIND_LINKS"):
+        (tmp_path / name).mkdir()
+        monkeypatch.setenv(name, str(tmp_path / name))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    file = PinnedFile("toy/toy.csv", hashlib.sha256(CONTENT).hexdigest(), "toydata/toy.csv")
+    return Source((file,), (tmp_path / "published.zip").as_uri(), "toydata==1.0")
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+
+
+def put_zip(path, members):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+def test_the_mirror_is_read_and_checked(source, tmp_path):
+    put(tmp_path / "PRIVTAB_DATA/toy/toy.csv", CONTENT)
+    assert read_pinned(source) == [CONTENT]
+    put(tmp_path / "PRIVTAB_DATA/toy/toy.csv", CONTENT.replace(b"\n", b"\r\n"))
+    with pytest.raises(PrivtabError, match="not the original file"):
+        read_pinned(source)
+
+
+def test_a_download_mends_the_cache_which_then_serves_alone(source, tmp_path):
+    put(tmp_path / "PRIVTAB_CACHE/data/toy/toy.csv", b"damaged")
+    put_zip(tmp_path / "published.zip", {"toy.csv": CONTENT})
+    assert read_pinned(source) == [CONTENT]
+    (tmp_path / "published.zip").unlink()
+    assert read_pinned(source) == [CONTENT]
+
+
+def test_a_wheel_stands_in_for_a_publisher_with_other_bytes(source, tmp_path):
+    put(tmp_path / "changed.csv", b"other")
+    put_zip(
+        tmp_path / "PIP_FIND_LINKS/toydata-1.0-py3-none-any.whl",
+        {
+            "toydata/toy.csv": CONTENT,
+            "toydata-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: toydata\nVersion: 1.0",
+            "toydata-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nTag: py3-none-any\n",
+        },
+    )
+    assert read_pinned(replace(source, url=(tmp_path / "changed.csv").as_uri())) == [CONTENT]
+
+
+def test_with_no_source_the_error_says_which_file_to_put_where(source, tmp_path):
+    with pytest.raises(PrivtabError) as error:
+        read_pinned(source)
+    assert str(tmp_path / "PRIVTAB_CACHE/data/toy/toy.csv") in str(error.value)
+    assert source.files[0].sha256 in str(error.value)

@@ -1,0 +1,110 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from privtab import PrivtabError
+from privtab.privacy import DPSGD
+from privtab.synthesizers import PrivateDiffusion, TabDDPM, _archive, _training, synthesize
+from privtab.synthesizers._mixed_diffusion import MixedDiffusion
+from privtab.utility import fidelity, prediction_scores
+
+SHORT = {"epsilon": 4.0, "steps": 10, "batch_size": 200}
+both_models = pytest.mark.parametrize("method", [TabDDPM, PrivateDiffusion])
+
+
+def test_tabddpm_learns_a_table_and_survives_saving(people, tmp_path):
+    model = TabDDPM(target="ill", steps=500, batch_size=256).fit(people, seed=0)
+    table = model.sample(2000, seed=0)
+    assert prediction_scores(table, people, "ill")["AUROC"] > 0.88
+    assert max(fidelity(people, table).values()) < 0.06
+    assert model.ledger is None
+    model.save(tmp_path / "model")
+    pd.testing.assert_frame_equal(TabDDPM.load(tmp_path / "model").sample(2000, seed=0), table)
+
+
+def test_the_multinomial_posterior_is_bayes_rule():
+    process = MixedDiffusion(0, [3, 2], 1, [4], 10)
+    now, then = process.kept[6], process.kept[5]
+    found = process.posterior(
+        *(process.one_hot(torch.tensor([c])) for c in ([2, 0], [1, 0])), now, then
+    )
+
+    def transition(kept):
+        return kept * torch.eye(3) + (1 - kept) / 3
+
+    expected = transition(then)[1] * transition(now / then)[:, 2] / transition(now)[1, 2]
+    torch.testing.assert_close(found[0, :3], expected)
+
+
+@both_models
+def test_a_resumed_fit_equals_an_unbroken_one(method, people, tmp_path, monkeypatch):
+    unbroken = method(**SHORT).fit(people, seed=0)
+    taken, step = [], DPSGD.step
+
+    def crash_once(self, *arguments):
+        taken.append(None)
+        if len(taken) == 6:
+            raise KeyboardInterrupt
+        step(self, *arguments)
+
+    monkeypatch.setattr(_training, "CHECKPOINT_EVERY", 5)
+    monkeypatch.setattr(DPSGD, "step", crash_once)
+    with pytest.raises(KeyboardInterrupt):
+        method(**SHORT).fit(people, seed=0, checkpoint=tmp_path / "state")
+    resumed = method(**SHORT).fit(people, seed=0, checkpoint=tmp_path / "state")
+    assert len(taken) == 10 + 1
+    assert resumed.ledger == unbroken.ledger
+    pd.testing.assert_frame_equal(resumed.sample(200, seed=0), unbroken.sample(200, seed=0))
+
+
+@both_models
+def test_restarting_a_finished_release_spends_nothing(method, people, tmp_path):
+    first, second = (method(**SHORT).fit(people, checkpoint=tmp_path / "state") for _ in range(2))
+    pd.testing.assert_frame_equal(first.sample(200, seed=0), second.sample(200, seed=0))
+    with pytest.raises(PrivtabError, match="other data, settings or seed"):
+        method(**SHORT).fit(people[1:], checkpoint=tmp_path / "state")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"batch_size": 5000}, "larger than the table"),
+        ({"epsilon": 0.01, "noise_multiplier": 2.0}, "too small for one step"),
+        ({"learning_rate": 1e30, "steps": 5}, "diverged"),
+        ({"learning_rate": 1e30, "steps": 5, "epsilon": 1.0}, "diverged"),
+        ({"target": "height"}, "no column"),
+        ({"device": "abacus"}, "not available"),
+    ],
+)
+def test_a_fit_that_cannot_work_says_why(settings, message, people):
+    with pytest.raises(PrivtabError, match=message):
+        TabDDPM(**settings).fit(people, seed=0)
+
+
+def test_only_a_whole_model_of_the_right_kind_and_format_loads(tmp_path, monkeypatch):
+    path = tmp_path / "model"
+    for content in (b"", b"PK\x03\x04 cut short", pickle.dumps({"a": 1})):
+        path.write_bytes(content)
+        with pytest.raises(PrivtabError, match="not a whole"):
+            TabDDPM.load(path)
+    _archive.write_archive(path, "checkpoint", {}, {})
+    with pytest.raises(PrivtabError, match="holds a checkpoint"):
+        TabDDPM.load(path)
+    monkeypatch.setattr(_archive, "FORMAT", 0)
+    with pytest.raises(PrivtabError, match="newer privtab"):
+        TabDDPM.load(path)
+
+
+def test_many_coin_flips_give_a_finite_model():
+    flips = pd.DataFrame(np.random.default_rng(0).choice(["h", "t"], (200, 100))).add_prefix("c")
+    table = synthesize(TabDDPM(steps=20, batch_size=100, timesteps=10), flips, seed=0)
+    assert table.eq("h").mean(axis=None) == pytest.approx(0.5, abs=0.1)
+
+
+@both_models
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_trains_and_samples(method, people):
+    assert list(synthesize(method(**SHORT, device="cuda"), people, seed=0)) == list(people)

@@ -1,0 +1,66 @@
+"""A change that alters a method's results must raise its METHOD_VERSION, or stored ones go stale.
+
+On failure: raise the version, rerun the pages that use it, and put the printed entry in
+fingerprints.json. The tolerance allows for another processor, not for another method.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from privtab import synthesizers
+from privtab.compendium._keys import describe
+from privtab.risk import NetworkClassifier, csmia, membership_inference
+from privtab.utility import fidelity, fit_logit, prediction_scores
+
+RECORDED = Path(__file__).with_name("fingerprints.json")
+PRIVATE = {"epsilon": 8.0, "steps": 20, "batch_size": 200}
+GENERATORS = {
+    "IndependentMarginals": {},
+    "CTGAN": {"epochs": 1},
+    "TVAE": {"epochs": 1},
+    "CopulaGAN": {"epochs": 1},
+    "TabDDPM": PRIVATE | {"target": "ill", "timesteps": 10},
+    "PrivateDiffusion": PRIVATE | {"target": "ill"},
+    "PrivateGAN": PRIVATE,
+    "MST": {"epsilon": 8.0, "iterations": 50},
+    "AIM": {"epsilon": 8.0, "iterations": 50, "rounds_per_column": 0.5},
+}
+ATTACK = {"sensitive": "smokes", "values": ["no", "yes"], "target": "ill"}
+MEASURES = {
+    NetworkClassifier: lambda t: (
+        NetworkClassifier().fit(t, "ill", seed=0).probabilities(t[:8])["no"]
+    ),
+    csmia: lambda t: csmia(NetworkClassifier().fit(t, "ill", seed=0).probabilities, t, **ATTACK)[
+        "case"
+    ].value_counts(normalize=True),
+    fidelity: lambda t: [10 * each for each in fidelity(t[:100], t[100:200]).values()],
+    fit_logit: lambda t: fit_logit(t, target="ill", event="no", predictors=["age"]).coefficients[
+        "upper"
+    ],
+    prediction_scores: lambda t: prediction_scores(t[:500], t[500:], "ill").values(),
+    membership_inference: lambda t: vars(
+        membership_inference(t[:50], t[50:100], t[25:150:2], reference=t[200:400])
+    ).values(),
+}
+
+
+def check(method, values):
+    name, values = describe(method), [round(float(each), 4) for each in values]
+    recorded = json.loads(RECORDED.read_text()).get(name)
+    assert values == pytest.approx(recorded, abs=0.02), f"ENTRY {json.dumps({name: values})}"
+
+
+@pytest.mark.parametrize("name", GENERATORS)
+def test_a_generator_s_version_fits_its_results(name, people):
+    method = getattr(synthesizers, name)
+    table = (
+        method(**GENERATORS[name]).fit(people[["age", "ill"]][:1000], seed=0).sample(100, seed=0)
+    )
+    check(method, (table["age"] / 20 + table["ill"].eq("yes")).groupby(table.index // 25).mean())
+
+
+@pytest.mark.parametrize("method", MEASURES, ids=describe)
+def test_a_measure_s_version_fits_its_results(method, people):
+    check(method, MEASURES[method](people))

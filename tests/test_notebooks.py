@@ -1,0 +1,64 @@
+"""The committed notebooks and results are whole and belong together."""
+
+import re
+from pathlib import Path
+
+import jupytext
+import nbformat
+import pytest
+
+from privtab.compendium._outputs import notebook_notes
+from privtab.compendium._parameters import read_parameters
+from privtab.compendium._project import LEDGER, Project
+from privtab.compendium._records import Record
+
+PROJECT = Project(Path(__file__).parents[1])
+each_notebook = pytest.mark.parametrize("name", PROJECT.notebooks())
+
+
+def cells(notebook):
+    return [(cell.cell_type, cell.source, cell.metadata.get("tags")) for cell in notebook.cells]
+
+
+@each_notebook
+def test_the_pair_is_in_step(name):
+    source, executed = jupytext.read(PROJECT.source(name)), nbformat.read(PROJECT.executed(name), 4)
+    assert cells(source) == cells(executed), f"run `privtab run {name}`"
+
+
+@each_notebook
+def test_the_page_holds_paper_results_and_nothing_of_its_machine(name):
+    assert notebook_notes(PROJECT.executed(name), "profile") == ["paper"]
+    text = PROJECT.executed(name).read_text()
+    assert '"stderr"' not in text and "site-packages" not in text
+
+
+@each_notebook
+def test_both_profiles_are_within_the_allowed_values(name):
+    parameters = read_parameters(PROJECT.source(name)).values()
+    assert parameters
+    for parameter in parameters:
+        parameter.check(parameter.paper)
+        parameter.check(parameter.quick)
+
+
+@each_notebook
+def test_only_the_closing_note_escapes_nbval(name):
+    source = PROJECT.source(name).read_text()
+    assert len(re.findall("nbval", source, re.I)) == 1
+    assert source.endswith('"nbval-ignore-output"]\npage.close()\n')
+    assert f'"{name}"' in source
+    assert name == LEDGER or source.count("{solution-start}") >= 2
+
+
+def test_every_source_is_in_the_table_of_contents():
+    assert set(PROJECT.root.glob("notebooks/*/*.py")) <= set(
+        map(PROJECT.source, PROJECT.notebooks())
+    )
+
+
+def test_the_results_are_exactly_those_that_pages_read():
+    notes = [notebook_notes(PROJECT.executed(name), "results")[0] for name in PROJECT.notebooks()]
+    stored = set(PROJECT.results.glob("*/*.json"))
+    assert stored == {PROJECT.results / name for names in notes for name in names}
+    assert all(Record(path).value() is not None for path in stored)
