@@ -52,7 +52,7 @@ class Randomness:
         # 52 random bits as the mantissa of a float from 1 to 2, then shifted by half a unit.
         bits = np.frombuffer(self.bytes(8 * count), "<u8") >> 12
         bits |= 0x3FF0000000000000
-        values = bits.view("<f8")
+        values: NDArray[np.float64] = bits.view("<f8")
         values -= 1 - 2.0**-53
         return values
 

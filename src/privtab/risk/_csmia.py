@@ -54,6 +54,9 @@ def csmia(
     tied = merit == merit.max(axis=1, keepdims=True)
     choice = (tied * (1 + np.random.default_rng(seed).random(tied.shape))).argmax(axis=1)
     return pd.DataFrame(
-        {"guess": pd.Index(values)[choice], "case": np.select([hits == 1, hits > 1], [1, 2], 3)},
+        {
+            "guess": pd.Index(list(values))[choice],
+            "case": np.select([hits == 1, hits > 1], [1, 2], 3),
+        },
         index=victims.index,
     )

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from collections.abc import Mapping
+from dataclasses import fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,12 @@ from privtab._files import replacing
 FORMAT = 1
 FilePath = str | PathLike[str]
 Arrays = dict[str, NDArray[Any]]
+
+
+def portable_settings(model: Any, without: str = "") -> dict[str, Any]:
+    """The constructor's arguments but for the device, so that a file opens on any machine."""
+    names = (each.name for each in fields(model) if each.init)
+    return {name: getattr(model, name) for name in names if name not in ("device", without)}
 
 
 def write_archive(path: FilePath, kind: str, header: Mapping[str, Any], arrays: Arrays) -> None:

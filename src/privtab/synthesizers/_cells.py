@@ -69,7 +69,7 @@ class Cells:
     @property
     def shares(self) -> Values:
         known = self.cell_of_bin != UNKNOWN
-        return np.bincount(self.cell_of_bin[known], self.bin_shares[known])
+        return np.asarray(np.bincount(self.cell_of_bin[known], self.bin_shares[known]), float)
 
     @property
     def ordered(self) -> int:

@@ -114,7 +114,7 @@ def _points(cells: Cells) -> Values:
     shares, ordered = cells.shares, cells.ordered
     corners = np.eye(len(shares))[:, ordered:] * math.sqrt(2)
     if not ordered:
-        return corners - shares @ corners  # type: ignore[no-any-return]
+        return corners - shares @ corners
     line = shares[:ordered] / shares[:ordered].sum()
     scores = np.zeros((len(shares), 1))
     scores[:ordered, 0] = ndtri(line.cumsum() - line / 2)

@@ -50,9 +50,8 @@ class _Curator:
         if clique not in self._counts:
             codes, shape = self._codes[:, clique], [self.sizes[each] for each in clique]
             cell = np.ravel_multi_index(tuple(codes[(codes != UNKNOWN).all(1)].T), shape)
-            self._counts[clique] = 1.0 * np.bincount(cell, minlength=math.prod(shape)).reshape(
-                shape
-            )
+            counts = np.bincount(cell, minlength=math.prod(shape))
+            self._counts[clique] = counts.reshape(shape).astype(np.float64)
         return self._counts[clique]
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,13 @@ from privtab.data._tables import is_quantity, require_columns
 from privtab.privacy._domain import learn_domain
 from privtab.privacy._ledger import BudgetLedger, Charge, check_budget
 from privtab.privacy._randomness import Randomness
-from privtab.synthesizers._archive import Arrays, FilePath, read_archive, write_archive
+from privtab.synthesizers._archive import (
+    Arrays,
+    FilePath,
+    portable_settings,
+    read_archive,
+    write_archive,
+)
 from privtab.synthesizers._cells import UNKNOWN, Cells, Codes, bin_count, bins_of
 from privtab.synthesizers._interface import not_fitted, require_positive
 
@@ -139,9 +145,7 @@ class PrivateSynthesizer:
         return BudgetLedger(tuple(charges), tuple(outside), experiment=seed is not None)
 
     def _settings(self) -> dict[str, Any]:
-        return {
-            f.name: getattr(self, f.name) for f in fields(self) if f.init and f.name != "schema"
-        }
+        return portable_settings(self, without="schema")
 
     def _header(self, ledger: BudgetLedger) -> dict[str, Any]:
         return {

@@ -1,6 +1,6 @@
 """TabDDPM (Kotelnikov et al., 2023), with DP-SGD as Kobayashi and Kameya add it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,13 @@ from privtab.privacy._accounting import (
 )
 from privtab.privacy._ledger import BudgetLedger, Charge, check_budget
 from privtab.privacy._randomness import Randomness
-from privtab.synthesizers._archive import Arrays, FilePath, read_archive, write_archive
+from privtab.synthesizers._archive import (
+    Arrays,
+    FilePath,
+    portable_settings,
+    read_archive,
+    write_archive,
+)
 from privtab.synthesizers._interface import chunk_sizes, not_fitted, require_positive
 from privtab.synthesizers._mixed_diffusion import MixedDiffusion
 from privtab.synthesizers._training import (
@@ -85,7 +91,7 @@ class TabDDPM:
         """With `checkpoint`, an interrupted fit continues from that file."""
         self._arrays, device = {}, resolve_device(self.device)
         self._check(table)
-        saved = Checkpoint(checkpoint, table, [self._settings(), seed])
+        saved = Checkpoint(checkpoint, table, [portable_settings(self), seed])
         if not saved.header:
             saved.save({"facts": self._exact_facts(table) | self._plan(len(table), seed)}, {})
         self._facts = saved.header["facts"]
@@ -126,7 +132,7 @@ class TabDDPM:
         """The file holds exact quantiles and categories, so it is as private as the table."""
         if not self._arrays:
             raise not_fitted(self)
-        header = {"settings": self._settings(), "facts": self._facts}
+        header = {"settings": portable_settings(self), "facts": self._facts}
         write_archive(path, "TabDDPM", header, self._arrays)
 
     @classmethod
@@ -135,9 +141,6 @@ class TabDDPM:
         model = cls(**header["settings"])
         model._facts, model._arrays = header["facts"], arrays
         return model
-
-    def _settings(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self) if each.init}
 
     def _check(self, table: pd.DataFrame) -> None:
         require_columns(table, [] if self.target is None else [self.target])

@@ -126,7 +126,7 @@ def train(
 def _training_state(
     parameters: list[nn.Parameter], averages: list[Tensor], optimiser: torch.optim.Optimizer
 ) -> dict[str, Tensor]:
-    state = {}
+    state: dict[str, Tensor] = {}
     for index, (parameter, average) in enumerate(zip(parameters, averages, strict=True)):
         moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
         optimiser.state[parameter] = moments | {"step": parameter.new_zeros(())}

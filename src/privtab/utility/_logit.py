@@ -53,7 +53,7 @@ def fit_logit(
         raise PrivtabError(f"{target} never equals {event!r} in the reference table.")
     levels = {name: _sorted_levels(reference[name]) for name in predictors}
     table = table.dropna(subset=[target, *predictors])
-    design, outcome = _design(table, levels), (table[target] == event).to_numpy(float)
+    design, outcome = _design(table, levels), np.asarray(table[target] == event, dtype=float)
     status = pd.Series("estimated", index=design.columns)
     weights = pd.Series(0.0, index=design.columns)
     rows = _drop_separated(table, outcome, levels, status, weights)
