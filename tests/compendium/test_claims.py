@@ -15,6 +15,8 @@ from privtab.compendium._claims import claims_html
         ("0.170", 0.174, 0.01, "reproduced"),
         ("0.549", [0.49, 0.50, 0.51], 0, "reproduced"),
         ("0.552", [0.49, 0.50, 0.51], 0, "differs"),
+        ("0.56", [0.26, 0.35, 0.41], 0, "cannot be tested"),
+        ("0.30", [0.26, 0.35, 0.41], 0, "reproduced"),
         ("0.5", [np.nan], 0, "cannot be tested"),
     ],
 )
@@ -22,10 +24,10 @@ def test_a_value_s_verdict_follows_its_rule(paper, ours, tolerance, verdict):
     assert Claim.value("", "", paper, ours, tolerance=tolerance).verdict == verdict
 
 
-def test_a_fourth_run_is_reproduced_95_times_in_100():
+def test_a_fourth_run_differs_5_times_in_100():
     runs = np.random.default_rng(0).normal(size=(2000, 4))
     verdicts = [Claim.value("", "", f"{run[0]:.6f}", run[1:]).verdict for run in runs]
-    assert np.mean(np.array(verdicts) == "reproduced") == pytest.approx(0.95, abs=0.015)
+    assert np.mean(np.array(verdicts) == "differs") == pytest.approx(0.05, abs=0.015)
 
 
 def test_comparisons_and_blocks():

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 REPRODUCED, DIFFERS, UNTESTABLE = "reproduced", "differs", "cannot be tested"
+_WIDEST_REACH = 0.25  # of the value; a wider interval would agree with almost anything
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,18 @@ class Claim:
             rule = "inside our 95% prediction interval"
         if tolerance:
             rule = f"{rule}, widened by {tolerance:g}" if count > 1 else f"within {tolerance:g}"
-        reach += tolerance + 0.5 * 10.0**-decimals
+        allowance = tolerance + 0.5 * 10.0**-decimals
+        reach += allowance
         agrees = abs(float(paper) - mean) <= reach + 1e-12
         side = "inside" if agrees else "outside"
         why = f"{paper} is {side} {mean - reach:.{digits}f} to {mean + reach:.{digits}f}."
         if count == 1 and not tolerance:
             why = f"Ours rounds to {mean:.{decimals}f}."
-        return cls(where, statement, paper, summary, rule, REPRODUCED if agrees else DIFFERS, why)
+        verdict = REPRODUCED if agrees else DIFFERS
+        seen = runs.min() - allowance <= float(paper) <= runs.max() + allowance
+        if agrees and not seen and reach > _WIDEST_REACH * abs(float(paper)):
+            verdict, why = UNTESTABLE, f"{why} Our runs vary too much for that to count."
+        return cls(where, statement, paper, summary, rule, verdict, why)
 
     @classmethod
     def holds(
@@ -69,15 +75,19 @@ class Claim:
 
     @classmethod
     def group(cls, where: str, statement: str, cells: Iterable["Claim"]) -> Self:
-        """A block of a table. A 95% interval misses now and then, so 9 cells in 10 must agree."""
+        """A block of a table. A 95% interval misses now and then, so 1 cell in 10 may differ."""
         cells = list(cells)
-        missed = [cell for cell in cells if cell.verdict != REPRODUCED]
-        verdict = REPRODUCED if len(missed) <= len(cells) // 10 else DIFFERS
+        missed = [cell for cell in cells if cell.verdict == DIFFERS]
+        agreed = sum(cell.verdict == REPRODUCED for cell in cells)
+        verdict = REPRODUCED if agreed > len(cells) / 2 else UNTESTABLE
+        verdict = DIFFERS if len(missed) > len(cells) // 10 else verdict
         named = [f"{cell.statement}: {cell.paper}, ours {cell.ours}" for cell in missed[:3]]
         more = f"; and {len(missed) - 3} more" if len(missed) > 3 else ""
         why = f"Missed: {'; '.join(named)}{more}." if missed else "None missed."
-        ours = f"{len(cells) - len(missed)} of them agree"
-        rule = f"9 values in 10 are {cells[0].rule}"
+        ours = (
+            f"{agreed} agree, {len(missed)} differ, {len(cells) - agreed - len(missed)} unsettled"
+        )
+        rule = f"most values agree and at most 1 in 10 differs; each is {cells[0].rule}"
         return cls(where, statement, f"{len(cells)} values", ours, rule, verdict, why)
 
     @classmethod

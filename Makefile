@@ -1,0 +1,51 @@
+# `make book` and `make test` set up .venv themselves.
+#   PYTHON=python3.12   the interpreter to make it from (3.11 or newer)
+#   TORCH=cuda          the package index's own torch, not the CPU build
+#   VENV=$CONDA_PREFIX  use an environment made from environment.yml
+PYTHON ?= python3
+TORCH ?= cpu
+VENV ?= .venv
+
+BIN := $(VENV)/bin
+READY := $(VENV)/.privtab-$(TORCH)
+CPU_WHEELS := --find-links https://download.pytorch.org/whl/cpu/torch/
+ONE_THREAD := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+
+.PHONY: book test lint unit nbval quick benchmarks
+.NOTPARALLEL:
+
+book: $(READY)
+	$(BIN)/privtab run --stored-only
+	$(BIN)/privtab build
+
+test: lint unit nbval quick
+	$(BIN)/privtab build
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+unit: $(READY)
+	$(ONE_THREAD) $(BIN)/pytest -q -n 2
+
+nbval: $(READY)
+	$(ONE_THREAD) $(BIN)/pytest -q -n 2 --dist loadfile --nbval --nbval-current-env notebooks
+
+# A stored result must not hide broken code, so every page also runs with nothing stored.
+quick: $(READY)
+	$(BIN)/privtab run --profile quick --fresh
+
+benchmarks: $(READY)
+	for each in benchmarks/[a-z]*.py; do $(ONE_THREAD) $(BIN)/python $$each || exit; done
+
+$(READY): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+ifeq ($(TORCH),cpu)
+	$(BIN)/python -m pip install --quiet --retries 1 -c constraints.txt $(CPU_WHEELS) torch
+else
+	$(BIN)/python -m pip uninstall --quiet --yes torch
+endif
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[marginals,test]"
+	rm -f $(VENV)/.privtab-*
+	touch $@

@@ -1,0 +1,23 @@
+title: "privtab: releasing tables safely"
+author: the privtab authors
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [".*", _build, runs, src, tests, benchmarks, "**.py", "**.ipynb_checkpoints"]
+
+execute:
+  execute_notebooks: "off"  # `privtab run` executes
+
+parse:
+  myst_enable_extensions: [colon_fence, dollarmath, amsmath]
+
+html:
+  use_multitoc_numbering: true
+
+sphinx:
+  extra_extensions: [sphinx_exercise, sphinx-mathjax-offline]
+  config:
+    html_static_path: [book/_static]
+    html_css_files: [privtab.css]
+    nb_merge_streams: true
+    nb_output_stderr: warn  # a stray warning or progress bar fails the build
+    myst_heading_anchors: 2

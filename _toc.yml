@@ -1,0 +1,45 @@
+format: jb-book
+root: book/index
+parts:
+  - caption: Start here
+    chapters:
+      - file: notebooks/ledger
+      - file: book/running
+  - caption: "I. Synthetic data under attack"
+    numbered: 1
+    chapters:
+      - file: notebooks/synthesis/01_question
+      - file: notebooks/synthesis/02_synthesizers
+      - file: notebooks/synthesis/03_associations
+      - file: notebooks/synthesis/04_overlap
+      - file: notebooks/synthesis/05_tcap
+      - file: notebooks/synthesis/06_csmia
+      - file: notebooks/synthesis/07_synthesis
+      - file: notebooks/synthesis/08_utility
+      - file: notebooks/synthesis/09_table_attack
+      - file: notebooks/synthesis/10_network_attack
+      - file: notebooks/synthesis/11_beyond
+  - caption: "II. Private diffusion models"
+    numbered: 1
+    chapters:
+      - file: notebooks/diffusion/01_privacy
+      - file: notebooks/diffusion/02_dpsgd
+      - file: notebooks/diffusion/03_opacus
+      - file: notebooks/diffusion/04_tabddpm
+      - file: notebooks/diffusion/05_xgboost
+      - file: notebooks/diffusion/06_dp_tabddpm
+      - file: notebooks/diffusion/07_setup
+      - file: notebooks/diffusion/08_results
+      - file: notebooks/diffusion/09_conclusion
+      - file: notebooks/diffusion/10_speed
+      - file: notebooks/diffusion/11_end_to_end
+      - file: notebooks/diffusion/12_beyond
+      - file: notebooks/diffusion/13_rivals
+      - file: notebooks/diffusion/14_attacks
+  - caption: Reference
+    chapters:
+      - file: book/library
+      - file: book/results
+      - file: book/benchmarks
+      - file: book/data
+      - file: book/references
