@@ -1,12 +1,15 @@
 """Where the cache is, and how files get written."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+from privtab._errors import PrivtabError
 
 
 def cache_folder() -> Path:
@@ -28,3 +31,31 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: str | bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def require_unused(folder: Path) -> None:
+    """Call this before any budget is spent."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise PrivtabError(f"{folder} exists and is not an empty folder. Choose another with -o.")
+    nearest = next(each for each in folder.resolve().parents if each.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise PrivtabError(f"{folder} cannot be made, since {nearest} is not a writable folder.")
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `folder` only if the block succeeds."""
+    require_unused(folder)
+    folder = folder.resolve()
+    scratch = folder.with_name(f".{uuid.uuid4().hex}.{folder.name}")
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        require_unused(folder)
+        if folder.exists():  # it may be someone's working directory, so it stays
+            for entry in list(scratch.iterdir()):
+                entry.rename(folder / entry.name)
+        else:
+            scratch.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Budgets, accountants, and the DP-SGD step."""
+"""Budgets, accountants, exact noise, and the DP-SGD step."""
 
 from typing import TYPE_CHECKING
 
@@ -14,15 +14,20 @@ from privtab.privacy._randomness import Randomness
 from privtab.privacy._zcdp import epsilon_of_rho, rho_of_epsilon
 
 if TYPE_CHECKING:
+    from privtab.privacy._discrete import discrete_gaussian, discrete_laplace
     from privtab.privacy._dpsgd import DPSGD
 
-__getattr__ = lazy_exports(__name__, {"DPSGD": "_dpsgd"})
+__getattr__ = lazy_exports(
+    __name__, {"DPSGD": "_dpsgd", "discrete_gaussian": "_discrete", "discrete_laplace": "_discrete"}
+)
 __all__ = [
     "DPSGD",
     "BudgetLedger",
     "Charge",
     "Gaussian",
     "Randomness",
+    "discrete_gaussian",
+    "discrete_laplace",
     "epsilon_of_rho",
     "epsilon_spent",
     "noise_for_budget",

@@ -1,0 +1,118 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from privtab import PrivtabError
+from privtab.census import Japan, RealTable, read_estat
+from privtab.census._japan import _prefecture_tables
+from privtab.census._published_figures import PREFECTURES, THOUSANDS_BY_AGE
+
+MIRROR = Path(os.environ.get("PRIVTAB_DATA", "absent"), "census", "jp2020")
+# Town 0010 has a suppressed subdivision, and two people beyond the one that is listed.
+AREAS = [
+    ("-", 1, 12),
+    ("0010", 3, 7),
+    ("001001", 4, 5),
+    ("001002", 4, "X"),
+    ("0020", 2, 5),
+    ("0030", 2, "-"),
+]
+BANDS = [f"{age}～{age + 4}歳" for age in range(0, 100, 5)]
+
+
+def times(count, factor):
+    return count if isinstance(count, str) else count * factor
+
+
+def table_3(areas=AREAS):
+    names = [
+        "男女",
+        "市区町村コード",
+        "町丁字コード",
+        "地域階層レベル",
+        "総数",
+        *BANDS,
+        "100歳以上",
+    ]
+    lines = ["1,小地域集計", ",".join(["2", *names, "年齢「不詳」", "（再掲）85歳以上", "-", "-"])]
+    for sex, weight in (("総数", 3), ("男", 1), ("女", 2)):
+        for code, level, count in areas:
+            counts = [times(count, weight * n) for n in (22, *[1] * 22, 4, 9, 9)]
+            lines.append(",".join(map(str, [9, sex, "01101", code, level, *counts])))
+    return "\r\n".join(lines)
+
+
+def gis_table():
+    wide = str.maketrans("0123456789", "０１２３４５６７８９")
+    own = ["の総数、年齢「不詳」含む", *BANDS[:15], "15歳未満", "65歳以上", "75歳以上"]
+    labels = [(sex + name).translate(wide) for sex in "男女" for name in own]
+    lines = ["KEY_CODE,HYOSYO," + ",".join(f"T{n}" for n in range(38)), ",," + ",".join(labels)]
+    for code, level, count in AREAS:
+        counts = [times(count, weight * n) for weight in (1, 2) for n in (17, *[1] * 15, 3, 3, 1)]
+        lines.append(",".join(map(str, ["01101" + code.strip("-"), level, *counts])))
+    return "\r\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "oldest", "bands"), [(table_3(), "85+", 4), (gis_table(), "75+", 1)]
+)
+@pytest.mark.parametrize("encoding", ["cp932", "utf-8-sig"])
+def test_suppressed_areas_and_total_rows_are_not_counted(tmp_path, text, oldest, bands, encoding):
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    table = read_estat(tmp_path / "t.csv")
+    assert list(table.hierarchy.codes[2]) == ["011010010+", "01101001001", "011010020", "011010030"]
+    assert table.categories["age"][-2:] == [oldest, "unknown"]
+    counts = table.counts.reshape(4, 2, -1)
+    assert counts[:, 0, 0].tolist() == [2, 5, 5, 0] and counts[:, 1, -1].tolist() == [4, 10, 10, 0]
+    assert counts[1, 0, -2] == 5 * bands
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (table_3(AREAS[:-2]), "do not add up"),
+        (table_3().rpartition("\r\n")[0], "different areas"),
+        (table_3([*AREAS, AREAS[-1]]), "listed twice"),
+        (table_3([*AREAS, ("0040", 2, "?")]), "not a count"),
+        ("a,b\n1,2", "no small-area table"),
+    ],
+)
+def test_a_damaged_table_is_refused(tmp_path, text, cause):
+    (tmp_path / "t.csv").write_bytes(text.encode("cp932"))
+    with pytest.raises(PrivtabError, match=cause):
+        read_estat(tmp_path / "t.csv")
+
+
+@pytest.mark.skipif(not MIRROR.is_dir(), reason="the real tables are not shipped")
+@pytest.mark.parametrize(
+    ("name", "people"), [("h03_38.csv", 1_334_841), ("tblT001082C27.csv.gz", 8_837_685)]
+)
+def test_the_real_tables_add_up_to_the_published_population(name, people):
+    assert read_estat(MIRROR / name).counts.sum() == people
+
+
+def test_an_absent_real_table_says_what_to_put_where(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRIVTAB_DATA", str(tmp_path))
+    with pytest.raises(PrivtabError, match=r"h03_38.csv.*census/jp2020"):
+        RealTable("Ehime").load()
+
+
+def test_the_generator_is_calibrated_to_the_published_totals():
+    expected = _prefecture_tables()
+    assert sum(each[1] for each in PREFECTURES) == 126_146_099
+    assert expected.sum(axis=(1, 2, 3)) == pytest.approx([each[1] for each in PREFECTURES])
+    published = np.array(THOUSANDS_BY_AGE) / np.sum(THOUSANDS_BY_AGE)
+    assert expected.sum(axis=(0, 3)) / expected.sum() == pytest.approx(published, rel=0.02)
+    assert not expected[:, :, :3, :2].any()
+
+
+def test_a_prefecture_is_the_same_alone_and_differs_by_seed():
+    alone, pair = Japan(0, (18,)).load(), Japan(0, (18, 31)).load()
+    assert pair.by_level[1].sum(axis=1).tolist() == [766_863, 553_407]
+    assert pair.hierarchy.sizes[:3] == [1, 2, 36]
+    assert (pair.counts[: len(alone.counts)] == alone.counts).all()
+    assert Japan(1, (18,)).load().hierarchy.sizes != alone.hierarchy.sizes
+    by_hand = alone.counts.reshape(-1, 2, 18, 3).sum(axis=2).reshape(-1, 6)
+    assert (alone.by("sex", "labour").counts == by_hand).all()
