@@ -36,6 +36,21 @@ parts:
       - file: notebooks/diffusion/12_beyond
       - file: notebooks/diffusion/13_rivals
       - file: notebooks/diffusion/14_attacks
+  - caption: "III. Private counts for a census"
+    numbered: 1
+    chapters:
+      - file: notebooks/census/01_pure_dp
+      - file: notebooks/census/02_approximate_dp
+      - file: notebooks/census/03_reconstruction
+      - file: notebooks/census/04_zcdp
+      - file: notebooks/census/05_top_down
+      - file: notebooks/census/06_setup
+      - file: notebooks/census/07_results
+      - file: notebooks/census/08_discussion
+      - file: notebooks/census/09_conclusion
+      - file: notebooks/census/10_geography
+      - file: notebooks/census/11_release
+      - file: notebooks/census/12_beyond
   - caption: Reference
     chapters:
       - file: book/library

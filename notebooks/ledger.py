@@ -31,7 +31,7 @@ from privtab.compendium import Page, read_ledger, show_ledger
 
 page = Page("ledger", globals(), data="the executed pages; each is listed with its own profile")
 claims = read_ledger()
-papers = {"synthesis": "Taniguchi", "diffusion": "Kobayashi and Kameya"}
+papers = {"synthesis": "Taniguchi", "diffusion": "Kobayashi and Kameya", "census": "Ito et al."}
 verdicts = ["reproduced", "differs", "cannot be tested"]
 counts = pd.crosstab(claims["part"].map(papers), claims["verdict"])
 counts = counts.reindex(index=list(papers.values()), columns=verdicts, fill_value=0)
@@ -70,6 +70,12 @@ show_ledger(listed[listed["part"] == "synthesis"])
 
 # %% tags=["remove-input"]
 show_ledger(listed[listed["part"] == "diffusion"])
+
+# %% [markdown]
+# ## Ito, Terada, Kato and Matsui: zCDP for a census
+
+# %% tags=["remove-input"]
+show_ledger(listed[listed["part"] == "census"])
 
 # %% tags=["remove-input", "nbval-ignore-output"]
 page.close()

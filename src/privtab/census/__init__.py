@@ -1,5 +1,6 @@
 """Private counts on a hierarchy of areas."""
 
+from privtab.census._comparison import compare_methods
 from privtab.census._estat import read_estat
 from privtab.census._japan import Japan
 from privtab.census._output import CountRelease
@@ -20,6 +21,7 @@ __all__ = [
     "PrivateCounts",
     "RealTable",
     "Split",
+    "compare_methods",
     "level_errors",
     "project",
     "read_estat",

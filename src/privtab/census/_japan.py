@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 
@@ -53,6 +54,14 @@ class Japan:
         object.__setattr__(self, "prefectures", tuple(sorted(set(self.prefectures))))
         if not self.prefectures or not set(self.prefectures) <= set(range(1, 48)) or self.seed < 0:
             raise PrivtabError("Prefecture codes run from 1 to 47, and a seed is 0 or more.")
+
+    @classmethod
+    def smallest(cls, count: int, *, seed: int = 0) -> Self:
+        """The `count` least populous prefectures, for a quicker experiment."""
+        if not 1 <= count <= len(figures.PREFECTURES):
+            raise PrivtabError(f"Japan has 1 to 47 prefectures to choose, not {count}.")
+        order = np.argsort([people for _, people, _, _ in figures.PREFECTURES])
+        return cls(seed, tuple((order[:count] + 1).tolist()))
 
     def load(self) -> CountTable:
         return _generate(self)

@@ -25,6 +25,16 @@ COLOURS = {
     "PrivateGAN": "#CC6677",
     "MST": "#DDCC77",
     "AIM": "#117733",
+    "Laplace": VERMILION,
+    "Gaussian": BLUE,
+    "Gaussian, δ = 0.1": "#9ecae1",
+    "Gaussian, δ = 0.01": SKY,
+    "Gaussian, δ = 0.0001": BLUE,
+    "Gaussian, δ = 1e-08": "#08306b",
+    "PrivateCounts": GREEN,
+    "generated": PURPLE,
+    "Ehime": ORANGE,
+    "Osaka": BLUE,
 }
 
 
