@@ -15,14 +15,7 @@
 
 # %% tags=["parameters"]
 prefectures = 47  # prefectures generated, the least populous first | 2..47 | quick: 2
-other_epsilons = [
-    0.2,
-    0.7,
-    1.1,
-    5.0,
-    10.0,
-    20.0,
-]  # budgets besides 1 and 0.1 | 0.01..100 | quick: [5.0]
+more_epsilons = [0.2, 0.7, 1.1, 5, 10, 20]  # besides 0.1 and 1 | 0.05..100 | quick: [5]
 seeds = 3  # noise draws for the figures, and for the smallest table | 1..100 | quick: 1
 grid_seeds = 1  # noise draws for the rest of the grid | 1..100
 
@@ -58,7 +51,7 @@ def mechanisms(epsilon):
 
 runs = []
 for table in (SMALL, MIDDLE, LARGE):
-    for epsilon in sorted({0.1, 1.0, *other_epsilons}):
+    for epsilon in sorted({0.1, 1.0, *more_epsilons}):
         in_figures = table == SMALL or (table == LARGE and epsilon in (0.1, 1))
         found = page.stored(
             compare_methods,

@@ -14,11 +14,7 @@
 # ```
 
 # %% tags=["parameters"]
-tables = [
-    "generated",
-    "Ehime",
-    "Osaka",
-]  # the tables | generated, Ehime, Osaka | quick: ["generated"]
+real = ["Ehime", "Osaka"]  # real tables, besides generated | Ehime, Osaka, none | quick: ["none"]
 seeds = 5  # noise draws | 1..100 | quick: 1
 
 # %%
@@ -30,6 +26,7 @@ from privtab.census import Japan, PaperTopDown, RealTable, compare_methods
 from privtab.compendium import COLOURS, Claim, Page
 from privtab.privacy import rho_of_epsilon
 
+tables = ["generated", *(name for name in real if name != "none")]
 page = Page("census/09_conclusion", globals(), data=f"sex × age tables: {', '.join(tables)}")
 
 # %% [markdown]

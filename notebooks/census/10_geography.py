@@ -14,13 +14,11 @@
 # ```
 
 # %% tags=["parameters"]
-tables = [
-    "generated",
-    "Ehime",
-    "Osaka",
-]  # the tables | generated, Ehime, Osaka | quick: ["generated"]
+real = ["Ehime", "Osaka"]  # real tables, besides generated | Ehime, Osaka, none | quick: ["none"]
 
 # %%
+from itertools import pairwise
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -28,6 +26,7 @@ import pandas as pd
 from privtab.census import Japan, RealTable
 from privtab.compendium import COLOURS, Page
 
+tables = ["generated", *(name for name in real if name != "none")]
 page = Page("census/10_geography", globals(), data=f"sex × age tables: {', '.join(tables)}")
 
 # %% [markdown]
@@ -87,7 +86,7 @@ def profile(source):
 
     towns, cities = to_75(table.by_level[3]), to_75(table.by_level[city])
     mixes, people = (cities / cities.sum(axis=1, keepdims=True).clip(1))[owner], towns.sum(axis=1)
-    bands = [(people >= low) & (people < high) for low, high in zip(SIZES, SIZES[1:], strict=False)]
+    bands = [(people >= low) & (people < high) for low, high in pairwise(SIZES)]
     old = (
         towns.reshape(len(towns), 2, -1)[..., 13:].sum(axis=(1, 2))[people >= 100]
         / people[people >= 100]
@@ -107,8 +106,7 @@ sources = {}
 for name, code in {"Ehime": 38, "Osaka": 27}.items():
     if name in tables:
         sources[name, "real"] = RealTable(name)
-    if "generated" in tables:
-        sources[name, "generated"] = Japan(prefectures=(code,))
+    sources[name, "generated"] = Japan(prefectures=(code,))
 found = {key: page.stored(profile, source=source) for key, source in sources.items()}
 pd.DataFrame(
     [

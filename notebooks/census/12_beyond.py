@@ -15,20 +15,9 @@
 # ```
 
 # %% tags=["parameters"]
-tables = [
-    "generated",
-    "Ehime",
-    "Osaka",
-]  # the tables | generated, Ehime, Osaka | quick: ["generated"]
+real = ["Ehime", "Osaka"]  # real tables, besides generated | Ehime, Osaka, none | quick: ["none"]
 prefectures = 47  # prefectures generated, the least populous first | 2..47 | quick: 2
-other_epsilons = [
-    0.2,
-    0.7,
-    1.1,
-    5.0,
-    10.0,
-    20.0,
-]  # budgets besides 1 and 0.1 | 0.05..100 | quick: [5.0]
+more_epsilons = [0.2, 0.7, 1.1, 5, 10, 20]  # besides 0.1 and 1 | 0.05..100 | quick: [5]
 seeds = 3  # noise draws; small tables get four times as many | 1..100 | quick: 1
 knees = [0.5, 1.0, 2.0]  # candidates for the split | 0..100 | quick: [1.0]
 totals = [0.1, 0.2, 0.4]  # candidates for the split | 0..100 | quick: [0.2]
@@ -54,6 +43,7 @@ from privtab.census import (
 )
 from privtab.compendium import COLOURS, Page
 
+tables = ["generated", *(name for name in real if name != "none")]
 page = Page("census/12_beyond", globals(), data=f"sex × age tables: {', '.join(tables)}")
 
 # %% [markdown]
@@ -165,7 +155,7 @@ runs = pd.concat(
         epsilon,
     ).assign(table=name)
     for name in tables
-    for epsilon in sorted({0.1, 1.0, *other_epsilons})
+    for epsilon in sorted({0.1, 1.0, *more_epsilons})
 )
 by_level = runs.groupby(["table", "level", "epsilon"], sort=False)["gain"]
 means = by_level.mean().unstack("epsilon", sort=False)

@@ -43,12 +43,12 @@ def require_unused(folder: Path) -> None:
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
+def new_folder(folder: Path, *, private: bool = False) -> Iterator[Path]:
     """Yield a scratch folder that becomes `folder` only if the block succeeds."""
     require_unused(folder)
     folder = folder.resolve()
     scratch = folder.with_name(f".{uuid.uuid4().hex}.{folder.name}")
-    scratch.mkdir(parents=True)
+    scratch.mkdir(0o700 if private else 0o777, parents=True)
     try:
         yield scratch
         require_unused(folder)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from privtab import PrivtabError, __version__
-from privtab._commands import book, counts
+from privtab._commands import book, counts, tables
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,6 +31,10 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"privtab {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    tables.add_release(commands.add_parser("release", help="make a private synthetic table"))
+    tables.add_assess(commands.add_parser("assess", help="report on a synthetic table"))
+    tables.add_compare(commands.add_parser("compare", help="compare methods and budgets"))
+    tables.add_schema(commands.add_parser("schema", help="draft a table's schema"))
     counts.add_counts(commands.add_parser("counts", help="release private counts by area"))
     book.add_run(commands.add_parser("run", help="execute notebooks"))
     book.add_build(commands.add_parser("build", help="render the executed notebooks to HTML"))

@@ -9,12 +9,15 @@ if TYPE_CHECKING:
     from privtab.data._reader import TextTable
 
 
-def add_layout(parser: argparse.ArgumentParser) -> None:
+def add_layout(parser: argparse.ArgumentParser, *, conventions: bool = False) -> None:
     add = parser.add_argument_group("reading the table (detected if not given)").add_argument
     add("--encoding", metavar="NAME", help="such as utf-8, cp932 or latin-1")
     add("--separator", metavar="CHAR", help="such as ';' or tab")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--header-row", type=int, metavar="N", help="the row of column names; 0 if there is none")
+    if conventions:
+        add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: '.' or ','")
+        add("--dates", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day first")
 
 
 def layout_of(options: argparse.Namespace) -> "Layout":

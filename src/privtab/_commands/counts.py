@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from privtab._commands._reading import add_layout, layout_of, read
+from privtab._commands.tables import add_previous
 
 
 def add_counts(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +30,7 @@ def add_counts(parser: argparse.ArgumentParser) -> None:
     add("--noise", choices=noises, default="auto", help="with --delta; default: the smaller")
     add("--format", choices=("csv", "parquet"), default="csv", help="default: csv")
     add("--omit-zeros", action="store_true", help="leave cells of 0 out of the counts")
+    add_previous(parser)
     add_layout(parser)
     parser.set_defaults(action=_counts)
 
@@ -37,12 +39,14 @@ def _counts(options: argparse.Namespace) -> None:
     from privtab._files import require_unused
     from privtab.census._release import PrivateCounts
     from privtab.census._tabulation import Columns, tabulate_text
+    from privtab.privacy._ledger_file import read_spent
 
     method = PrivateCounts(
         options.epsilon, options.delta, noise=options.noise, invariant=options.invariant
     )
     columns = Columns(options.levels, options.by, options.count)
     require_unused(options.output)
+    earlier = read_spent(options.previous)
     table = tabulate_text(
         read(options.file, layout_of(options)),
         columns,
@@ -54,9 +58,17 @@ def _counts(options: argparse.Namespace) -> None:
     areas, cells = table.counts.shape
     print(f"Measuring and estimating {areas:,} areas × {cells:,} cells...", file=sys.stderr)
     release = method.release(table)
-    release.write(options.output, format=options.format, zeros=not options.omit_zeros)
+    release.write(
+        options.output,
+        format=options.format,
+        zeros=not options.omit_zeros,
+        previous=options.previous,
+    )
     ledger = release.ledger
     print(f"Wrote {options.output}: epsilon {ledger.epsilon:g}, delta {ledger.delta:g}.")
+    if earlier:
+        total = ledger.epsilon + sum(epsilon for epsilon, _ in earlier.values())
+        print(f"With {len(earlier)} earlier, the total epsilon is {total:g}.")
     if options.delta and not ledger.delta:
         print("Laplace noise was used, so delta was not needed (see --noise).")
     if ledger.delta > 1e-6:

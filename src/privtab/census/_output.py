@@ -1,8 +1,7 @@
 """A finished release, and its files. Rows are streamed, since there may be hundreds of millions."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from privtab.census._measurement import Measurements, Noisy
 from privtab.census._table import Array, Hierarchy
 from privtab.data._spreadsheet import as_text
 from privtab.privacy._ledger import BudgetLedger
+from privtab.privacy._ledger_file import ledger_record, new_id, read_spent, write_ledger
 
 OWN_COLUMNS = ("count", "noisy_count", "noise_scale")
 FORMATS = ("csv", "parquet")
@@ -33,6 +33,7 @@ class CountRelease:
     categories: Mapping[str, Sequence[str]]
     by_level: list[Array]
     measurements: Measurements
+    id: str = field(default_factory=new_id)
 
     @property
     def ledger(self) -> BudgetLedger:
@@ -45,17 +46,25 @@ class CountRelease:
         return frame
 
     def write(
-        self, folder: str | PathLike[str], *, format: str = "csv", zeros: bool = True
+        self,
+        folder: str | PathLike[str],
+        *,
+        format: str = "csv",
+        zeros: bool = True,
+        previous: Iterable[str | PathLike[str]] = (),
     ) -> None:
-        """Make `folder`, with the counts, the noisy measurements and the ledger: all or nothing."""
+        """Make `folder`, with the counts, the noisy measurements and the ledger: all or nothing.
+
+        `previous` names the ledger files of earlier releases, to add up.
+        """
+        record = ledger_record(self.ledger, self.id, read_spent(previous))
         if format not in FORMATS:
             raise PrivtabError(f"format must be one of {FORMATS}, not {format!r}.")
         rows = _Rows(self, guard_text=format == "csv")
         with new_folder(Path(folder)) as scratch:
             _write(scratch / f"counts.{format}", rows.schema(), rows.counts(zeros))
             _write(scratch / f"measurements.{format}", rows.schema(noisy=True), rows.measurements())
-            ledger = json.dumps(self.ledger.to_dict(), indent=2, ensure_ascii=False)
-            (scratch / "ledger.json").write_text(ledger + "\n", encoding="utf-8")
+            write_ledger(scratch, record)
 
 
 class _Rows:

@@ -1,8 +1,6 @@
 """A notebook's link to the book: its parameters, stored steps, figures, numbers and claims."""
 
-import base64
 import dataclasses
-import io
 import os
 from collections.abc import Callable, Mapping
 from html import escape
@@ -13,18 +11,16 @@ import numpy as np
 import pandas as pd
 from IPython.display import publish_display_data
 from myst_nb import glue
-from PIL import Image
 
+from privtab._style import apply_style, png_of
 from privtab.compendium._claims import Claim, claims_html
 from privtab.compendium._outputs import NOTE
 from privtab.compendium._parameters import read_parameters
 from privtab.compendium._project import Project
 from privtab.compendium._records import Record
 from privtab.compendium._store import Store, duration
-from privtab.compendium._style import apply_style
 
 PROFILE = "PRIVTAB_PROFILE"
-_DOTS_PER_INCH = 150
 
 
 class Page:
@@ -69,16 +65,7 @@ class Page:
 
     def show(self, caption: str) -> None:
         """Display the current figure. The caption is its alternative text too."""
-        figure, raw, packed = plt.gcf(), io.BytesIO(), io.BytesIO()
-        figure.savefig(raw, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight")
-        plt.close(figure)
-        # A palette makes the committed notebooks a third of the size.
-        image = Image.open(raw).convert("RGB")
-        image.quantize(256, Image.Quantize.MAXCOVERAGE).save(packed, format="png")
-        content = {
-            "image/png": base64.b64encode(packed.getvalue()).decode(),
-            "text/plain": "Figure",
-        }
+        content = {"image/png": png_of(plt.gcf()), "text/plain": "Figure"}
         publish_display_data(content, {NOTE: {"alt": caption}})
         _paragraph(caption, "figure-caption", {})
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from privtab._errors import PrivtabError
+from privtab._execute import execute
 from privtab._files import write_atomically
 from privtab._progress import PROGRESS_FILE
-from privtab.compendium._execute import execute
 from privtab.compendium._keys import digest
 from privtab.compendium._ledger import RUN
 from privtab.compendium._outputs import notebook_notes

@@ -17,19 +17,48 @@ from privtab.data._tables import is_quantity
 from privtab.privacy._randomness import Randomness
 from privtab.privacy._zcdp import rho_of_epsilon
 
+_NARROWING_BINS = 64
+
+
+def noise_and_threshold(columns: int, epsilon: float, delta: float) -> tuple[float, float]:
+    # Half of delta pays for the noise; half for keys that one row alone brings into being.
+    sigma = math.sqrt(columns / (2 * rho_of_epsilon(epsilon, delta / 2)))
+    return sigma, float(1 - sigma * ndtri(delta / 2 / columns))
+
 
 def learn_domain(
     table: pd.DataFrame, names: Sequence[str], epsilon: float, delta: float, randomness: Randomness
 ) -> dict[str, Column]:
-    # Half of delta pays for the noise; half for keys that one row alone brings into being.
-    sigma = math.sqrt(len(names) / (2 * rho_of_epsilon(epsilon, delta / 2)))
-    threshold = 1 - sigma * ndtri(delta / 2 / len(names))
+    learned = visible_domain(table, names, epsilon, delta, randomness)
+    if failed := [name for name in names if name not in learned]:
+        _, threshold = noise_and_threshold(len(names), epsilon, delta)
+        raise PrivtabError(
+            f"The budget is too small to learn the bounds or categories of {failed}: a value needs "
+            f"about {threshold:,.0f} rows to be seen. Give them in `schema` from public knowledge, "
+            "drop the columns, or raise epsilon."
+        )
+    return learned
+
+
+def visible_domain(
+    table: pd.DataFrame,
+    names: Sequence[str],
+    epsilon: float,
+    delta: float,
+    randomness: Randomness,
+    most: int | None = None,
+) -> dict[str, Column]:
+    """The columns in which some key clears the threshold, with their `most` commonest keys."""
+    sigma, threshold = noise_and_threshold(len(names), epsilon, delta)
     learned: dict[str, Column] = {}
     for name in names:
         numeric = is_quantity(table[name])
         keys = _magnitudes(table[name]) if numeric else table[name].astype(object)
         counts = keys.where(keys.notna(), np.nan).value_counts(dropna=False)
-        kept = counts.index[counts + sigma * randomness.normal(len(counts)) > threshold]
+        noisy = counts + sigma * randomness.normal(len(counts))
+        kept = (
+            noisy[noisy > threshold].nlargest(len(noisy) if numeric else most or len(noisy)).index
+        )
         missing, values = bool(kept.hasnans), kept.dropna()
         if numeric and len(values):
             whole = pd.api.types.is_integer_dtype(table[name])
@@ -37,13 +66,26 @@ def learn_domain(
         elif len(kept):
             # Sorted, because their order of frequency or of appearance is private.
             learned[name] = Categories(tuple(sorted(values, key=str)), missing)
-    if failed := [name for name in names if name not in learned]:
-        raise PrivtabError(
-            f"The budget is too small to learn the bounds or categories of {failed}: a value needs "
-            f"about {threshold:,.0f} rows to be seen. Give them in `schema` from public knowledge, "
-            "drop the columns, or raise epsilon."
-        )
     return learned
+
+
+def narrowed(
+    values: pd.Series, bounds: Quantity, epsilon: float, randomness: Randomness
+) -> tuple[float, float]:
+    """Closer bounds for numbers that fill little of their power of two, as dates and years do.
+
+    It costs `epsilon`: one histogram with Laplace noise.
+    """
+    edges = np.linspace(bounds.low, bounds.high, _NARROWING_BINS + 1)
+    counts = np.histogram(values.dropna(), edges)[0] + randomness.laplace(len(edges) - 1) / epsilon
+    seen = np.flatnonzero(counts > 7 / epsilon)
+    if len(seen):
+        first, last = max(seen[0] - 1, 0), min(seen[-1] + 2, _NARROWING_BINS)
+        inside = counts[first:last].sum()
+        doubt = 2 * math.sqrt(2 * _NARROWING_BINS) / epsilon
+        if last - first <= _NARROWING_BINS / 3 and counts.sum() - inside < 0.02 * inside + doubt:
+            return float(edges[first]), float(edges[last])
+    return bounds.low, bounds.high
 
 
 def _magnitudes(column: pd.Series) -> pd.Series:

@@ -40,9 +40,12 @@ def membership_inference(
         _nearest(suspects, _points(table, reference, members.columns))
         for table in (synthetic, reference)
     )
-    scores = (usual + 1e-3) / (near + 1e-3)
-    inside, outside = np.split(scores, [len(members)])
-    ranks_in, ranks_out = np.split(rankdata(scores), [len(members)])
+    return separation(*np.split((usual + 1e-3) / (near + 1e-3), [len(members)]))
+
+
+def separation(inside: NDArray[np.float64], outside: NDArray[np.float64]) -> Membership:
+    """How well a score of suspicion tells the members from the others."""
+    ranks_in, ranks_out = np.split(rankdata(np.append(inside, outside)), [len(inside)])
     beaten = (ranks_in - rankdata(inside)) / len(outside)
     beating = (ranks_out - rankdata(outside)) / len(inside)
     auroc = float(beaten.mean())

@@ -37,6 +37,16 @@ def tcap(real: pd.DataFrame, synthetic: pd.DataFrame, *, keys: Sequence[str], ta
     return cells.score(cells.group(keys), target)
 
 
+def attributions(
+    real: pd.DataFrame, synthetic: pd.DataFrame, *, keys: Sequence[str], target: str
+) -> NDArray[np.float64]:
+    """For each real row: 1 if the attacker guesses its target, 0 if wrongly, NaN if not at all."""
+    cells = _Cells(real, synthetic, [*keys, target])
+    groups = cells.group(keys)
+    agrees, unanimous = cells.guesses(groups, target)
+    return np.where(unanimous[groups], agrees, np.nan)[cells.of_real_rows]
+
+
 def tcap_grid(
     real: pd.DataFrame,
     synthetic: pd.DataFrame,
@@ -66,25 +76,31 @@ class _Cells:
         if len(set(columns)) < len(columns):
             raise PrivtabError(f"A column is named twice in {list(columns)}.")
         codes = {name: _shared_codes(real[name], synthetic[name]) for name in columns}
-        cell, _ = pd.factorize(_combine(codes.values()))
+        cell, _ = pd.factorize(combine_codes(codes.values()))
         example = np.empty(cell.max() + 1, dtype=np.intp)
         example[cell] = np.arange(len(cell))
         self._codes = {name: column[example] for name, column in codes.items()}
         self._real = np.bincount(cell[: len(real)], minlength=len(example))
         self._synthetic = np.bincount(cell[len(real) :], minlength=len(example))
         self._generated = np.flatnonzero(self._synthetic)
+        self.of_real_rows = cell[: len(real)]
 
     def group(self, keys: Sequence[str]) -> Codes:
-        return _combine(self._codes[name] for name in keys)
+        return combine_codes(self._codes[name] for name in keys)
 
-    def score(self, groups: Codes, target: str) -> TCAP:
+    def guesses(self, groups: Codes, target: str) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Whether each cell has its key's guess, and whether each key's synthetic rows agree."""
         # Any one synthetic target per key: if the key's rows are unanimous, it is the guess.
         guess = np.full(groups.max() + 1, -1)
         guess[groups[self._generated]] = self._codes[target][self._generated]
         agrees = self._codes[target] == guess[groups]
+        dissent = np.bincount(groups, self._synthetic * ~agrees)
+        return agrees, (dissent == 0) & (guess >= 0)
+
+    def score(self, groups: Codes, target: str) -> TCAP:
+        agrees, unanimous = self.guesses(groups, target)
         synthetic, real = np.bincount(groups, self._synthetic), np.bincount(groups, self._real)
-        unanimous = np.bincount(groups, self._synthetic * agrees) == synthetic
-        used = unanimous & (synthetic > 0) & (real > 0)
+        used = unanimous & (real > 0)
         if not used.any():
             return TCAP(np.nan, np.nan, 0, 0.0)
         correct, matched = np.bincount(groups, self._real * agrees)[used], real[used]
@@ -101,7 +117,7 @@ def _shared_codes(first: pd.Series, second: pd.Series) -> Codes:
     return codes.astype(np.int64) + 1  # a missing value becomes 0
 
 
-def _combine(columns: Iterable[Codes]) -> Codes:
+def combine_codes(columns: Iterable[Codes]) -> Codes:
     """One code per distinct row, renumbered whenever the range grows large."""
     combined, *others = columns
     for column in others:

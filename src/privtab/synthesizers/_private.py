@@ -77,7 +77,10 @@ class PrivateSynthesizer:
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        header, arrays = read_archive(path, cls.__name__)
+        return cls._from_stored(*read_archive(path, cls.__name__))
+
+    @classmethod
+    def _from_stored(cls, header: Mapping[str, Any], arrays: Arrays) -> Self:
         model = cls(**header["settings"])
         model._ledger, model._arrays = model._restore(header), arrays
         model.schema = {name: model._cells[name].column for name in header["public"]} or None

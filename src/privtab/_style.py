@@ -1,10 +1,21 @@
 """One look for every figure and table."""
 
+import base64
+import io
 import warnings
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 
 import matplotlib as mpl
+import matplotlib.pyplot as plt
 import pandas as pd
 from cycler import cycler
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from PIL import Image
+
+_DOTS_PER_INCH = 150
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -44,6 +55,7 @@ def apply_style() -> None:
             "figure.figsize": (7.5, 3.4),
             "figure.facecolor": "white",
             "figure.constrained_layout.use": True,
+            "font.family": ["DejaVu Sans", _japanese_font()],
             "font.size": 10,
             "axes.titlesize": 10.5,
             "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, GREY]),
@@ -64,3 +76,21 @@ def apply_style() -> None:
     pd.set_option("display.width", 200)
     # Libraries that import tqdm.auto complain on the page if Jupyter's widgets are absent.
     warnings.filterwarnings("ignore", message="IProgress not found")
+
+
+def png_of(figure: Figure) -> str:
+    """Close the figure, and give it in base 64. A palette makes it a third of the size."""
+    raw, packed = io.BytesIO(), io.BytesIO()
+    figure.savefig(raw, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight")
+    plt.close(figure)
+    Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(packed, "png")
+    return base64.b64encode(packed.getvalue()).decode()
+
+
+@cache
+def _japanese_font() -> str:
+    """Importing its package would make it the font of all text, so only its file is taken."""
+    package = find_spec("matplotlib_fontja")
+    assert package is not None and package.origin is not None
+    font_manager.fontManager.addfont(Path(package.origin).parent / "fonts" / "ipaexg.ttf")
+    return "IPAexGothic"

@@ -5,7 +5,8 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,17 @@ _METADATA = {
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def execute(source: Path, values: Mapping[str, Any], environment: Mapping[str, str]) -> str:
-    """The executed notebook as text. Changes the environment, so call it in a worker process."""
-    os.environ.update(environment)
+def execute(
+    source: Path, values: Mapping[str, Any], environment: Mapping[str, str], cwd: Path | None = None
+) -> str:
+    """The executed notebook as text. It sets the environment meanwhile: run one per process."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
     notebook = jupytext.read(source)
     notebook.metadata = nbformat.from_dict(_METADATA)
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["JUPYTER_PATH"] = _own_kernel(Path(folder))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        _environment({**environment, "JUPYTER_PATH": _own_kernel(Path(folder))}),
+    ):
         nbformat.write(notebook, unexecuted := Path(folder, "input.ipynb"))
         try:
             executed = papermill.execute_notebook(
@@ -38,7 +42,7 @@ def execute(source: Path, values: Mapping[str, Any], environment: Mapping[str, s
                 None,
                 dict(values),
                 progress_bar=False,
-                cwd=source.parent,
+                cwd=cwd or source.parent,
                 shutdown_kernel="immediate",
             )
         except papermill.PapermillExecutionError as error:
@@ -48,6 +52,18 @@ def execute(source: Path, values: Mapping[str, Any], environment: Mapping[str, s
         except DeadKernelError:
             raise PrivtabError("The kernel died, perhaps for lack of memory.") from None
     return str(nbformat.writes(_without_run_details(executed))) + "\n"
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def _own_kernel(folder: Path) -> str:

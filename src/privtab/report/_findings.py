@@ -1,0 +1,164 @@
+"""The evidence in plain words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+Metrics = Mapping[str, Any]
+Finding = tuple[str, str]  # "good", "warning", "alarm" or "note", and the text
+_ORDER = ("alarm", "warning", "good", "note")
+
+
+def findings(metrics: Metrics) -> list[dict[str, str]]:
+    found = [
+        *_guarantee(metrics),
+        *_risk(metrics),
+        *_utility(metrics["utility"]),
+        *_losses(metrics["utility"]),
+    ]
+    found += [
+        (
+            "warning" if note.startswith(("Warning", "Left")) else "note",
+            note.removeprefix("Warning: "),
+        )
+        for note in metrics["notes"]
+    ]
+    found += [
+        ("note", "A failed attack is no proof of privacy: a better attack may succeed."),
+        (
+            "note",
+            "This report is computed from the private rows, with no noise. Do not publish it.",
+        ),
+    ]
+    found.sort(key=lambda each: _ORDER.index(each[0]))
+    return [
+        {"level": level, "text": text[0].upper() + text[1:] if level == "warning" else text}
+        for level, text in found
+    ]
+
+
+def named_scores(risk: Metrics) -> dict[str, Metrics]:
+    scores = {
+        "exact copies": risk["exact_copies"],
+        "replicated uniques": risk["replicated_uniques"],
+        "close records": risk["distance"],
+        "membership inference": risk["membership"],
+    }
+    for name, attacks in risk["attributes"].items():
+        scores |= {f"TCAP on {name}": attacks["tcap"], f"CSMIA on {name}": attacks["csmia"]}
+    return scores
+
+
+def _guarantee(metrics: Metrics) -> Iterator[Finding]:
+    ledger = metrics["ledger"]
+    if ledger is None:
+        yield "note", "No privacy guarantee is known for this table; only attacks were measured."
+    elif ledger["experiment"]:
+        yield "alarm", "This is a seeded experiment. Whoever knows the seed can remove its noise."
+    else:
+        text = f"The release is differentially private for one row, with {_budget(ledger)}."
+        if ledger["previous"]:
+            text += (
+                f" With {len(ledger['previous'])} earlier, the total is {_budget(ledger['total'])}."
+            )
+        if ledger["total"]["epsilon"] > 10:
+            yield "warning", f"{text} Above 10, epsilon promises very little."
+        else:
+            yield "good", text
+
+
+def _budget(ledger: Metrics) -> str:
+    return f"epsilon {ledger['epsilon']:g} and delta {ledger['delta']:g}"
+
+
+def _risk(metrics: Metrics) -> Iterator[Finding]:
+    risk, control = metrics["risk"], metrics["rows"]["control"]
+    scores = named_scores(risk)
+    if leaks := {name: score for name, score in scores.items() if score.get("leak")}:
+        listed = "; ".join(
+            f"{k} {v['value']:.1%} against {v['control']:.1%}" for k, v in leaks.items()
+        )
+        yield "alarm", f"Attacks do better on the people in the data than on others: {listed}."
+    elif not control:
+        yield (
+            "warning",
+            "Membership and excess risk are not measurable without control rows (see --holdout).",
+        )
+    else:
+        reach = scores["membership inference"].get("interval", (0, 1))[1]
+        text = f"No attack does clearly better on the people in the data than on {control:,} control rows."
+        if control < 200:
+            yield "warning", f"{text} So few could hide a large leak."
+        else:
+            yield (
+                "good",
+                f"{text} Membership inference reaches at most {reach:.2f}, where 0.5 is guessing.",
+            )
+    copies = risk["exact_copies"]
+    if copies["value"] and not copies.get("leak"):
+        text = f"{copies['value']:.2%} of the real rows occur in the synthetic table"
+        if control:
+            yield "note", f"{text}, and so do {copies['control']:.2%} of the control rows."
+        else:
+            yield (
+                "alarm" if copies["value"] > 0.05 else "note",
+                f"{text}. Common rows can match by chance.",
+            )
+    for name, attacks in risk["attributes"].items():
+        if "value" in (tcap := attacks["tcap"]):
+            text = (
+                f"Someone who knows {', '.join(metrics['question']['keys'])} can look up a guess of "
+                f"{name} for {tcap['guessed']:.0%} of people, and is right for {tcap['value']:.0%} of those."
+            )
+            if "control" in tcap:
+                text += f" For people outside the data it is {tcap['control']:.0%}."
+            yield "note", text
+
+
+def _utility(utility: Metrics) -> Iterator[Finding]:
+    error, columns = utility["marginal_error"], utility["marginals"]
+    worst = max(columns, key=lambda name: columns[name]["tvd"])
+    yield (
+        "good" if error < 0.05 and columns[worst]["tvd"] < 0.2 else "warning",
+        f"In the average column, {error:.1%} of the rows would have to move to match the real "
+        f"distribution. The worst is {worst}, at {columns[worst]['tvd']:.1%}.",
+    )
+    if "reason" not in (triples := utility["three_way"]):
+        yield (
+            "good" if triples["synthetic"] < triples["independent"] else "warning",
+            f"Tables of three columns are off by {triples['synthetic']:.1%}. Ignoring every link "
+            f"between columns would leave them off by {triples['independent']:.1%}.",
+        )
+    for task, tolerated in (("classification", 0.03), ("regression", 0.1)):
+        if "reason" not in (found := utility[task]):
+            yield (
+                "good" if found["synthetic"] > found["real"] - tolerated else "warning",
+                f"A model of {found['target']} scores {found['measure']} {found['synthetic']:.3f} when "
+                f"trained on synthetic rows, and {found['real']:.3f} when trained on real ones.",
+            )
+    if "reason" not in (overlap := utility["overlap"]):
+        text = f"Regression intervals overlap the real ones by {overlap['mean']:.0%}."
+        if overlap["mean"] < 0.6:
+            yield "warning", f"{text} Do not trust significance tests on this table."
+        else:
+            yield "good", text
+
+
+def _losses(utility: Metrics) -> Iterator[Finding]:
+    columns = utility["marginals"]
+    lost = {k: v["lost"]["count"] for k, v in columns.items() if v.get("lost", {}).get("count")}
+    if lost:
+        listed = ", ".join(f"{count} of {name}" for name, count in list(lost.items())[:8])
+        yield "warning", f"Categories were lost: {listed}{', and more' * (len(lost) > 8)}."
+    piled = [
+        f"{k} ({v['piled_at_ends']:.0%})"
+        for k, v in columns.items()
+        if v.get("piled_at_ends", 0) > 0.05
+    ]
+    if piled:
+        yield "warning", f"Too many values pile up at the ends of the range: {', '.join(piled)}."
+    if rules := utility["rules"]:
+        yield (
+            "warning",
+            f"Rules of the real rows are broken ({len(rules)} found). The worst, in "
+            f"{rules[0]['synthetic']:.1%} of rows: {rules[0]['rule']}.",
+        )

@@ -1,0 +1,31 @@
+# %% [markdown]
+# # Which method, at which budget?
+#
+# **Keep this report private.** It is computed from the private rows with no noise, so choosing a
+# method or a budget from it is outside epsilon: no ledger covers that choice. Where that matters,
+# compare on public or older data instead. Running `report.ipynb` again fits nothing.
+
+# %% tags=["parameters"]
+results = "frontier.csv"  # a row per fit
+
+# %%
+import pandas as pd
+
+from privtab.report import sections
+
+runs = pd.read_csv(results)
+sections.frontier(runs)
+
+# %% [markdown]
+# ## The scores
+#
+# Each is a mean over seeds, against a fifth of the rows that no method saw. Prediction is AUROC for
+# a category and R² for a number. An *excess* is an attack's success on members less that on those
+# rows. A failed attack is no proof of privacy.
+
+# %%
+scores = runs.drop(columns="seed").groupby(["method", "epsilon"], sort=False, dropna=False)
+scores.mean(numeric_only=True).round(3)
+
+# %%
+runs.filter(["method", "epsilon", "failure"]).dropna() if "failure" in runs else None
