@@ -35,3 +35,25 @@ def schema():
         "smokes": Categories(("no", "yes")),
         "ill": Categories(("no", "yes")),
     }
+
+
+@pytest.fixture
+def mutations():
+    """Seeded damage to a file: bytes changed, dropped or repeated, and stray punctuation."""
+
+    def mutate(content, count):
+        rng, marks = np.random.default_rng(0), b"\"',;\t\n\r:[]{}&*!#-.0e% "
+        for _ in range(count):
+            damaged = bytearray(content)
+            for _ in range(rng.integers(1, 4)):
+                at, size = rng.integers(len(damaged) + 1), rng.integers(0, 6)
+                new = [
+                    b"",
+                    rng.bytes(1),
+                    bytes([rng.choice(list(marks))]),
+                    damaged[at : at + 12] * 2,
+                ]
+                damaged[at : at + size] = new[rng.integers(4)]
+            yield bytes(damaged)
+
+    return mutate

@@ -76,7 +76,8 @@ class DateFormat:
         for fallback in ("ISO8601", re.split("[ T]%[HI]", self.pattern)[0]):
             unread = moments.isna() & texts.str.contains(r"\d\D+\d+\D+\d")
             if unread.any():
-                moments[unread] = _moments(list(texts[unread]), fallback).to_numpy()
+                again = _moments(list(texts[unread]), fallback)
+                moments = moments.fillna(again.set_axis(texts.index[unread]))
         whole = moments.to_numpy("datetime64[s]").astype(np.int64) // self.seconds
         return list(np.where(moments.isna(), np.nan, whole))
 

@@ -198,7 +198,7 @@ def _workbook(content: bytes, sheet: str | None) -> Grid:
     notes = [f"Read the sheet {tables[0]!r} (see --sheet)."] if len(names) > 1 else []
     if unsaved := _unsaved_formulas(content):
         notes.append(
-            f"{unsaved:,} formula cells hold no saved result, and count as empty. "
+            f"{unsaved:,} formula cells hold an error or no saved result, and count as empty. "
             "To fill them, open the workbook in a spreadsheet and save it."
         )
     return Grid(sheets[tables[0]], tuple(notes))
@@ -215,7 +215,7 @@ def _sheet_rows(sheet: Any) -> pd.DataFrame:
 
 
 def _cell_text(cell: Any) -> str:
-    if cell.value is None or cell.data_type == "e":
+    if cell.value is None or cell.data_type == "e":  # an error such as #DIV/0!
         return ""
     text = text_of(cell.value)
     # A code such as 01101 is stored as a number, with a format that restores its zeros.
@@ -226,5 +226,5 @@ def _cell_text(cell: Any) -> str:
 def _unsaved_formulas(content: bytes) -> int:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         sheets = [name for name in archive.namelist() if name.startswith("xl/worksheets/sheet")]
-        unsaved = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>)?</c>")
+        unsaved = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>|<v>#[^<]*</v>)?</c>")
         return sum(len(unsaved.findall(archive.read(name))) for name in sheets)

@@ -96,7 +96,7 @@ class Coded:
         )
 
     def sample(self, part: slice, most: int) -> NDArray[np.intp]:
-        """Places of at most `most` rows. It is seeded: a report needs no secrecy from its reader."""
+        """Places of at most `most` rows. It is seeded, so a report is repeatable."""
         places = np.arange(part.start, part.stop)
         return np.random.default_rng(int(part.start)).permutation(places)[:most]
 

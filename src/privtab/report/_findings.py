@@ -85,7 +85,10 @@ def _risk(metrics: Metrics) -> Iterator[Finding]:
         )
     else:
         reach = scores["membership inference"].get("interval", (0, 1))[1]
-        text = f"No attack does clearly better on the people in the data than on {control:,} control rows."
+        text = (
+            "No attack does clearly better on the people in the data "
+            f"than on {control:,} control rows."
+        )
         if control < 200:
             yield "warning", f"{text} So few could hide a large leak."
         else:
@@ -106,8 +109,10 @@ def _risk(metrics: Metrics) -> Iterator[Finding]:
     for name, attacks in risk["attributes"].items():
         if "value" in (tcap := attacks["tcap"]):
             text = (
-                f"Someone who knows {', '.join(metrics['question']['keys'])} can look up a guess of "
-                f"{name} for {tcap['guessed']:.0%} of people, and is right for {tcap['value']:.0%} of those."
+                f"Someone who knows {', '.join(metrics['question']['keys'])} "
+                "can look up a guess of "
+                f"{name} for {tcap['guessed']:.0%} of people, and is right "
+                f"for {tcap['value']:.0%} of those."
             )
             if "control" in tcap:
                 text += f" For people outside the data it is {tcap['control']:.0%}."
@@ -132,7 +137,8 @@ def _utility(utility: Metrics) -> Iterator[Finding]:
         if "reason" not in (found := utility[task]):
             yield (
                 "good" if found["synthetic"] > found["real"] - tolerated else "warning",
-                f"A model of {found['target']} scores {found['measure']} {found['synthetic']:.3f} when "
+                f"A model of {found['target']} scores {found['measure']} "
+                f"{found['synthetic']:.3f} when "
                 f"trained on synthetic rows, and {found['real']:.3f} when trained on real ones.",
             )
     if "reason" not in (overlap := utility["overlap"]):

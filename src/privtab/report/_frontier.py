@@ -19,7 +19,8 @@ def frontier(runs: pd.DataFrame, title: str = "") -> None:
     budgets = sorted(runs["epsilon"].dropna().unique())
     caption = (
         f"{title}{': u' if title else 'U'}tility against the budget (left) and against membership "
-        "inference (right), a dot per seed. 'real' is a full copy, and 'independent' has no links between columns."
+        "inference (right), a dot per seed. 'real' is a full copy, and "
+        "'independent' has no links between columns."
     )
     size = (8.5, 1 + 2.6 * len(scores))
     with figure(caption, len(scores), 2, figsize=size, sharey="row", squeeze=False) as axes:

@@ -43,7 +43,7 @@ def _combinations(coded: Coded, real: Any, synthetic: Any) -> Iterator[Rule]:
         if (broken := made * barred).any():
             row, column = np.unravel_index(broken.argmax(), broken.shape)
             words = f"{first} = {rows[row]} does not go with {second} = {columns[column]}"
-            if more := np.count_nonzero(broken) - 1:
+            if more := int(np.count_nonzero(broken)) - 1:
                 words += f" (and {more} more such pair{'s' * (more > 1)})"
             yield words, seen[barred].sum() / len(real), broken.sum() / len(synthetic)
 

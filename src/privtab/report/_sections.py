@@ -37,7 +37,8 @@ def findings(metrics: Metrics) -> None:
     html('<ul class="findings">\n' + "\n".join(items) + "\n</ul>")
     plan, rows = metrics["question"], metrics["rows"]
     text = (
-        f"Rows: {rows['real']:,} real, {rows['synthetic']:,} synthetic, {rows['control']:,} control. "
+        f"Rows: {rows['real']:,} real, {rows['synthetic']:,} synthetic, "
+        f"{rows['control']:,} control. "
         f"Target: {plan['target'] or 'none'}. Sensitive: {', '.join(plan['sensitive']) or 'none'}. "
         f"Keys: {', '.join(plan['keys']) or 'none'}."
     )
@@ -50,7 +51,10 @@ def marginals(metrics: Metrics) -> None:
     found = metrics["utility"]["marginals"]
     names = sorted(found, key=lambda name: -found[name]["tvd"])[:_SHOWN]
     which = "Each column" if len(found) <= _SHOWN else f"The {_SHOWN} worst columns"
-    caption = f"{which}, worst first, with its total variation distance. Numbers are in bins of about equal real counts."
+    caption = (
+        f"{which}, worst first, with its total variation distance. Numbers "
+        "are in bins of about equal real counts."
+    )
     rows = -(-len(names) // 3)
     with figure(caption, rows, 3, figsize=(9, 0.3 + 2.1 * rows), squeeze=False) as axes:
         for ax, name in zip(axes.flat, names, strict=False):
@@ -105,7 +109,8 @@ def analyses(metrics: Metrics) -> None:
             continue
         seen = " The synthesizer saw these, which flatters it." * (found["tested_on"] == "real")
         paragraph(
-            f"{task.capitalize()} of {found['target']}: {found['measure']} {found['synthetic']:.3f} "
+            f"{task.capitalize()} of {found['target']}: {found['measure']} "
+            f"{found['synthetic']:.3f} "
             f"from synthetic rows and {found['real']:.3f} from real ones, tested on "
             f"{found['test_rows']:,} {found['tested_on']} rows.{seen}"
         )
@@ -114,8 +119,10 @@ def analyses(metrics: Metrics) -> None:
         return
     terms = overlap["terms"]
     caption = (
-        f"95% intervals of a logistic regression of {overlap['event']}. Their mean overlap (CIO) is "
-        f"{overlap['mean']:.2f}; a term that cannot be estimated from the synthetic rows counts as 0."
+        f"95% intervals of a logistic regression of {overlap['event']}. "
+        "Their mean overlap (CIO) is "
+        f"{overlap['mean']:.2f}; a term that cannot be estimated "
+        "from the synthetic rows counts as 0."
     )
     with figure(caption, figsize=(7.5, 1.2 + 0.25 * len(terms))) as ax:
         for shift, (role, colour) in zip((-0.15, 0.15), _TABLES.items(), strict=True):
@@ -156,7 +163,10 @@ def losses(metrics: Metrics) -> None:
 
 def attacks(metrics: Metrics) -> None:
     scores = named_scores(metrics["risk"])
-    caption = "Each attack on the people in the data, with its 95% interval, between the control rows and a full copy."
+    caption = (
+        "Each attack on the people in the data, with its 95% interval, "
+        "between the control rows and a full copy."
+    )
     with figure(caption, figsize=(7.5, 1.3 + 0.4 * len(scores))) as ax:
         control, copy, value = (
             np.array([each.get(key) for each in scores.values()], float)
@@ -188,7 +198,10 @@ def attacks(metrics: Metrics) -> None:
 
 
 def distances(metrics: Metrics) -> None:
-    caption = "How far real people are from their closest synthetic row. A leak lifts the members' curve above the control's."
+    caption = (
+        "How far real people are from their closest synthetic row. A leak lifts "
+        "the members' curve above the control's."
+    )
     with figure(caption, figsize=(6.5, 3.2)) as ax:
         for role, found in metrics["risk"]["distance"]["percentiles"].items():
             style = (

@@ -137,8 +137,9 @@ def _typed(table: TextTable, fields: Mapping[str, Field], notes: list[str]) -> p
         columns[name] = field.parse(table.cells[name])
         if field.format and len(unread := unread_cells(table.cells[name], columns[name])):
             notes.append(
-                f"{table.source}: {len(unread):,} cells of {name!r} are no {field.kind} and count as "
-                f"missing. The first is {unread.iloc[0][:40]!r}, in row {unread.index[0]}."
+                f"{table.source}: {name!r} has text that is no {field.kind} and counts as missing, "
+                f"in {len(unread):,} of its cells: {unread.iloc[0][:40]!r} "
+                f"in row {unread.index[0]}."
             )
     return pd.DataFrame(columns)
 

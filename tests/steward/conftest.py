@@ -1,0 +1,13 @@
+from functools import partial
+
+import pytest
+
+from privtab.steward import _fitting
+from privtab.synthesizers import PrivateDiffusion
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """The whole pipeline, with little training."""
+    quick = partial(PrivateDiffusion, steps=5, accountant="rdp")
+    monkeypatch.setattr(_fitting, "method_named", lambda name: quick)

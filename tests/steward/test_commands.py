@@ -1,0 +1,120 @@
+"""The commands, from files to folders."""
+
+import json
+import re
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+from privtab import PrivtabError
+from privtab._execute import execute
+from privtab.cli import main
+from privtab.steward import _release
+
+pytestmark = pytest.mark.usefixtures("brief")
+HOSTILE = "<script>alert(1)</script> $x^$"
+
+
+@pytest.fixture
+def file(people, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = people.rename(columns={"age": "年齢", "smokes": HOSTILE})
+    table["ill"] = table["ill"].map({"yes": "=1+1", "no": "<b>no</b>"})
+    text = table.to_csv(sep=";", decimal=",", index=False)
+    (tmp_path / "people.csv").write_bytes(f"Ward survey\n\n{text}".encode("cp932"))
+    return "people.csv"
+
+
+def test_release_with_no_flag_but_epsilon(file, tmp_path, capsys):
+    assert main(["release", file, "--epsilon", "8"]) == 0
+    assert "weight (kg): number, like 1234,1" in capsys.readouterr().out
+    public, private = (tmp_path / "people-release" / part for part in ("public", "private"))
+    assert {each.name for each in public.iterdir()} == {"synthetic.csv", "model.npz", "ledger.json"}
+    made = pd.read_csv(public / "synthetic.csv", sep=";", dtype=str, keep_default_na=False)
+    assert list(made.columns) == ["年齢", "weight (kg)", "state", HOSTILE, "ill"]
+    assert made["weight (kg)"].str.fullmatch(r"\d+,\d").all() and "01" in set(made["state"])
+    assert set(made["ill"]) == {"'=1+1", "<b>no</b>"}
+
+    page = (private / "report.html").read_text()
+    assert "<script" not in page and "<b>no" not in page and "&lt;script&gt;" in page
+    assert not re.search(r'(src|href)="(?!data:)', page) and page.count("<img alt=") >= 4
+    assert "no proof of privacy" in page and "Do not publish it" in page
+    assert private.stat().st_mode & 0o077 == 0
+    outputs = [
+        o
+        for cell in nbformat.read(private / "report.ipynb", 4).cells
+        for o in cell.get("outputs", [])
+    ]
+    assert not [each for each in outputs if each.output_type == "stream"]
+
+    before = {path: path.read_bytes() for path in (*public.iterdir(), private / "metrics.json")}
+    (private / "metrics.json").unlink()
+    execute(private / "report.ipynb", {}, {})
+    assert before == {path: path.read_bytes() for path in before}
+    assert main(["release", file, "--epsilon", "8"]) == 1
+    assert "not an empty folder" in capsys.readouterr().err
+
+
+def test_the_public_folder_holds_no_secret_and_outlives_a_failed_report(
+    file, tmp_path, monkeypatch, capsys
+):
+    def fail(*_):
+        raise PrivtabError("out of memory")
+
+    monkeypatch.setattr(_release, "publish", fail)
+    counts = []
+    for name in "abcdef":
+        assert main(["release", file, "--epsilon", "1", "--control", "0", "-o", name]) == 1
+        assert "public is complete" in capsys.readouterr().err
+        model = np.load(tmp_path / name / "public" / "model.npz")
+        header = json.loads(model["header"].tobytes())
+        counts.append((header["noisy_rows"], header["noisy_table_rows"]))
+    assert all(len(set(each)) > 1 for each in zip(*counts, strict=True))
+    assert set(model) == {"header", "hidden.weight", "hidden.bias", "output.weight", "output.bias"}
+    assert set(header) == {
+        "format",
+        "kind",
+        "settings",
+        "public",
+        "noisy_rows",
+        "cells",
+        "ledger",
+        "method",
+        "fields",
+        "noisy_table_rows",
+    }
+    ledger = json.loads((tmp_path / "f" / "public" / "ledger.json").read_text())
+    words = json.dumps([header, ledger | {"id": ""}])
+    assert not re.search(r"seed|hash|loss|generator|people\.csv|[0-9a-f]{24}", words)
+
+
+def test_assess_reads_another_tool_s_spelling(file, people, tmp_path, capsys):
+    other = pd.read_csv(
+        file, sep=";", decimal=",", encoding="cp932", skiprows=2, keep_default_na=False
+    )
+    other.iloc[:, ::-1].astype({"年齢": float}).to_parquet("copy.parquet")
+    assert main(["assess", file, "copy.parquet", "--sensitive", HOSTILE, "-o", "out"]) == 0
+    assert "not measurable without control rows" in capsys.readouterr().out
+    risk = json.loads((tmp_path / "out" / "metrics.json").read_text())["risk"]
+    assert risk["exact_copies"]["value"] == 1 and "excess" not in risk["exact_copies"]
+    assert "--holdout" in risk["membership"]["reason"]
+
+
+def test_compare_says_that_it_is_private(file, tmp_path):
+    assert main(["compare", file, "--epsilons", "8", "--methods", "PrivateDiffusion"]) == 0
+    page = (tmp_path / "people-comparison" / "report.html").read_text()
+    assert "outside epsilon" in page and "<img" in page and "PrivateDiffusion" in page
+
+
+def test_schema_prints_a_draft_and_overwrites_nothing(file, tmp_path, capsys):
+    before = (tmp_path / file).read_bytes()
+    assert main(["schema", file]) == 0
+    assert "public: false" in capsys.readouterr().out
+    assert (
+        main(["schema", file, "-o", file])
+        == main(["release", file, "--epsilon", "1", "-o", file])
+        == 1
+    )
+    assert (tmp_path / file).read_bytes() == before

@@ -1,0 +1,179 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from privtab import PrivtabError
+from privtab.data import Categories, Quantity
+from privtab.privacy import Randomness
+from privtab.privacy._domain import narrowed
+from privtab.privacy._ledger_file import write_ledger
+from privtab.steward import TableModel, compare, draft_schema, release
+from privtab.steward._release import set_aside
+
+pytestmark = pytest.mark.usefixtures("brief")
+
+
+def test_a_frame_comes_back_with_its_labels_and_types(people):
+    rng = np.random.default_rng(0)
+    table = people.assign(
+        flag=people["age"] > 50,
+        day=pd.Timestamp("2021-03-01") + pd.to_timedelta(rng.integers(0, 200, len(people)), "D"),
+        visits=pd.Series(rng.integers(0, 30, len(people)), dtype="Int64").mask(people["age"] < 38),
+        ward=pd.Categorical(["secret"] + ["a"] * (len(people) - 1)),
+        constant=7,
+        nothing=np.nan,
+    ).rename(columns={"ill": 5})
+    made = release(table, epsilon=8, seed=0).synthetic
+    assert list(made.columns) == list(table.columns)
+    assert list(map(str, made.dtypes)) == list(map(str, table.dtypes))
+    assert set(made["state"]) == {"01", "NA", "東京"} and list(made["ward"].cat.categories) == ["a"]
+    assert made["visits"].isna().mean() == pytest.approx(0.3, abs=0.06)
+    assert made["day"].between("2021-02-15", "2021-10-01").mean() > 0.97
+    assert (made["weight (kg)"].round(1) == made["weight (kg)"]).all()
+    assert set(made["constant"]) == {7} and made["nothing"].isna().all()
+    assert len(made) == pytest.approx(len(table), rel=0.05)
+
+
+@pytest.mark.parametrize("epsilon", [1.0, 100.0])
+@pytest.mark.parametrize("public", [False, True])
+def test_the_ledger_adds_up_and_names_its_assumptions(people, schema, epsilon, public):
+    ledger = release(people, epsilon=epsilon, schema=schema if public else None).ledger
+    assert (ledger.epsilon, ledger.delta) == pytest.approx((epsilon, 1e-9), rel=1e-9, abs=0)
+    assert any("bounds and" in charge.purpose for charge in ledger.charges) != public
+    assert any("declared public" in line for line in ledger.outside) == public
+    assert "kinds and formats" in ledger.outside[0] and not ledger.experiment
+
+
+def test_an_outlier_a_rare_category_and_identifiers_reach_nothing_public(people, tmp_path):
+    table = people.assign(id=[f"P{i:05}" for i in range(len(people))])
+    table.loc[0, ["age", "state"]] = 9_999_999, "astronaut"
+    made = release(table, epsilon=8, control=0)
+    made.model.save(tmp_path / "model.npz")
+    everything = made.model.sample(50_000).to_csv().encode() + (tmp_path / "model.npz").read_bytes()
+    assert not any(word in everything for word in (b"astronaut", b"P00"))
+    assert made.model._synthesizer.schema["age"].high <= 128
+
+
+def test_a_draft_counts_only_once_it_is_declared_public(people):
+    people.loc[:59, "state"] = "rare"
+    draft, options = draft_schema(people), {"epsilon": 2, "seed": 0}
+    private = release(people, schema=draft, **options)
+    assert "rare" not in set(private.synthetic["state"]) and "public: true" in private.notes[0]
+    assert "rare" in set(
+        release(people, schema=draft.declared_public(), **options).synthetic["state"]
+    )
+
+
+def test_a_column_that_cannot_be_learned_is_left_empty_and_named(people):
+    made = release(
+        people.assign(town=[f"t{i % 300}" for i in range(len(people))]), epsilon=2, seed=0
+    )
+    assert made.synthetic["town"].isna().all() and made.model.left_empty == ["town"]
+    assert "town" in made.notes[0] and "--schema" in made.notes[0]
+
+
+def test_a_tiny_table_needs_bounds_and_then_works(people, schema):
+    with pytest.raises(PrivtabError, match=r"'age'.*--schema"):
+        release(people[:30], epsilon=0.1)
+    made = release(people[:50], epsilon=2, schema=schema, rows=50, seed=0)
+    assert made.synthetic.shape == (50, 5) and made.assess().findings
+
+
+@pytest.mark.parametrize("columns", [["age"], ["state"], ["age", "weight (kg)"], ["state", "ill"]])
+def test_any_mix_of_kinds(people, columns):
+    made = release(people[columns], epsilon=4, seed=0)
+    assert made.synthetic.notna().all(axis=None)
+    assert made.assess().metrics["utility"]["marginal_error"] < 0.1
+
+
+def test_a_repeated_identifier_is_a_warning(people):
+    made = release(people.assign(patient_id=np.arange(len(people)) // 3), epsilon=4, seed=0)
+    assert "'patient_id' repeats, up to 3 times" in made.notes[0]
+
+
+def test_releases_differ_and_experiments_repeat(people):
+    first, second, third, fourth = (
+        release(people, epsilon=4, rows=50, seed=s) for s in (0, 0, None, None)
+    )
+    assert first.synthetic.equals(second.synthetic) and first.ledger.experiment
+    assert not third.synthetic.equals(fourth.synthetic)
+
+
+def test_each_row_is_set_aside_by_its_own_coin():
+    sizes = [len(set_aside(pd.DataFrame({"x": range(400)}), 0.1, seed)[1]) for seed in range(300)]
+    assert np.mean(sizes) == pytest.approx(40, abs=1.5) and np.var(sizes) == pytest.approx(
+        36, rel=0.3
+    )
+
+
+def test_earlier_releases_add_up_and_count_once(people, tmp_path):
+    paths = []
+    for place, epsilon in enumerate((2, 3, 4)):
+        made = release(people, epsilon=epsilon, previous=paths)
+        write_ledger(tmp_path / str(place), made._record)
+        paths.append(tmp_path / str(place) / "ledger.json")
+    assert made.total == pytest.approx({"epsilon": 9, "delta": 3e-9}, rel=1e-9, abs=0)
+    paths[0].write_text(json.dumps(json.loads(paths[0].read_text()) | {"experiment": True}))
+    paths[1].write_text("[]")
+    for path, message in zip(paths, ("seeded experiment", "not a usable"), strict=False):
+        with pytest.raises(PrivtabError, match=message):
+            release(people, epsilon=1, previous=[path])
+
+
+def test_a_model_file_samples_alike_and_runs_no_code(people, tmp_path):
+    model = release(people, epsilon=4).model
+    model.save(path := tmp_path / "model.npz")
+    loaded = TableModel.load(path)
+    assert loaded.sample(seed=1).equals(model.sample(seed=1)) and loaded.ledger == model.ledger
+
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "sprung").touch, ()
+
+    np.savez(path, header=np.array([Trap()], object))
+    (tmp_path / "plain").write_bytes(pickle.dumps(Trap()))
+    for each in (path, tmp_path / "plain"):
+        with pytest.raises(PrivtabError, match="not a whole"):
+            TableModel.load(each)
+    assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"epsilon": float("inf")}, "not private"),
+        ({"delta": 1.0}, "delta"),
+        ({"target": "agee"}, "'agee' does not exist"),
+        ({"sensitive": ["id"]}, "withheld as identifier"),
+        ({"sensitive": ["age"], "keys": ["age"]}, "both"),
+        ({"method": "CTGAN"}, "Choose from"),
+        ({"schema": {"height": Quantity(0, 1)}}, "lacks"),
+        ({"schema": {"age": Categories(("1",))}, "rows": 0}, "rows must"),
+    ],
+)
+def test_bad_requests_are_refused(people, options, message):
+    with pytest.raises(PrivtabError, match=message):
+        release(people.assign(id=range(len(people))), **{"epsilon": 1} | options)
+
+
+def test_a_table_past_the_limits_is_refused():
+    with pytest.raises(PrivtabError, match="limits are"):
+        release(pd.DataFrame(np.zeros((2, 301))), epsilon=1)
+
+
+def test_bounds_narrow_to_a_cluster_but_keep_a_wide_spread():
+    rng, wide = np.random.default_rng(0), Quantity(1024, 2048)
+    low, high = narrowed(pd.Series(rng.integers(1990, 2021, 3000)), wide, 0.1, Randomness(0))
+    assert 1950 < low <= 1990 and high >= 2020
+    spike = pd.Series(np.append(rng.integers(1024, 2048, 1500), [1500] * 1500))
+    assert narrowed(spike, wide, 0.1, Randomness(0)) == (1024, 2048)
+
+
+def test_the_frontier_has_its_landmarks_and_its_failures(people):
+    runs = compare(people, epsilons=[0.02, 8], methods=["PrivateDiffusion"]).set_index("method")
+    assert runs.loc["real", "membership"] > 0.8 and runs.loc["real", "three-way error"] == 0
+    assert runs.loc["independent", "prediction"] < 0.7 < runs.loc["real", "prediction"]
+    assert list(runs.loc["PrivateDiffusion", "failure"].notna()) == [True, False]
