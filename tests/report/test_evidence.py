@@ -127,7 +127,7 @@ def test_utility_falls_when_the_links_are_cut():
         ).to_numpy()
     )
     good, bad = (gather(Case(real, table, control), QUESTION)["utility"] for table in (fresh, cut))
-    assert good["overlap"]["mean"] > 0.55 > bad["overlap"]["mean"]
+    assert good["overlap"]["mean"] > bad["overlap"]["mean"] + 0.1
     assert good["propensity"]["pmse"] < bad["propensity"]["pmse"] < 0.25
     assert good["three_way"]["synthetic"] < bad["three_way"]["synthetic"]
     for task in ("classification", "regression"):

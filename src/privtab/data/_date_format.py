@@ -55,7 +55,7 @@ class DateFormat:
             return None
         best, *others = sorted(read, key=lambda pattern: -read[pattern].count())
         for other in others:
-            differs = read[best].notna() & (read[best] != read[other])
+            differs = read[best].notna() & read[other].notna() & (read[best] != read[other])
             if read[other].count() == read[best].count() and differs.any():
                 raise PrivtabError(
                     f"{shaped[int(differs.argmax())]!r} could be day or month first. "
