@@ -51,6 +51,14 @@ parts:
       - file: notebooks/census/10_geography
       - file: notebooks/census/11_release
       - file: notebooks/census/12_beyond
+  - caption: "IV. Your own table"
+    numbered: 1
+    chapters:
+      - file: notebooks/release/01_own_table
+      - file: notebooks/release/02_report
+      - file: notebooks/release/03_frontier
+      - file: notebooks/release/04_counts_or_rows
+      - file: book/choosing
   - caption: Reference
     chapters:
       - file: book/library

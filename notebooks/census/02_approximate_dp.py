@@ -94,13 +94,14 @@ pd.Series(exposed).rename_axis("δ").to_frame("people exposed, on average")
 # %%
 with_you, without = np.array([1 - 0.01, 0.01]), np.array([1.0, 0.0])  # silence, or your record
 leak_delta = np.maximum(with_you - without, 0).sum()
-losses = (2 * np.array([1e2, 1e4, 1e6]) - 1) / (2 * sigma**2)
+far = np.array([1e2, 1e4, 1e6])
+losses = stats.norm.logpdf(far, 1, sigma) - stats.norm.logpdf(far, 0, sigma)
 page.claims(
     Claim.holds(
         "Section 2.2",
         "Gaussian noise has no finite ε under pure DP",
-        (np.diff(losses) > 0).all() and gaussian_delta(5 / sigma, sigma) > 0,
-        ours="the loss is linear in the output",
+        losses[1:] > 50 * losses[:-1],
+        ours=f"the loss grows with the output, to {losses[-1]:,.0f} at a million",
     ),
     Claim.holds(
         "Section 2.2",

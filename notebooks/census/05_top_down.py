@@ -143,7 +143,7 @@ page.claims(
 )
 
 # %% [markdown]
-# Top-down pays for its good upper levels with worse blocks, which get only a quarter of the budget.
+# Top-down pays for its good upper levels with worse small areas, since blocks get only a quarter of the budget.
 #
 # ## What can go wrong
 #
@@ -161,7 +161,7 @@ pd.Series({name: round(counts.sum()) for name, counts in unemployed.items()}).to
 # ## Summary
 #
 # - Projection shifts all siblings alike and stops at zero. It is free.
-# - Bottom-up is best for blocks and poor for everything above them.
+# - Bottom-up is best for the smallest areas, and poor for large ones.
 # - Top-down keeps the error of every level near that of its own noise.
 
 # %% [markdown]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from privtab.data._fields import GAP_MARKS
 from privtab.report._boosting import MOST_ROWS, fit_trees
 from privtab.report._coding import Coded, shares
 from privtab.utility._associations import association_errors
@@ -45,6 +46,7 @@ def _marginal(coded: Coded, name: str) -> dict[str, Any]:
                 "rows": real[lost].sum(),
                 "first": [labels[i] for i in lost[:10]],
             },
+            "gap_like": real[[i for i in places if labels[i].lower() in GAP_MARKS]].sum(),
             "new": {"count": len(new), "rows": synthetic[new].sum()},
         }
         labels, real, synthetic = distributions(12)

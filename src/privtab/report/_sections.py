@@ -26,6 +26,7 @@ __all__ = [
 ]
 Metrics = Mapping[str, Any]
 _SHOWN = 24
+_COLUMN_FACTS = {"gap_like": "NA or ?, kept as a category", "out_of_range": "out of the real range"}
 _TABLES = {"real": COLOURS["real"], "synthetic": BLUE}
 
 
@@ -195,6 +196,12 @@ def attacks(metrics: Metrics) -> None:
         }
         for name, each in scores.items()
     )
+    for name, found in metrics["risk"]["attributes"].items():
+        if "majority" in (attack := found["csmia"]):
+            paragraph(
+                f"CSMIA on {name} queried a model of {attack['label']}. Always guessing the "
+                f"commonest value would score {attack['majority']:.3f}."
+            )
 
 
 def distances(metrics: Metrics) -> None:
@@ -238,7 +245,10 @@ def columns(metrics: Metrics) -> None:
             f"missing, {role}": f"{found[name]['missing'][role]:.1%}" if name in found else ""
             for role in _TABLES
         }
-        | {"outside the real range": _number(found.get(name, {}).get("out_of_range"), "")}
+        | {
+            label: f"{found[name][key]:.1%}" if key in found.get(name, {}) else ""
+            for key, label in _COLUMN_FACTS.items()
+        }
         for name in metrics["columns"] or found
     )
 
