@@ -11,15 +11,14 @@ READY := $(VENV)/.privtab-$(TORCH)
 CPU_WHEELS := --find-links https://download.pytorch.org/whl/cpu/torch/
 ONE_THREAD := OMP_NUM_THREADS=1 MKL_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
-.PHONY: book test lint unit nbval quick benchmarks
+.PHONY: book test lint unit nbval quick browser lab benchmarks
 .NOTPARALLEL:
 
 book: $(READY)
 	$(BIN)/privtab run --stored-only
 	$(BIN)/privtab build
 
-test: lint unit nbval quick
-	$(BIN)/privtab build
+test: lint unit nbval quick browser
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -36,7 +35,16 @@ nbval: $(READY)
 quick: $(READY)
 	$(BIN)/privtab run --profile quick --fresh
 
+browser: $(READY)
+	$(BIN)/privtab build
+	$(BIN)/pytest -q -n 2 tests/browser
+
+lab: $(READY)
+	$(BIN)/python -m pip install --quiet -c constraints.txt jupyterlab
+	$(BIN)/jupyter lab notebooks
+
 benchmarks: $(READY)
+	$(BIN)/python -m pip install --quiet -c constraints.txt syntheval
 	for each in benchmarks/[a-z]*.py; do $(ONE_THREAD) $(BIN)/python $$each || exit; done
 
 $(READY): pyproject.toml constraints.txt

@@ -2,7 +2,7 @@ title: "privtab: releasing tables safely"
 author: the privtab authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [".*", _build, runs, src, tests, benchmarks, "**.py", "**.ipynb_checkpoints"]
+exclude_patterns: [".*", _build, runs, sweeps, students, src, tests, benchmarks, "**.py", "**.ipynb_checkpoints"]
 
 execute:
   execute_notebooks: "off"  # `privtab run` executes
@@ -18,6 +18,7 @@ sphinx:
   config:
     html_static_path: [book/_static]
     html_css_files: [privtab.css]
+    html_js_files: [controls.js]
     nb_merge_streams: true
     nb_output_stderr: warn  # a stray warning or progress bar fails the build
     myst_heading_anchors: 2

@@ -17,7 +17,7 @@ from nbclient.exceptions import DeadKernelError
 
 from privtab._errors import PrivtabError
 
-_METADATA = {
+KERNEL_METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "file_extension": ".py", "pygments_lexer": "ipython3"},
 }
@@ -30,7 +30,7 @@ def execute(
     """The executed notebook as text. It sets the environment meanwhile: run one per process."""
     logging.getLogger("papermill").setLevel(logging.ERROR)
     notebook = jupytext.read(source)
-    notebook.metadata = nbformat.from_dict(_METADATA)
+    notebook.metadata = nbformat.from_dict(KERNEL_METADATA)
     with (
         tempfile.TemporaryDirectory() as folder,
         _environment({**environment, "JUPYTER_PATH": _own_kernel(Path(folder))}),
@@ -77,7 +77,7 @@ def _own_kernel(folder: Path) -> str:
 
 def _without_run_details(notebook: Any) -> Any:
     """Drop times and random ids, so that the same results give the same file."""
-    notebook.metadata = nbformat.from_dict(_METADATA)
+    notebook.metadata = nbformat.from_dict(KERNEL_METADATA)
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
         tags = cell.metadata.get("tags")

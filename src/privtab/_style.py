@@ -78,10 +78,10 @@ def apply_style() -> None:
     warnings.filterwarnings("ignore", message="IProgress not found")
 
 
-def png_of(figure: Figure) -> str:
+def png_of(figure: Figure, *, crop: bool = True) -> str:
     """Close the figure, and give it in base 64. A palette makes it a third of the size."""
     raw, packed = io.BytesIO(), io.BytesIO()
-    figure.savefig(raw, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight")
+    figure.savefig(raw, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight" if crop else None)
     plt.close(figure)
     Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(packed, "png")
     return base64.b64encode(packed.getvalue()).decode()

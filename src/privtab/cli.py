@@ -10,7 +10,7 @@ from privtab._commands import book, counts, tables
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    options = make_parser().parse_args(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     try:
         options.action(options)
@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="privtab", description="An executable book on releasing tables safely."
     )
@@ -38,4 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     counts.add_counts(commands.add_parser("counts", help="release private counts by area"))
     book.add_run(commands.add_parser("run", help="execute notebooks"))
     book.add_build(commands.add_parser("build", help="render the executed notebooks to HTML"))
+    book.add_sweep(commands.add_parser("sweep", help="execute a notebook over a grid"))
+    book.add_students(commands.add_parser("students", help="write notebooks without solutions"))
+    book.add_init(commands.add_parser("init", help="unpack a copy of the book"))
     return parser

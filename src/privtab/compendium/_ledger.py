@@ -18,7 +18,7 @@ _FIELDS = [field.name for field in dataclasses.fields(Claim)]
 
 def read_ledger() -> pd.DataFrame:
     """One row per claim, with the part, page and profile that it comes from."""
-    project, rows = Project.find(), []
+    project, rows = Project.find_or_packaged(), []
     for notebook in project.notebooks():
         path = project.latest(notebook, os.environ.get(RUN))
         if notebook == LEDGER or not path.exists():

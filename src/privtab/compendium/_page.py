@@ -1,8 +1,9 @@
 """A notebook's link to the book: its parameters, stored steps, figures, numbers and claims."""
 
 import dataclasses
+import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -28,9 +29,10 @@ class Page:
 
     def __init__(self, name: str, variables: Mapping[str, Any], *, data: str) -> None:
         self._name = name
-        self._project = Project.find()
+        self._project = Project.find_or_packaged()
         self._store = Store.of(self._project)
         self._records: dict[str, Record] = {}
+        self.quoted: dict[str, str | float] = {}
         profile = os.environ.get(PROFILE, "paper")
         changed = []
         for parameter in read_parameters(self._project.source(name)).values():
@@ -56,7 +58,8 @@ class Page:
         return pd.read_csv(self._project.root / "notebooks" / "published" / f"{name}.csv")
 
     def quote(self, **values: str | float) -> None:
-        """Glue values for the prose to quote."""
+        """Glue values for the prose to quote. A sweep gathers those that are numbers."""
+        self.quoted |= values
         for name, value in values.items():
             if not isinstance(value, str):
                 whole = isinstance(value, int | np.integer)
@@ -68,6 +71,20 @@ class Page:
         content = {"image/png": png_of(plt.gcf()), "text/plain": "Figure"}
         publish_display_data(content, {NOTE: {"alt": caption}})
         _paragraph(caption, "figure-caption", {})
+
+    def control(
+        self, label: str, values: Sequence[Any], draw: Callable[[Any], str], *, start: int = 0
+    ) -> None:
+        """A slider in the built book. `draw(value)` makes a figure, and returns a sentence on it."""
+        frames = []
+        for value in values:
+            text = draw(value)
+            shown = value if isinstance(value, str) else f"{value:g}"
+            frames.append({"value": shown, "text": text, "png": png_of(plt.gcf(), crop=False)})
+        sentences = "\n".join(frame["text"] for frame in frames)
+        control = {"label": label, "start": start, "frames": frames}
+        content = {"image/png": frames[start]["png"], "text/plain": sentences}
+        publish_display_data(content, {NOTE: {"control": control}})
 
     def claims(self, *claims: Claim) -> None:
         """Display claims, and enter them in the ledger."""
@@ -83,8 +100,19 @@ class Page:
         text = "Everything on this page was computed when it ran."
         if steps:
             text = f"Stored steps: {'; '.join(steps)}. The rest was computed when the page ran."
-        note = {"results": sorted(self._records)}
+        numbers = {k: n for k, v in self.quoted.items() if (n := _number(v)) is not None}
+        note = {"results": sorted(self._records), "numbers": numbers}
         _paragraph(text, "provenance", note)
+
+
+def _number(value: str | float) -> float | None:
+    """Also of text such as 21% or 1,024."""
+    text = str(value).replace(",", "")
+    try:
+        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return None
+    return float(f"{number:.9g}") if math.isfinite(number) else None
 
 
 def _paragraph(text: str, style: str, note: dict[str, Any]) -> None:

@@ -25,8 +25,23 @@ class Project:
             if (folder / "_toc.yml").is_file() and (folder / "notebooks").is_dir():
                 return cls(folder)
         raise PrivtabError(
-            f"No book at or above {start}: change to the folder that holds _toc.yml and notebooks/."
+            f"No book at or above {start}: change to the folder that holds _toc.yml and "
+            "notebooks/, or make one with `privtab init DIR`."
         )
+
+    @classmethod
+    def packaged(cls) -> Self:
+        """The copy inside a wheel, or the checkout that an editable install points to."""
+        package = Path(__file__).resolve().parents[1]
+        return cls(package / "_book" if (package / "_book").is_dir() else package.parents[1])
+
+    @classmethod
+    def find_or_packaged(cls) -> Self:
+        """A downloaded notebook has no book around it, and reads the package's."""
+        try:
+            return cls.find()
+        except PrivtabError:
+            return cls.packaged()
 
     @property
     def results(self) -> Path:

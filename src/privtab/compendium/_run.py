@@ -25,7 +25,7 @@ from privtab.compendium._project import LEDGER, ROOT, Project
 from privtab.compendium._records import Record
 from privtab.compendium._store import FRESH_SINCE, STORED_ONLY, Store, duration
 
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
+THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class _Session:
         """Execute and save the notebooks. Returns a message for each that failed."""
         jobs = max(1, min(self._request.jobs, len(notebooks)))
         threads = str(max(1, (os.cpu_count() or 1) // jobs))
-        environment = self._environment | {k: os.environ.get(k, threads) for k in _THREAD_LIMITS}
+        environment = self._environment | {k: os.environ.get(k, threads) for k in THREAD_LIMITS}
         pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"))
         pending: dict[Future[str], str] = {
             pool.submit(execute, self._project.source(name), self._values[name], environment): name

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, Self
 
 from filelock import FileLock
@@ -91,7 +92,9 @@ def duration(seconds: float) -> str:
 
 def _label(step: Callable[..., Any], inputs: Mapping[str, Any]) -> str:
     shown = [
-        _settings_label(value) if dataclasses.is_dataclass(value) else f"{name}={value}"
+        _settings_label(value)
+        if dataclasses.is_dataclass(value)
+        else f"{name}={shorten(str(value), 40)}"
         for name, value in inputs.items()
         if isinstance(value, str | int | float) or dataclasses.is_dataclass(value)
     ]

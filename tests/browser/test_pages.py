@@ -1,0 +1,99 @@
+"""The built book in real Chromium, from plain files, with every other address blocked."""
+
+import re
+import shutil
+from pathlib import Path
+from urllib.parse import unquote, urlparse
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+SITE = Path(__file__).parents[2] / "_build" / "html"
+PAGES = sorted(
+    path.relative_to(SITE).as_posix()
+    for part in ("book", "notebooks")
+    for path in (SITE / part).rglob("*.html")
+)
+LITTER = re.compile(
+    r"\w+Warning:|Traceback|\d+%\|[█▏-▉ ]|site-packages|/(home|root|tmp|work|Users)/|\{glue|PROSE_|generated:"
+)
+FAULTS = """() => ({
+    sideways: document.documentElement.scrollWidth > innerWidth + 1,
+    images: [...document.querySelectorAll('article img')]
+        .filter(image => !image.naturalWidth || image.alt.length < 12 || image.alt.includes('.png'))
+        .map(image => image.alt),
+    formulas: [...document.querySelectorAll('.math')]
+        .filter(each => !each.querySelector('mjx-container') || each.querySelector('mjx-merror'))
+        .map(each => each.textContent),
+    dollars: [...document.querySelectorAll('article p, article li')]
+        .filter(each => !each.querySelector('code') && /\\$.*[\\\\^_].*\\$/.test(each.innerText))
+        .map(each => each.innerText),
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        # With none on the path, `playwright install chromium` provides one.
+        yield playwright.chromium.launch(
+            executable_path=next(filter(None, map(shutil.which, names)), None)
+        )
+
+
+@pytest.fixture
+def tab(browser):
+    page, errors = browser.new_page(viewport={"width": 1280, "height": 900}), []
+    page.route(
+        re.compile("^https?:"), lambda route: (errors.append(route.request.url), route.abort())
+    )
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    yield page
+    page.close()
+    assert not errors
+
+
+def test_the_book_is_built():
+    assert len(PAGES) > 50
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_is_whole_at_desktop_and_phone_width(tab, name):
+    tab.goto((SITE / name).as_uri())
+    tab.evaluate(
+        "() => window.MathJax?.startup?.promise.then(() => document.fonts.ready).then(() => 0)"
+    )
+    for width in (1280, 375):
+        tab.set_viewport_size({"width": width, "height": 900})
+        faults = tab.evaluate(FAULTS)
+        assert not any(faults.values()), (width, faults)
+    assert not LITTER.search(tab.locator("article").text_content())
+    for link in set(tab.eval_on_selector_all("a[href]", "links => links.map(each => each.href)")):
+        if (address := urlparse(link)).scheme == "file":
+            target = Path(unquote(address.path))
+            assert target.is_file(), link
+            if address.fragment:
+                assert f'id="{unquote(address.fragment)}"' in target.read_text(), link
+    if name.startswith("notebooks/"):
+        assert tab.locator("a[href$='.ipynb']").count() >= 1
+
+
+def test_each_control_works(tab):
+    pages = [name for name in PAGES if 'class="control"' in (SITE / name).read_text()]
+    assert len(pages) >= 5
+    for name in pages:
+        tab.goto((SITE / name).as_uri())
+        for control in tab.locator(".control").all():
+            seen = []
+            for key in ("Home", "ArrowRight", "End"):
+                control.locator("input").press(key)
+                expect(frame := control.locator(".frame:visible")).to_have_count(1)
+                value = control.locator("output").inner_text()
+                seen.append((value, frame.locator("img").get_attribute("src")))
+            assert all(len(set(each)) == 3 for each in zip(*seen, strict=True)), name
+
+
+def test_search_finds_a_page(tab):
+    tab.goto((SITE / "search.html").as_uri() + "?q=simplex")
+    expect(tab.locator("#search-results a[href*='05_top_down']").first).to_be_visible()
