@@ -36,6 +36,7 @@ parts:
       - file: notebooks/diffusion/12_beyond
       - file: notebooks/diffusion/13_rivals
       - file: notebooks/diffusion/14_attacks
+      - file: notebooks/diffusion/15_trial
   - caption: "III. Private counts for a census"
     numbered: 1
     chapters:

@@ -63,6 +63,27 @@ right.set(xlabel="Published count", ylabel="Log of the ratio")
 page.show("Laplace noise on a count of 0 or 1. The log ratio of the two densities never leaves ±ε.")
 
 # %% [markdown]
+# Move the budget to see the bargain. The bars are the men of one block, by age.
+
+
+# %% tags=["hide-input"]
+def draw_noise(budget):
+    men, noise = (
+        np.array([1, 2, 2, 1, 0, 1, 3, 4, 2, 2, 3, 1, 1, 4, 3, 2, 0, 1]),
+        np.random.default_rng(0).laplace(0, 1 / budget, 18),
+    )
+    plt.figure(figsize=(7.5, 2.6))
+    plt.bar(5 * np.arange(18), men, 4, color="#bbbbbb", label="true")
+    plt.plot(5 * np.arange(18), men + noise, "o", color=COLOURS["Laplace"], label="published")
+    plt.gca().set(xlabel="Age", ylabel="People", ylim=(-14, 18))
+    plt.legend(loc="upper left", ncols=2)
+    belief = 1 / (1 + np.exp(-budget))
+    return f"At ε = {budget:g} a count is off by {1 / budget:.1f} on average, and an attacker at even odds becomes at most {belief:.1%} sure."
+
+
+page.control("Budget ε", [0.2, 0.3, 0.5, 1, 2, 3, 5], draw_noise, start=3)
+
+# %% [markdown]
 # He is in one cell only. So a table of a million cells, each with its own noise, still costs
 # $\varepsilon$. This is *parallel composition*.
 #

@@ -16,6 +16,7 @@
 # %% tags=["parameters"]
 epsilon = 1.0  # the whole budget | 0.01..20
 seeds = 5  # noise draws | 1..100 | quick: 2
+seed = 0  # the first of them | 0..1000000
 
 # %%
 from itertools import pairwise
@@ -97,10 +98,12 @@ def bottom_up(table, rng):
     return tables
 
 
-def top_down(table, rng):
+def top_down(table, rng, shares=(0.25, 0.25, 0.25, 0.25)):
     tables = [table.by_level[0]]
-    for truth, starts in zip(table.by_level[1:], table.hierarchy.starts, strict=True):
-        noisy = truth + rng.laplace(0, 4 / epsilon, truth.shape)
+    for truth, starts, share in zip(
+        table.by_level[1:], table.hierarchy.starts, shares, strict=True
+    ):
+        noisy = truth + rng.laplace(0, 1 / (share * epsilon), truth.shape)
         families = zip(pairwise(starts), tables[-1], strict=True)
         tables.append(np.vstack([project(noisy[a:b], parent) for (a, b), parent in families]))
     return tables
@@ -108,15 +111,16 @@ def top_down(table, rng):
 
 errors = pd.concat(
     {
-        (name, seed): level_errors(table, method(table, np.random.default_rng(seed)))["MAE"]
+        (name, each): level_errors(table, method(table, np.random.default_rng(each)))["MAE"]
         for name, method in {"bottom-up": bottom_up, "top-down": top_down}.items()
-        for seed in range(seeds)
+        for each in range(seed, seed + seeds)
     },
     names=["method", "seed"],
 ).unstack("level")[list(table.hierarchy.levels)]
 
 library = level_errors(table, PaperTopDown(epsilon).estimate(table, seed=0))["MAE"]
 assert np.isclose(library["block"], errors.loc["top-down", "block"].mean(), rtol=0.05)
+page.quote(**errors.loc["top-down"].mean())
 errors.groupby("method").mean()
 
 # %% tags=["hide-input"]
@@ -145,6 +149,25 @@ page.claims(
 # %% [markdown]
 # Top-down pays for its good upper levels with worse small areas, since blocks get only a quarter of the budget.
 #
+# An equal split is only one choice. Give the blocks more or less, and the rest evenly to the others.
+
+
+# %% tags=["hide-input"]
+def draw_split(blocks):
+    shares = [(1 - blocks) / 3] * 3 + [blocks]
+    found = level_errors(table, top_down(table, np.random.default_rng(seed), shares))["MAE"]
+    plt.figure(figsize=(7.5, 2.6))
+    plt.bar(found.index, found, color=COLOURS["Laplace"], label="this split")
+    plt.plot(errors.loc["top-down"].mean(), "_", ms=60, mew=2, color=COLOURS["real"])
+    plt.gca().set(
+        xlabel="Level (black: the equal split)", ylabel="MAE (people)", ylim=(0, 16 / epsilon)
+    )
+    return f"With {blocks:.0%} of the budget, generated blocks are off by {found['block']:.1f} and municipalities by {found['municipality']:.1f}."
+
+
+page.control("Share for the blocks", [0.05, 0.15, 0.25, 0.4, 0.6, 0.8], draw_split, start=2)
+
+# %% [markdown]
 # ## What can go wrong
 #
 # Simply raising negative counts to zero looks like the same repair. It only ever adds people, and

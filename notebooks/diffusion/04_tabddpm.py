@@ -83,6 +83,24 @@ right.set(title="Reverse: noise to data", xlabel="Timestep", xlim=(T + 3, -3))
 page.show("Thirty paths of Gaussian diffusion on a column with two values.")
 
 # %% [markdown]
+# Move the timestep to watch the two values melt into noise, and the best guess lose its nerve.
+
+
+# %% tags=["hide-input"]
+def draw_step(t):
+    _, (left, right) = plt.subplots(1, 2, figsize=(7.5, 2.6))
+    values = np.linspace(-4, 4, 41)
+    left.hist(forward[t], values, density=True)
+    left.set(xlabel="Noisy value", ylabel="Density", ylim=(0, 1.2))
+    right.plot(values, best_guess(values, t), color="C1")
+    right.set(xlabel="Noisy value", ylabel="Best guess of the clean one", ylim=(-2.2, 2.2))
+    right_sign = np.mean(np.sign(forward[t]) == np.sign(forward[0]))
+    return f"At step {t}, {kept[t]:.0%} of the signal is kept, and {right_sign:.0%} of values have their first sign."
+
+
+page.control("Timestep", [10, 20, 35, 50, 60, 70, 80, 90, 100], draw_step, start=2)
+
+# %% [markdown]
 # ## A category: multinomial diffusion
 #
 # A category cannot be nudged, so it is *replaced*. With probability $\bar\alpha_t$ it is kept,

@@ -25,10 +25,11 @@ cardio_epochs = 20  # of the SDV synthesizers on Cardio | 1..5000
 steps = 2000  # of TabDDPM | 1..100000 | quick: 20
 
 # %%
+import matplotlib.pyplot as plt
 import pandas as pd
 from scipy.special import expit
 
-from privtab.compendium import Page
+from privtab.compendium import COLOURS, Page
 from privtab.data import load_adult, load_task, split
 from privtab.report import Case, Question, headline, sections
 from privtab.steward import release
@@ -153,6 +154,34 @@ if len(datasets) > 1:
 # %% [markdown]
 # PROSE_UTILITY
 #
+# Which table is best depends on the guarantee that you require. Set the largest budget that you
+# would accept.
+
+
+# %% tags=["hide-input"]
+def draw_choices(limit):
+    own = means.loc[datasets[0]].drop(["real", "independent"]).reset_index()
+    own["allowed"] = (
+        (own["epsilon"] <= float(limit)) & (own["method"] != "DP-TabDDPM")
+        if limit != "none"
+        else True
+    )
+    own["name"] = own["method"] + own["epsilon"].map(" at ε = {:g}".format).where(
+        own["epsilon"].notna(), ""
+    )
+    own = own.sort_values("three-way error")
+    plt.figure(figsize=(7.5, 3.8))
+    colours = own["method"].map(COLOURS).where(own["allowed"], "#e8e8e8")
+    plt.barh(own["name"][::-1], own["three-way error"][::-1], color=colours[::-1])
+    plt.xlabel(f"Three-way error on {datasets[0].capitalize()} (grey: not allowed)")
+    best = own[own["allowed"]].iloc[0]
+    return f"The least error on offer is {best['three-way error']:.3f}, from {best['name']}."
+
+
+limits = [f"{each:g}" for each in sorted({*epsilons, 8.0})]
+page.control("Largest ε, for the whole pipeline", [*limits, "none"], draw_choices)
+
+# %% [markdown]
 # ## Does privacy stop attribute inference?
 
 # %%

@@ -64,6 +64,27 @@ assert overlap((1, 5), (3, 7)) == interval_overlap((1, 5), (3, 7))
 page.claims(Claim.value("Section 2.3", "CIO of [1, 5] and [3, 7]", "0.5", overlap((1, 5), (3, 7))))
 
 # %% [markdown]
+# Slide the synthetic interval. Watch the very wide one keep its score while the others lose theirs.
+
+
+# %% tags=["hide-input"]
+def draw_overlap(centre):
+    intervals = {"real": (1, 5)} | {
+        name: (centre - reach, centre + reach)
+        for name, reach in (("as wide", 2), ("narrow", 0.5), ("very wide", 8))
+    }
+    plt.figure(figsize=(7.5, 2))
+    colours = [COLOURS["real"], *[COLOURS["CTGAN"]] * 3]
+    plt.hlines(list(intervals), *np.transpose(list(intervals.values())), colors=colours, lw=6)
+    plt.axvspan(1, 5, color="#dddddd", zorder=0)
+    plt.gca().set(xlabel="Value of the coefficient", xlim=(-6, 18), ylim=(3.6, -0.6))
+    scores = [f"{name}, {overlap((1, 5), ends):.2f}" for name, ends in list(intervals.items())[1:]]
+    return f"Overlap of synthetic intervals centred on {centre}: {'; '.join(scores)}."
+
+
+page.control("Synthetic estimate", range(3, 11), draw_overlap, start=2)
+
+# %% [markdown]
 # ## What would a perfect synthesizer score?
 #
 # A perfect synthesizer draws new people from the same population. We can imitate one by cutting

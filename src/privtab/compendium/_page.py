@@ -75,7 +75,7 @@ class Page:
     def control(
         self, label: str, values: Sequence[Any], draw: Callable[[Any], str], *, start: int = 0
     ) -> None:
-        """A slider in the built book. `draw(value)` makes a figure, and returns a sentence on it."""
+        """A slider in the built book. `draw(value)` makes a figure and returns its caption."""
         frames = []
         for value in values:
             text = draw(value)

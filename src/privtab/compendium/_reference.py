@@ -44,7 +44,8 @@ def _parameters(project: Project) -> Iterator[str]:
         yield f"## {name}\n\n[](../notebooks/{name}.ipynb)\n"
         yield "| Name | Meaning | Allowed | `paper` | `quick` |\n|---|---|---|---|---|"
         for each in read_parameters(project.source(name)).values():
-            yield f"| `{each.name}` | {each.meaning} | {each.allowed} | {each.paper} | {each.quick} |"
+            cells = (f"`{each.name}`", each.meaning, each.allowed, each.paper, each.quick)
+            yield f"| {' | '.join(map(str, cells))} |"
         yield ""
 
 
@@ -61,9 +62,9 @@ def _api() -> Iterator[str]:
 def _members(owner: str, item: Any) -> Iterator[str]:
     for name, member in inspect.getmembers(item) if inspect.isclass(item) else ():
         function = member.fget if isinstance(member, property) else member
-        if not name.startswith("_") and inspect.isroutine(function):
-            if getattr(function, "__module__", "") and function.__module__.startswith("privtab"):
-                yield _entry(f"{owner}.{name}", function, called=function is member)
+        ours = str(getattr(function, "__module__", "")).startswith("privtab")
+        if ours and inspect.isroutine(function) and not name.startswith("_"):
+            yield _entry(f"{owner}.{name}", function, called=function is member)
 
 
 def _entry(name: str, item: Any, *, called: bool = True) -> str:
