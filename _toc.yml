@@ -5,6 +5,7 @@ parts:
     chapters:
       - file: notebooks/ledger
       - file: book/running
+      - file: book/glossary
   - caption: "I. Synthetic data under attack"
     numbered: 1
     chapters:
@@ -60,9 +61,18 @@ parts:
       - file: notebooks/release/03_frontier
       - file: notebooks/release/04_counts_or_rows
       - file: book/choosing
+  - caption: Manual
+    chapters:
+      - file: book/tables
+      - file: book/counts
+      - file: book/library
+      - file: book/sweeps
+      - file: book/teaching
   - caption: Reference
     chapters:
-      - file: book/library
+      - file: book/commands
+      - file: book/parameters
+      - file: book/api
       - file: book/results
       - file: book/benchmarks
       - file: book/data

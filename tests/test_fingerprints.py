@@ -10,8 +10,11 @@ from pathlib import Path
 import pytest
 
 from privtab import synthesizers
+from privtab.census import Japan, PaperTopDown, PrivateCounts, level_errors
 from privtab.compendium._keys import describe
+from privtab.report import Case, Question, headline
 from privtab.risk import NetworkClassifier, csmia, membership_inference
+from privtab.steward import release
 from privtab.utility import fidelity, fit_logit, prediction_scores
 
 RECORDED = Path(__file__).with_name("fingerprints.json")
@@ -35,6 +38,13 @@ MEASURES = {
     csmia: lambda t: csmia(NetworkClassifier().fit(t, "ill", seed=0).probabilities, t, **ATTACK)[
         "case"
     ].value_counts(normalize=True),
+    Japan: lambda _: Japan.smallest(1).load().by("labour").by_level[2][:3].ravel() / 1000,
+    PaperTopDown: lambda _: census_errors(PaperTopDown(1.0)),
+    PrivateCounts: lambda _: census_errors(PrivateCounts(1.0)),
+    headline: lambda t: headline(Case(t[:900], t[600:1500], t[2000:]), Question()).values(),
+    release: lambda t: [
+        100 * c.epsilon for c in release(t, epsilon=1, method="MST", seed=0).ledger.charges
+    ],
     fidelity: lambda t: [10 * each for each in fidelity(t[:100], t[100:200]).values()],
     fit_logit: lambda t: fit_logit(t, target="ill", event="no", predictors=["age"]).coefficients[
         "upper"
@@ -44,6 +54,11 @@ MEASURES = {
         membership_inference(t[:50], t[50:100], t[25:150:2], reference=t[200:400])
     ).values(),
 }
+
+
+def census_errors(method):
+    table = Japan.smallest(1).load().by("sex", "age")
+    return level_errors(table, method.estimate(table, seed=0))["MAE"][2:]
 
 
 def check(method, values):

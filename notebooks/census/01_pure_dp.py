@@ -90,15 +90,15 @@ page.control("Budget ε", [0.2, 0.3, 0.5, 1, 2, 3, 5], draw_noise, start=3)
 # ## PRAM
 #
 # The *post-randomisation method* (PRAM) changes the records before they are counted. Each
-# attribute $j$ is kept with probability $\rho_j$, and otherwise redrawn evenly from its $|A_j|$
-# values. A value then survives with probability $\rho + (1 - \rho)/|A|$, and turns into any one
-# other with $(1 - \rho)/|A|$. Multiply those ratios over the attributes:
+# attribute $j$ is kept with probability $r_j$, and otherwise redrawn evenly from its $|A_j|$
+# values. A value then survives with probability $r + (1 - r)/|A|$, and turns into any one
+# other with $(1 - r)/|A|$. Multiply those ratios over the attributes:
 #
 # $$
-# \varepsilon = \sum_j \ln \frac{1 + (|A_j| - 1)\rho_j}{1 - \rho_j}.
+# \varepsilon = \sum_j \ln \frac{1 + (|A_j| - 1) r_j}{1 - r_j}.
 # $$
 #
-# For sex alone with $\rho = 1/2$, the chances are $3/4$ and $1/4$, and $\varepsilon = \ln 3$.
+# For sex alone with $r = 1/2$, the chances are $3/4$ and $1/4$, and $\varepsilon = \ln 3$.
 # Check the formula against the worst ratio in the whole matrix of chances.
 
 
@@ -123,7 +123,7 @@ for keep, sizes in itertools.product((0.1, 0.5, 0.9), ([2], [2, 3], [2, 18, 3]))
 page.claims(
     Claim.holds(
         "Section 2.1",
-        "PRAM's ε is the sum of ln((1 + (|A| − 1)ρ) / (1 − ρ))",
+        "PRAM's ε is the sum of ln((1 + (|A| − 1)r) / (1 − r))",
         agrees,
         ours="equals the worst log ratio, when one record is replaced",
         every=True,

@@ -83,7 +83,8 @@ def figures(epsilon, first):
                 LEVELS, errors.min(), errors.max(), color=COLOURS[name], alpha=0.2, lw=0
             )
             ax.axhline(bound(method, measure), color=COLOURS[name], ls="--", lw=0.9)
-        ax.set(title=f"Figure {number}: {table}", ylabel=f"{measure} (people)", ylim=0)
+        ax.set(title=f"Figure {number}: {table}", ylabel=f"{measure} (people)")
+    ax.set_ylim(0)
     figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
     page.show(
         f"Generated Japan at ε = {epsilon:g}. Bands span the seeds, and dashed lines are the error of the noise alone."
@@ -112,6 +113,8 @@ ratios, rmse_ratios = (
     each[list(GAUSSIANS)].div(each["Laplace"], axis=0).groupby(["table", "epsilon"]).mean()
     for each in (mae, rmse)
 )
+last = ratios.loc[(LARGE, more_epsilons[-1])]  # for sweeps
+page.quote(**{f"ratio_at_{delta:g}": last[name] for name, delta in GAUSSIANS.items()})
 
 # %% tags=["hide-input"]
 _, axes = plt.subplots(1, 3, figsize=(8, 3.8), sharey=True)

@@ -333,7 +333,8 @@ k = 1 + int(np.log2(4096**2))
 noise.loc[[k]].rename_axis("measurements")
 
 # %% [markdown]
-# A national map is near the crossing, so the conversion decides how large the Gaussian's lead is.
+# A national map is right at the crossing. The Gaussian has a clear lead only with the tight
+# conversion.
 
 # %% [markdown]
 # ```{solution-end}

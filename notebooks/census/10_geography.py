@@ -142,7 +142,10 @@ page.show(
 )
 
 # %% [markdown]
-# PROSE_GEO
+# The generator has one rule for the whole country, so its areas lie between Ehime's small ones and
+# Osaka's large ones. From a few hundred people up, its spread matches both. Osaka's smallest
+# areas, such as dormitories and care homes, are more unusual than generated ones, so smoothing
+# will do worse there than the generator suggests.
 #
 # ## What can go wrong
 #

@@ -20,7 +20,7 @@ prefectures = 47  # prefectures generated, the least populous first | 2..47 | qu
 more_epsilons = [0.2, 0.7, 1.1, 5, 10, 20]  # besides 0.1 and 1 | 0.05..100 | quick: [5]
 seeds = 3  # noise draws; small tables get four times as many | 1..100 | quick: 1
 knees = [0.5, 1.0, 2.0]  # candidates for the split | 0..100 | quick: [1.0]
-totals = [0.1, 0.2, 0.4]  # candidates for the split | 0..100 | quick: [0.2]
+totals = [0.1, 0.2, 0.4]  # candidates for the split | 0..100 | quick: [0.1]
 
 # %%
 from dataclasses import replace
@@ -157,8 +157,10 @@ runs = pd.concat(
     for name in tables
     for epsilon in sorted({0.1, 1.0, *more_epsilons})
 )
-by_level = runs.groupby(["table", "level", "epsilon"], sort=False)["gain"]
-means = by_level.mean().unstack("epsilon", sort=False)
+order = pd.MultiIndex.from_frame(runs[["table", "level"]].drop_duplicates())
+means = (
+    runs.pivot_table("gain", ["table", "level"], "epsilon").loc[order].rename(columns="{:g}".format)
+)
 means.round().astype(int).rename_axis(columns="% less MAE at ε")
 
 # %% tags=["hide-input"]
@@ -180,9 +182,9 @@ page.show(
 per_table = means.groupby("table", sort=False)
 targets = pd.DataFrame(
     {
-        "worst level at ε = 1 (goal 35)": per_table[1.0].min(),
-        "mean at ε = 1 (floor 25)": per_table[1.0].mean(),
-        "mean at ε = 0.1 (goal 50)": per_table[0.1].mean(),
+        "worst level at ε = 1 (goal 35)": per_table["1"].min(),
+        "mean at ε = 1 (floor 25)": per_table["1"].mean(),
+        "mean at ε = 0.1 (goal 50)": per_table["0.1"].mean(),
         "worst level at any ε (floor 0)": per_table.min().min(axis=1),
     }
 )
@@ -196,7 +198,16 @@ page.quote(
 targets.round(1)
 
 # %% [markdown]
-# PROSE_RESULT
+# At $\varepsilon = 0.1$ the mean gain is {glue:text}`least_tenth` to {glue:text}`most_tenth`,
+# depending on the table, so that goal is met. No level is worse at any budget: the least gain
+# anywhere is {glue:text}`least_any`.
+#
+# At $\varepsilon = 1$ **the goal is missed**. The worst level gains {glue:text}`least_worst` to
+# {glue:text}`most_worst`. The mean gain is {glue:text}`least_one` to {glue:text}`most_one`, and
+# Osaka falls just short of the floor. Its areas are large, so at this budget their cells stand
+# well clear of the noise and shrinking has little to add. Every level then needs its own share,
+# and there is no spare one to move. The gain at large budgets comes from whole-number noise, which
+# is then mostly zero.
 #
 # ## Which idea does the work?
 #
@@ -237,7 +248,10 @@ summary.unstack(["epsilon", "table"]).loc[list(steps)].rename_axis(
 )
 
 # %% [markdown]
-# PROSE_ABLATION
+# Shrinking does most at the small budget. Merging only children matters on the real tables, where
+# many towns have no subdivision. Pooling and linking add a few points each. Gaussian noise loses
+# even with the tight conversion, so `PrivateCounts` picks Laplace here although it is allowed a
+# $\delta$.
 #
 # ## What can go wrong: bias
 #
@@ -274,11 +288,16 @@ axes[0, 0].legend()
 page.show("The smallest areas at ε = 1. Small areas gain people and large ones lose them.")
 
 # %% [markdown]
-# PROSE_BIAS
+# Both methods fill empty places. On the real tables ours does so far less. On generated blocks it
+# is little better, since the split gives their totals almost nothing. Do not add up small areas
+# chosen for being small: the bias adds up too.
 #
 # ## Summary
 #
-# PROSE_SUMMARY
+# - With the same guarantee, better estimation removes about half of the error at
+#   $\varepsilon = 0.1$, and a quarter to a third at $\varepsilon = 1$.
+# - The gain is least where cells are large and the budget is middling.
+# - The price is bias toward the typical. The noisy measurements are published too, and have none.
 
 # %% [markdown]
 # ## Exercises

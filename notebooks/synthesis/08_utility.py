@@ -294,7 +294,7 @@ table6
 
 # %% [markdown]
 # Mean CIO is {glue:text}`cio_CTGAN` for CTGAN, {glue:text}`cio_TVAE` for TVAE and
-# {glue:text}`cio_CopulaGAN` for CopulaGAN; the paper has 0.56, 0.16 and 0.40. TVAE is last, as in
+# {glue:text}`cio_CopulaGAN` for CopulaGAN; the paper has 0.56, 0.16 and 0.40. TVAE is last on average, as in
 # the paper. None comes near the score of [a fresh real sample](04_overlap.ipynb), and in every
 # run some intervals miss the real ones altogether.
 #
@@ -378,7 +378,7 @@ page.claims(
 # ## Summary
 #
 # - The paper's real-data intervals match ours, so we have its data and its model.
-# - TVAE keeps the regression worst, because it loses categories.
+# - On average TVAE keeps the regression worst, because it loses categories.
 # - Most finer rankings change with the seed.
 
 # %% [markdown]

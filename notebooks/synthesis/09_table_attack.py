@@ -125,7 +125,8 @@ distance.to_frame("mean distance from Table 8")
 # %% [markdown]
 # The closest reading is **{glue:text}`closest`**, at a mean distance of {glue:text}`distance`.
 # The paper's low means and large spreads with three keys appear only when undefined cases count
-# as zero. Here is the whole table under that reading.
+# as zero. The way of averaging is less clear: the readings are close, and the verdicts below, which
+# allow for each value's spread over seeds, favour pooling. Here is the table under the closest one.
 
 # %%
 averaged[closest].join(printed, rsuffix=" (paper)").sort_index(axis=1)
@@ -209,7 +210,7 @@ page.claims(
 # %% [markdown]
 # ## Summary
 #
-# - Table 8 is best matched by averaging per synthetic row, with undefined cases as zero.
+# - Table 8 needs undefined cases counted as zero. It does not settle which way of averaging was used.
 # - TVAE has the highest TCAP, as the paper finds.
 # - TCAP rests on few people here, and it does not separate leakage from population knowledge.
 #   [Baselines do](11_beyond.ipynb).

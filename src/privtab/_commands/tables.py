@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from privtab._commands._reading import add_layout, layout_of, read
-
-_METHODS = ("PrivateDiffusion", "AIM", "MST", "PrivateGAN")
+from privtab._methods import METHODS
 
 
 def add_release(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +19,7 @@ def add_release(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", help="CSV, TSV, Excel or Parquet, with a row per person")
     add("--epsilon", type=float, required=True, metavar="E", help="the whole budget")
     add("--delta", type=float, default=1e-9, metavar="D", help="default: 1e-9")
-    add("--method", choices=_METHODS, default=_METHODS[0], help=f"default: {_METHODS[0]}")
+    add("--method", choices=METHODS, default=METHODS[0], help=f"default: {METHODS[0]}")
     add("--rows", type=int, metavar="N", help="rows to generate (default: a noisy count)")
     add(
         "--control",
@@ -62,7 +61,7 @@ def add_compare(parser: argparse.ArgumentParser) -> None:
     add(
         "--methods",
         nargs="+",
-        choices=_METHODS,
+        choices=METHODS,
         help="default: PrivateDiffusion, and MST if installed",
     )
     add("--seeds", type=int, default=1, metavar="N", help="fits of each setting (default: 1)")

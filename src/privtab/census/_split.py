@@ -22,7 +22,7 @@ class Split:
     """
 
     knee: float = 1.0
-    totals: float = 0.2
+    totals: float = 0.1
     overlap: float = 1.0
 
     def __post_init__(self) -> None:

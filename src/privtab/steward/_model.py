@@ -8,13 +8,13 @@ import pandas as pd
 
 from privtab import synthesizers
 from privtab._errors import PrivtabError
+from privtab._methods import METHODS
 from privtab.data._fields import Field
 from privtab.data._table_schema import field_from_dict, field_to_dict
 from privtab.privacy._ledger import BudgetLedger
 from privtab.synthesizers._archive import FilePath, read_archive, write_archive
 from privtab.synthesizers._private import PrivateSynthesizer
 
-METHODS = ("PrivateDiffusion", "AIM", "MST", "PrivateGAN")
 _MOST_REVERSE_STEPS = 40
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from privtab._errors import PrivtabError
 from privtab._files import new_folder, replacing
+from privtab._methods import METHODS
 from privtab.data._inference import Conventions
 from privtab.data._reader import TextTable
 from privtab.data._spreadsheet import as_text
@@ -29,7 +30,7 @@ from privtab.steward._intake import (
     take_in,
     with_types_of,
 )
-from privtab.steward._model import METHODS, TableModel, method_named
+from privtab.steward._model import TableModel, method_named
 
 METHOD_VERSION = 1
 _CONTROL_STREAM = 8

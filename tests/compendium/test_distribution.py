@@ -1,0 +1,65 @@
+"""What leaves the checkout: the wheel, students' notebooks, and the staged book."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import nbformat
+import yaml
+from hatchling.builders.wheel import WheelBuilder
+
+from privtab._execute import execute
+from privtab.cli import main
+from privtab.compendium._build import _stage_config
+from privtab.compendium._project import Project
+
+PROJECT = Project(Path(__file__).parents[2])
+
+
+def test_the_wheel_unpacks_and_runs_the_book(tmp_path):
+    wheel = next(
+        iter(WheelBuilder(str(PROJECT.root)).build(directory=str(tmp_path), versions=["standard"]))
+    )
+    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+
+    def python(*arguments, folder=tmp_path):
+        return subprocess.check_output(
+            [sys.executable, *arguments], cwd=folder, env=environment, text=True
+        )
+
+    assert str(tmp_path) in python("-c", "import privtab; print(privtab.__file__)")
+    python("-m", "privtab", "init", "book")
+    copy = Project(tmp_path / "book")
+    assert copy.notebooks() == PROJECT.notebooks()
+    assert len(list(copy.results.rglob("*"))) == len(list(PROJECT.results.rglob("*")))
+    python("-m", "privtab", "run", "census/06_setup", "--stored-only", folder=copy.root)
+    assert (tmp_path / "site/privtab/report/templates/report.css").exists()
+
+
+def test_students_get_every_exercise_and_no_solution(tmp_path):
+    assert main(["students", str(tmp_path)]) == 0
+    for path in tmp_path.glob("*/*.ipynb"):
+        source = PROJECT.source(f"{path.parent.name}/{path.stem}").read_text()
+        text = "\n".join(cell.source for cell in nbformat.read(path, 4).cells)
+        assert text.count("**Exercise") == text.count("# Your answer") == source.count("{exercise}")
+        assert "```{" not in text and "{glue" not in text and text.endswith("page.close()")
+    page = tmp_path / "census/04_zcdp.ipynb"
+    assert "should be reported as pure DP" not in page.read_text()
+    assert "add, then convert" in execute(page, {}, {})  # with no book around it
+
+
+def test_launch_buttons_need_a_repository(tmp_path, monkeypatch):
+    found = []
+    for url in ("", "https://github.com/example/book"):
+        monkeypatch.setenv("PRIVTAB_REPOSITORY", url)
+        _stage_config(PROJECT, tmp_path)
+        found.append("launch_buttons" in yaml.safe_load((tmp_path / "_config.yml").read_text()))
+    assert found == [False, True]
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, privtab.cli; privtab.cli.make_parser(); sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
