@@ -1,6 +1,7 @@
 """The `privtab` command."""
 
 import argparse
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from privtab._commands import book, counts, tables
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a column's script
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = make_parser().parse_args(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     try:

@@ -44,6 +44,8 @@ def read(tmp_path, content, **layout):
         "Survey of 2020\n\n" + text(),
         "# a comment\n# another\n" + text("\t"),
         text(end="\n\n"),
+        f"```csv\n{text()}```\n",
+        text(rows=[ROWS[0], ["code", "", "years"], *ROWS[1:]]),
         text(end=",,\n") + ",,,,\n",
         text() + "\nSource: the town hall\n",
         text().replace("01101", '="01101"').replace(",31", ",  31 "),

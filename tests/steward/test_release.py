@@ -94,6 +94,11 @@ def test_a_repeated_identifier_is_a_warning(people):
     assert "'patient_id' repeats, up to 3 times" in made.notes[0]
 
 
+def test_spellings_that_nearly_match_are_pointed_out(people):
+    people.loc[len(people) - 1, "ill"] = "YES."
+    assert "'yes' and 'YES.'" in release(people, epsilon=4, seed=0).notes[0]
+
+
 def test_releases_differ_and_experiments_repeat(people):
     first, second, third, fourth = (
         release(people, epsilon=4, rows=50, seed=s) for s in (0, 0, None, None)

@@ -186,7 +186,7 @@ def _schema(options: argparse.Namespace) -> None:
     table = read(options.file, layout_of(options))
     schema = draft_schema(table, decimal=options.decimal, dates=options.dates)
     if options.output is None:
-        print(schema.to_yaml(), end="")
+        sys.stdout.buffer.write(schema.to_yaml().encode())  # UTF-8, like the file
     else:
         schema.write(options.output)
         print(f"Wrote {options.output}. It describes private rows until you have edited it.")

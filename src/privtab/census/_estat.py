@@ -32,10 +32,10 @@ def read_estat(path: str | PathLike[str], *, unknown_age: bool = True) -> CountT
         grid = grid[(grid != "").any(axis=1)]
         for row, cells in grid[:20].iterrows():
             if "地域階層レベル" in cells.to_numpy():
-                areas, counts = _table_3(grid.loc[row:])  # type: ignore[misc]
+                areas, counts = _table_3(grid.loc[row:])
                 break
             if "HYOSYO" in cells.to_numpy():
-                areas, counts = _gis_table(grid.loc[row:])  # type: ignore[misc]
+                areas, counts = _gis_table(grid.loc[row:])
                 break
         else:
             raise PrivtabError(

@@ -144,8 +144,7 @@ class _Level:
             seen = self.cells.linear(areas)
             if prior is None:
                 means = seen.values.astype(np.float64)
-                variances = np.repeat(seen.variances.clip(1e-6, _UNKNOWN), means.shape[1])
-                variances = variances.reshape(means.shape)
+                variances = np.outer(seen.variances.clip(1e-6, _UNKNOWN), np.ones(means.shape[1]))
             else:
                 sizes = prior.sizes[areas]
                 expected = np.repeat(_mixes(parents), np.diff(batch.starts), axis=0)

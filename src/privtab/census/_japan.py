@@ -74,7 +74,7 @@ def _generate(japan: Japan) -> CountTable:
         lambda code: _prefecture(japan.seed, code, tables[code - 1]), japan.prefectures
     )
     families = [np.concatenate(each) for each in zip(*(sizes for sizes, _ in parts), strict=True)]
-    starts = [np.append(0, np.cumsum(each)) for each in ([len(parts)], *families)]
+    starts = [np.append(0, np.cumsum(each)) for each in (np.array([len(parts)]), *families)]
     counts = np.concatenate([counts for _, counts in parts], dtype=np.int32)
     counts.setflags(write=False)  # it is shared by every caller
     return CountTable(Hierarchy(LEVELS, tuple(starts)), CATEGORIES, counts)
@@ -103,7 +103,7 @@ def _prefecture(seed: int, code: int, expected: Array) -> tuple[list[Array], Arr
     rng = np.random.default_rng([seed, code])
     _, people, municipalities, _ = figures.PREFECTURES[code - 1]
     counts = rng.multinomial(people, expected.ravel() / expected.sum())[None].astype(np.int32)
-    families = []
+    families: list[Array] = []
     for division in (_MUNICIPALITIES, _TOWNS, _BLOCKS):
         sizes = counts.sum(axis=1)
         usual = division.children * sizes**division.growth
@@ -163,7 +163,7 @@ def _deal(
     for parent in range(len(counts)):
         first, size = starts[parent], starts[parent + 1] - starts[parent]
         for cell in range(counts.shape[1]):
-            left, total = np.int64(counts[parent, cell]), 0.0
+            left, total = int(counts[parent, cell]), 0.0
             if left == 0:
                 continue
             for child in range(size):

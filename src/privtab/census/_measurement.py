@@ -44,7 +44,7 @@ class Budget:
 
     def charges(self, shares: dict[str, float]) -> tuple[Charge, ...]:
         """Under zCDP, a charge is what its measurement adds to the epsilon of those before."""
-        charges, spent, before = [], 0.0, 0.0
+        charges, spent, before = list[Charge](), 0.0, 0.0
         for purpose, share in shares.items():
             spent += share
             name, total, delta = f"discrete Laplace, scale {self.scale(share):.4g}", 0.0, 0.0

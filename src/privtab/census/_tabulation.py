@@ -36,9 +36,10 @@ def tabulate(
     `categories` must be public. `local_codes` says that a code is unique only within its parent.
     """
     lists = {name: pd.Series(list(each), dtype=object) for name, each in (categories or {}).items()}
+    levels, by = ([each] if isinstance(each, str) else list(each) for each in (levels, by))
     return tabulate_text(
         text_table(rows, "the table"),
-        Columns(*([each] if isinstance(each, str) else list(each) for each in (levels, by)), count),
+        Columns(levels, by, count),
         None if geography is None else text_table(geography, "the geography"),
         text_table(pd.DataFrame(lists), "the categories") if lists else None,
         domain_is_public=domain_is_public,
@@ -118,7 +119,7 @@ def _require(table: TextTable, names: Sequence[str]) -> None:
 
 def _refuse(table: TextTable, faulty: Array, name: str, fault: str) -> None:
     if faulty.any():
-        row = table.cells.index[faulty.argmax()]
+        row = table.cells.index[int(faulty.argmax())]
         more = f" {faulty.sum() - 1:,} more rows have this fault." if faulty.sum() > 1 else ""
         value = table.cells[name][row]
         raise PrivtabError(f"{table.source}, row {row}: {name} {value!r} {fault}.{more}")

@@ -33,7 +33,11 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
         ) from None
     text = text.rstrip("\x00\x1a")
     if "\x00" in text:
-        raise PrivtabError("This is not a text file. Give CSV, TSV, Excel (.xlsx) or Parquet.")
+        line = text.count("\n", 0, text.index("\x00")) + 1
+        raise PrivtabError(
+            f"Line {line} has a NUL byte, so this is not a text file. "
+            "Give CSV, TSV, Excel (.xlsx) or Parquet."
+        )
     return text, encoding
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from privtab._errors import PrivtabError
+from privtab.data._fields import GAP_MARKS
 from privtab.data._grids import Layout, read_grid, text_column
 from privtab.data._spreadsheet import without_guard
 
@@ -40,7 +41,7 @@ def read_text_table(path: str | PathLike[str], layout: Layout | None = None) -> 
             raise PrivtabError("The file is empty.")
         notes = list(grid.notes)
         if grid.header_row is None:
-            cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
+            cells = cells.iloc[np.flatnonzero(filled.any(1)), np.flatnonzero(filled.any(0))]
             names, rows = _header_and_rows(cells, layout.header_row, notes)
             if grid.separator and any(names):
                 _refuse_spilled_cells(names, rows)
@@ -93,11 +94,14 @@ def _header_and_rows(
         _require_names(cells.loc[header_row:][:_HEAD_ROWS])
     if header_row > cells.index[0]:
         notes.append(f"The header is row {header_row}; rows above were skipped (see --header-row).")
-    names, rows = list(cells.loc[header_row]), cells.loc[header_row + 1 :]
+    names, rows = list(map(str, cells.loc[header_row])), cells.loc[header_row + 1 :]
     if len(rows) > 1 and _continues_header(names, list(rows.iloc[0])):
         notes.append(f"Row {rows.index[0]} was read as the header's second row.")
         groups = pd.Series(names).replace("", None).ffill().fillna("")
         names, rows = list((groups + " " + rows.iloc[0].to_numpy()).str.strip()), rows[1:]
+    if len(rows) > 1 and _holds_units(rows[:_HEAD_ROWS].to_numpy()):
+        notes.append(f"Row {rows.index[0]} holds units, and was skipped.")
+        rows = rows[1:]
     rows = _without_footer(rows, notes)
     repeated = (rows == np.array(names, object)).all(axis=1)
     if repeated.any() and len(names) > 1:
@@ -133,8 +137,8 @@ def _require_names(head: pd.DataFrame) -> None:
     )
     recurring = sum(cell != "" and (rest[key] == cell).mean() > 0.05 for key, cell in first.items())
     over_numbers = [
-        first[key]
-        for key in rest
+        cell
+        for key, cell in first.items()
         if len(rest) and all(not each or _NUMBER.fullmatch(each) for each in rest[key])
     ]
     numeric_names = (
@@ -154,13 +158,24 @@ def _continues_header(names: list[str], row: list[str]) -> bool:
     return len(under_gaps) >= 2 and all(under_gaps) and words
 
 
+def _holds_units(head: Any) -> bool:
+    """A first row with words such as kg above columns of numbers, and no number of its own."""
+    numeric = [all(not cell or _NUMBER.fullmatch(cell) for cell in each) for each in head[1:].T]
+    words = [
+        cell
+        for cell, above_numbers, below in zip(head[0], numeric, head[1:].T, strict=True)
+        if above_numbers and any(below) and cell.lower() not in GAP_MARKS
+    ]
+    return bool(words) and not any(re.match(r"[-+]?\d", cell) for cell in head[0])
+
+
 def _without_footer(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     tail = rows[-_HEAD_ROWS:].to_numpy()
     filled, end = (tail != "").sum(axis=1), len(tail)
     while end > max(1, len(tail) - 10) and np.median(filled) >= 2:
         first = tail[end - 1][0]
         like_others = (tail[: end - 1, 0] == first).any() or _NUMBER.fullmatch(first)
-        is_remark = filled[end - 1] == 1 and (" " in first or ":" in first or first[:1] in "#※*注")
+        is_remark = filled[end - 1] == 1 and (" " in first or ":" in first or first[:1] in "#※*注`")
         if like_others or not first or not (is_remark or _TOTAL.fullmatch(first)):
             break
         end -= 1

@@ -128,7 +128,7 @@ def field_from_dict(entry: Any) -> Field:
     settings = {each.name: each.default for each in fields(_FORMATS[kind])}
     _require_keys(entry, {"kind", "low", "high", "missing", "gap", *settings})
     read = {bool: _flag, int: lambda value, key: int(_number(value, key)), str: _text}
-    given = {k: read[type(v)](entry[k], k) for k, v in settings.items() if k in entry}  # type: ignore[operator]
+    given = {k: read[type(v)](entry[k], k) for k, v in settings.items() if k in entry}
     field = Field(
         kind, _FORMATS[kind](**given) if given else None, _text(entry.get("gap", ""), "gap")
     )

@@ -47,7 +47,9 @@ def read_spent(paths: Iterable[str | PathLike[str]]) -> Spent:
 
 
 def ledger_record(ledger: BudgetLedger, release_id: str, previous: Spent) -> dict[str, Any]:
-    earlier = [{"id": key, "epsilon": e, "delta": d} for key, (e, d) in previous.items()]
+    earlier: list[dict[str, Any]] = [
+        {"id": key, "epsilon": e, "delta": d} for key, (e, d) in previous.items()
+    ]
     record = ledger.to_dict() | {"id": release_id, "previous": earlier}
     total = {
         key: math.fsum(each[key] for each in (record, *earlier)) for key in ("epsilon", "delta")

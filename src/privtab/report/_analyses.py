@@ -95,8 +95,8 @@ def overlap(coded: Coded, target: str | None, related: list[str]) -> dict[str, A
         scores, first.iterrows(), second.iterrows(), strict=True
     ):
         if ours["status"] == "estimated":
-            place, _, level = str(term).rstrip("]").partition("[")
-            name = related[int(place)]
+            number, _, level = str(term).rstrip("]").partition("[")
+            name = related[int(number)]
             label = f"{name} = {coded.binned(name, _LEVELS).labels[int(level)]}" if level else name
             ends = {"real": list(ours.iloc[1:3]), "synthetic": list(theirs.iloc[1:3])}
             fitted = theirs["status"] == "estimated"

@@ -47,8 +47,8 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
         },
         "risk": _risk(coded, pairs, plan),
     }
-    metrics = _plain(metrics)
-    return {"findings": findings(metrics)} | metrics
+    plain: dict[str, Any] = _plain(metrics)
+    return {"findings": findings(plain)} | plain
 
 
 def headline(case: Case, question: Question) -> dict[str, Any]:

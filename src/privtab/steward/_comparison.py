@@ -58,7 +58,7 @@ def compare(
     runs, found = list(product(methods, epsilons, range(seeds))), []
     for number, (method, epsilon, seed) in enumerate(runs, 1):
         announce(f"[{number}/{len(runs)}] {method} at epsilon {epsilon:g}")
-        label = {"method": method, "epsilon": epsilon, "seed": seed}
+        label: dict[str, Any] = {"method": method, "epsilon": epsilon, "seed": seed}
         try:
             model = fit_table(
                 members,
@@ -66,7 +66,7 @@ def compare(
                 **label,
                 delta=delta,
                 target=target,
-                kept_share=1,  # type: ignore[arg-type]
+                kept_share=1,
             )
         except PrivtabError as error:  # a budget too small to learn anything is a result too
             found.append(label | {"failure": str(error)})

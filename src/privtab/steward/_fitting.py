@@ -7,7 +7,6 @@ those answers are, which plain composition allows.
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -38,7 +37,6 @@ def fit_table(
     target: str | None,
     kept_share: float,
     seed: int | None,
-    settings: Mapping[str, Any] | None = None,
 ) -> TableModel:
     """`rows` is a `kept_share` of the table, by a coin per row."""
     randomness, charges = Randomness(seed, _STREAM), list[Charge]()
@@ -63,7 +61,7 @@ def fit_table(
     }
     if method == "PrivateDiffusion" and target in schema:
         options["target"] = target
-    synthesizer = method_named(method)(**options, **settings or {})  # type: ignore[arg-type]
+    synthesizer = method_named(method)(**options)  # type: ignore[arg-type]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*its schema lacks")  # the report lists what was lost
         synthesizer.fit(rows[list(schema)], seed=seed)  # type: ignore[attr-defined]

@@ -1,5 +1,6 @@
 """From a user's file or DataFrame to typed columns, and back."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -75,6 +76,8 @@ def take_in(table: TextTable, schema: SchemaLike, conventions: Conventions) -> I
                 f"Warning: the identifier {name!r} repeats, up to {repeats} times. The guarantee "
                 "protects one row, so a person with k rows has k times the epsilon."
             )
+        if field.kind == "category" and (twins := _near_twins(table.cells[name])):
+            notes.append(f"{name!r} has {twins[0]!r} and {twins[1]!r}, which count as different.")
     rows = _typed(table, fields, notes)
     if rows.empty:
         raise PrivtabError("Every column is an identifier or free text. Name kinds in a schema.")
@@ -118,7 +121,7 @@ def _with_type_of(original: pd.Series, text: pd.Series) -> pd.Series:
         numbers = pd.to_numeric(text)
         if kind.kind == "f":
             return numbers.astype(kind)
-        limits = np.iinfo(getattr(kind, "numpy_dtype", kind))  # type: ignore[arg-type]
+        limits = np.iinfo(str(getattr(kind, "numpy_dtype", kind)))
         numbers = numbers.round().clip(limits.min, min(limits.max, 2**62))
         return numbers.astype("Int64" if numbers.hasnans else kind)
     if pd.api.types.infer_dtype(original.astype(object), skipna=True) != "string":
@@ -147,6 +150,16 @@ def _typed(table: TextTable, fields: Mapping[str, Field], notes: list[str]) -> p
 def _repeats(cells: pd.Series) -> int:
     most = int(cells[cells != ""].value_counts().max()) if (cells != "").any() else 0
     return most if most > 1 else 0
+
+
+def _near_twins(cells: pd.Series) -> tuple[str, str] | None:
+    """Two spellings that differ only in case, width or a final full stop."""
+    seen: dict[str, str] = {}
+    for cell in cells.cat.categories:
+        plain = unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")
+        if plain and seen.setdefault(plain, cell) != cell:
+            return seen[plain], cell
+    return None
 
 
 def _respelled(values: pd.Series, real: pd.Series) -> pd.Series:

@@ -117,11 +117,11 @@ def release(
     question = Question.asked(target, sensitive, keys)
     intake.require(target=question.target, sensitive=question.sensitive, key=question.keys)
     members, others = set_aside(intake.rows, control, seed)
-    budget = {"epsilon": epsilon, "delta": delta}
     model = fit_table(
         members,
         intake.fields,
-        **budget,
+        epsilon=epsilon,
+        delta=delta,
         method=method,
         target=target,
         kept_share=1 - control,
