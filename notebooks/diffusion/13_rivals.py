@@ -128,7 +128,14 @@ pd.DataFrame(
 ).add_prefix("best ")
 
 # %% [markdown]
-# PROSE_RIVALS
+# **The marginal-based methods win on single columns**, at both budgets and on both tables: their
+# error is a half to a quarter of the diffusion model's. The diffusion model leads on prediction
+# and on associations, with AIM close behind; on Cardio's associations they are level within the
+# spread over seeds. The private GAN never wins.
+#
+# Two things favour the diffusion model here. It is told which column will be predicted. And our
+# AIM is a small one, with pairs only and far fewer rounds than the original, so that it finishes
+# in a minute. A full AIM may well close the gap.
 #
 # ## What can go wrong
 #
@@ -150,12 +157,16 @@ pd.Series({name: page.stored(rule_kept, model=model) for name, model in toys.ite
 )
 
 # %% [markdown]
-# MST keeps the rule no more often than chance, at any budget. A network can learn it. AIM could
-# too if it were offered triples; ours is offered pairs.
+# MST keeps the rule no more often than chance, at any budget. A network could express it, but
+# ours does only a little better, since no pair of columns points the way. AIM could learn it if it
+# were offered triples; ours is offered pairs.
 #
 # ## Summary
 #
-# PROSE_SUMMARY
+# - For one-way counts, MST and AIM are the better tools.
+# - For prediction, the masking diffusion model is ahead of our small AIM, and well ahead of MST
+#   and the GAN.
+# - No method here is good at a rule that shows in no pair of columns.
 
 # %% [markdown]
 # ## Exercises

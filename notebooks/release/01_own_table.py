@@ -38,7 +38,7 @@ page = Page("release/01_own_table", globals(), data="a made-up clinic")
 # %%
 rng = np.random.default_rng(0)
 age = rng.integers(18, 90, rows)
-jobs = {"office": 0.5, "shop": 0.3, "farm": 0.18, "fishing": 0.02}
+jobs = {"office": 0.5, "shop": 0.3, "farm": 0.188, "fishing": 0.012}
 clinic = pd.DataFrame(
     {
         "patient_id": [f"P{each:05}" for each in range(rows)],
@@ -114,14 +114,19 @@ page.quote(needed=round(needed))
 charges.drop(columns="delta")
 
 # %% [markdown]
-# A category needed about {glue:text}`needed` rows to be seen. If the list of jobs is public,
-# because it is printed on the clinic's form, a schema says so. The threshold then no longer
-# applies to that column.
+# A category needed about {glue:text}`needed` rows to be seen, and learning the columns took much
+# of the budget. If they are public, because they are printed on the clinic's form, a schema says
+# so. Then that budget goes to the model, and a category has only to stand out from the noise of
+# its count.
 
 # %%
 schema = """
 public: true
 columns:
+  visit: {kind: date, pattern: "%d/%m/%Y", low: 2024-01-01, high: 2024-12-31}
+  ward: {kind: category, values: [01101, 01102, 13101]}
+  年齢: {kind: number, low: 18, high: 110}
+  bill: {kind: number, low: 0, high: 10000, missing: true}
   job: {kind: category, values: [office, shop, farm, fishing, retired]}
 """
 declared = page.stored(experiment, table=clinic, epsilon=epsilon, schema=schema)

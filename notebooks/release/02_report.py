@@ -53,7 +53,9 @@ print(f"{0.82 - 0.81:.3f} ± {1.96 * np.sqrt((0.82 * 0.18 + 0.81 * 0.19) / 1000)
 #
 # ## A report
 #
-# Here are the findings of a seeded release of the real table, and its chart of attacks. Each
+# Here are the findings of a seeded release of the real table, and its chart of attacks.
+# The seed makes the page repeatable, and rightly earns an alarm.
+# Each
 # attack lies on a bar between the control rows and a full copy of the data.
 
 
@@ -93,6 +95,7 @@ def planted(table, target, leak, seed):
         "close records": risk["distance"],
         "membership": risk["membership"],
         "TCAP": risk["attributes"][target]["tcap"],
+        "disclosure": risk["attributes"][target]["disclosed"],
         "CSMIA": risk["attributes"][target]["csmia"],
     }
     return pd.DataFrame(
@@ -113,16 +116,18 @@ leaks.pivot_table("alarm", "attack", "leak", "sum", sort=False).rename_axis(
 )
 
 # %% tags=["hide-input"]
-for (name, own), marker in zip(leaks.groupby("attack", sort=False), "os^Dv", strict=True):
+for (name, own), marker in zip(leaks.groupby("attack", sort=False), "os^DPv", strict=True):
     excess = own.groupby("leak")["excess"]
     plt.plot(excess.mean(), marker=marker, label=name)
     plt.fill_between(excess.mean().index, excess.min(), excess.max(), alpha=0.2)
 plt.gca().set(xlabel="Share of the members copied into the table", ylabel="Excess over the control")
 plt.legend()
-page.show("Every score starts at zero. Bands span the seeds.")
+page.show("Every score starts near zero. Bands span the seeds.")
 
 # %% [markdown]
-# Copies, distances, membership and TCAP all rise with the leak. CSMIA hardly moves even for a full
+# Copies, distances and membership rise with the leak. TCAP jumps at once and then has no room to
+# rise, since these keys are so fine that nearly every match is a leaked row. *Disclosure*, its
+# right answers as a share of everyone, shows the size of the leak. CSMIA hardly moves even for a full
 # copy: it sees only a small model trained on the table, which remembers no one.
 #
 # ## What can go wrong

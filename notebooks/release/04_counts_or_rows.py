@@ -113,6 +113,9 @@ runs = pd.concat(
     page.stored(errors, model=model, table=task.train, seed=seed) for seed in range(seeds)
 )
 spread = runs.groupby(["ways", "tables"])["error"].agg(["min", "mean", "max"])
+rows_win = spread["mean"] > spread["mean"].groupby("ways").transform("first")
+first = rows_win[rows_win].reset_index().groupby("ways")["tables"].min()
+page.quote(**{f"crossing_{k}": int(first[k]) if k in first else "never" for k in (3, 4)})
 pd.DataFrame(
     {
         f"{ways} columns": {
@@ -140,7 +143,10 @@ axes[0].legend()
 page.show("The error of one table, by how many are published. Bands span the seeds.")
 
 # %% [markdown]
-# PROSE_COUNTS
+# For tables of two columns, counts win even if every such table is published. Synthetic rows are
+# ahead by about {glue:text}`crossing_3` tables of three columns, and by about
+# {glue:text}`crossing_4` of four. Fine tables are mostly empty, and noise fills their empty cells,
+# which a model does not.
 #
 # ## What can go wrong
 #
@@ -177,7 +183,8 @@ for other in ("age", names[-1]):
 # ```
 
 # %%
-round(np.abs(noise(20, 1_000_000, np.random.default_rng(0))).mean() * 1000 / 2 / 0.01, -4)
+misplaced = np.abs(noise(20, 1_000_000, np.random.default_rng(0))).mean() * 1000 / 2
+print(f"{round(misplaced / 0.01, -4):,.0f} people")
 
 # %% [markdown]
 # The noise does not grow with the population, so counts get better and better on large tables.

@@ -55,7 +55,13 @@ def test_a_fresh_sample_has_no_excess():
 
 def test_scores_rise_with_a_planted_leak():
     runs = [scores_at(leak) for leak in (0, 0.1, 0.25, 0.5, 1)]
-    for name in ("exact copies", "close records", "TCAP on job", "membership inference"):
+    for name in (
+        "exact copies",
+        "close records",
+        "TCAP on job",
+        "disclosure of job",
+        "membership inference",
+    ):
         assert (np.diff([run[name]["value"] for run in runs]) > 0).all(), name
         assert runs[-1][name]["value"] == pytest.approx(runs[-1][name]["copy"])
         assert runs[-1][name]["leak"] and np.isfinite(runs[-1][name]["interval"]).all()
@@ -144,8 +150,8 @@ def test_names_do_not_change_the_scores():
     )
     assert plain["utility"]["overlap"]["mean"] == named["utility"]["overlap"]["mean"]
     assert (
-        list(named_scores(plain["risk"]).values())[:5]
-        == list(named_scores(named["risk"]).values())[:5]
+        list(named_scores(plain["risk"]).values())[:6]
+        == list(named_scores(named["risk"]).values())[:6]
     )
 
 

@@ -66,10 +66,14 @@ def distances(coded: Coded) -> dict[str, dict[str, Any]]:
     }
 
 
-def attribution(coded: Coded, keys: Sequence[str], secret: str) -> tuple[dict[str, Any], Outcomes]:
-    """TCAP pooled over the real rows that get a guess, and the outcome of every row."""
+def attribution(coded: Coded, keys: Sequence[str], secret: str) -> dict[str, Any]:
+    """Right guesses over the rows that get one (TCAP), and over all rows.
+
+    With fine keys the first is near 1 after any leak at all, and only the second shows its size.
+    """
     if not keys:
-        return {"reason": "there are no key columns"}, np.full(len(coded.values), np.nan)
+        lacking = {"reason": "there are no key columns"}
+        return {"tcap": lacking, "disclosed": lacking, "groups": []}
     key = combine_codes(_key_codes(coded, name) for name in keys)
     table = pd.DataFrame({"key": key, "secret": _secret_codes(coded, secret, 1000)})
     found, copy = (
@@ -77,7 +81,12 @@ def attribution(coded: Coded, keys: Sequence[str], secret: str) -> tuple[dict[st
         for part in (coded.synthetic, coded.real)
     )
     score = rate_score(found[coded.real], found[coded.control], copy[coded.real])
-    return score | {"guessed": np.mean(~np.isnan(found[coded.real]))}, found
+    right = found == 1
+    return {
+        "tcap": score | {"guessed": np.mean(~np.isnan(found[coded.real]))},
+        "disclosed": rate_score(right[coded.real], right[coded.control], copy[coded.real] == 1),
+        "groups": _exposed_groups(coded, keys, right),
+    }
 
 
 def model_inversion(coded: Coded, secret: str, label: str | None) -> dict[str, Any]:
@@ -109,9 +118,9 @@ def model_inversion(coded: Coded, secret: str, label: str | None) -> dict[str, A
     return score | {"label": label, "majority": majority}
 
 
-def exposed_groups(coded: Coded, keys: Sequence[str], outcomes: Outcomes) -> list[dict[str, Any]]:
+def _exposed_groups(coded: Coded, keys: Sequence[str], right: Outcomes) -> list[dict[str, Any]]:
     """Values of the keys whose people most often get a correct guess from the TCAP attacker."""
-    right, groups = outcomes == 1, []
+    groups = []
     for name in keys:
         binned = coded.binned(name, 5 if name in coded.numeric else 40)
         for code, label in enumerate(binned.labels):

@@ -111,14 +111,9 @@ def _risk(coded: Coded, pairs: pd.DataFrame, plan: dict[str, Any]) -> dict[str, 
     attributes = {}
     for secret in plan["sensitive"]:
         label = plan["target"] if plan["target"] != secret else None
-        tcap, outcomes = _attacks.attribution(coded, plan["keys"], secret)
-        attributes[secret] = {
-            "tcap": tcap,
-            "csmia": _attacks.model_inversion(
-                coded, secret, label or next(iter(_related(pairs, secret)), None)
-            ),
-            "groups": _attacks.exposed_groups(coded, plan["keys"], outcomes),
-        }
+        label = label or next(iter(_related(pairs, secret)), None)
+        attributes[secret] = _attacks.attribution(coded, plan["keys"], secret)
+        attributes[secret]["csmia"] = _attacks.model_inversion(coded, secret, label)
     return {
         "exact_copies": _attacks.exact_copies(coded),
         "replicated_uniques": _attacks.replicated_uniques(coded, plan["keys"]),

@@ -44,7 +44,11 @@ def named_scores(risk: Metrics) -> dict[str, Metrics]:
         "membership inference": risk["membership"],
     }
     for name, attacks in risk["attributes"].items():
-        scores |= {f"TCAP on {name}": attacks["tcap"], f"CSMIA on {name}": attacks["csmia"]}
+        scores |= {
+            f"TCAP on {name}": attacks["tcap"],
+            f"disclosure of {name}": attacks["disclosed"],
+            f"CSMIA on {name}": attacks["csmia"],
+        }
     return scores
 
 

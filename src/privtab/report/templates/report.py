@@ -33,6 +33,7 @@ sections.findings(metrics)
 # - **Close records:** the share who are among the tenth of people nearest to a synthetic row.
 # - **Membership inference:** the AUROC of guessing from that distance who was in the data.
 # - **TCAP:** how often a secret is right, when all synthetic rows with a person's keys agree on it.
+# - **Disclosure:** those right answers as a share of everyone, with or without such agreement.
 # - **CSMIA:** how often a secret is recovered from a model trained on the synthetic rows.
 #
 # A finding calls it a leak when the excess is above zero with 99.5% confidence. Large tables are
