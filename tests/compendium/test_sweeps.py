@@ -83,10 +83,10 @@ def drive(*more):
 def test_points_that_share_a_cache_compute_a_step_once():
     assert main([*GRID, "--jobs", "2"]) == 0
     assert results().to_numpy().tolist() == [
-        [1, 0, "value", pytest.approx(FIRST_DRAW)],
         [1, 0, "share", 0.25],
-        [2, 0, "value", pytest.approx(2 * FIRST_DRAW)],
+        [1, 0, "value", pytest.approx(FIRST_DRAW)],
         [2, 0, "share", 0.25],
+        [2, 0, "value", pytest.approx(2 * FIRST_DRAW)],
     ]
     assert LOG.read_text().count("draw") == 1
     assert Path("sweeps/toy/results.png").read_bytes().startswith(b"\x89PNG")
