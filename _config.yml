@@ -14,8 +14,21 @@ html:
   use_multitoc_numbering: true
 
 sphinx:
-  extra_extensions: [sphinx_exercise, sphinx-mathjax-offline]
   config:
+    # Jupyter Book's own list, less those we do not use. Its Thebe script throws on every page.
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_comments
+      - sphinx_external_toc
+      - sphinx_book_theme
+      - sphinx_multitoc_numbering
+      - sphinx_exercise
+      - sphinx-mathjax-offline
+    html_context: {default_mode: auto}
+    html_show_search_summary: false  # summaries are fetched, which fails for local files
     html_static_path: [book/_static]
     html_css_files: [privtab.css]
     html_js_files: [controls.js]

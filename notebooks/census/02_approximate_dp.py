@@ -91,7 +91,7 @@ pd.Series(exposed).rename_axis("δ").to_frame("people exposed, on average")
 # tell the two apart. The paper uses 0.1 and 0.01 for comparison only, and so do we. They are never
 # defaults.
 
-# %%
+# %% tags=["hide-input"]
 with_you, without = np.array([1 - 0.01, 0.01]), np.array([1.0, 0.0])  # silence, or your record
 leak_delta = np.maximum(with_you - without, 0).sum()
 far = np.array([1e2, 1e4, 1e6])

@@ -132,7 +132,7 @@ page.show("Reconstruction of generated blocks, with 95% intervals over blocks.")
 # budget for the redistricting tables was $\varepsilon = 19.61$, a figure that [the next
 # page](04_zcdp.ipynb) recomputes.
 
-# %%
+# %% tags=["hide-input"]
 right, margin = found["records right"], 2 * found["standard error"].iloc[[0, -1]].sum()
 page.claims(
     Claim.holds(

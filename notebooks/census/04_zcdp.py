@@ -132,7 +132,7 @@ pd.DataFrame(
     }
 ).T
 
-# %%
+# %% tags=["hide-input"]
 low, high = (epsilon_of_rho(persons, 1e-10) + epsilon_of_rho(rho, 1e-10) for rho in (0.065, 0.075))
 cases = [(rho, delta) for rho in np.geomspace(1e-4, 10, 11) for delta in deltas]
 page.claims(

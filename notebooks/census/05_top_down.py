@@ -132,7 +132,7 @@ page.show(
     "Generated data, a line per seed. Bottom-up piles the noise of every block into the large areas."
 )
 
-# %%
+# %% tags=["hide-input"]
 lower = errors.loc["top-down"] < errors.loc["bottom-up"]
 page.claims(
     Claim.holds(

@@ -98,7 +98,7 @@ page.show(
 # %% [markdown]
 # The rule picks the winner in {glue:text}`agreed` of these runs. Its misses are near ties.
 
-# %%
+# %% tags=["hide-input"]
 strict = found.loc[found["delta"] == 1e-8, "measured"]
 page.claims(
     Claim.holds(

@@ -15,7 +15,7 @@ PAGES = sorted(
     for path in (SITE / part).rglob("*.html")
 )
 LITTER = re.compile(
-    r"\w+Warning:|Traceback|\d+%\|[█▏-▉ ]|site-packages"
+    r"\w+Warning:|Traceback|\d+%\||site-packages"
     r"|/(home|root|tmp|work|Users)/|\{glue|PROSE_|generated:"
 )
 FAULTS = """() => ({

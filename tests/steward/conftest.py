@@ -1,5 +1,3 @@
-from functools import partial
-
 import pytest
 
 from privtab.steward import _fitting
@@ -9,5 +7,8 @@ from privtab.synthesizers import PrivateDiffusion
 @pytest.fixture
 def brief(monkeypatch):
     """The whole pipeline, with little training."""
-    quick = partial(PrivateDiffusion, steps=5, accountant="rdp")
+
+    def quick(**options):
+        return PrivateDiffusion(**options | {"steps": 5, "accountant": "rdp"})
+
     monkeypatch.setattr(_fitting, "method_named", lambda name: quick)

@@ -82,6 +82,14 @@ def test_a_tiny_table_needs_bounds_and_then_works(people, schema):
     assert made.synthetic.shape == (50, 5) and made.assess().findings
 
 
+def test_a_small_table_s_numbers_do_not_collapse_to_a_spike(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).uniform(0, 1000, (800, 8)).round(1)).add_prefix("x")
+    model = release(table, epsilon=2, schema=dict.fromkeys(table, Quantity(0, 1000)), seed=0).model
+    model.save(tmp_path / "model.npz")
+    made = TableModel.load(tmp_path / "model.npz").sample(5000, seed=0).astype(float)
+    assert (made.quantile([0.25, 0.75]).sub([250, 750], axis=0).abs() < 130).all(axis=None)
+
+
 @pytest.mark.parametrize("columns", [["age"], ["state"], ["age", "weight (kg)"], ["state", "ill"]])
 def test_any_mix_of_kinds(people, columns):
     made = release(people[columns], epsilon=4, seed=0)

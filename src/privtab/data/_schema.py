@@ -25,6 +25,13 @@ class Quantity:
 
 
 @dataclass(frozen=True)
+class CoarseQuantity(Quantity):
+    """Counted in about this many `bins`, for a table too small to show finer ones through noise."""
+
+    bins: int = 16
+
+
+@dataclass(frozen=True)
 class Categories:
     """A value that is not listed is ignored, and is never generated."""
 
@@ -52,4 +59,6 @@ def column_to_dict(column: Column) -> dict[str, Any]:
 
 def column_from_dict(stored: Mapping[str, Any]) -> Column:
     fields = {name: value for name, value in stored.items() if name != "kind"}
-    return Quantity(**fields) if stored["kind"] == "quantity" else Categories(**fields)
+    kinds = {kind.__name__.lower(): kind for kind in (Quantity, CoarseQuantity, Categories)}
+    column: Column = kinds[stored["kind"]](**fields)
+    return column

@@ -4,19 +4,22 @@ Each step's share may depend on earlier noisy answers. The shares add up to the 
 those answers are, which plain composition allows.
 """
 
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from privtab._errors import PrivtabError
 from privtab.data._fields import Field
-from privtab.data._schema import Categories, Column, Quantity
+from privtab.data._schema import Categories, CoarseQuantity, Column, Quantity
 from privtab.data._table_schema import bounded
 from privtab.privacy._domain import narrowed, noise_and_threshold, visible_domain
 from privtab.privacy._ledger import BudgetLedger, Charge
 from privtab.privacy._randomness import Randomness
+from privtab.privacy._zcdp import rho_of_epsilon
 from privtab.steward._model import TableModel, method_named
 
 METHOD_VERSION = 1
@@ -25,6 +28,8 @@ _DOMAIN_SHARES = (0.1, 0.25, 0.35, 0.5)
 _NARROWING_SHARE = 0.05
 _CELLS, _MOST_LEARNED_CATEGORIES = 4500, 200
 _STREAM = 7
+_SMALL_SIGNAL, _SIGNAL_PER_BIN = 250, 6
+_SMALL_DIFFUSION = {"histogram_share": 0.5, "steps": 200, "learning_rate": 0.01}
 
 
 def fit_table(
@@ -52,19 +57,19 @@ def fit_table(
             f"needs about {threshold:,.0f} rows to be seen. Give them from public knowledge with "
             "--schema (`privtab schema` drafts one), use fewer columns, or raise epsilon."
         )
-    schema = {name: schema[name] for name in fields if name in schema}
-    options = {
-        "epsilon": epsilon - sum(charge.epsilon for charge in charges),
-        "delta": delta - sum(charge.delta for charge in charges),
-        "schema": schema,
-        "cells": min(16, _CELLS // len(schema) - 1),
-    }
+    options = _settings(
+        method,
+        {name: schema[name] for name in fields if name in schema},
+        count,
+        epsilon - sum(charge.epsilon for charge in charges),
+        delta - sum(charge.delta for charge in charges),
+    )
     if method == "PrivateDiffusion" and target in schema:
         options["target"] = target
-    synthesizer = method_named(method)(**options)  # type: ignore[arg-type]
+    synthesizer = method_named(method)(**options)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*its schema lacks")  # the report lists what was lost
-        synthesizer.fit(rows[list(schema)], seed=seed)  # type: ignore[attr-defined]
+        synthesizer.fit(rows[list(options["schema"])], seed=seed)  # type: ignore[attr-defined]
     for charge in synthesizer.ledger.charges:
         renamed = "row count, for the model" if charge.purpose == "row count" else charge.purpose
         charges.append(replace(charge, purpose=renamed))
@@ -74,6 +79,25 @@ def fit_table(
     outside.append("The settings are taken as chosen without looking at these rows.")
     ledger = BudgetLedger(tuple(charges), tuple(outside), experiment=seed is not None)
     return TableModel(fields, ledger, max(1, round(count / kept_share)), synthesizer)
+
+
+def _settings(
+    method: str, schema: dict[str, Column], count: float, epsilon: float, delta: float
+) -> dict[str, Any]:
+    """From public and noisy facts alone. A small table gets fewer bins and more budget for them."""
+    options: dict[str, Any] = {"epsilon": epsilon, "delta": delta, "schema": schema}
+    options["cells"] = min(16, _CELLS // len(schema) - 1)
+    # Rows per standard deviation of a histogram's noise, if it had the whole budget.
+    signal = count * math.sqrt(2 * rho_of_epsilon(epsilon, delta) / len(schema))
+    if signal < _SMALL_SIGNAL:
+        bins = max(3, round(signal / _SIGNAL_PER_BIN))
+        options["schema"] = {
+            name: CoarseQuantity(**vars(each), bins=bins) if isinstance(each, Quantity) else each
+            for name, each in schema.items()
+        }
+        if method == "PrivateDiffusion":
+            options |= _SMALL_DIFFUSION
+    return options
 
 
 def _noisy_count(rows: int, epsilon: float, randomness: Randomness, charges: list[Charge]) -> float:

@@ -12,7 +12,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from privtab.data._schema import Categories, Column, Quantity, column_from_dict, column_to_dict
+from privtab.data._schema import (
+    Categories,
+    CoarseQuantity,
+    Column,
+    Quantity,
+    column_from_dict,
+    column_to_dict,
+)
 
 Codes = NDArray[np.int64]
 Values = NDArray[np.float64]
@@ -39,10 +46,11 @@ def bins_of(column: Column, values: pd.Series) -> Codes:
 def _edges(column: Quantity) -> Codes:
     """Bin edges, in steps above the low bound. The bounds and zero get a bin to themselves."""
     points = int((column.high - column.low) / column.step + 1e-9) + 1
-    if points <= _MOST_BINS:
+    most = 2 * column.bins if isinstance(column, CoarseQuantity) else _MOST_BINS
+    if points <= most:
         return np.arange(points + 1)
     zero = round(-column.low / column.step) if column.low < 0 < column.high else 0
-    even = np.linspace(0, points, _MOST_BINS // 2 + 1).round()
+    even = np.linspace(0, points, most // 2 + 1).round()
     return np.unique([*even, 1, points - 1, zero, zero + 1]).astype(np.int64)
 
 
