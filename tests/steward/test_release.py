@@ -82,8 +82,16 @@ def test_a_tiny_table_needs_bounds_and_then_works(people, schema):
     assert made.synthetic.shape == (50, 5) and made.assess().findings
 
 
+def test_a_code_far_above_the_values_does_not_blur_them():
+    values = np.random.default_rng(0).choice([-20, *range(70, 130, 5), 9999], 6000)
+    made = release(pd.DataFrame({"pressure": values}), epsilon=8, seed=0).synthetic["pressure"]
+    assert made[made.between(0, 1000)].isin(values).mean() > 0.97 and (made < 0).any()
+
+
 def test_a_small_table_s_numbers_do_not_collapse_to_a_spike(tmp_path):
-    table = pd.DataFrame(np.random.default_rng(0).uniform(0, 1000, (800, 8)).round(1)).add_prefix("x")
+    table = pd.DataFrame(np.random.default_rng(0).uniform(0, 1000, (800, 8)).round(1)).add_prefix(
+        "x"
+    )
     model = release(table, epsilon=2, schema=dict.fromkeys(table, Quantity(0, 1000)), seed=0).model
     model.save(tmp_path / "model.npz")
     made = TableModel.load(tmp_path / "model.npz").sample(5000, seed=0).astype(float)

@@ -25,10 +25,14 @@ class Quantity:
 
 
 @dataclass(frozen=True)
-class CoarseQuantity(Quantity):
-    """Counted in about this many `bins`, for a table too small to show finer ones through noise."""
+class BinnedQuantity(Quantity):
+    """Its histogram is cut at these numbers of steps above `low`, and not evenly."""
 
-    bins: int = 16
+    cuts: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "cuts", tuple(self.cuts))
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,6 @@ def column_to_dict(column: Column) -> dict[str, Any]:
 
 def column_from_dict(stored: Mapping[str, Any]) -> Column:
     fields = {name: value for name, value in stored.items() if name != "kind"}
-    kinds = {kind.__name__.lower(): kind for kind in (Quantity, CoarseQuantity, Categories)}
+    kinds = {kind.__name__.lower(): kind for kind in (Quantity, BinnedQuantity, Categories)}
     column: Column = kinds[stored["kind"]](**fields)
     return column

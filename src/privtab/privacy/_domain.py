@@ -29,7 +29,8 @@ def noise_and_threshold(columns: int, epsilon: float, delta: float) -> tuple[flo
 def learn_domain(
     table: pd.DataFrame, names: Sequence[str], epsilon: float, delta: float, randomness: Randomness
 ) -> dict[str, Column]:
-    learned = visible_domain(table, names, epsilon, delta, randomness)
+    visible = visible_keys(table, names, epsilon, delta, randomness)
+    learned = {name: column_of(noisy.index, table[name]) for name, noisy in visible.items()}
     if failed := [name for name in names if name not in learned]:
         _, threshold = noise_and_threshold(len(names), epsilon, delta)
         raise PrivtabError(
@@ -40,33 +41,28 @@ def learn_domain(
     return learned
 
 
-def visible_domain(
-    table: pd.DataFrame,
-    names: Sequence[str],
-    epsilon: float,
-    delta: float,
-    randomness: Randomness,
-    most: int | None = None,
-) -> dict[str, Column]:
-    """The columns in which some key clears the threshold, with their `most` commonest keys."""
+def visible_keys(
+    table: pd.DataFrame, names: Sequence[str], epsilon: float, delta: float, randomness: Randomness
+) -> dict[str, pd.Series]:
+    """The noisy counts of the keys that clear the threshold, for each column that has one."""
     sigma, threshold = noise_and_threshold(len(names), epsilon, delta)
-    learned: dict[str, Column] = {}
+    visible = {}
     for name in names:
-        numeric = is_quantity(table[name])
-        keys = _magnitudes(table[name]) if numeric else table[name].astype(object)
+        keys = _magnitudes(table[name]) if is_quantity(table[name]) else table[name].astype(object)
         counts = keys.where(keys.notna(), np.nan).value_counts(dropna=False)
         noisy = counts + sigma * randomness.normal(len(counts))
-        kept = (
-            noisy[noisy > threshold].nlargest(len(noisy) if numeric else most or len(noisy)).index
-        )
-        missing, values = bool(kept.hasnans), kept.dropna()
-        if numeric and len(values):
-            whole = pd.api.types.is_integer_dtype(table[name])
-            learned[name] = _bounds(values.min(), values.max(), whole, missing)
-        elif len(kept):
-            # Sorted, because their order of frequency or of appearance is private.
-            learned[name] = Categories(tuple(sorted(values, key=str)), missing)
-    return learned
+        if (noisy > threshold).any():
+            visible[name] = noisy[noisy > threshold]
+    return visible
+
+
+def column_of(keys: pd.Index, like: pd.Series) -> Column:
+    """Only the type of `like` is read."""
+    missing, values = bool(keys.hasnans), keys.dropna()
+    if is_quantity(like) and len(values):
+        return _bounds(values.min(), values.max(), pd.api.types.is_integer_dtype(like), missing)
+    # Sorted, because their order of frequency or of appearance is private.
+    return Categories(tuple(sorted(values, key=str)), missing)
 
 
 def narrowed(

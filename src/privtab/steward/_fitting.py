@@ -14,12 +14,13 @@ import pandas as pd
 
 from privtab._errors import PrivtabError
 from privtab.data._fields import Field
-from privtab.data._schema import Categories, CoarseQuantity, Column, Quantity
+from privtab.data._schema import Categories, Column, Quantity
 from privtab.data._table_schema import bounded
-from privtab.privacy._domain import narrowed, noise_and_threshold, visible_domain
+from privtab.privacy._domain import column_of, narrowed, noise_and_threshold, visible_keys
 from privtab.privacy._ledger import BudgetLedger, Charge
 from privtab.privacy._randomness import Randomness
 from privtab.privacy._zcdp import rho_of_epsilon
+from privtab.steward._binning import binned
 from privtab.steward._model import TableModel, method_named
 
 METHOD_VERSION = 1
@@ -28,7 +29,7 @@ _DOMAIN_SHARES = (0.1, 0.25, 0.35, 0.5)
 _NARROWING_SHARE = 0.05
 _CELLS, _MOST_LEARNED_CATEGORIES = 4500, 200
 _STREAM = 7
-_SMALL_SIGNAL, _SIGNAL_PER_BIN = 250, 6
+_BINS, _SMALL_SIGNAL, _SIGNAL_PER_BIN = 128, 250, 6
 _SMALL_DIFFUSION = {"histogram_share": 0.5, "steps": 200, "learning_rate": 0.01}
 
 
@@ -48,8 +49,12 @@ def fit_table(
     count = _noisy_count(len(rows), epsilon, randomness, charges)
     public = {name: field.domain for name, field in fields.items() if field.domain}
     schema: dict[str, Column] = dict(public)
+    octaves: dict[str, pd.Series] = {}
     if unknown := [str(name) for name in rows if name not in public]:
-        schema |= _learned(rows[unknown], fields, count, (epsilon, delta), randomness, charges)
+        learned, octaves = _learned(
+            rows[unknown], fields, count, (epsilon, delta), randomness, charges
+        )
+        schema |= learned
     if not any(isinstance(each, Quantity) or each.values for each in schema.values()):
         _, threshold = noise_and_threshold(max(len(unknown), 1), epsilon / 2, delta / 2)
         raise PrivtabError(
@@ -60,6 +65,7 @@ def fit_table(
     options = _settings(
         method,
         {name: schema[name] for name in fields if name in schema},
+        octaves,
         count,
         epsilon - sum(charge.epsilon for charge in charges),
         delta - sum(charge.delta for charge in charges),
@@ -82,22 +88,27 @@ def fit_table(
 
 
 def _settings(
-    method: str, schema: dict[str, Column], count: float, epsilon: float, delta: float
+    method: str,
+    schema: dict[str, Column],
+    octaves: dict[str, pd.Series],
+    count: float,
+    epsilon: float,
+    delta: float,
 ) -> dict[str, Any]:
     """From public and noisy facts alone. A small table gets fewer bins and more budget for them."""
-    options: dict[str, Any] = {"epsilon": epsilon, "delta": delta, "schema": schema}
-    options["cells"] = min(16, _CELLS // len(schema) - 1)
     # Rows per standard deviation of a histogram's noise, if it had the whole budget.
     signal = count * math.sqrt(2 * rho_of_epsilon(epsilon, delta) / len(schema))
-    if signal < _SMALL_SIGNAL:
-        bins = max(3, round(signal / _SIGNAL_PER_BIN))
-        options["schema"] = {
-            name: CoarseQuantity(**vars(each), bins=bins) if isinstance(each, Quantity) else each
+    small = signal < _SMALL_SIGNAL
+    bins = max(3, round(signal / _SIGNAL_PER_BIN)) if small else _BINS
+    return {
+        "epsilon": epsilon,
+        "delta": delta,
+        "schema": {
+            name: binned(each, bins, octaves.get(name)) if isinstance(each, Quantity) else each
             for name, each in schema.items()
-        }
-        if method == "PrivateDiffusion":
-            options |= _SMALL_DIFFUSION
-    return options
+        },
+        "cells": min(16, _CELLS // len(schema) - 1),
+    } | (_SMALL_DIFFUSION if small and method == "PrivateDiffusion" else {})
 
 
 def _noisy_count(rows: int, epsilon: float, randomness: Randomness, charges: list[Charge]) -> float:
@@ -117,7 +128,8 @@ def _learned(
     budget: tuple[float, float],
     randomness: Randomness,
     charges: list[Charge],
-) -> dict[str, Column]:
+) -> tuple[dict[str, Column], dict[str, pd.Series]]:
+    """The columns, and the noisy counts by power of two of those with wide bounds."""
     epsilon, delta, names = budget[0], budget[1] / 2, list(rows.columns)
     for share in _DOMAIN_SHARES:  # the least that shows a category of 1%
         _, threshold = noise_and_threshold(len(names), share * epsilon, delta)
@@ -126,7 +138,11 @@ def _learned(
     mechanism = f"Gaussian, with a threshold of {threshold:,.0f} rows"
     charges.append(Charge("bounds and categories", mechanism, share * epsilon, delta))
     most = min(_MOST_LEARNED_CATEGORIES, _CELLS // len(fields) - 1)
-    found = visible_domain(rows, names, share * epsilon, delta, randomness, most)
+    visible = visible_keys(rows, names, share * epsilon, delta, randomness)
+    found = {
+        name: column_of((noisy if fields[name].format else noisy.nlargest(most)).index, rows[name])
+        for name, noisy in visible.items()
+    }
     ranges = {name: each for name, each in found.items() if isinstance(each, Quantity)}
     close = [name for name, each in ranges.items() if 0 < each.high <= 4.1 * each.low]
     if close:
@@ -137,6 +153,8 @@ def _learned(
         low, high = wide.low, wide.high
         if name in close:
             low, high = narrowed(rows[name], wide, each_epsilon, randomness)
+        if (low, high) != (wide.low, wide.high):
+            del visible[name]
         found[name] = bounded(fields[name], low, high, wide.missing)
     # Where only the gaps were common enough to be seen, the values are still unknown.
-    return {k: v for k, v in found.items() if not isinstance(v, Categories) or v.values}
+    return {k: v for k, v in found.items() if not isinstance(v, Categories) or v.values}, visible

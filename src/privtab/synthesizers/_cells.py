@@ -13,8 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.data._schema import (
+    BinnedQuantity,
     Categories,
-    CoarseQuantity,
     Column,
     Quantity,
     column_from_dict,
@@ -46,12 +46,12 @@ def bins_of(column: Column, values: pd.Series) -> Codes:
 def _edges(column: Quantity) -> Codes:
     """Bin edges, in steps above the low bound. The bounds and zero get a bin to themselves."""
     points = int((column.high - column.low) / column.step + 1e-9) + 1
-    most = 2 * column.bins if isinstance(column, CoarseQuantity) else _MOST_BINS
-    if points <= most:
+    if points <= _MOST_BINS and not isinstance(column, BinnedQuantity):
         return np.arange(points + 1)
     zero = round(-column.low / column.step) if column.low < 0 < column.high else 0
-    even = np.linspace(0, points, most // 2 + 1).round()
-    return np.unique([*even, 1, points - 1, zero, zero + 1]).astype(np.int64)
+    even = np.linspace(0, points, _MOST_BINS // 2 + 1).round()
+    cuts = np.clip(column.cuts, 0, points) if isinstance(column, BinnedQuantity) else even
+    return np.unique([*cuts, 0, 1, points - 1, points, zero, zero + 1]).astype(np.int64)
 
 
 @dataclass(frozen=True)
