@@ -140,9 +140,13 @@ means = (
     .groupby(["data", "method", "epsilon"], sort=False, dropna=False)
     .mean()
 )
-means[["marginal error", "association error", "three-way error", "prediction"]].rename(
-    index={float("nan"): "none"}
+shown = (
+    means.reset_index()
+    .fillna({"epsilon": "none"})
+    .astype({"epsilon": str})
+    .set_index(means.index.names)
 )
+shown[["marginal error", "association error", "three-way error", "prediction"]]
 
 # %% tags=["hide-input"]
 sections.frontier(runs[runs["data"] == datasets[0]], datasets[0].capitalize())
@@ -152,7 +156,13 @@ if len(datasets) > 1:
     sections.frontier(runs[runs["data"] == datasets[1]], datasets[1].capitalize())
 
 # %% [markdown]
-# PROSE_UTILITY
+# **A guarantee need not cost utility.** At $\varepsilon = 2$, `PrivateDiffusion` and AIM beat all
+# three SDV synthesizers, which have no guarantee, on marginals and on prediction. Most of what the
+# budget buys comes by $\varepsilon = 2$; going on to 8 adds little.
+#
+# Neither of the two wins everything. AIM has the better counts, and `PrivateDiffusion` the better
+# prediction and associations. It also needs no extra package, so it is the default of
+# `privtab release`. Give `--method AIM` if your users will mostly tabulate.
 #
 # Which table is best depends on the guarantee that you require. Set the largest budget that you
 # would accept.
@@ -185,17 +195,28 @@ page.control("Largest ε, for the whole pipeline", [*limits, "none"], draw_choic
 # ## Does privacy stop attribute inference?
 
 # %%
-risks = means[["exact copies", "membership", "TCAP", "TCAP excess", "CSMIA", "CSMIA excess"]]
 made = runs[runs["method"] != "real"]
 page.quote(
     membership=made["membership"].max(),
     excess=made[["TCAP excess", "CSMIA excess"]].max(axis=None),
     copy=runs.loc[runs["method"] == "real", "membership"].min(),
 )
-risks.rename(index={float("nan"): "none"})
+shown[["exact copies", "membership", "TCAP", "TCAP excess", "CSMIA", "CSMIA excess"]]
 
 # %% [markdown]
-# PROSE_RISK
+# **No, and it is not meant to.** TCAP is about as high through the private generators as through
+# the others, and on Adult it *rises* with the budget, as the table gets more faithful. A good
+# table teaches that young people are seldom widowed, whoever is in it.
+#
+# What privacy limits is the *excess*: being in the data must not make you easier to guess. But no
+# generator here shows much, with or without a guarantee. The largest excess of any run is
+# {glue:text}`excess`, and the best membership attack reaches {glue:text}`membership`, where a full
+# copy scores at least {glue:text}`copy`. CSMIA is weak throughout: on these secrets it does worse
+# than guessing the commonest value.
+#
+# So these attacks cannot tell a private generator from an ordinary one. What $\varepsilon$ buys is
+# that the same will hold for [outliers](../diffusion/11_end_to_end.ipynb), for [an overfitted
+# model](../diffusion/14_attacks.ipynb), and for attacks that nobody has thought of.
 #
 # ## What can go wrong
 #
@@ -214,7 +235,10 @@ pd.Series(
 # %% [markdown]
 # ## Summary
 #
-# PROSE_SUMMARY
+# - At $\varepsilon = 2$ the best private generators are more useful than SDV's defaults.
+# - Differential privacy does not stop inference about people like you. It bounds what your own row
+#   adds.
+# - Measured risk does not separate the generators, so choose by the guarantee and by utility.
 
 # %% [markdown]
 # ## Exercises
