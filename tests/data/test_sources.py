@@ -54,7 +54,9 @@ def test_a_wheel_stands_in_for_a_publisher_with_other_bytes(source, tmp_path):
         tmp_path / "PIP_FIND_LINKS/toydata-1.0-py3-none-any.whl",
         {
             "toydata/toy.csv": CONTENT,
-            "toydata-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: toydata\nVersion: 1.0",
+            "toydata-1.0.dist-info/METADATA": (
+                "Metadata-Version: 2.1\nName: toydata\nVersion: 1.0\nRequires-Python: <3.9"
+            ),
             "toydata-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nTag: py3-none-any\n",
         },
     )

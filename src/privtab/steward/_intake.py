@@ -11,7 +11,7 @@ import pandas as pd
 
 from privtab._errors import PrivtabError
 from privtab.data._date_format import DateFormat
-from privtab.data._fields import Field
+from privtab.data._fields import GAP_MARKS, Field
 from privtab.data._grids import text_of
 from privtab.data._inference import Conventions, infer_fields, unread_cells
 from privtab.data._number_format import NumberFormat
@@ -148,7 +148,8 @@ def _typed(table: TextTable, fields: Mapping[str, Field], notes: list[str]) -> p
 
 
 def _repeats(cells: pd.Series) -> int:
-    most = int(cells[cells != ""].value_counts().max()) if (cells != "").any() else 0
+    counts = cells.value_counts()
+    most = next((int(n) for cell, n in counts.items() if str(cell).lower() not in GAP_MARKS), 0)
     return most if most > 1 else 0
 
 
