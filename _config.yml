@@ -14,6 +14,7 @@ html:
   use_multitoc_numbering: true
 
 sphinx:
+  recursive_update: true
   config:
     # Jupyter Book's own list, less those we do not use. Its Thebe script throws on every page.
     extensions:
@@ -27,6 +28,7 @@ sphinx:
       - sphinx_multitoc_numbering
       - sphinx_exercise
       - sphinx-mathjax-offline
+    html_theme_options: {navbar_persistent: []}  # the sidebar has the search
     html_context: {default_mode: auto}
     html_show_search_summary: false  # summaries are fetched, which fails for local files
     html_static_path: [book/_static]

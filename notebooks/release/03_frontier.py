@@ -215,7 +215,7 @@ shown[["exact copies", "membership", "TCAP", "TCAP excess", "CSMIA", "CSMIA exce
 # than guessing the commonest value.
 #
 # So these attacks cannot tell a private generator from an ordinary one. What $\varepsilon$ buys is
-# that the same will hold for [outliers](../diffusion/11_end_to_end.ipynb), for [an overfitted
+# a bound that holds for [outliers](../diffusion/11_end_to_end.ipynb), for [an overfitted
 # model](../diffusion/14_attacks.ipynb), and for attacks that nobody has thought of.
 #
 # ## What can go wrong

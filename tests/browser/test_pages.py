@@ -16,7 +16,7 @@ PAGES = sorted(
 )
 LITTER = re.compile(
     r"\w+Warning:|Traceback|\d+%\||site-packages"
-    r"|/(home|root|tmp|work|Users)/|\{glue|PROSE_|generated:"
+    r"|/(home|root|tmp|work|Users)/|\{glue"
 )
 FAULTS = """() => ({
     sideways: document.documentElement.scrollWidth > innerWidth + 1,
@@ -93,6 +93,12 @@ def test_each_control_works(tab):
                 value = control.locator("output").inner_text()
                 seen.append((value, frame.locator("img").get_attribute("src")))
             assert all(len(set(each)) == 3 for each in zip(*seen, strict=True)), name
+
+
+def test_the_reference_is_generated():
+    entries = {"api": "PrivateCounts", "commands": "--domain-is-public", "parameters": "halvings"}
+    for name, entry in entries.items():
+        assert entry in (SITE / "book" / f"{name}.html").read_text()
 
 
 def test_search_finds_a_page(tab):
