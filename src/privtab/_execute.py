@@ -82,4 +82,17 @@ def _without_run_details(notebook: Any) -> Any:
         cell.id = f"cell-{number}"
         tags = cell.metadata.get("tags")
         cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+        if cell.cell_type == "code":
+            cell.outputs = _with_streams_joined(cell.outputs)
     return notebook
+
+
+def _with_streams_joined(outputs: list[Any]) -> list[Any]:
+    """Where a kernel cuts its printed text depends on timing."""
+    joined: list[Any] = []
+    for output in outputs:
+        if output.output_type == "stream" and joined and joined[-1].get("name") == output.name:
+            joined[-1].text += output.text
+        else:
+            joined.append(output)
+    return joined
