@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Budget:
     def gaussian(self) -> bool:
         return self.delta is not None
 
-    @property
+    @cached_property
     def amount(self) -> float:
         return self.epsilon if self.delta is None else rho_of_epsilon(self.epsilon, self.delta)
 
@@ -41,6 +41,9 @@ class Budget:
         # The margin outweighs the rounding of shares that should add up to one.
         spent = share * self.amount * (1 - 1e-12)
         return math.inf if not share else (2 * spent) ** -0.5 if self.gaussian else 1 / spent
+
+    def draw(self, scale: float, count: int, randomness: Randomness) -> Array:
+        return (discrete_gaussian if self.gaussian else discrete_laplace)(scale, count, randomness)
 
     def charges(self, shares: dict[str, float]) -> tuple[Charge, ...]:
         """Under zCDP, a charge is what its measurement adds to the epsilon of those before."""
@@ -107,8 +110,7 @@ def measure(
     people, spent = float(top.sum()), {}
     if invariant is None:
         # The split may depend on a noisy number, since the shares add up to one whatever it is.
-        draw = discrete_gaussian if budget.gaussian else discrete_laplace
-        people += float(draw(budget.scale(_SIZE_SHARE), 1, randomness)[0])
+        people += float(budget.draw(budget.scale(_SIZE_SHARE), 1, randomness)[0])
         spent["number of people, to choose the split"] = _SIZE_SHARE
     equal = budget.scale(1 / measured.sum())
     shares = split.shares(hierarchy, top.size, people, equal, measured) * (1 - sum(spent.values()))
@@ -149,11 +151,10 @@ def _add_noise(
     truth: Array, shares: Array, budget: Budget, seed: int | None, stream: tuple[int, int]
 ) -> Noisy:
     values, scales = np.zeros(truth.shape, np.int32), np.full(len(truth), np.inf)
-    draw = discrete_gaussian if budget.gaussian else discrete_laplace
 
     def fill(scale: float, areas: Array) -> None:
         randomness = Randomness(seed, *stream, int(areas[0]))
-        noise = draw(scale, len(areas) * truth.shape[1], randomness)
+        noise = budget.draw(scale, len(areas) * truth.shape[1], randomness)
         values[areas] = truth[areas] + noise.reshape(len(areas), -1)
 
     step = max(1, _DRAWS_AT_ONCE // truth.shape[1])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, MutableMapping
 from html import escape
 from typing import Any
 
-from privtab.compendium._outputs import NOTE
+from privtab._notebook_output import NOTE
 
 
 def activate_controls(cell: MutableMapping[str, Any]) -> None:

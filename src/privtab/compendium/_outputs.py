@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-NOTE = "privtab"
+from privtab._notebook_output import NOTE
 
 
 def cell_notes(cell: Mapping[str, Any], kind: str) -> Iterator[Any]:

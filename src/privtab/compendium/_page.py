@@ -4,7 +4,6 @@ import dataclasses
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from html import escape
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -13,9 +12,9 @@ import pandas as pd
 from IPython.display import publish_display_data
 from myst_nb import glue
 
+from privtab._notebook_output import NOTE, show_figure, show_paragraph
 from privtab._style import apply_style, png_of
 from privtab.compendium._claims import Claim, claims_html
-from privtab.compendium._outputs import NOTE
 from privtab.compendium._parameters import read_parameters
 from privtab.compendium._project import Project
 from privtab.compendium._records import Record
@@ -45,7 +44,7 @@ class Page:
         if label != "paper":
             text += " Numbers follow this run; the sentences were written for the published one."
         apply_style()
-        _paragraph(text, "provenance", {"profile": label})
+        show_paragraph(text, "provenance", {"profile": label})
 
     def stored(self, step: Callable[..., Any], /, **inputs: Any) -> Any:
         """`step(**inputs)`, computed once for each combination of code, data and settings."""
@@ -68,9 +67,7 @@ class Page:
 
     def show(self, caption: str) -> None:
         """Display the current figure. The caption is its alternative text too."""
-        content = {"image/png": png_of(plt.gcf()), "text/plain": "Figure"}
-        publish_display_data(content, {NOTE: {"alt": caption}})
-        _paragraph(caption, "figure-caption", {})
+        show_figure(plt.gcf(), caption)
 
     def control(
         self, label: str, values: Sequence[Any], draw: Callable[[Any], str], *, start: int = 0
@@ -102,7 +99,7 @@ class Page:
             text = f"Stored steps: {'; '.join(steps)}. The rest was computed when the page ran."
         numbers = {k: n for k, v in self.quoted.items() if (n := _number(v)) is not None}
         note = {"results": sorted(self._records), "numbers": numbers}
-        _paragraph(text, "provenance", note)
+        show_paragraph(text, "provenance", note)
 
 
 def _number(value: str | float) -> float | None:
@@ -113,8 +110,3 @@ def _number(value: str | float) -> float | None:
     except ValueError:
         return None
     return float(f"{number:.9g}") if math.isfinite(number) else None
-
-
-def _paragraph(text: str, style: str, note: dict[str, Any]) -> None:
-    html = f'<p class="{style}">{escape(text)}</p>'
-    publish_display_data({"text/html": html, "text/plain": text}, {NOTE: note} if note else {})

@@ -45,10 +45,11 @@ def sweep(
         FRESH_SINCE: str(time.time()) if request.fresh else "",
     }
     declared, points = {name: read_parameters(source)}, {}
+    code = source.read_text("utf-8")
     for texts in product(*grid.values()):
         overrides = {**request.overrides, **dict(zip(grid, texts, strict=True))}
         values = injected_values(declared, request.profile, overrides)[name]
-        key = digest([source.read_text("utf-8"), request.profile, values])
+        key = digest([code, request.profile, values])
         points[texts] = Point(
             str(source), values, environment, str(folder / "points" / f"{key}.ipynb")
         )

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from privtab.report._boosting import MOST_ROWS, fit_trees
 from privtab.report._coding import Coded
@@ -46,24 +45,18 @@ def prediction(coded: Coded, target: str | None) -> dict[str, Any]:
         predict = fit_trees(
             features.iloc[rows], labels[rows].clip(-1e6, 1e6), coded.numeric, classes
         )
-        found[role] = (_auroc if classes else _explained)(
-            labels[test], predict(features.iloc[test])
-        )
+        found[role] = _score(labels[test], predict(features.iloc[test]))
     return found | {"tested_on": "control" if coded.has_control else "real", "test_rows": len(test)}
 
 
-def _auroc(truth: Any, chances: Any) -> float:
-    """One class against the rest, averaged by the size of the class."""
-    total = 0.0
-    for label in np.unique(truth):
-        inside = truth == label
-        ranks = rankdata(chances[:, int(label)])[inside]
-        total += (ranks.mean() - (len(ranks) + 1) / 2) / (~inside).sum() * inside.mean()
-    return total
+def _score(truth: Any, predicted: Any) -> float:
+    """R² of numbers. For chances, the AUROC of each class against the rest, weighted by size."""
+    from sklearn.metrics import r2_score, roc_auc_score
 
-
-def _explained(truth: Any, guess: Any) -> float:
-    return float(1 - np.mean((truth - guess) ** 2) / truth.var())
+    if predicted.ndim == 1:
+        return float(r2_score(truth, predicted))
+    seen = np.unique(truth).astype(int)
+    return float(roc_auc_score(truth[:, None] == seen, predicted[:, seen], average="weighted"))
 
 
 def overlap(coded: Coded, target: str | None, related: list[str]) -> dict[str, Any]:

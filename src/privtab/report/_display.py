@@ -9,7 +9,8 @@ from typing import Any
 import matplotlib.pyplot as plt
 from IPython.display import publish_display_data
 
-from privtab._style import apply_style, png_of
+from privtab._notebook_output import show_figure
+from privtab._style import apply_style
 
 
 def html(content: str) -> None:
@@ -41,11 +42,7 @@ def figure(caption: str, *grid: int, **options: Any) -> Iterator[Any]:
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         drawing, axes = plt.subplots(*grid, **options)
         yield axes
-        image = png_of(drawing)
-    publish_display_data(
-        {"image/png": image, "text/plain": "Figure"}, {"privtab": {"alt": caption}}
-    )
-    html(f'<p class="figure-caption">{escape(caption)}</p>')
+        show_figure(drawing, caption)
 
 
 def short(text: str, most: int = 24) -> str:

@@ -17,7 +17,7 @@ def findings(metrics: Metrics) -> list[dict[str, str]]:
     ]
     found += [
         (
-            "warning" if note.startswith(("Warning", "Left")) else "note",
+            "warning" if note.startswith("Warning: ") else "note",
             note.removeprefix("Warning: "),
         )
         for note in metrics["notes"]

@@ -9,6 +9,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from privtab._files import write_atomically
+from privtab._notebook_output import NOTE
 from privtab._progress import announce
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -42,7 +43,7 @@ def _cell(cell: Mapping[str, Any]) -> Iterator[str]:
     for output in cell.get("outputs", []):
         data = {kind: "".join(content) for kind, content in output.get("data", {}).items()}
         if "image/png" in data:
-            alt = escape(output["metadata"]["privtab"]["alt"])
+            alt = escape(output["metadata"][NOTE]["alt"])
             yield f'<img alt="{alt}" src="data:image/png;base64,{data["image/png"]}">'
         elif "text/html" in data:
             yield f'<div class="output">{data["text/html"]}</div>'

@@ -1,5 +1,6 @@
 """How closely the synthetic rows follow the real distributions."""
 
+import math
 from itertools import combinations
 from typing import Any
 
@@ -91,9 +92,10 @@ def three_way(coded: Coded) -> dict[str, Any]:
     if len(coded.names) < 3:
         return {"reason": "it needs three columns"}
     rng, count = np.random.default_rng(0), len(coded.names)
-    triples = [rng.choice(count, 3, replace=False) for _ in range(_MOST_TRIPLES)]
-    if count <= 11:
+    if math.comb(count, 3) <= _MOST_TRIPLES:
         triples = list(map(np.array, combinations(range(count), 3)))
+    else:
+        triples = [rng.choice(count, 3, replace=False) for _ in range(_MOST_TRIPLES)]
     bins = [coded.binned(name, _COARSE_BINS) for name in coded.names]
     found: dict[str, list[float]] = {"synthetic": [], "control": [], "independent": []}
     for triple in triples:

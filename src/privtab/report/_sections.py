@@ -1,14 +1,12 @@
 """A function for each section of a report. Each displays part of `gather`'s result."""
 
-from collections.abc import Mapping
 from html import escape
-from typing import Any
 
 import numpy as np
 
 from privtab._style import BLUE, COLOURS, GREY
 from privtab.report._display import figure, html, paragraph, short, table
-from privtab.report._findings import named_scores
+from privtab.report._findings import Metrics, named_scores
 from privtab.report._frontier import frontier
 
 __all__ = [
@@ -24,7 +22,6 @@ __all__ = [
     "losses",
     "marginals",
 ]
-Metrics = Mapping[str, Any]
 _SHOWN = 24
 _COLUMN_FACTS = {"gap_like": "NA or ?, kept as a category", "out_of_range": "out of the real range"}
 _TABLES = {"real": COLOURS["real"], "synthetic": BLUE}
@@ -266,8 +263,8 @@ def ledger(metrics: Metrics) -> None:
     paragraph(" ".join(record["outside"]))
 
 
-def _number(value: float | None, absent: str = "not measurable") -> str:
-    return absent if value is None else f"{round(value, 3) + 0.0:.3f}"
+def _number(value: float | None) -> str:
+    return "not measurable" if value is None else f"{round(value, 3) + 0.0:.3f}"
 
 
 def _with_interval(score: Metrics, key: str, interval: str) -> str:

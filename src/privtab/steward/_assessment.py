@@ -68,7 +68,7 @@ def open_case(
 ) -> Case:
     real, synthetic = as_text_table(real, "real table"), as_text_table(synthetic, "synthetic table")
     intake = take_in(real, schema, conventions)
-    intake.require(target=question.target, sensitive=question.sensitive, key=question.keys)
+    intake.require(question)
     made = take_in_like(intake, synthetic, conventions)
     notes, control = [*intake.notes, *made.notes], None
     if holdout is not None:

@@ -49,7 +49,7 @@ def compare(
         check_budget(epsilon, delta)
     intake = take_in(as_text_table(table, "table"), schema, Conventions(decimal, dates))
     question = Question.asked(target, sensitive, keys)
-    intake.require(target=question.target, sensitive=question.sensitive, key=question.keys)
+    intake.require(question)
     members, control = set_aside(intake.rows, _CONTROL, seed=0)
 
     def scores(synthetic: pd.DataFrame) -> dict[str, Any]:

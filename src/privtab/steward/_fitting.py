@@ -23,7 +23,6 @@ from privtab.privacy._zcdp import rho_of_epsilon
 from privtab.steward._binning import binned
 from privtab.steward._model import TableModel, method_named
 
-METHOD_VERSION = 1
 _COUNT_SHARES = (0.01, 0.08)  # the second only for a table too small for the first
 _DOMAIN_SHARES = (0.1, 0.25, 0.35, 0.5)
 _NARROWING_SHARE = 0.05

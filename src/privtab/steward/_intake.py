@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,7 @@ from privtab.data._number_format import NumberFormat
 from privtab.data._reader import TextTable, text_table
 from privtab.data._schema import Quantity, Schema
 from privtab.data._table_schema import TableSchema, bounded, schema_of
+from privtab.report._case import Question
 
 MOST_ROWS, MOST_COLUMNS = 5_000_000, 300
 SchemaLike = TableSchema | Schema | str | PathLike[str] | None
@@ -32,9 +32,11 @@ class Intake:
     notes: tuple[str, ...]
     separator: str
 
-    def require(self, **roles: Any) -> None:
+    def require(self, question: Question) -> None:
+        target = (question.target,) if question.target else ()
+        roles = {"target": target, "sensitive": question.sensitive, "key": question.keys}
         for role, names in roles.items():
-            for name in [names] if isinstance(names, str) else names or ():
+            for name in names:
                 if name not in self.rows:
                     why = f"is withheld as {self.fields[name].kind}" if name in self.fields else ""
                     raise PrivtabError(
@@ -78,7 +80,8 @@ def take_in(table: TextTable, schema: SchemaLike, conventions: Conventions) -> I
             )
         if field.kind == "category" and (twins := _near_twins(table.cells[name])):
             notes.append(f"{name!r} has {twins[0]!r} and {twins[1]!r}, which count as different.")
-    rows = _typed(table, fields, notes)
+    rows = pd.DataFrame({k: v.parse(table.cells[k]) for k, v in fields.items() if not v.withheld})
+    notes += _unread_notes(table, fields, rows)
     if rows.empty:
         raise PrivtabError("Every column is an identifier or free text. Name kinds in a schema.")
     return Intake(rows, fields, tuple(notes), table.separator or ",")
@@ -88,14 +91,17 @@ def take_in_like(real: Intake, table: TextTable, conventions: Conventions) -> In
     """Another table of the same columns. Another program may have spelled it differently."""
     if absent := [name for name in real.rows if name not in table.cells]:
         raise PrivtabError(f"{table.source} lacks the columns {absent}.")
-    fields, notes = {}, list[str]()
+    fields, columns = {}, {}
     for name in map(str, real.rows):
         field, cells = real.fields[name], table.cells[name]
-        if field.format and len(unread_cells(cells, field.parse(cells))) > 0.02 * len(cells):
+        values = field.parse(cells)
+        if field.format and len(unread_cells(cells, values)) > 0.02 * len(cells):
             own = replace(table, cells=table.cells[[name]])
             field = infer_fields(own, conventions, {name: Field(field.kind)})[name]
-        fields[name] = field
-    rows = _typed(table, fields, notes)
+            values = field.parse(cells)
+        fields[name], columns[name] = field, values
+    rows = pd.DataFrame(columns)
+    notes = _unread_notes(table, fields, rows)
     for name, field in fields.items():
         theirs, ours = field.format, real.fields[name].format
         if isinstance(theirs, DateFormat) and isinstance(ours, DateFormat):
@@ -132,19 +138,13 @@ def _with_type_of(original: pd.Series, text: pd.Series) -> pd.Series:
     return text.astype("boolean" if kind.kind == "b" and text.hasnans else kind)
 
 
-def _typed(table: TextTable, fields: Mapping[str, Field], notes: list[str]) -> pd.DataFrame:
-    columns = {}
-    for name, field in fields.items():
-        if field.withheld:
-            continue
-        columns[name] = field.parse(table.cells[name])
-        if field.format and len(unread := unread_cells(table.cells[name], columns[name])):
-            notes.append(
-                f"{table.source}: {name!r} has text that is no {field.kind} and counts as missing, "
-                f"in {len(unread):,} of its cells: {unread.iloc[0][:40]!r} "
-                f"in row {unread.index[0]}."
-            )
-    return pd.DataFrame(columns)
+def _unread_notes(table: TextTable, fields: Mapping[str, Field], rows: pd.DataFrame) -> list[str]:
+    return [
+        f"{table.source}: {name!r} has text that is no {field.kind} and counts as missing, "
+        f"in {len(unread):,} of its cells: {unread.iloc[0][:40]!r} in row {unread.index[0]}."
+        for name, field in fields.items()
+        if field.format and len(unread := unread_cells(table.cells[name], rows[name]))
+    ]
 
 
 def _repeats(cells: pd.Series) -> int:

@@ -32,7 +32,7 @@ from privtab.steward._intake import (
 )
 from privtab.steward._model import TableModel, method_named
 
-METHOD_VERSION = 1
+METHOD_VERSION = 1  # stored steps name `release`, so this covers the fitting and binning too
 _CONTROL_STREAM = 8
 
 
@@ -115,7 +115,7 @@ def release(
     spent = read_spent([previous] if isinstance(previous, str | PathLike) else previous)
     intake = take_in(as_text_table(table, "table"), schema, Conventions(decimal, dates))
     question = Question.asked(target, sensitive, keys)
-    intake.require(target=question.target, sensitive=question.sensitive, key=question.keys)
+    intake.require(question)
     members, others = set_aside(intake.rows, control, seed)
     model = fit_table(
         members,
@@ -152,7 +152,8 @@ def _cautions(model: TableModel, intake: Intake, delta: float) -> list[str]:
     notes = []
     if unlearned := [name for name in model.left_empty if intake.rows[name].notna().any()]:
         notes.append(
-            f"Left empty, since no value was common enough to be learned: {', '.join(unlearned)}. "
+            "Warning: left empty, since no value was common enough to be learned: "
+            f"{', '.join(unlearned)}. "
             "Give their bounds or categories in a public --schema, or raise epsilon."
         )
     if delta * len(intake.rows) > 0.1:
