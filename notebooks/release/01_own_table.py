@@ -57,9 +57,9 @@ clinic.loc[0, ["job", "bill"]] = "astronaut", "9,999,999円"
 clinic.head(4)
 
 # %% [markdown]
-# The first step finds each column's kind and format. These, and the column names, are the only
-# things that a release takes from the rows without paying. Majorities decide them, and the command
-# prints them.
+# The first step finds each column's kind and format. These, and the column names, are taken from
+# the rows without paying, and are published with the model. One row can decide one: a lone `?`
+# would set the mark of a gap. So the command prints them, and a schema can state them instead.
 
 # %%
 draft = draft_schema(clinic)

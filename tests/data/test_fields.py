@@ -63,6 +63,11 @@ def test_kinds(name, cells, kind):
     assert detect(cells, name)[0].kind == kind
 
 
+def test_what_a_single_row_can_set_is_shown_to_the_holder():
+    field, _ = detect([str(i % 50) for i in range(200)] + ["9,999", "?"])
+    assert str(field) == "number, like 1,234, with ? for a gap"
+
+
 def test_one_odd_row_sets_no_format():
     field, parsed = detect([str(i % 50) for i in range(200)] + ["3.14159", "9 yrs"])
     assert (field.format.decimals, field.format.suffix) == (0, "")

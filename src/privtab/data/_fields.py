@@ -50,4 +50,5 @@ class Field:
         if self.format is None:
             return self.kind + (" (left empty)" if self.withheld else "")
         example = self.format.parse(["2021-01-31 12:00"]) if self.kind == "date" else [1234.1234]
-        return f"{self.kind}, like {self.format.spell(example)[0]}"
+        gaps = f", with {self.gap} for a gap" if self.gap else ""
+        return f"{self.kind}, like {self.format.spell(example)[0]}{gaps}"

@@ -1,4 +1,4 @@
-"""Find each column's kind and format. A release takes both as public, so majorities decide."""
+"""Find each column's kind and format. A release takes both as public, outside its budget."""
 
 import re
 from collections import Counter

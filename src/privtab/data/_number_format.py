@@ -41,7 +41,7 @@ class NumberFormat:
 
     @classmethod
     def detect(cls, cells: Sequence[str], decimal: str) -> Self | None:
-        """What most of these cells do, so that one odd row sets nothing."""
+        """What most of these cells do. Only cells of 1,000 or more show a thousands mark."""
         parts = [found for cell in cells if (found := _parts(cell))]
         if len(parts) <= len(cells) / 2:
             return None
