@@ -147,7 +147,8 @@ page.claims(
 )
 
 # %% [markdown]
-# Top-down pays for its good upper levels with worse small areas, since blocks get only a quarter of the budget.
+# Top-down pays for its good upper levels with worse small areas, since blocks get only a
+# quarter of the budget.
 #
 # An equal split is only one choice. Give the blocks more or less, and the rest evenly to the others.
 

@@ -164,12 +164,13 @@ means = (
 means.round().astype(int).rename_axis(columns="% less MAE at ε")
 
 # %% tags=["hide-input"]
+colours = {level: f"C{place}" for place, level in enumerate(runs["level"].unique())}
 _, axes = plt.subplots(1, len(tables), figsize=(8.5, 3.4), sharey=True, squeeze=False)
 for ax, (name, own) in zip(axes[0], runs.groupby("table", sort=False), strict=True):
     for level, found in own.groupby("level", sort=False):
         gain = found.groupby("epsilon")["gain"]
-        ax.semilogx(gain.mean(), "o-", ms=3, label=level)
-        ax.fill_between(gain.mean().index, gain.min(), gain.max(), alpha=0.2)
+        ax.semilogx(gain.mean(), "o-", ms=3, color=colours[level], label=level)
+        ax.fill_between(gain.mean().index, gain.min(), gain.max(), color=colours[level], alpha=0.2)
     ax.axhline(0, color=COLOURS["paper"])
     ax.set(title=name if name == "generated" else f"{name} (real)", xlabel="ε")
     ax.legend(fontsize=8)
@@ -294,9 +295,10 @@ page.show("The smallest areas at ε = 1. Small areas gain people and large ones 
 #
 # ## Summary
 #
-# - With the same guarantee, better estimation removes about half of the error at
-#   $\varepsilon = 0.1$, and a quarter to a third at $\varepsilon = 1$.
-# - The gain is least where cells are large and the budget is middling.
+# - With the same guarantee, better estimation removes {glue:text}`least_tenth` to
+#   {glue:text}`most_tenth` of the error at $\varepsilon = 0.1$, and {glue:text}`least_one` to
+#   {glue:text}`most_one` at $\varepsilon = 1$.
+# - The gain is least at middling budgets.
 # - The price is bias toward the typical. The noisy measurements are published too, and have none.
 
 # %% [markdown]

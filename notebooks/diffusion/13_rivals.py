@@ -120,6 +120,9 @@ page.show(
 
 # %%
 by_setting = medians.unstack("method")
+marginals = by_setting["marginal error"]
+ratios = marginals[["MST", "AIM"]].div(marginals["PrivateDiffusion"], axis=0)
+page.quote(least=f"{ratios.min(axis=None):.0%}", most=f"{ratios.max(axis=None):.0%}")
 pd.DataFrame(
     {
         score: (by_setting[score] * (1 if score == "AUROC" else -1)).idxmax(axis=1)
@@ -129,7 +132,8 @@ pd.DataFrame(
 
 # %% [markdown]
 # **The marginal-based methods win on single columns**, at both budgets and on both tables: their
-# error is a half to a quarter of the diffusion model's. The diffusion model leads on prediction
+# error is {glue:text}`least` to {glue:text}`most` of the diffusion model's.
+# The diffusion model leads on prediction
 # and on associations, with AIM close behind; on Cardio's associations they are level within the
 # spread over seeds. The private GAN never wins.
 #

@@ -131,14 +131,14 @@ page.show("Every score starts near zero. Bands span the seeds.")
 #
 # ## What can go wrong
 #
-# The scores are averages. A table that copies just five people passes them all.
+# The scores are averages. A table that copies just one member in a thousand passes them all.
 
 # %%
 few = page.stored(planted, table=task.train, target=task.target, leak=0.001, seed=0)
 few.set_index("attack")
 
 # %% [markdown]
-# Those five are fully exposed. A report can show that a table is unsafe. Only a guarantee covers
+# Those few are fully exposed. A report can show that a table is unsafe. Only a guarantee covers
 # every person and every attack.
 #
 # ## Summary
