@@ -1,0 +1,88 @@
+"""Files that a release wrote open whole. Each in `v1/` was written by the first release."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from privtab import synthesizers
+from privtab.compendium.records import Record
+from privtab.data import Categories, Quantity
+from privtab.privacy import BudgetLedger
+from privtab.report import Case, Question, gather, sections
+from privtab.steward import TableModel, TableSchema, release
+
+V1 = Path(__file__).with_name("v1")
+PEOPLE = pd.read_csv(V1 / "people.csv")
+SCHEMA = {
+    "age": Quantity(0, 110),
+    "weight": Quantity(20, 200, 0.1, missing=True),
+    "grade": Categories((1, 2, 3)),
+}
+
+
+def stored(name):
+    return json.loads((V1 / name).read_bytes())
+
+
+@pytest.mark.parametrize("name", ["PrivateDiffusion", "PrivateGAN", "MST", "AIM", "TabDDPM"])
+def test_a_model_gives_the_rows_that_it_gave_then(name, tmp_path):
+    model = getattr(synthesizers, name).load(V1 / f"{name}.npz")
+    assert model.ledger.epsilon == pytest.approx(30, rel=0.01) and model.ledger.experiment
+    assert name == "TabDDPM" or model.schema == SCHEMA
+    model.save(tmp_path / "again.npz")
+    for each in (model, type(model).load(tmp_path / "again.npz")):
+        pd.testing.assert_frame_equal(each.sample(40, seed=0), pd.read_csv(V1 / f"{name}.csv"))
+
+
+def test_a_release_s_model_gives_the_rows_that_it_gave_then(tmp_path):
+    model = TableModel.load(V1 / "model.npz")
+    assert model.ledger == BudgetLedger.from_dict(stored("ledger.json"))
+    assert {name: str(each) for name, each in model.fields.items()} == stored("ledger.json")[
+        "columns"
+    ]
+    assert model.left_empty == [] and len(model.sample()) == model.noisy_rows
+    model.save(tmp_path / "again.npz")
+    for each in (model, TableModel.load(tmp_path / "again.npz")):
+        assert each.sample(40, seed=0).to_csv(index=False) == (V1 / "model.csv").read_text("utf-8")
+
+
+def test_a_checkpoint_resumes_and_pays_nothing_again(tmp_path):
+    path = shutil.copy(V1 / "checkpoint.npz", tmp_path)
+    model = synthesizers.PrivateDiffusion(
+        epsilon=30.0, schema=SCHEMA, cells=4, steps=10, width=4, batch_size=100, target="ill"
+    ).fit(PEOPLE, seed=0, checkpoint=path)
+    assert model.ledger == synthesizers.PrivateDiffusion.load(V1 / "PrivateDiffusion.npz").ledger
+    pd.testing.assert_frame_equal(
+        model.sample(40, seed=0), pd.read_csv(V1 / "PrivateDiffusion.csv")
+    )
+
+
+def test_ledgers_still_add_up():
+    earlier = [V1 / "ledger.json", V1 / "counts-ledger.json"]
+    made = release(PEOPLE[["ill"]], epsilon=8, method="MST", previous=earlier)
+    assert made.total == pytest.approx({"epsilon": 40 + 1 + 8, "delta": 2e-9}, rel=1e-6, abs=0)
+
+
+def test_a_schema_keeps_every_entry():
+    schema = TableSchema.read(V1 / "schema.yml")
+    assert not schema.public and schema.columns["ward"].domain.values == ("01101", "13101")
+    assert str(schema.columns["bill"]) == "number, like 1,234円, with ? for a gap"
+    assert schema.to_yaml().partition("columns:")[2] in (V1 / "schema.yml").read_text("utf-8")
+
+
+def test_a_report_s_tables_and_metrics():
+    before = stored("metrics.json")
+    now = gather(Case.load(V1), Question("ill"))
+    assert all(now[key] == before[key] for key in ("rows", "columns", "notes", "ledger"))
+    assert now["risk"]["exact_copies"]["value"] == before["risk"]["exact_copies"]["value"]
+    for name in set(sections.__all__) - {"frontier"}:
+        getattr(sections, name)(before)
+
+
+def test_stored_results():
+    assert Record(V1 / "result-value.json").value() == {"AUROC": 0.75}
+    pd.testing.assert_frame_equal(Record(V1 / "result-table.json").value(), PEOPLE[:3])
+    assert Record(V1 / "result-long.json").value()["n"].tolist() == [n % 7 for n in range(20001)]
