@@ -10,9 +10,9 @@ from syntheval.metrics.utility.metric_kolmogorov_smirnov import KolmogorovSmirno
 from syntheval.utils.nn_distance import _knn_distance
 
 from privtab.data import load_adult
-from privtab.report import Case, _attacks, _resemblance
-from privtab.report._coding import Coded
-from privtab.risk._distances import closest_distances, gower_points
+from privtab.report import Case, attacks, resemblance
+from privtab.report.coding import Coded
+from privtab.risk.distances import closest_distances, gower_points
 
 ROWS, QUERIES = 20_000, 500
 adult = load_adult()
@@ -26,7 +26,7 @@ encoded = HittingRate(few, synthetic, **columns)
 
 
 def shapes():
-    found = _resemblance.marginals(Coded(Case(real, synthetic)))
+    found = resemblance.marginals(Coded(Case(real, synthetic)))
     return np.mean([each.get("ks", each["tvd"]) for each in found.values()])
 
 
@@ -45,7 +45,7 @@ MEASURES = {
         ],
     },
     "exact copies": {
-        "ours": lambda: _attacks.exact_copies(Coded(Case(few, synthetic)))["value"],
+        "ours": lambda: attacks.exact_copies(Coded(Case(few, synthetic)))["value"],
         "SDMetrics": lambda: (
             1 - NewRowSynthesis.compute(synthetic, few, kinds, numerical_match_tolerance=0)
         ),

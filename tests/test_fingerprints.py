@@ -11,7 +11,7 @@ import pytest
 
 from privtab import synthesizers
 from privtab.census import Japan, PaperTopDown, PrivateCounts, level_errors
-from privtab.compendium._keys import describe
+from privtab.compendium.keys import describe
 from privtab.report import Case, Question, headline
 from privtab.risk import NetworkClassifier, csmia, membership_inference
 from privtab.steward import release

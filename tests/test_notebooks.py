@@ -7,10 +7,10 @@ import jupytext
 import nbformat
 import pytest
 
-from privtab.compendium._outputs import notebook_notes
-from privtab.compendium._parameters import read_parameters
-from privtab.compendium._project import LEDGER, Project
-from privtab.compendium._records import Record
+from privtab.compendium.outputs import notebook_notes
+from privtab.compendium.parameters import read_parameters
+from privtab.compendium.project import LEDGER, Project
+from privtab.compendium.records import Record
 
 PROJECT = Project(Path(__file__).parents[1])
 each_notebook = pytest.mark.parametrize("name", PROJECT.notebooks())

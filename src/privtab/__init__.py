@@ -1,6 +1,6 @@
 """Methods behind the privtab book. Importing this package loads neither torch nor SDV."""
 
-from privtab._errors import PrivtabError
+from privtab.common.errors import PrivtabError
 
 __all__ = ["PrivtabError"]
 __version__ = "0.1.0"

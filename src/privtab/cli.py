@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from privtab import PrivtabError, __version__
-from privtab._commands import book, counts, tables
+from privtab.commands import book, counts, tables
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

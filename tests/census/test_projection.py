@@ -7,8 +7,8 @@ from scipy.optimize import minimize
 
 from privtab import PrivtabError
 from privtab.census import project
-from privtab.census._posterior import update_counts
-from privtab.census._projection import round_families
+from privtab.census.posterior import update_counts
+from privtab.census.projection import round_families
 
 
 def test_the_worked_example():

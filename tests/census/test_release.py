@@ -14,7 +14,7 @@ from privtab.census import (
     Split,
     level_errors,
 )
-from privtab.census._estimation import ESTIMATORS, _gather
+from privtab.census.estimation import ESTIMATORS, _gather
 from privtab.privacy import epsilon_of_rho
 
 EQUAL = Split(0, 0, 0)
@@ -97,7 +97,7 @@ def test_pooling_is_generalised_least_squares(random_table):
 def test_seeded_results_do_not_depend_on_the_threads(monkeypatch):
     table, results = Japan(0, (31,)).load(), []
     for threads in "13":
-        monkeypatch.setattr("privtab._compiled._cores", lambda threads=threads: int(threads))
+        monkeypatch.setattr("privtab.common.compiled._cores", lambda threads=threads: int(threads))
         results.append(PrivateCounts(1).estimate(table, seed=0)[-1])
     assert (results[0] == results[1]).all()
 

@@ -6,8 +6,8 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.census import Japan, RealTable, read_estat
-from privtab.census._japan import _prefecture_tables
-from privtab.census._published_figures import PREFECTURES, THOUSANDS_BY_AGE
+from privtab.census.japan import _prefecture_tables
+from privtab.census.published_figures import PREFECTURES, THOUSANDS_BY_AGE
 
 MIRROR = Path(os.environ.get("PRIVTAB_DATA", "absent"), "census", "jp2020")
 # Town 0010 has a suppressed subdivision, and two people beyond the one that is listed.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from privtab.compendium import Claim
-from privtab.compendium._claims import claims_html
+from privtab.compendium.claims import claims_html
 
 
 @pytest.mark.parametrize(

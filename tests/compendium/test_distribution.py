@@ -10,10 +10,10 @@ import nbformat
 import yaml
 from hatchling.builders.wheel import WheelBuilder
 
-from privtab._execute import execute
 from privtab.cli import main
-from privtab.compendium._build import _stage_config
-from privtab.compendium._project import Project
+from privtab.common.execute import execute
+from privtab.compendium.build import _stage_config
+from privtab.compendium.project import Project
 
 PROJECT = Project(Path(__file__).parents[2])
 

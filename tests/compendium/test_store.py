@@ -1,15 +1,23 @@
+import json
+import re
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from privtab import PrivtabError
-from privtab.compendium._records import Record
-from privtab.compendium._store import Store, step_key
-from privtab.synthesizers import CTGAN, TVAE, PrivateDiffusion, _sdv, synthesize
+from privtab import PrivtabError, census, risk, synthesizers, utility
+from privtab.census import PrivateCounts
+from privtab.compendium.keys import describe
+from privtab.compendium.records import Record
+from privtab.compendium.store import Store, step_key
+from privtab.steward import release
+from privtab.synthesizers import CTGAN, TVAE, PrivateDiffusion, synthesize
+from privtab.utility import fidelity
 
 calls = []
 
@@ -66,7 +74,7 @@ def test_data_settings_seed_and_version_each_change_the_key(people, monkeypatch)
     changes = [{}, {"model": CTGAN(5)}, {"model": TVAE()}, {"table": edited}, {"seed": 1}]
     keys = [str(step_key(synthesize, inputs | change)) for change in changes]
     assert keys[0] == str(step_key(synthesize, inputs | {"table": people.copy()}))
-    monkeypatch.setattr(_sdv, "METHOD_VERSION", 99)
+    monkeypatch.setattr(CTGAN, "METHOD_VERSION", 99)
     assert len({*keys, str(step_key(synthesize, inputs))}) == 6
 
 
@@ -102,3 +110,26 @@ def test_an_unreadable_record_is_named(tmp_path, text, message):
     (tmp_path / "step.json").write_text(text)
     with pytest.raises(PrivtabError, match=message):
         Record(tmp_path / "step.json").value()
+
+
+def test_a_key_survives_moving_the_code(monkeypatch):
+    methods = [CTGAN, TVAE, release, fidelity, PrivateCounts]
+    before = [describe(method) for method in methods]
+    for method in methods:
+        monkeypatch.setattr(method, "__module__", "privtab.elsewhere")
+    assert [describe(method) for method in methods] == before
+    assert all(re.fullmatch(r"\w+ v\d+", name) for name in before)
+
+
+def test_every_stored_key_names_methods_as_they_are_today():
+    results = Path(__file__).parents[2] / "results"
+    keys = " ".join(json.dumps(Record(path).header()["key"]) for path in results.glob("*/*.json"))
+    packages = (census, risk, synthesizers, utility)
+    today = [getattr(package, name) for package in packages for name in package.__all__]
+    named = set(re.findall(r'"(\w+ v\d+)"', keys))
+    assert len(named) > 10 and named <= set(map(describe, today))
+
+
+def test_a_reader_s_own_module_may_carry_the_version(monkeypatch):
+    monkeypatch.setattr(shutil, "METHOD_VERSION", 3, raising=False)
+    assert describe(shutil.copy) == "copy v3"

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab.data._inference import Conventions, infer_fields
-from privtab.data._reader import TextTable, text_table
-from privtab.data._table_schema import TableSchema
+from privtab.data.inference import Conventions, infer_fields
+from privtab.data.reader import TextTable, text_table
+from privtab.data.table_schema import TableSchema
 from privtab.steward import draft_schema
 
 

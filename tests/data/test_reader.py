@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab.data._grids import Layout
-from privtab.data._reader import read_text_table
+from privtab.data.grids import Layout
+from privtab.data.reader import read_text_table
 
 ROWS = [
     ["area", "name", "age"],

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from privtab import PrivtabError
-from privtab.data._sources import PinnedFile, Source, read_pinned
+from privtab.data.sources import PinnedFile, Source, read_pinned
 
 CONTENT = b"a,b\n1,2\n"
 

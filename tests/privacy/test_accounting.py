@@ -18,7 +18,7 @@ from privtab.privacy import (
     rho_of_epsilon,
     steps_within_budget,
 )
-from privtab.privacy._domain import learn_domain
+from privtab.privacy.domain import learn_domain
 
 
 def exact_delta(epsilon, mu):

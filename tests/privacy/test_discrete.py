@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from privtab import PrivtabError
-from privtab.privacy import Randomness, _discrete, discrete_gaussian, discrete_laplace
+from privtab.privacy import Randomness, discrete, discrete_gaussian, discrete_laplace
 
 SAMPLERS = {False: discrete_laplace, True: discrete_gaussian}
 both = pytest.mark.parametrize("gaussian", [False, True])
@@ -52,8 +52,8 @@ def test_secure_draws_agree_with_opendp(gaussian):
 @both
 @pytest.mark.parametrize("bits", [31, 95])
 def test_brackets_hold_the_true_distribution_function_tightly(gaussian, bits):
-    law = _discrete._law(2.5, gaussian=gaussian)
-    lows, highs = _discrete._brackets(law, bits)
+    law = discrete._law(2.5, gaussian=gaussian)
+    lows, highs = discrete._brackets(law, bits)
     with localcontext(prec=120):
         q = Decimal(law.base) / 2**64
         assert 0 < q - (Decimal(-1) / Decimal(12.5 if gaussian else 2.5)).exp() < 2e-19

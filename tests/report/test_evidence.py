@@ -9,10 +9,10 @@ from sdmetrics.single_table.privacy.dcr_utils import calculate_dcr
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from privtab.report import Case, Question, gather
-from privtab.report._findings import named_scores
-from privtab.report._scores import difference, wilson
+from privtab.report.findings import named_scores
+from privtab.report.scores import difference, wilson
 from privtab.risk import tcap
-from privtab.risk._distances import closest_distances, gower_points
+from privtab.risk.distances import closest_distances, gower_points
 from privtab.steward import assess
 
 QUESTION = Question("ill", ("job",), ("age", "town", "smokes"))

@@ -1,6 +1,6 @@
 import pytest
 
-from privtab.steward import _fitting
+from privtab.steward import fitting
 from privtab.synthesizers import PrivateDiffusion
 
 
@@ -11,4 +11,4 @@ def brief(monkeypatch):
     def quick(**options):
         return PrivateDiffusion(**options | {"steps": 5, "accountant": "rdp"})
 
-    monkeypatch.setattr(_fitting, "method_named", lambda name: quick)
+    monkeypatch.setattr(fitting, "method_named", lambda name: quick)

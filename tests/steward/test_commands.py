@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab._execute import execute
 from privtab.cli import main
-from privtab.steward import _release
+from privtab.common.execute import execute
+from privtab.steward import releasing
 
 pytestmark = pytest.mark.usefixtures("brief")
 HOSTILE = "<script>alert(1)</script> $x^$"
@@ -63,7 +63,7 @@ def test_the_public_folder_holds_no_secret_and_outlives_a_failed_report(
     def fail(*_):
         raise PrivtabError("out of memory")
 
-    monkeypatch.setattr(_release, "publish", fail)
+    monkeypatch.setattr(releasing, "publish", fail)
     counts = []
     for name in "abcdef":
         assert main(["release", file, "--epsilon", "1", "--control", "0", "-o", name]) == 1

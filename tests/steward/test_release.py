@@ -8,10 +8,10 @@ import pytest
 from privtab import PrivtabError
 from privtab.data import Categories, Quantity
 from privtab.privacy import Randomness
-from privtab.privacy._domain import narrowed
-from privtab.privacy._ledger_file import write_ledger
+from privtab.privacy.domain import narrowed
+from privtab.privacy.ledger_file import write_ledger
 from privtab.steward import TableModel, compare, draft_schema, release
-from privtab.steward._release import set_aside
+from privtab.steward.releasing import set_aside
 
 pytestmark = pytest.mark.usefixtures("brief")
 

@@ -7,7 +7,7 @@ import torch
 
 from privtab import PrivtabError
 from privtab.privacy import DPSGD
-from privtab.synthesizers import PrivateDiffusion, TabDDPM, _archive, _training, synthesize
+from privtab.synthesizers import PrivateDiffusion, TabDDPM, archive, synthesize, training
 from privtab.synthesizers._mixed_diffusion import MixedDiffusion
 from privtab.utility import fidelity, prediction_scores
 
@@ -50,7 +50,7 @@ def test_a_resumed_fit_equals_an_unbroken_one(method, people, tmp_path, monkeypa
             raise KeyboardInterrupt
         step(self, *arguments)
 
-    monkeypatch.setattr(_training, "CHECKPOINT_EVERY", 5)
+    monkeypatch.setattr(training, "CHECKPOINT_EVERY", 5)
     monkeypatch.setattr(DPSGD, "step", crash_once)
     with pytest.raises(KeyboardInterrupt):
         method(**SHORT).fit(people, seed=0, checkpoint=tmp_path / "state")
@@ -90,10 +90,10 @@ def test_only_a_whole_model_of_the_right_kind_and_format_loads(tmp_path, monkeyp
         path.write_bytes(content)
         with pytest.raises(PrivtabError, match="not a whole"):
             TabDDPM.load(path)
-    _archive.write_archive(path, "checkpoint", {}, {})
+    archive.write_archive(path, "checkpoint", {}, {})
     with pytest.raises(PrivtabError, match="holds a checkpoint"):
         TabDDPM.load(path)
-    monkeypatch.setattr(_archive, "FORMAT", 0)
+    monkeypatch.setattr(archive, "FORMAT", 0)
     with pytest.raises(PrivtabError, match="newer privtab"):
         TabDDPM.load(path)
 

@@ -7,8 +7,8 @@ import pytest
 from privtab import PrivtabError
 from privtab.data import Categories, Quantity
 from privtab.privacy import DPSGD, Gaussian, epsilon_spent
-from privtab.synthesizers import AIM, MST, PrivateDiffusion, _graphical, _marginal_based
-from privtab.synthesizers._cells import Cells
+from privtab.synthesizers import AIM, MST, PrivateDiffusion, graphical, marginal_based
+from privtab.synthesizers.cells import Cells
 from privtab.utility import fidelity, prediction_scores
 
 QUICK = {"epsilon": 4.0, "steps": 10, "accountant": "rdp"}
@@ -113,21 +113,21 @@ def test_a_spike_stays_exact():
 
 def test_conditional_tables_give_mbi_s_own_marginals():
     rng, sizes = np.random.default_rng(0), [2, 3, 4, 2]
-    estimator = _graphical.Estimator(sizes, 1000.0)
+    estimator = graphical.Estimator(sizes, 1000.0)
     for clique in [(0, 1), (1, 2), (2, 3), (0, 3)]:  # a loop, so elimination must fill in
         estimator.add(clique, rng.random([sizes[each] for each in clique]) * 300, 1.0)
     model = estimator.fit(50)
     expected = np.asarray(estimator._fitted.marginals.project(("1", "2")).values) / 1000
-    np.testing.assert_allclose(_graphical.marginal(model, (1, 2)), expected, atol=1e-5)
-    drawn = _graphical.draw(model, 40_000, rng)
+    np.testing.assert_allclose(graphical.marginal(model, (1, 2)), expected, atol=1e-5)
+    drawn = graphical.draw(model, 40_000, rng)
     shares = pd.crosstab(drawn[:, 0], drawn[:, 2], normalize=True)
-    np.testing.assert_allclose(shares, _graphical.marginal(model, (0, 2)), atol=0.01)
+    np.testing.assert_allclose(shares, graphical.marginal(model, (0, 2)), atol=0.01)
 
 
 def test_the_curator_s_noise_matches_its_charge():
     from privtab.privacy import Randomness
 
-    curator = _marginal_based._Curator(np.zeros((0, 2), dtype=int), [100, 100], Randomness(0))
+    curator = marginal_based._Curator(np.zeros((0, 2), dtype=int), [100, 100], Randomness(0))
     noisy, sigma = curator.measure((0, 1), rho=0.02)
     assert (sigma, curator.spent) == (5, 0.02)
     assert noisy.std() == pytest.approx(5, rel=0.03)

@@ -1,16 +1,16 @@
 """Private counts on a hierarchy of areas."""
 
-from privtab.census._comparison import compare_methods
-from privtab.census._estat import read_estat
-from privtab.census._japan import Japan
-from privtab.census._output import CountRelease
-from privtab.census._projection import project
-from privtab.census._real_tables import RealTable
-from privtab.census._release import PrivateCounts
-from privtab.census._split import Split
-from privtab.census._table import CountTable, Hierarchy, level_errors
-from privtab.census._tabulation import tabulate
-from privtab.census._top_down import PaperTopDown
+from privtab.census.comparison import compare_methods
+from privtab.census.estat import read_estat
+from privtab.census.japan import Japan
+from privtab.census.output import CountRelease
+from privtab.census.private_counts import PrivateCounts
+from privtab.census.projection import project
+from privtab.census.real_tables import RealTable
+from privtab.census.split import Split
+from privtab.census.table import CountTable, Hierarchy, level_errors
+from privtab.census.tabulation import tabulate
+from privtab.census.top_down import PaperTopDown
 
 __all__ = [
     "CountRelease",

@@ -1,7 +1,7 @@
 """What a report's notebook calls: load its tables, gather the evidence, and show each section."""
 
-from privtab.report import _sections as sections
-from privtab.report._case import Case, Question
-from privtab.report._evidence import gather, headline, write_metrics
+from privtab.report import sections
+from privtab.report.case import Case, Question
+from privtab.report.evidence import gather, headline, write_metrics
 
 __all__ = ["Case", "Question", "gather", "headline", "sections", "write_metrics"]

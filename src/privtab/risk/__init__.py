@@ -2,18 +2,18 @@
 
 from typing import TYPE_CHECKING
 
-from privtab._lazy import lazy_exports
-from privtab.risk._csmia import csmia
-from privtab.risk._network import NetworkClassifier
-from privtab.risk._tcap import TCAP, tcap, tcap_grid
+from privtab.common.lazy import lazy_exports
+from privtab.risk.attribution import TCAP, tcap, tcap_grid
+from privtab.risk.inversion import csmia
+from privtab.risk.network import NetworkClassifier
 
 if TYPE_CHECKING:
-    from privtab.risk._audit import audit, epsilon_lower_bound
-    from privtab.risk._membership import membership_inference
+    from privtab.risk.auditing import audit, epsilon_lower_bound
+    from privtab.risk.membership import membership_inference
 
 __getattr__ = lazy_exports(
     __name__,
-    {"audit": "_audit", "epsilon_lower_bound": "_audit", "membership_inference": "_membership"},
+    {"audit": "auditing", "epsilon_lower_bound": "auditing", "membership_inference": "membership"},
 )
 __all__ = [
     "TCAP",

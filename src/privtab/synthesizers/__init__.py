@@ -2,25 +2,25 @@
 
 from typing import TYPE_CHECKING
 
-from privtab._lazy import lazy_exports
-from privtab.synthesizers._independent import IndependentMarginals
-from privtab.synthesizers._interface import Synthesizer, synthesize
-from privtab.synthesizers._sdv import CTGAN, TVAE, CopulaGAN
+from privtab.common.lazy import lazy_exports
+from privtab.synthesizers.independent import IndependentMarginals
+from privtab.synthesizers.interface import Synthesizer, synthesize
+from privtab.synthesizers.sdv import CTGAN, TVAE, CopulaGAN
 
 if TYPE_CHECKING:
-    from privtab.synthesizers._marginal_based import AIM, MST
-    from privtab.synthesizers._private_diffusion import PrivateDiffusion
-    from privtab.synthesizers._private_gan import PrivateGAN
-    from privtab.synthesizers._tabddpm import TabDDPM
+    from privtab.synthesizers.marginal_based import AIM, MST
+    from privtab.synthesizers.private_diffusion import PrivateDiffusion
+    from privtab.synthesizers.private_gan import PrivateGAN
+    from privtab.synthesizers.tabddpm import TabDDPM
 
 __getattr__ = lazy_exports(
     __name__,
     {
-        "AIM": "_marginal_based",
-        "MST": "_marginal_based",
-        "PrivateDiffusion": "_private_diffusion",
-        "PrivateGAN": "_private_gan",
-        "TabDDPM": "_tabddpm",
+        "AIM": "marginal_based",
+        "MST": "marginal_based",
+        "PrivateDiffusion": "private_diffusion",
+        "PrivateGAN": "private_gan",
+        "TabDDPM": "tabddpm",
     },
 )
 __all__ = [

@@ -1,0 +1,172 @@
+"""From noisy measurements to whole numbers that add up. Nothing here reads a private count.
+
+Going up, each area pools its own measurement with the sum of its children's. Going down, each
+family is estimated from that evidence and from its parent's mix, then fitted to its parent.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from privtab.census.measurement import Measurements, Noisy
+from privtab.census.posterior import update_counts
+from privtab.census.projection import project, project_families, round_families
+from privtab.census.spread import Spread
+from privtab.census.table import Array, Batch, Hierarchy, family_sums
+from privtab.common.compiled import in_threads
+from privtab.common.progress import with_progress
+
+ESTIMATORS = ("project", "pool", "shrink", "link")  # each adds to the one before
+_UNKNOWN = 1e12  # a variance that stands for no evidence where arithmetic needs a finite one
+_LEARNING_CELLS = 4_000_000
+
+
+class Normal(NamedTuple):
+    """Unbiased estimates, a row per area, with a variance per row that may be infinite."""
+
+    values: Array
+    variances: Array
+
+    def pooled(self, other: "Normal") -> "Normal":
+        if np.isinf(other.variances).all():
+            return self
+        own, others = 1 / self.variances, 1 / other.variances
+        weights = others / np.maximum(own + others, 1e-300)
+        with np.errstate(divide="ignore"):
+            variances = 1 / (own + others)
+        return Normal(self.values + weights[:, None] * (other.values - self.values), variances)
+
+    def summed(self, starts: Array) -> "Normal":
+        return Normal(
+            family_sums(self.values, starts), np.add.reduceat(self.variances, starts[:-1])
+        )
+
+
+class Evidence:
+    """On one level: its own noisy counts, and an independent estimate from everything else."""
+
+    def __init__(self, own: Noisy, other: Normal | None) -> None:
+        self._own, self._variances = own, own.variances
+        nothing = Normal(np.broadcast_to(0.0, own.values.shape), np.full(len(own.values), np.inf))
+        self._other = other or nothing
+
+    def linear(self, areas: slice | Array = slice(None)) -> Normal:
+        own = Normal(self._own.values[areas], self._variances[areas])
+        return own.pooled(Normal(self._other.values[areas], self._other.variances[areas]))
+
+    def update(self, means: Array, variances: Array, areas: slice = slice(None)) -> None:
+        scales = self._own.scales[areas]
+        normal = Normal(self._other.values[areas], self._other.variances[areas])
+        if self._own.gaussian:
+            scales, normal = np.full(len(scales), np.inf), self.linear(areas)
+        values = np.array(normal.values, np.float64, order="C")
+        update_counts(means, variances, self._own.values[areas], scales, values, normal.variances)
+
+
+def estimate(hierarchy: Hierarchy, measurements: Measurements, estimator: str) -> list[Array]:
+    """The table of every level, from the top down."""
+    cells, totals = _gather(hierarchy, measurements, pool=estimator != "project")
+    tables = [_top_table(cells[0], totals[0], measurements.invariant)]
+    mix = _mixes(tables[0])[0]
+    for depth in with_progress(range(1, len(cells)), "Estimating levels"):
+        level = _Level(hierarchy, depth, tables[-1], cells[depth])
+        prior = level.learn(totals[depth], mix, estimator) if estimator in ESTIMATORS[2:] else None
+        tables.append(level.solve(prior))
+    return tables
+
+
+def _gather(
+    hierarchy: Hierarchy, measurements: Measurements, *, pool: bool
+) -> tuple[list[Evidence], list[Evidence]]:
+    cells: list[Evidence] = []
+    totals: list[Evidence] = []
+    for depth in reversed(range(len(hierarchy.sizes))):
+        own, below = measurements.cells[depth], None
+        width = own.values.shape[1]
+        added = Normal(own.values.sum(axis=1, keepdims=True, dtype=float), width * own.variances)
+        if cells and pool:
+            below = cells[0].linear().summed(hierarchy.starts[depth])
+            added = added.pooled(totals[0].linear().summed(hierarchy.starts[depth]))
+        cells.insert(0, Evidence(own, below))
+        totals.insert(0, Evidence(measurements.totals[depth], added))
+    return cells, totals
+
+
+def _top_table(cells: Evidence, total: Evidence, invariant: Array | None) -> Array:
+    values = cells.linear().values[0]
+    if invariant is not None and invariant.size == len(values):
+        return invariant.astype(np.int32)
+    people = np.maximum(total.linear().values.round(), 0) if invariant is None else invariant
+    rounded = np.empty((len(values), 1), np.int32)
+    column = project(values[:, None], people[0])
+    round_families(column, people.astype(np.float64), np.array([0, len(values)]), rounded)
+    return rounded.reshape(1, -1)
+
+
+def _mixes(counts: Array) -> Array:
+    return np.asarray((counts + 1e-6) / (counts + 1e-6).sum(axis=1, keepdims=True))
+
+
+class _Prior(NamedTuple):
+    sizes: Array
+    doubt: Array  # the variance of each size
+    spread: Spread
+
+
+@dataclass(frozen=True)
+class _Level:
+    hierarchy: Hierarchy
+    depth: int
+    above: Array  # the finished table of the parents
+    cells: Evidence
+
+    def learn(self, totals: Evidence, mix: Array, estimator: str) -> _Prior:
+        parents, starts = self.hierarchy.parents(self.depth), self.hierarchy.starts[self.depth - 1]
+        people = self.above.sum(axis=1, keepdims=True, dtype=float)
+        sizes, doubt = _sizes(totals, people, starts, parents)
+        step = max(1, len(parents) * len(mix) // _LEARNING_CELLS)
+        sample = np.arange(0, len(parents), step)
+        seen = self.cells.linear(sample)
+        usable = np.isfinite(seen.variances) & (np.diff(starts)[parents[sample]] > 1)
+        sample = sample[usable]
+        residuals = seen.values[usable] - sizes[sample, None] * _mixes(self.above[parents[sample]])
+        room = (1 - sizes[sample] / people[parents[sample], 0].clip(1)).clip(0.01)
+        noise = seen.variances[usable]
+        spread = Spread.learn(mix, residuals, sizes[sample], room, noise, estimator == "link")
+        return _Prior(sizes, doubt, spread)
+
+    def solve(self, prior: _Prior | None) -> Array:
+        table = np.empty((self.hierarchy.sizes[self.depth], self.above.shape[1]), np.int32)
+
+        def solve_batch(batch: Batch) -> None:
+            areas, parents = batch.children, self.above[batch.parents].astype(np.float64)
+            seen = self.cells.linear(areas)
+            if prior is None:
+                means = seen.values.astype(np.float64)
+                variances = np.outer(seen.variances.clip(1e-6, _UNKNOWN), np.ones(means.shape[1]))
+            else:
+                sizes = prior.sizes[areas]
+                expected = np.repeat(_mixes(parents), np.diff(batch.starts), axis=0)
+                expected *= sizes[:, None]
+                means, variances = prior.spread.prior(expected, sizes, prior.doubt[areas], *seen)
+                self.cells.update(means, variances, areas)
+            project_families(means, variances, parents, batch.starts)
+            round_families(means, parents, batch.starts, table[areas])
+
+        in_threads(solve_batch, self.hierarchy.batches(self.depth, table.shape[1]))
+        return table
+
+
+def _sizes(totals: Evidence, people: Array, starts: Array, parents: Array) -> tuple[Array, Array]:
+    """Each area's population and its variance, shrunk toward the mean of its siblings."""
+    means = (people[:, 0] / np.diff(starts))[parents].clip(0.01)
+    seen = totals.linear()
+    noise = seen.variances.clip(0, _UNKNOWN)
+    weights = (np.diff(starts)[parents] > 1) * (means / (means**2 + means + noise)) ** 2
+    excess = (seen.values[:, 0] - means) ** 2 - noise - means
+    unevenness = max(0.05, (weights @ excess + 1) / (weights @ means**2 + 1))
+    sizes, doubt = means[:, None].copy(), (means + unevenness * means**2)[:, None]
+    totals.update(sizes, doubt)
+    project_families(sizes, doubt, people, starts)
+    return sizes[:, 0].clip(0.25), doubt[:, 0]

@@ -1,0 +1,129 @@
+"""A finished release, and its files. Rows are streamed, since there may be hundreds of millions."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+from privtab.census.measurement import Measurements, Noisy
+from privtab.census.table import Array, Hierarchy
+from privtab.common.errors import PrivtabError
+from privtab.common.files import new_folder
+from privtab.common.progress import with_progress
+from privtab.data.spreadsheet import as_text
+from privtab.privacy.ledger import BudgetLedger
+from privtab.privacy.ledger_file import ledger_record, new_id, read_spent, write_ledger
+
+OWN_COLUMNS = ("count", "noisy_count", "noise_scale")
+FORMATS = ("csv", "parquet")
+_ROWS_AT_ONCE = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class CountRelease:
+    """Everything in it may be published. `by_level` has the table of each level, top first."""
+
+    hierarchy: Hierarchy
+    categories: Mapping[str, Sequence[str]]
+    by_level: list[Array]
+    measurements: Measurements
+    id: str = field(default_factory=new_id)
+
+    @property
+    def ledger(self) -> BudgetLedger:
+        return self.measurements.ledger
+
+    def to_frame(self, *, zeros: bool = True) -> pd.DataFrame:
+        """The rows of `counts.csv`. A level below a row's own is missing."""
+        rows = _Rows(self, guard_text=False)
+        frame: pd.DataFrame = pa.Table.from_batches(rows.counts(zeros), rows.schema()).to_pandas()
+        return frame
+
+    def write(
+        self,
+        folder: str | PathLike[str],
+        *,
+        format: str = "csv",
+        zeros: bool = True,
+        previous: Iterable[str | PathLike[str]] = (),
+    ) -> None:
+        """Make `folder`, with the counts, the noisy measurements and the ledger: all or nothing.
+
+        `previous` names the ledger files of earlier releases, to add up.
+        """
+        record = ledger_record(self.ledger, self.id, read_spent(previous))
+        if format not in FORMATS:
+            raise PrivtabError(f"format must be one of {FORMATS}, not {format!r}.")
+        rows = _Rows(self, guard_text=format == "csv")
+        with new_folder(Path(folder)) as scratch:
+            _write(scratch / f"counts.{format}", rows.schema(), rows.counts(zeros))
+            _write(scratch / f"measurements.{format}", rows.schema(noisy=True), rows.measurements())
+            write_ledger(scratch, record)
+
+
+class _Rows:
+    def __init__(self, release: CountRelease, *, guard_text: bool) -> None:
+        self._release, hierarchy = release, release.hierarchy
+        guard = as_text if guard_text else list
+        codes = hierarchy.codes or [np.arange(size).astype(str) for size in hierarchy.sizes[1:]]
+        labels = [*codes, *release.categories.values()]
+        self._names = guard([*hierarchy.levels, *release.categories])
+        self._labels = [pa.array(guard(list(each)), pa.string()) for each in labels]
+        self._parents = [hierarchy.parents(depth) for depth in range(1, len(hierarchy.sizes))]
+        shape = [len(values) for values in release.categories.values()]
+        self._cell_labels = list(np.indices(shape).reshape(len(shape), -1)) if shape else []
+
+    def schema(self, *, noisy: bool = False) -> pa.Schema:
+        measured = [("noisy_count", pa.int32()), ("noise_scale", pa.float64())]
+        own = measured if noisy else [("count", pa.int32())]
+        return pa.schema([*((name, pa.string()) for name in self._names), *own])
+
+    def counts(self, zeros: bool) -> Iterator[pa.RecordBatch]:
+        for depth, table in enumerate(self._release.by_level):
+            for first, block in _blocks(table, "Writing counts"):
+                areas, cells = np.nonzero(np.ones_like(block) if zeros else block)
+                columns = [*self._keys(depth, first + areas, cells), block[areas, cells]]
+                yield pa.record_batch(columns, schema=self.schema())
+
+    def measurements(self) -> Iterator[pa.RecordBatch]:
+        """A total's categories are blank. A zero is a measurement too, so none is left out."""
+        found = self._release.measurements
+        for depth, (cells, totals) in enumerate(zip(found.cells, found.totals, strict=True)):
+            yield from self._noisy(depth, cells, is_total=False)
+            yield from self._noisy(depth, totals, is_total=True)
+
+    def _noisy(self, depth: int, noisy: Noisy, *, is_total: bool) -> Iterator[pa.RecordBatch]:
+        for first, block in _blocks(noisy.values, "Writing measurements"):
+            measured = np.isfinite(noisy.scales[first : first + len(block), None])
+            areas, cells = np.nonzero(np.broadcast_to(measured, block.shape))
+            columns = self._keys(depth, first + areas, None if is_total else cells)
+            columns += [block[areas, cells], noisy.scales[first + areas]]
+            yield pa.record_batch(columns, schema=self.schema(noisy=True))
+
+    def _keys(self, depth: int, areas: Array, cells: Array | None) -> list[pa.Array]:
+        places: list[Array | None] = [None] * len(self._parents)
+        blank = pa.nulls(len(areas), pa.string())
+        for level in reversed(range(depth)):
+            places[level], areas = areas, self._parents[level][areas]
+        places += [None if cells is None else labels[cells] for labels in self._cell_labels]
+        pairs = zip(self._labels, places, strict=True)
+        return [blank if place is None else labels.take(place) for labels, place in pairs]
+
+
+def _blocks(table: Array, label: str) -> Iterator[tuple[int, Array]]:
+    step = max(1, _ROWS_AT_ONCE // table.shape[1])
+    for first in with_progress(range(0, len(table), step), label):
+        yield first, table[first : first + step]
+
+
+def _write(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    open_writer = pyarrow.csv.CSVWriter if path.suffix == ".csv" else pyarrow.parquet.ParquetWriter
+    with open_writer(path, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)

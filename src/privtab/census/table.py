@@ -1,0 +1,157 @@
+"""Counts of people by area and category, on a tree of areas."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from privtab.common.compiled import compiled
+from privtab.common.errors import PrivtabError
+
+Array = NDArray[Any]
+MOST_PEOPLE = 2_000_000_000  # so that a noisy count fits 32 bits
+_BATCH_CELLS = 1 << 18  # a batch's working arrays stay in the processor's cache
+
+
+class Batch(NamedTuple):
+    """Whole families of siblings. `starts` counts from the batch's first child."""
+
+    parents: slice
+    children: slice
+    starts: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """Level 0 is the whole territory, and level `d` is named `levels[d - 1]`.
+
+    The children of area `a` of level `d` are areas `starts[d][a]` to `starts[d][a + 1] - 1` of the
+    next level. `codes` names the areas of each level below the top; by default they are numbered.
+    """
+
+    levels: tuple[str, ...]
+    starts: tuple[Array, ...]
+    codes: tuple[Array, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.levels or len(self.levels) != len(self.starts):
+            raise PrivtabError("A hierarchy needs one or more levels, with starts for each.")
+        object.__setattr__(self, "starts", tuple(np.asarray(s, np.int64) for s in self.starts))
+        for name, parents, starts in zip(self.levels, self.sizes, self.starts, strict=False):
+            if len(starts) != parents + 1 or starts[0] or (np.diff(starts) < 1).any():
+                raise PrivtabError(f"Each of the {parents} parents needs at least one {name}.")
+
+    @property
+    def sizes(self) -> list[int]:
+        """The number of areas at each level, the top included."""
+        return [1, *(int(starts[-1]) for starts in self.starts)]
+
+    def parents(self, depth: int) -> Array:
+        """For each area of a level, its parent's place in the level above."""
+        children = np.diff(self.starts[depth - 1])
+        return np.repeat(np.arange(len(children)), children)
+
+    def batches(self, depth: int, cells: int) -> Iterator[Batch]:
+        """The areas of a level, a few subtrees at a time."""
+        starts = self.starts[depth - 1]
+        marks = np.arange(0, starts[-1], max(1, _BATCH_CELLS // cells))
+        cuts = np.unique(np.append(np.searchsorted(starts, marks), len(starts) - 1)).tolist()
+        for first, last in pairwise(cuts):
+            own = starts[first : last + 1]
+            yield Batch(slice(first, last), slice(int(own[0]), int(own[-1])), own - own[0])
+
+
+@dataclass(frozen=True, eq=False)
+class CountTable:
+    """`counts` has a row per smallest area, and a column per combination of categories.
+
+    The last of `categories` varies fastest. `assumed` lists what was read from private rows and
+    declared public; a release copies it to its ledger.
+    """
+
+    hierarchy: Hierarchy
+    categories: Mapping[str, Sequence[str]]
+    counts: Array
+    assumed: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        counts = np.asarray(self.counts)
+        shape = (self.hierarchy.sizes[-1], math.prod(map(len, self.categories.values())))
+        if counts.shape != shape or not counts.size:
+            raise PrivtabError(f"The counts need the shape {shape}, not {counts.shape}.")
+        if counts.dtype.kind not in "iu" or counts.min() < 0:
+            raise PrivtabError("Counts must be integers, 0 or more.")
+        if counts.sum(dtype=np.float64) > MOST_PEOPLE:
+            raise PrivtabError(f"A table may count at most {MOST_PEOPLE:,} people.")
+        object.__setattr__(self, "counts", np.ascontiguousarray(counts, np.int32))
+
+    @cached_property
+    def by_level(self) -> list[Array]:
+        """The exact table of every level, from the top down."""
+        tables = [self.counts]
+        for starts in reversed(self.hierarchy.starts):
+            tables.insert(0, family_sums(tables[0], starts, np.int32))
+        return tables
+
+    def by(self, *names: str) -> "CountTable":
+        """The table of these variables alone, in the order that they have now."""
+        if unknown := set(names) - set(self.categories):
+            raise PrivtabError(f"No variable {sorted(unknown)}; there are {list(self.categories)}.")
+        kept = {name: values for name, values in self.categories.items() if name in names}
+        if len(kept) == len(self.categories):
+            return self
+        sizes = [len(values) for values in self.categories.values()]
+        shape = [len(values) if name in kept else 1 for name, values in self.categories.items()]
+        merged = np.broadcast_to(np.arange(math.prod(shape)).reshape(shape), sizes).ravel()
+        return CountTable(self.hierarchy, kept, _merge_cells(self.counts, merged), self.assumed)
+
+
+def level_errors(table: CountTable, estimates: Sequence[Array]) -> pd.DataFrame:
+    """Mean absolute and root mean squared error of the cells, for each level below the top."""
+    rows = []
+    for truth, estimate in zip(table.by_level[1:], estimates[1:], strict=True):
+        if truth.shape != estimate.shape:
+            raise PrivtabError(f"An estimate has the shape {estimate.shape}, not {truth.shape}.")
+        absolute, squared = _error_sums(truth, estimate)
+        rows.append({"MAE": absolute / truth.size, "RMSE": math.sqrt(squared / truth.size)})
+    return pd.DataFrame(rows, pd.Index(table.hierarchy.levels, name="level"))
+
+
+def family_sums(values: Array, starts: Array, kind: type = np.float64) -> Array:
+    sums: Array = np.zeros((len(starts) - 1, values.shape[1]), kind)
+    _add_families(values, starts, sums)
+    return sums
+
+
+@compiled
+def _add_families(values: Array, starts: Array, sums: Array) -> None:
+    for parent in range(len(sums)):
+        for child in range(starts[parent], starts[parent + 1]):
+            for cell in range(values.shape[1]):
+                sums[parent, cell] += values[child, cell]
+
+
+@compiled
+def _merge_cells(counts: Array, merged: Array) -> Array:
+    sums = np.zeros((len(counts), merged[-1] + 1), np.int32)
+    for area in range(len(counts)):
+        for cell in range(len(merged)):
+            sums[area, merged[cell]] += counts[area, cell]
+    return sums
+
+
+@compiled
+def _error_sums(truth: Array, estimate: Array) -> tuple[float, float]:
+    absolute = squared = 0.0
+    for area in range(len(truth)):
+        for cell in range(truth.shape[1]):
+            error = float(estimate[area, cell]) - float(truth[area, cell])
+            absolute += abs(error)
+            squared += error * error
+    return absolute, squared

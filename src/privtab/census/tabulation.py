@@ -1,0 +1,230 @@
+"""Build a table of counts from anyone's rows, and from public lists of areas and categories."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+import pandas as pd
+
+from privtab.census.output import OWN_COLUMNS
+from privtab.census.table import MOST_PEOPLE, Array, CountTable, Hierarchy
+from privtab.common.errors import PrivtabError
+from privtab.data.reader import TextTable, text_table
+
+MOST_CELLS = 1_000_000_000  # smallest areas × categories; about 16 GiB of memory
+_GROUPED = re.compile(r"[1-9]\d{0,2}([, '.])\d{3}(\1\d{3})*")
+
+
+def tabulate(
+    rows: pd.DataFrame,
+    *,
+    levels: Sequence[str],
+    by: Sequence[str] = (),
+    count: str | None = None,
+    geography: pd.DataFrame | None = None,
+    categories: Mapping[str, Sequence[object]] | None = None,
+    domain_is_public: bool = False,
+    local_codes: bool = False,
+) -> CountTable:
+    """Count `rows`, which are people, or cells if `count` names their column of counts.
+
+    `geography` has the `levels` columns, largest first, and a row per smallest area. It and
+    `categories` must be public. `local_codes` says that a code is unique only within its parent.
+    """
+    lists = {name: pd.Series(list(each), dtype=object) for name, each in (categories or {}).items()}
+    levels, by = ([each] if isinstance(each, str) else list(each) for each in (levels, by))
+    return tabulate_text(
+        text_table(rows, "the table"),
+        Columns(levels, by, count),
+        None if geography is None else text_table(geography, "the geography"),
+        text_table(pd.DataFrame(lists), "the categories") if lists else None,
+        domain_is_public=domain_is_public,
+        local_codes=local_codes,
+    )
+
+
+@dataclass(frozen=True)
+class Columns:
+    levels: Sequence[str]
+    by: Sequence[str]
+    count: str | None
+
+    def __post_init__(self) -> None:
+        keys = [*self.levels, *self.by]
+        if not self.levels or len({*keys, self.count}) <= len(keys):
+            raise PrivtabError("Name one or more levels, and give each column one role.")
+        if taken := [name for name in keys if name in OWN_COLUMNS]:
+            raise PrivtabError(f"The output has its own column {taken[0]!r}: rename yours.")
+
+
+def tabulate_text(
+    table: TextTable,
+    columns: Columns,
+    geography: TextTable | None,
+    categories: TextTable | None,
+    *,
+    domain_is_public: bool,
+    local_codes: bool,
+) -> CountTable:
+    _require(table, [*columns.levels, *columns.by, *filter(None, [columns.count])])
+    own = ["geography"] * (geography is None) + ["categories"] * bool(columns.by and not categories)
+    if own and not domain_is_public:
+        raise PrivtabError(
+            "A list of the areas or categories that occur would reveal people by itself. Give "
+            f"public lists with --{' and --'.join(own)}, or declare the file's own lists public "
+            "with --domain-is-public."
+        )
+    hierarchy = _hierarchy(geography or table, columns.levels, local_codes)
+    lists = {
+        name: _listed(categories, name) if categories else _sorted(table.cells[name])
+        for name in columns.by
+    }
+    width = math.prod(map(len, lists.values()))
+    if (size := hierarchy.sizes[-1] * width) > MOST_CELLS:
+        raise PrivtabError(f"The table would have {size:,} cells; the limit is {MOST_CELLS:,}.")
+    places = _find_areas(table, hierarchy)
+    for name, values in lists.items():
+        found = _places(table.cells[name], values)
+        _refuse(table, found < 0, name, "is not among the public categories")
+        places = places * len(values) + found
+    counts = np.zeros(size, np.int32)
+    if columns.count is None:
+        np.add.at(counts, places, np.int32(1))
+    else:
+        _refuse_duplicates(table, places)
+        counts[places] = _counts(table, columns.count)
+    assumed = [
+        f"The {name}: taken from the private file, and declared public with --domain-is-public."
+        for name in own
+    ]
+    return CountTable(hierarchy, lists, counts.reshape(-1, width), tuple(assumed))
+
+
+def _require(table: TextTable, names: Sequence[str]) -> None:
+    for name in names:
+        if name not in table.cells:
+            raise PrivtabError(
+                f"{table.source} has no column {name!r}. It has {list(table.cells)}."
+            )
+        if (empty := table.cells[name] == "").any():
+            raise PrivtabError(
+                f"{table.source}, row {empty.idxmax()}: {name!r} is missing. Fill it in, or remove "
+                "the row if it is a total."
+            )
+
+
+def _refuse(table: TextTable, faulty: Array, name: str, fault: str) -> None:
+    if faulty.any():
+        row = table.cells.index[int(faulty.argmax())]
+        more = f" {faulty.sum() - 1:,} more rows have this fault." if faulty.sum() > 1 else ""
+        value = table.cells[name][row]
+        raise PrivtabError(f"{table.source}, row {row}: {name} {value!r} {fault}.{more}")
+
+
+def _sorted(column: pd.Series) -> list[str]:
+    """In natural order (5-9 before 10-14), since the order of appearance is private."""
+
+    def natural(text: str) -> tuple[list[str], str]:
+        return [
+            part.zfill(40) if part.isdigit() else part for part in re.split(r"(\d+)", text)
+        ], text
+
+    return sorted(column.cat.categories, key=natural)
+
+
+def _places(column: pd.Series, values: Sequence[str] | Array) -> Array:
+    return np.asarray(
+        pd.Index(values).get_indexer(column.cat.categories)[column.cat.codes], np.int64
+    )
+
+
+def _listed(categories: TextTable, name: str) -> list[str]:
+    """A column of values per variable, or two columns: the variable and a value."""
+    cells = categories.cells
+    if name in cells:
+        values = cells[name]
+    elif cells.shape[1] == 2:
+        values = cells.iloc[:, 1][cells.iloc[:, 0] == name]
+    else:
+        values = pd.Series()
+    if listed := [value for value in values.unique() if value]:
+        return listed
+    raise PrivtabError(
+        f"{categories.source} lists no categories of {name!r}. Give it a column named {name!r}, "
+        "with one category in each row."
+    )
+
+
+def _hierarchy(table: TextTable, levels: Sequence[str], local_codes: bool) -> Hierarchy:
+    _require(table, levels)
+    areas = np.zeros(len(table.cells), np.int64)
+    starts, codes = [], []
+    for depth, name in enumerate(levels):
+        labels = np.array(sorted(table.cells[name].cat.categories), object)
+        own = _places(table.cells[name], labels)
+        if depth and not local_codes:
+            first = np.unique(own, return_index=True)[1][own]
+            if (moved := areas != areas[first]).any():
+                earlier, later = (table.cells.iloc[at] for at in (first[moved][0], moved.argmax()))
+                above = levels[depth - 1]
+                raise PrivtabError(
+                    f"{table.source}, row {later.name}: {name} {later[name]!r} has two parents, "
+                    f"{above} {later[above]!r} here and {earlier[above]!r} in row {earlier.name}. "
+                    "If codes start again within each parent, give --local-codes."
+                )
+        keys, areas = np.unique(areas * len(labels) + own, return_inverse=True)
+        starts.append(np.append(0, np.cumsum(np.bincount(keys // len(labels)))))
+        codes.append(labels[keys % len(labels)])
+    return Hierarchy(tuple(levels), tuple(starts), tuple(codes))
+
+
+def _find_areas(table: TextTable, hierarchy: Hierarchy) -> Array:
+    assert hierarchy.codes is not None
+    areas = np.zeros(len(table.cells), np.int64)
+    for depth, (name, codes) in enumerate(zip(hierarchy.levels, hierarchy.codes, strict=True), 1):
+        listed, labels = pd.factorize(codes)
+        own = _places(table.cells[name], labels)
+        unknown = table.cells[name][own < 0][:1]
+        padded = any(code.lstrip("0") == each.lstrip("0") for code in unknown for each in labels)
+        hint = ", though it is there with other leading zeros" if padded else ""
+        _refuse(table, own < 0, name, f"is not in the geography{hint}")
+        keys = pd.Index(hierarchy.parents(depth) * len(labels) + listed)
+        areas = keys.get_indexer(pd.Index(areas * len(labels) + own))
+        _refuse(table, areas < 0, name, "has two parents: the geography gives it another")
+    return areas
+
+
+def _refuse_duplicates(table: TextTable, places: Array) -> None:
+    if (repeated := pd.Index(places).duplicated()).any():
+        rows = table.cells.index[places == places[repeated.argmax()]]
+        raise PrivtabError(
+            f"{table.source}, row {rows[1]}: a duplicate of the cell in row {rows[0]}. Add them "
+            "up, or name with --by the column in which they differ."
+        )
+
+
+def _counts(table: TextTable, name: str) -> Array:
+    column = table.cells[name]
+    numbers = np.array([_number(text) for text in column.cat.categories])[column.cat.codes]
+    _refuse(table, np.isnan(numbers), name, "is not a plain number")
+    _refuse(table, numbers < 0, name, "is negative")
+    _refuse(table, numbers % 1 != 0, name, "is fractional, and must be a whole number")
+    _refuse(table, numbers > MOST_PEOPLE, name, f"is over the limit of {MOST_PEOPLE:,}")
+    return numbers
+
+
+def _number(text: str) -> float:
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if grouped := _GROUPED.fullmatch(text):
+        if grouped[1] == "." and not grouped[2]:
+            return math.nan  # 1.000 is one, or a thousand
+        text = text.replace(grouped[1], "")
+    try:
+        number = Decimal(text.replace(",", "."))
+    except InvalidOperation:
+        return math.nan
+    return float(number.min(10**18).max(-1)) if number.is_finite() else math.nan

@@ -1,0 +1,198 @@
+"""Commands for a user's own table: release, assess, compare and schema."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from privtab.commands.reading import add_layout, layout_of, read
+from privtab.common.methods import METHODS
+
+
+def add_release(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Make a differentially private synthetic copy of a table. public/ may be published; "
+        "private/ holds the report on it, and may not."
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="CSV, TSV, Excel or Parquet, with a row per person")
+    add("--epsilon", type=float, required=True, metavar="E", help="the whole budget")
+    add("--delta", type=float, default=1e-9, metavar="D", help="default: 1e-9")
+    add("--method", choices=METHODS, default=METHODS[0], help=f"default: {METHODS[0]}")
+    add("--rows", type=int, metavar="N", help="rows to generate (default: a noisy count)")
+    add(
+        "--control",
+        type=float,
+        default=0.1,
+        metavar="SHARE",
+        help="set aside for the report (default: 0.1)",
+    )
+    add_previous(parser)
+    _add_shared(parser, "release")
+    parser.set_defaults(action=_release)
+
+
+def add_assess(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Report on the utility and risk of a synthetic table from any tool."
+    add = parser.add_argument
+    add("file", metavar="REAL", help="the rows that the synthesizer saw")
+    add("synthetic", metavar="SYNTHETIC", help="its output")
+    add("--holdout", metavar="FILE", help="real rows that it never saw; needed to measure a leak")
+    _add_shared(parser, "assessment")
+    parser.set_defaults(action=_assess)
+
+
+def add_compare(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Draw the privacy-utility frontier of a table. The result is private, and choosing from "
+        "it is outside epsilon."
+    )
+    add = parser.add_argument
+    add("file", metavar="FILE", help="CSV, TSV, Excel or Parquet, with a row per person")
+    add(
+        "--epsilons",
+        type=float,
+        nargs="+",
+        default=[0.5, 2.0, 8.0],
+        metavar="E",
+        help="default: 0.5 2 8",
+    )
+    add(
+        "--methods",
+        nargs="+",
+        choices=METHODS,
+        help="default: PrivateDiffusion, and MST if installed",
+    )
+    add("--seeds", type=int, default=1, metavar="N", help="fits of each setting (default: 1)")
+    add("--delta", type=float, default=1e-9, metavar="D", help="default: 1e-9")
+    _add_shared(parser, "comparison")
+    parser.set_defaults(action=_compare)
+
+
+def add_schema(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Draft a schema from the private rows. Edit it and set `public: true` before a release "
+        "relies on its bounds and categories."
+    )
+    parser.add_argument("file", metavar="FILE", help="CSV, TSV, Excel or Parquet")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="a new file (default: print)"
+    )
+    add_layout(parser, conventions=True)
+    parser.set_defaults(action=_schema)
+
+
+def add_previous(parser: argparse.ArgumentParser) -> None:
+    words = "ledger.json of earlier releases of the same people, to total"
+    parser.add_argument(
+        "--previous", nargs="+", action="extend", default=[], metavar="FILE", help=words
+    )
+
+
+def _add_shared(parser: argparse.ArgumentParser, noun: str) -> None:
+    add = parser.add_argument
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="DIR",
+        help=f"a new or empty folder (default: NAME-{noun})",
+    )
+    add("--schema", metavar="FILE", help="kinds, bounds and categories; see `privtab schema`")
+    add("--target", metavar="COL", help="the column that users will predict")
+    add("--sensitive", nargs="+", default=[], metavar="COL", help="the columns to keep secret")
+    add("--keys", nargs="+", default=[], metavar="COL", help="the columns that an attacker knows")
+    add_layout(parser, conventions=True)
+    parser.set_defaults(noun=noun)
+
+
+def _folder(options: argparse.Namespace) -> Path:
+    from privtab.common.files import require_unused
+
+    folder = options.output or Path(f"{Path(options.file).name.partition('.')[0]}-{options.noun}")
+    require_unused(folder)
+    return Path(folder)
+
+
+def _picked(options: argparse.Namespace, *names: str) -> dict[str, Any]:
+    shared = ("schema", "target", "sensitive", "keys", "decimal", "dates")
+    return {name: getattr(options, name) for name in (*shared, *names)}
+
+
+def _release(options: argparse.Namespace) -> None:
+    from privtab.steward import release
+
+    folder, table = _folder(options), read(options.file, layout_of(options))
+    print(f"Fitting {options.method} to {options.file}...", file=sys.stderr)
+    made = release(
+        table, **_picked(options, "epsilon", "delta", "method", "rows", "control", "previous")
+    )
+    print("These names, kinds and formats are taken as public:")
+    for name, field in made.model.fields.items():
+        print(f"  {name}: {field}")
+    made.write(folder)
+    _print_findings(folder / "private")
+    print(f"Only {folder / 'public'} may be published.")
+
+
+def _assess(options: argparse.Namespace) -> None:
+    from privtab.data.inference import Conventions
+    from privtab.report import Question
+    from privtab.steward.assessment import open_case, write_report
+
+    folder = _folder(options)
+    question = Question.asked(options.target, options.sensitive, options.keys)
+    real, synthetic = (
+        read(options.file, layout_of(options)),
+        _read_other(options.synthetic, options),
+    )
+    holdout = _read_other(options.holdout, options) if options.holdout else None
+    conventions = Conventions(options.decimal, options.dates)
+    write_report(
+        open_case(real, synthetic, holdout, options.schema, question, conventions), question, folder
+    )
+    _print_findings(folder)
+
+
+def _read_other(path: str, options: argparse.Namespace) -> Any:
+    """Another tool may have written this file, so the flags apply only if it is unclear without."""
+    from privtab.common.errors import PrivtabError
+
+    try:
+        return read(path, layout_of(options) if options.header_row == 0 else None)
+    except PrivtabError:
+        return read(path, layout_of(options))
+
+
+def _compare(options: argparse.Namespace) -> None:
+    from privtab.common.files import new_folder
+    from privtab.report.publishing import publish
+    from privtab.steward import compare
+
+    folder, table = _folder(options), read(options.file, layout_of(options))
+    runs = compare(table, **_picked(options, "epsilons", "methods", "seeds", "delta"))
+    with new_folder(folder, private=True) as scratch:
+        runs.to_csv(scratch / "frontier.csv", index=False)
+    publish("comparison", folder, {})
+    shown = ["method", "epsilon", "seed", "three-way error", "prediction", "membership"]
+    print(runs[shown].round(3).to_string(index=False, na_rep=""))
+    print(f"Open {folder / 'report.html'}. It is private, and choosing from it is outside epsilon.")
+
+
+def _schema(options: argparse.Namespace) -> None:
+    from privtab.steward import draft_schema
+
+    table = read(options.file, layout_of(options))
+    schema = draft_schema(table, decimal=options.decimal, dates=options.dates)
+    if options.output is None:
+        sys.stdout.buffer.write(schema.to_yaml().encode())  # UTF-8, like the file
+    else:
+        schema.write(options.output)
+        print(f"Wrote {options.output}. It describes private rows until you have edited it.")
+
+
+def _print_findings(folder: Path) -> None:
+    for finding in json.loads((folder / "metrics.json").read_bytes())["findings"]:
+        print(f"[{finding['level']}] {finding['text']}")
+    print(f"Open {folder / 'report.html'}")

@@ -1,0 +1,112 @@
+"""A notebook's link to the book: its parameters, stored steps, figures, numbers and claims."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from IPython.display import publish_display_data
+from myst_nb import glue
+
+from privtab.common.notebook_output import NOTE, show_figure, show_paragraph
+from privtab.common.style import apply_style, png_of
+from privtab.compendium.claims import Claim, claims_html
+from privtab.compendium.parameters import read_parameters
+from privtab.compendium.project import Project
+from privtab.compendium.records import Record
+from privtab.compendium.store import Store, duration
+
+PROFILE = "PRIVTAB_PROFILE"
+
+
+class Page:
+    """Checks the notebook's parameters, and says which profile and data made the page."""
+
+    def __init__(self, name: str, variables: Mapping[str, Any], *, data: str) -> None:
+        self._name = name
+        self._project = Project.find_or_packaged()
+        self._store = Store.of(self._project)
+        self._records: dict[str, Record] = {}
+        self.quoted: dict[str, str | float] = {}
+        profile = os.environ.get(PROFILE, "paper")
+        changed = []
+        for parameter in read_parameters(self._project.source(name)).values():
+            value = variables[parameter.name]
+            parameter.check(value)
+            if value != getattr(parameter, profile):
+                changed.append(f"{parameter.name} = {value}")
+        label = profile + (f", with {', '.join(changed)}" if changed else "")
+        text = f"Profile: {label}. Data: {data}."
+        if label != "paper":
+            text += " Numbers follow this run; the sentences were written for the published one."
+        apply_style()
+        show_paragraph(text, "provenance", {"profile": label})
+
+    def stored(self, step: Callable[..., Any], /, **inputs: Any) -> Any:
+        """`step(**inputs)`, computed once for each combination of code, data and settings."""
+        record = self._store.fetch(step, inputs, self._name)
+        self._records[f"{record.path.parent.name}/{record.path.name}"] = record
+        return record.value()
+
+    def published(self, name: str) -> pd.DataFrame:
+        """Figures printed in a paper, from `notebooks/published/`."""
+        return pd.read_csv(self._project.root / "notebooks" / "published" / f"{name}.csv")
+
+    def quote(self, **values: str | float) -> None:
+        """Glue values for the prose to quote. A sweep gathers those that are numbers."""
+        self.quoted |= values
+        for name, value in values.items():
+            if not isinstance(value, str):
+                whole = isinstance(value, int | np.integer)
+                value = f"{value:,}" if whole else f"{round(float(value), 3) + 0.0:.3f}"
+            glue(name, value, display=False)
+
+    def show(self, caption: str) -> None:
+        """Display the current figure. The caption is its alternative text too."""
+        show_figure(plt.gcf(), caption)
+
+    def control(
+        self, label: str, values: Sequence[Any], draw: Callable[[Any], str], *, start: int = 0
+    ) -> None:
+        """A slider in the built book. `draw(value)` makes a figure and returns its caption."""
+        frames = []
+        for value in values:
+            text = draw(value)
+            shown = value if isinstance(value, str) else f"{value:g}"
+            frames.append({"value": shown, "text": text, "png": png_of(plt.gcf(), crop=False)})
+        sentences = "\n".join(frame["text"] for frame in frames)
+        control = {"label": label, "start": start, "frames": frames}
+        content = {"image/png": frames[start]["png"], "text/plain": sentences}
+        publish_display_data(content, {NOTE: {"control": control}})
+
+    def claims(self, *claims: Claim) -> None:
+        """Display claims, and enter them in the ledger."""
+        records = [dataclasses.asdict(claim) for claim in claims]
+        publish_display_data({"text/html": claims_html(records)}, {NOTE: {"claims": records}})
+
+    def close(self) -> None:
+        """Say which steps were stored. Call it last, in a cell tagged `nbval-ignore-output`."""
+        seconds: dict[str, list[float]] = {}
+        for record in self._records.values():
+            seconds.setdefault(record.path.parent.name, []).append(record.header()["seconds"])
+        steps = [f"{len(s)} × {name} ({duration(sum(s))} in all)" for name, s in seconds.items()]
+        text = "Everything on this page was computed when it ran."
+        if steps:
+            text = f"Stored steps: {'; '.join(steps)}. The rest was computed when the page ran."
+        numbers = {k: n for k, v in self.quoted.items() if (n := _number(v)) is not None}
+        note = {"results": sorted(self._records), "numbers": numbers}
+        show_paragraph(text, "provenance", note)
+
+
+def _number(value: str | float) -> float | None:
+    """Also of text such as 21% or 1,024."""
+    text = str(value).replace(",", "")
+    try:
+        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return None
+    return float(f"{number:.9g}") if math.isfinite(number) else None

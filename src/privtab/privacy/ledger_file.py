@@ -1,0 +1,63 @@
+"""`ledger.json`: one release's ledger, and the total of all releases of the same people."""
+
+import json
+import math
+import uuid
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from privtab.common.errors import PrivtabError
+from privtab.common.files import write_atomically
+from privtab.privacy.ledger import BudgetLedger
+
+Spent = dict[str, tuple[float, float]]  # epsilon and delta, by the id of the release
+
+
+def new_id() -> str:
+    """Random, so that it tells releases apart and says nothing of the table."""
+    return uuid.uuid4().hex
+
+
+def read_spent(paths: Iterable[str | PathLike[str]]) -> Spent:
+    """The releases in these ledgers, and those that they list as earlier: each counted once."""
+    spent: Spent = {}
+    for path in paths:
+        try:
+            stored = json.loads(Path(path).read_bytes())
+            ledger = BudgetLedger.from_dict(stored)
+            own = {
+                "id": stored.get("id") or new_id(),
+                "epsilon": ledger.epsilon,
+                "delta": ledger.delta,
+            }
+            for each in (*stored.get("previous", ()), own):
+                epsilon, delta = spent[str(each["id"])] = (
+                    float(each["epsilon"]),
+                    float(each["delta"]),
+                )
+                if not (0 < epsilon < math.inf and 0 <= delta < 1):
+                    raise ValueError("a budget is out of range")
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise PrivtabError(f"{path} is not a usable privtab ledger ({error}).") from None
+        if ledger.experiment:
+            raise PrivtabError(f"{path} is a seeded experiment, which has no guarantee to add.")
+    return spent
+
+
+def ledger_record(ledger: BudgetLedger, release_id: str, previous: Spent) -> dict[str, Any]:
+    earlier: list[dict[str, Any]] = [
+        {"id": key, "epsilon": e, "delta": d} for key, (e, d) in previous.items()
+    ]
+    record = ledger.to_dict() | {"id": release_id, "previous": earlier}
+    total = {
+        key: math.fsum(each[key] for each in (record, *earlier)) for key in ("epsilon", "delta")
+    }
+    return record | {"total": total}
+
+
+def write_ledger(folder: Path, record: Mapping[str, Any]) -> None:
+    write_atomically(
+        folder / "ledger.json", json.dumps(record, indent=2, ensure_ascii=False) + "\n"
+    )

@@ -1,0 +1,85 @@
+"""What a report is about: the typed tables, and the question that is asked of them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from privtab.common.errors import PrivtabError
+from privtab.common.files import write_atomically
+from privtab.data.fields import Field
+from privtab.data.table_schema import field_from_dict, field_to_dict
+
+FORMAT = 1
+_TABLES = ("real", "synthetic", "control")
+
+
+@dataclass(frozen=True)
+class Question:
+    """What users will predict, what must stay secret, and what an attacker knows."""
+
+    target: str | None = None
+    sensitive: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
+
+    @classmethod
+    def asked(cls, target: str | None, sensitive: Sequence[str], keys: Sequence[str]) -> Self:
+        secret, known = (
+            (each,) if isinstance(each, str) else tuple(dict.fromkeys(each))
+            for each in (sensitive, keys)
+        )
+        if both := sorted(set(secret) & set(known)):
+            raise PrivtabError(f"{both} cannot be both sensitive and known to the attacker.")
+        return cls(target or None, secret, known)
+
+    def parameters(self) -> dict[str, Any]:
+        return {"target": self.target, "sensitive": list(self.sensitive), "keys": list(self.keys)}
+
+
+@dataclass(frozen=True)
+class Case:
+    """`real` is what the synthesizer saw, and `control` is real rows that it never saw."""
+
+    real: pd.DataFrame
+    synthetic: pd.DataFrame
+    control: pd.DataFrame | None = None
+    fields: Mapping[str, Field] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    ledger: Mapping[str, Any] | None = None
+
+    def save(self, folder: Path) -> None:
+        (folder / "tables").mkdir()
+        for name in _TABLES:
+            if (table := getattr(self, name)) is not None:
+                table.to_parquet(folder / "tables" / f"{name}.parquet")
+        fields = {k: field_to_dict(replace(v, domain=None)) for k, v in self.fields.items()}
+        facts = {"format": FORMAT, "fields": fields, "notes": self.notes, "ledger": self.ledger}
+        write_atomically(folder / "tables" / "case.json", json.dumps(facts, ensure_ascii=False))
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> Self:
+        tables = Path(folder, "tables")
+        facts = json.loads((tables / "case.json").read_bytes())
+        if facts["format"] > FORMAT:
+            raise PrivtabError(f"{tables} has format {facts['format']}: it needs a newer privtab.")
+        paths = (tables / f"{name}.parquet" for name in _TABLES)
+        real, synthetic, *control = (_read(path) for path in paths if path.exists())
+        fields = {name: field_from_dict(each) for name, each in facts["fields"].items()}
+        return cls(
+            real,
+            synthetic,
+            next(iter(control), None),
+            fields,
+            tuple(facts["notes"]),
+            facts["ledger"],
+        )
+
+
+def _read(path: Path) -> pd.DataFrame:
+    table = pd.read_parquet(path)
+    return table.where(table.notna(), np.nan)

@@ -1,0 +1,50 @@
+"""Notebook output in which a user's text stays text."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from html import escape
+from typing import Any
+
+import matplotlib.pyplot as plt
+from IPython.display import publish_display_data
+
+from privtab.common.notebook_output import show_figure
+from privtab.common.style import apply_style
+
+
+def html(content: str) -> None:
+    publish_display_data({"text/html": content})
+
+
+def paragraph(text: str) -> None:
+    html(f"<p>{escape(text)}</p>")
+
+
+def table(rows: Iterable[Mapping[str, Any]]) -> None:
+    if not (rows := list(rows)):
+        paragraph("None was found.")
+        return
+    head = "".join(f"<th>{escape(name)}</th>" for name in rows[0])
+    body = "\n".join(
+        "<tr>" + "".join(f"<td>{escape(str(cell))}</td>" for cell in row.values()) + "</tr>"
+        for row in rows
+    )
+    html(f'<table class="evidence"><thead><tr>{head}</tr></thead><tbody>\n{body}\n</tbody></table>')
+
+
+@contextmanager
+def figure(caption: str, *grid: int, **options: Any) -> Iterator[Any]:
+    """Yields the axes, then shows them with the caption."""
+    apply_style()
+    # A dollar sign in a name is no formula, and a script that the fonts lack is no fault.
+    with plt.rc_context({"text.parse_math": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
+        drawing, axes = plt.subplots(*grid, **options)
+        yield axes
+        show_figure(drawing, caption)
+
+
+def short(text: str, most: int = 24) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"

@@ -1,0 +1,41 @@
+"""The picture of utility against the budget, and against measured risk."""
+
+import numpy as np
+import pandas as pd
+
+from privtab.common.style import COLOURS
+from privtab.report.display import figure
+
+_SCORES = {
+    "three-way error": "Three-way error (lower is better)",
+    "prediction": "Prediction (higher is better)",
+}
+_MARKERS = "osD^vP*Xhp<>"
+
+
+def frontier(runs: pd.DataFrame, title: str = "") -> None:
+    """`runs` is the result of `compare`. A method with no epsilon has no guarantee."""
+    scores = [name for name in _SCORES if runs[name].notna().any()] or ["marginal error"]
+    budgets = sorted(runs["epsilon"].dropna().unique())
+    caption = (
+        f"{title}{': u' if title else 'U'}tility against the budget (left) and against membership "
+        "inference (right), a dot per seed. 'real' is a full copy, and "
+        "'independent' has no links between columns."
+    )
+    size = (8.5, 1 + 2.6 * len(scores))
+    with figure(caption, len(scores), 2, figsize=size, sharey="row", squeeze=False) as axes:
+        for (left, right), score in zip(axes, scores, strict=True):
+            for place, (method, own) in enumerate(runs.groupby("method", sort=False)):
+                style = {"color": COLOURS[str(method)], "marker": _MARKERS[place % len(_MARKERS)]}
+                unbounded = 3 * budgets[-1] * 1.07**place
+                left.plot(own["epsilon"].fillna(unbounded), own[score], ls="", **style)
+                left.plot(own.groupby("epsilon")[score].mean(), color=style["color"], lw=1.2)
+                right.plot(own["membership"], own[score], ls="", label=method, **style)
+            left.set(xscale="log", xlabel="Privacy budget ε", ylabel=_SCORES.get(score, score))
+            left.set_xticks(
+                np.append(budgets, 4.5 * budgets[-1]), [*(f"{e:g}" for e in budgets), "none"]
+            )
+            left.minorticks_off()
+            right.axvline(0.5, color="#555555", ls=":")
+            right.set(xlabel="Membership AUROC (0.5 is guessing)")
+        right.figure.legend(*right.get_legend_handles_labels(), loc="outside lower center", ncols=4)

@@ -1,0 +1,273 @@
+"""A function for each section of a report. Each displays part of `gather`'s result."""
+
+from html import escape
+
+import numpy as np
+
+from privtab.common.style import BLUE, COLOURS, GREY
+from privtab.report.display import figure, html, paragraph, short, table
+from privtab.report.findings import Metrics, named_scores
+from privtab.report.frontier import frontier
+
+__all__ = [
+    "analyses",
+    "associations",
+    "attacks",
+    "columns",
+    "distances",
+    "findings",
+    "frontier",
+    "groups",
+    "ledger",
+    "losses",
+    "marginals",
+]
+_SHOWN = 24
+_COLUMN_FACTS = {"gap_like": "NA or ?, kept as a category", "out_of_range": "out of the real range"}
+_TABLES = {"real": COLOURS["real"], "synthetic": BLUE}
+
+
+def findings(metrics: Metrics) -> None:
+    items = [
+        f'<li><b class="finding {each["level"]}">{each["level"]}</b> {escape(each["text"])}</li>'
+        for each in metrics["findings"]
+    ]
+    html('<ul class="findings">\n' + "\n".join(items) + "\n</ul>")
+    plan, rows = metrics["question"], metrics["rows"]
+    text = (
+        f"Rows: {rows['real']:,} real, {rows['synthetic']:,} synthetic, "
+        f"{rows['control']:,} control. "
+        f"Target: {plan['target'] or 'none'}. Sensitive: {', '.join(plan['sensitive']) or 'none'}. "
+        f"Keys: {', '.join(plan['keys']) or 'none'}."
+    )
+    if flags := [f"--{name}" for name in plan["assumed"]]:
+        text += f" Some of these were guessed: set them with {', '.join(flags)}."
+    paragraph(text)
+
+
+def marginals(metrics: Metrics) -> None:
+    found = metrics["utility"]["marginals"]
+    names = sorted(found, key=lambda name: -found[name]["tvd"])[:_SHOWN]
+    which = "Each column" if len(found) <= _SHOWN else f"The {_SHOWN} worst columns"
+    caption = (
+        f"{which}, worst first, with its total variation distance. Numbers "
+        "are in bins of about equal real counts."
+    )
+    rows = -(-len(names) // 3)
+    with figure(caption, rows, 3, figsize=(9, 0.3 + 2.1 * rows), squeeze=False) as axes:
+        for ax, name in zip(axes.flat, names, strict=False):
+            places, labels = np.arange(len(found[name]["labels"])), found[name]["labels"]
+            for shift, (role, colour) in zip((-0.2, 0.2), _TABLES.items(), strict=True):
+                ax.barh(places + shift, found[name][role], 0.4, color=colour, label=role)
+            step = 1 + len(labels) // 14
+            ax.set_yticks(places[::step], [short(each, 18) for each in labels[::step]], fontsize=7)
+            ax.set_title(f"{short(name, 20)}: {found[name]['tvd']:.3f}", fontsize=9)
+            ax.set_xlabel("Share of rows", fontsize=7)
+            ax.tick_params(axis="x", labelsize=7)
+            ax.invert_yaxis()
+        for ax in axes.flat[len(names) :]:
+            ax.set_visible(False)
+        ax.figure.legend(
+            *axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2
+        )
+
+
+def associations(metrics: Metrics) -> None:
+    utility = metrics["utility"]
+    if pairs := [each for each in utility["associations"] if each["real"] is not None]:
+        caption = "A dot per pair of columns. On the line, the strength of their link is kept."
+        with figure(caption, figsize=(6, 3.8)) as ax:
+            for measure, marker in {"Spearman": "o", "eta squared": "s", "Cramér's V": "^"}.items():
+                own = [(p["real"], p["synthetic"]) for p in pairs if p["measure"] == measure]
+                ax.plot(*np.reshape(own, (-1, 2)).T, marker, alpha=0.7, label=measure)
+            ax.axline((0, 0), slope=1, color=GREY, ls=":")
+            ax.set(xlabel="Real association", ylabel="Synthetic association")
+            ax.legend()
+        table(
+            {"pair that changed most": f"{each['first']} and {each['second']}"}
+            | {role: _number(each[role]) for role in _TABLES}
+            for each in sorted(pairs, key=lambda each: -each["error"])[:5]
+        )
+    triples, propensity = utility["three_way"], utility["propensity"]
+    scores = {
+        "Three-way error: synthetic rows": triples.get("synthetic"),
+        "Three-way error: independent columns": triples.get("independent"),
+        "Three-way error: control rows (fewer, so noisier)": triples.get("control"),
+        "pMSE (0 is alike, 0.25 is always told apart)": propensity.get("pmse"),
+        "Accuracy at telling synthetic from real (0.5 is guessing)": propensity.get("accuracy"),
+    }
+    table({"measure": name, "value": _number(value)} for name, value in scores.items())
+
+
+def analyses(metrics: Metrics) -> None:
+    utility = metrics["utility"]
+    for task in ("classification", "regression"):
+        if "reason" in (found := utility[task]):
+            paragraph(f"No {task}: {found['reason']}.")
+            continue
+        seen = " The synthesizer saw these, which flatters it." * (found["tested_on"] == "real")
+        paragraph(
+            f"{task.capitalize()} of {found['target']}: {found['measure']} "
+            f"{found['synthetic']:.3f} "
+            f"from synthetic rows and {found['real']:.3f} from real ones, tested on "
+            f"{found['test_rows']:,} {found['tested_on']} rows.{seen}"
+        )
+    if "reason" in (overlap := utility["overlap"]):
+        paragraph(f"No interval overlap: {overlap['reason']}.")
+        return
+    terms = overlap["terms"]
+    caption = (
+        f"95% intervals of a logistic regression of {overlap['event']}. "
+        "Their mean overlap (CIO) is "
+        f"{overlap['mean']:.2f}; a term that cannot be estimated "
+        "from the synthetic rows counts as 0."
+    )
+    with figure(caption, figsize=(7.5, 1.2 + 0.25 * len(terms))) as ax:
+        for shift, (role, colour) in zip((-0.15, 0.15), _TABLES.items(), strict=True):
+            ends = np.array([term[role] for term in terms], float)
+            ax.hlines(np.arange(len(terms)) + shift, *ends.T, color=colour, lw=3, label=role)
+            ax.plot(ends.mean(axis=1), np.arange(len(terms)) + shift, "|", color=colour)
+        failed = {
+            term["term"]: f" ({term['status']})" * (term["status"] != "estimated") for term in terms
+        }
+        ax.set_yticks(
+            range(len(terms)), [short(t["term"], 36) + failed[t["term"]] for t in terms], fontsize=8
+        )
+        ax.set(xlabel="Log odds (a number is in standard deviations)")
+        ax.invert_yaxis()
+        ax.legend()
+
+
+def losses(metrics: Metrics) -> None:
+    utility = metrics["utility"]
+    paragraph("Categories of the real table that the synthetic one lacks:")
+    table(
+        {
+            "column": name,
+            "lost": lost["count"],
+            "share of real rows": f"{lost['rows']:.2%}",
+            "commonest": ", ".join(map(short, lost["first"])),
+        }
+        for name, found in utility["marginals"].items()
+        if (lost := found.get("lost")) and lost["count"]
+    )
+    paragraph("Rules that the real rows keep and the synthetic ones break:")
+    table(
+        {"rule": each["rule"]}
+        | {f"{role} rows that break it": f"{each[role]:.2%}" for role in _TABLES}
+        for each in utility["rules"][:12]
+    )
+
+
+def attacks(metrics: Metrics) -> None:
+    scores = named_scores(metrics["risk"])
+    caption = (
+        "Each attack on the people in the data, with its 95% interval, "
+        "between the control rows and a full copy."
+    )
+    with figure(caption, figsize=(7.5, 1.3 + 0.4 * len(scores))) as ax:
+        control, copy, value = (
+            np.array([each.get(key) for each in scores.values()], float)
+            for key in ("control", "copy", "value")
+        )
+        ends = np.array([each.get("interval", (np.nan, np.nan)) for each in scores.values()], float)
+        places = np.arange(len(scores))
+        ax.hlines(places, control, copy, color="#dddddd", lw=8)
+        ax.plot(
+            control, places, "|", ms=18, mew=2.5, color=COLOURS["fresh real"], label="control rows"
+        )
+        ax.plot(copy, places, "x", ms=8, mew=2, color=COLOURS["paper"], label="a full copy")
+        ax.hlines(places, *ends.T, color=COLOURS["real"])
+        ax.plot(value, places, "o", color=COLOURS["real"], label="this table")
+        ax.set_yticks(places, [short(name, 30) for name in scores])
+        ax.set(xlabel="Success of the attack", xlim=(-0.03, 1.03), ylim=(len(scores) - 0.5, -0.5))
+        ax.figure.legend(loc="outside upper center", ncols=3)
+    table(
+        {
+            "attack": name,
+            "this table": _with_interval(each, "value", "interval"),
+            "control": _number(each.get("control")),
+            "full copy": _number(each.get("copy")),
+            "excess over control": _with_interval(each, "excess", "excess_interval"),
+            "rows attacked": f"{each.get('rows', 0):,}",
+        }
+        for name, each in scores.items()
+    )
+    for name, found in metrics["risk"]["attributes"].items():
+        if "majority" in (attack := found["csmia"]):
+            paragraph(
+                f"CSMIA on {name} queried a model of {attack['label']}. Always guessing the "
+                f"commonest value would score {attack['majority']:.3f}."
+            )
+
+
+def distances(metrics: Metrics) -> None:
+    caption = (
+        "How far real people are from their closest synthetic row. A leak lifts "
+        "the members' curve above the control's."
+    )
+    with figure(caption, figsize=(6.5, 3.2)) as ax:
+        for role, found in metrics["risk"]["distance"]["percentiles"].items():
+            style = (
+                {"color": COLOURS["real"]}
+                if role == "members"
+                else {"color": COLOURS["fresh real"], "ls": "--"}
+            )
+            ax.plot(found[:-1], np.linspace(0, 0.99, 100), label=role, **style)
+        ax.set(
+            xlabel="Gower distance to the closest synthetic row", ylabel="Share of people within it"
+        )
+        ax.legend()
+
+
+def groups(metrics: Metrics) -> None:
+    for name, found in metrics["risk"]["attributes"].items():
+        paragraph(f"Groups whose {name} is most often looked up correctly:")
+        table(
+            {
+                "group": each["group"],
+                "people": f"{each['rows']:,}",
+                "share exposed": _with_interval(each, "value", "interval"),
+                "in the control rows": _number(each["control"]),
+            }
+            for each in found["groups"]
+        )
+
+
+def columns(metrics: Metrics) -> None:
+    found = metrics["utility"]["marginals"]
+    table(
+        {"column": name, "read as": metrics["columns"].get(name, "")}
+        | {
+            f"missing, {role}": f"{found[name]['missing'][role]:.1%}" if name in found else ""
+            for role in _TABLES
+        }
+        | {
+            label: f"{found[name][key]:.1%}" if key in found.get(name, {}) else ""
+            for key, label in _COLUMN_FACTS.items()
+        }
+        for name in metrics["columns"] or found
+    )
+
+
+def ledger(metrics: Metrics) -> None:
+    if (record := metrics["ledger"]) is None:
+        paragraph("This table came without a ledger.")
+        return
+    total = {"purpose": "total", "mechanism": record["kind"]} | record
+    table(
+        {key: each[key] for key in ("purpose", "mechanism")}
+        | {key: f"{each[key]:.3g}" for key in ("epsilon", "delta")}
+        for each in (*record["charges"], total)
+    )
+    paragraph(" ".join(record["outside"]))
+
+
+def _number(value: float | None) -> str:
+    return "not measurable" if value is None else f"{round(value, 3) + 0.0:.3f}"
+
+
+def _with_interval(score: Metrics, key: str, interval: str) -> str:
+    if key not in score:
+        return "not measurable" + (f": {score['reason']}" if key == "value" else "")
+    return f"{_number(score[key])} ({' to '.join(map(_number, score[interval]))})"

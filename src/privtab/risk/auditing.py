@@ -1,0 +1,86 @@
+"""A lower bound on epsilon from one training run (Steinke, Nasr and Jagielski, 2023)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.optimize import brentq
+from scipy.special import expit
+from scipy.stats import binom
+from torch import Tensor, nn
+
+from privtab.common.errors import PrivtabError
+from privtab.common.versions import versioned
+from privtab.privacy.accounting import Gaussian, noise_for_budget
+from privtab.privacy.dpsgd import DPSGD
+from privtab.privacy.randomness import Randomness
+
+_CANARY_NORM = 1000.0  # times the clipping norm
+
+
+@dataclass(frozen=True)
+class Audit:
+    claimed: float
+    lower_bound: float  # with 95% confidence; above `claimed`, the trainer is broken
+    guesses: int
+    correct: int
+
+
+@versioned(1)
+def epsilon_lower_bound(canaries: int, guesses: int, correct: int, delta: float) -> float:
+    """The largest epsilon that so many correct guesses reject, with 95% confidence."""
+    if not 0 <= correct <= guesses <= canaries:
+        raise PrivtabError("Need 0 <= correct <= guesses <= canaries.")
+
+    def p_value(epsilon: float) -> float:
+        luck = binom(guesses, expit(epsilon))
+        gaps = np.arange(1, correct + 1)
+        slope = np.max(np.cumsum(luck.pmf(correct - gaps)) / gaps, initial=0.0)
+        return float(luck.sf(correct - 1) + 2 * canaries * delta * slope)
+
+    return 0.0 if p_value(0.0) >= 0.05 else float(brentq(lambda e: p_value(e) - 0.05, 0, 30))
+
+
+@versioned(1)
+def audit(
+    trainer: type[DPSGD] = DPSGD,
+    *,
+    epsilon: float = 1.0,
+    delta: float = 1e-6,
+    canaries: int = 5000,
+    guesses: int = 300,
+    steps: int = 50,
+    sample_rate: float = 0.2,
+    seed: int | None = None,
+) -> Audit:
+    """Plant rows by fair coins, run `trainer.step`, and guess from the gradients who was planted.
+
+    Each canary has a weight of its own in an Embedding and in a Linear layer, and its gradient on
+    them is far above the clipping norm.
+    """
+    if not 2 <= guesses <= canaries:
+        raise PrivtabError(f"guesses must be from 2 to the number of canaries, not {guesses}.")
+    noise = noise_for_budget(epsilon, delta, lambda noise: [Gaussian(noise, sample_rate, steps)])
+    randomness = Randomness(seed)
+    planted = randomness.uniform(canaries) < 0.5
+    rows = torch.from_numpy(np.flatnonzero(planted))
+    lookup, linear = nn.Embedding(canaries, 1), nn.Linear(canaries, 1, bias=False)
+    dpsgd = trainer(
+        nn.ModuleList([lookup, linear]), clip=1.0, noise_multiplier=noise, sample_rate=sample_rate
+    )
+
+    def losses(batch: Tensor) -> Tensor:
+        own = rows[batch, None]
+        hot = torch.zeros(len(batch), canaries).scatter_(1, own, 1.0)
+        return _CANARY_NORM * (lookup(own.expand(-1, 2)).mean((1, 2)) + linear(hot)[:, 0])  # type: ignore[no-any-return]
+
+    seen = randomness.uniform(canaries) * 1e-9  # breaks ties
+    for _ in range(steps):
+        dpsgd.step(losses, len(rows), randomness)
+        for layer in (lookup, linear):
+            seen += np.asarray(layer.weight.grad).ravel()
+    order, half = np.argsort(seen), guesses // 2
+    correct = int((~planted[order[:half]]).sum() + planted[order[-half:]].sum())
+    return Audit(
+        epsilon, epsilon_lower_bound(canaries, 2 * half, correct, delta), 2 * half, correct
+    )

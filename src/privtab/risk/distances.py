@@ -1,0 +1,59 @@
+"""The distance from a row to the closest row of another table, by Gower's measure."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from privtab.common.compiled import compiled, in_threads
+from privtab.data.tables import is_quantity
+
+Points = NDArray[np.float32]
+_GAP = -1e6  # as far from every value as a column allows, and no distance from another gap
+_QUERIES_AT_ONCE, _ROWS_AT_ONCE = 128, 1024
+
+
+def gower_points(tables: list[pd.DataFrame]) -> list[Points]:
+    """A row per column. A number is scaled by its range in the first table; a category is a code.
+
+    Capping each difference at 1 then serves both kinds.
+    """
+    points = np.empty((tables[0].shape[1], sum(map(len, tables))), np.float32)
+    for row, name in zip(points, tables[0].columns, strict=True):
+        column, first = pd.concat([table[name] for table in tables]), tables[0][name]
+        if is_quantity(first) and first.max() > first.min():
+            scaled = (column - first.min()) / (first.max() - first.min())
+            row[:] = scaled.clip(-1e5, 1e5).fillna(_GAP)
+        else:
+            row[:] = pd.factorize(column)[0]
+    cuts = np.cumsum([len(table) for table in tables[:-1]])
+    return [np.ascontiguousarray(part) for part in np.split(points, cuts, axis=1)]
+
+
+def closest_distances(queries: Points, points: Points) -> NDArray[np.float64]:
+    """From 0 for a copy, to 1 for a row that is unlike every other in every column."""
+    starts = range(0, queries.shape[1], _QUERIES_AT_ONCE)
+    batches = [np.ascontiguousarray(queries[:, at : at + _QUERIES_AT_ONCE].T) for at in starts]
+    found = in_threads(lambda batch: _least_sums(batch, points), batches)
+    return np.concatenate(found).astype(np.float64) / len(points)
+
+
+@compiled
+def _least_sums(queries: Points, points: Points) -> Points:
+    least, one = np.full(len(queries), np.inf, np.float32), np.float32(1)
+    sums = np.empty(_ROWS_AT_ONCE, np.float32)
+    for start in range(0, points.shape[1], _ROWS_AT_ONCE):
+        size = min(_ROWS_AT_ONCE, points.shape[1] - start)
+        for query in range(len(queries)):
+            sums[:] = 0
+            for column in range(len(points)):
+                value, values = queries[query, column], points[column, start : start + size]
+                for row in range(size):
+                    gap = abs(values[row] - value)
+                    sums[row] += gap if gap < one else one
+            # Counting vectorises and a minimum does not; few blocks hold a closer row.
+            closer, best = 0, least[query]
+            for row in range(size):
+                closer += sums[row] < best
+            if closer:
+                least[query] = sums[:size].min()
+    return least

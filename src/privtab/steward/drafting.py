@@ -1,0 +1,32 @@
+"""A first schema, read from the private rows for their holder to edit."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from privtab.data.fields import Field
+from privtab.data.inference import Conventions
+from privtab.data.reader import TextTable
+from privtab.data.schema import Categories
+from privtab.data.table_schema import MOST_CATEGORIES, TableSchema, bounded
+from privtab.steward.intake import as_text_table, take_in
+
+
+def draft_schema(
+    table: pd.DataFrame | TextTable, *, decimal: str | None = None, dates: str | None = None
+) -> TableSchema:
+    """Kinds, bounds and categories as they are in the rows. The result is not `public`."""
+    intake = take_in(as_text_table(table, "table"), None, Conventions(decimal, dates))
+    return TableSchema(
+        {
+            name: field if field.withheld else _described(field, intake.rows[name])
+            for name, field in intake.fields.items()
+        }
+    )
+
+
+def _described(field: Field, values: pd.Series) -> Field:
+    if field.format is not None:
+        return replace(field, domain=bounded(field, values.min(), values.max(), values.hasnans))
+    commonest = values.value_counts().index[:MOST_CATEGORIES]
+    return replace(field, domain=Categories(tuple(sorted(commonest)), values.hasnans))

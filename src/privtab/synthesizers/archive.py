@@ -1,0 +1,47 @@
+"""Models and checkpoints on disk: a zip of JSON and plain arrays, so loading runs no code."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from privtab.common.errors import PrivtabError
+from privtab.common.files import replacing
+
+FORMAT = 1
+FilePath = str | PathLike[str]
+Arrays = dict[str, NDArray[Any]]
+
+
+def portable_settings(model: Any, without: str = "") -> dict[str, Any]:
+    """The constructor's arguments but for the device, so that a file opens on any machine."""
+    names = (each.name for each in fields(model) if each.init)
+    return {name: getattr(model, name) for name in names if name not in ("device", without)}
+
+
+def write_archive(path: FilePath, kind: str, header: Mapping[str, Any], arrays: Arrays) -> None:
+    text = json.dumps({"format": FORMAT, "kind": kind, **header}, default=np.generic.item)
+    members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
+    with replacing(Path(path)) as scratch, scratch.open("wb") as file:
+        np.savez(file, **members)
+
+
+def read_archive(path: FilePath, kind: str) -> tuple[dict[str, Any], Arrays]:
+    with open(path, "rb") as file:
+        try:
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+            header = json.loads(arrays.pop("header").tobytes())
+            version, found = int(header["format"]), header["kind"]
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            raise PrivtabError(f"{path} is not a whole privtab {kind} file ({error}).") from None
+    if version > FORMAT:
+        raise PrivtabError(f"{path} has format {version}: it needs a newer privtab.")
+    if found != kind:
+        raise PrivtabError(f"{path} holds a {found}, not a {kind}.")
+    return header, arrays

@@ -1,0 +1,36 @@
+"""The baseline that keeps each column's distribution and nothing between columns."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from privtab.common.versions import versioned
+from privtab.data.tables import require_columns
+from privtab.synthesizers.interface import not_fitted, require_positive
+
+
+@versioned(1)
+@dataclass
+class IndependentMarginals:
+    """Resamples each column on its own. It copies real values, so it is not private."""
+
+    _table: pd.DataFrame | None = field(default=None, init=False, repr=False, compare=False)
+
+    def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
+        require_columns(table, [])
+        self._table = table.copy()
+        return self
+
+    def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
+        if self._table is None:
+            raise not_fitted(self)
+        require_positive(rows=rows)
+        rng = np.random.default_rng(seed)
+        return pd.DataFrame(
+            {
+                name: column.sample(rows, replace=True, random_state=rng, ignore_index=True)
+                for name, column in self._table.items()
+            }
+        )

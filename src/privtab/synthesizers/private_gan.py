@@ -1,0 +1,104 @@
+"""A GAN whose critic alone reads private rows, by DP-SGD (after Xie et al., 2018)."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+
+from privtab.common.errors import PrivtabError
+from privtab.common.progress import with_progress
+from privtab.common.versions import versioned
+from privtab.privacy.dpsgd import DPSGD
+from privtab.privacy.randomness import Randomness
+from privtab.synthesizers.cell_network import CellLayout
+from privtab.synthesizers.cells import Codes
+from privtab.synthesizers.interface import chunk_sizes
+from privtab.synthesizers.private_network import PrivateNetwork
+from privtab.synthesizers.training import initialised, resolve_device, set_weights, weights_of
+
+_LATENT = 16
+_FAKE_ROWS = 512
+
+
+class _Generator(nn.Module):
+    def __init__(self, layout: CellLayout, width: int) -> None:
+        super().__init__()
+        self.layout = layout
+        self.layers = _perceptron(_LATENT, width, len(layout.log_prior))
+
+    def forward(self, rows: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Cells, and their one-hots with the gradient of the probabilities passed straight on."""
+        latent = torch.randn((rows, _LATENT), generator=generator, device=generator.device)
+        logits = self.layers(latent) + self.layout.log_prior
+        codes, chances = self.layout.draw(logits.detach(), generator), self.layout.softmax(logits)
+        return codes, self.layout.one_hot(codes) + chances - chances.detach()
+
+
+@versioned(1)
+@dataclass(kw_only=True)
+class PrivateGAN(PrivateNetwork):
+    """Shares its histograms, cells and ledger with `PrivateDiffusion`, for a fair comparison."""
+
+    steps: int = 600
+    batch_size: int = 1024
+    learning_rate: float = 0.01
+    width: int = 64
+    clip: float = 1.0
+
+    def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
+        device = resolve_device(self.device)
+        (noise, rate, steps), ledger = self._prepare(table, seed)
+        randomness = Randomness(seed, 1)
+        maker = self._maker(randomness.integer())
+        layout, prior = maker.layout, maker.layout.log_prior.exp()
+        critic = initialised(lambda: _perceptron(len(prior), self.width, 1), randomness.integer())
+        dpsgd = DPSGD(critic.to(device), clip=self.clip, noise_multiplier=noise, sample_rate=rate)
+        generator = torch.Generator(device).manual_seed(randomness.integer())
+        codes = torch.from_numpy(self._encode(table)).to(device)
+        optimisers = [
+            torch.optim.Adam(network.parameters(), betas=(0.5, 0.99), fused=True)
+            for network in (critic, maker)
+        ]
+
+        def loss(hot: Tensor, sign: int) -> Tensor:
+            return nn.functional.softplus(sign * critic(hot - prior))[:, 0]
+
+        for step in with_progress(range(steps), "training"):
+            for optimiser, share in zip(optimisers, (1.0, 0.3), strict=True):
+                optimiser.param_groups[0]["lr"] = share * self.learning_rate * (1 - step / steps)
+            fake = maker(_FAKE_ROWS, generator)[1]
+            dpsgd.step(lambda batch: loss(layout.one_hot(codes[batch]), -1), len(table), randomness)
+            # Fake rows need no noise. They are clipped too, or they would outweigh the real ones.
+            sums = dpsgd.clipped_sum(lambda hot: loss(hot, 1), fake.detach())
+            for parameter, total in zip(critic.parameters(), sums, strict=True):
+                parameter.grad.div_(rate * self._rows).add_(total / _FAKE_ROWS)
+            optimisers[0].step()
+            optimisers[1].zero_grad()
+            loss(fake, -1).mean().backward(inputs=list(maker.parameters()))
+            optimisers[1].step()
+        self._arrays = weights_of(maker)
+        if not all(np.isfinite(each).all() for each in self._arrays.values()):
+            raise PrivtabError("Training diverged: a weight is not finite. Lower learning_rate.")
+        self._ledger = ledger
+        return self
+
+    def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
+        maker = self._maker(0)
+        set_weights(maker, self._arrays)
+        generator = torch.Generator(resolve_device(self.device)).manual_seed(
+            int(rng.integers(2**62))
+        )
+        with torch.no_grad():
+            return torch.cat([maker(n, generator)[0] for n in chunk_sizes(rows)]).cpu().numpy()
+
+    def _maker(self, seed: int) -> _Generator:
+        layout = CellLayout([each.shares for each in self._cells.values()])
+        maker: _Generator = initialised(lambda: _Generator(layout, self.width), seed)
+        return maker.to(resolve_device(self.device))
+
+
+def _perceptron(inputs: int, width: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, width), nn.LeakyReLU(0.2), nn.Linear(width, outputs))

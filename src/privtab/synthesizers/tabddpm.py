@@ -1,0 +1,227 @@
+"""TabDDPM (Kotelnikov et al., 2023), with DP-SGD as Kobayashi and Kameya add it."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy.special import ndtr, ndtri
+
+from privtab.common.errors import PrivtabError
+from privtab.common.versions import versioned
+from privtab.data.tables import is_quantity, require_columns
+from privtab.privacy.accounting import (
+    Gaussian,
+    epsilon_spent,
+    noise_for_budget,
+    steps_within_budget,
+)
+from privtab.privacy.ledger import BudgetLedger, Charge, check_budget
+from privtab.privacy.randomness import Randomness
+from privtab.synthesizers._mixed_diffusion import MixedDiffusion
+from privtab.synthesizers.archive import (
+    Arrays,
+    FilePath,
+    portable_settings,
+    read_archive,
+    write_archive,
+)
+from privtab.synthesizers.interface import chunk_sizes, not_fitted, require_positive
+from privtab.synthesizers.training import (
+    Checkpoint,
+    Schedule,
+    initialised,
+    resolve_device,
+    set_weights,
+    train,
+    weights_of,
+)
+
+_LEVELS = np.linspace(0, 1, 1001)
+_OUTSIDE = (
+    "The quantiles of each number, its least and greatest value included, are exact.",
+    "The lists of categories, the class shares and the row count are exact.",
+    "Any tuning of the settings is not charged.",
+)
+
+
+@versioned(1)
+@dataclass(kw_only=True)
+class TabDDPM:
+    """With `epsilon`, only the training is private; see `ledger.outside`.
+
+    For a release use `PrivateDiffusion`. Given `noise_multiplier`, training stops before the budget
+    is passed; otherwise it takes `steps` steps, with the noise that the budget then needs.
+    """
+
+    target: str | None = None  # the class that generation is conditional on
+    widths: tuple[int, ...] = (64, 64)
+    timesteps: int = 100
+    steps: int = 2000
+    batch_size: int = 1024
+    learning_rate: float = 0.005
+    epsilon: float | None = None
+    delta: float = 1e-9
+    noise_multiplier: float | None = None
+    clip: float = 1.0
+    device: str = "auto"
+    _facts: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _arrays: Arrays = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self.widths = tuple(self.widths)
+        names = ("timesteps", "steps", "batch_size", "learning_rate", "clip")
+        require_positive(widths=min(self.widths, default=0), **{n: getattr(self, n) for n in names})
+        check_budget(1.0 if self.epsilon is None else self.epsilon, self.delta)
+        if self.noise_multiplier is not None:
+            require_positive(noise_multiplier=self.noise_multiplier)
+            if self.epsilon is None:
+                raise PrivtabError("noise_multiplier needs an epsilon at which to stop.")
+
+    @property
+    def ledger(self) -> BudgetLedger | None:
+        """None for a model trained without privacy."""
+        if not self._arrays:
+            raise not_fitted(self)
+        return BudgetLedger.from_dict(self._facts["ledger"]) if self._facts["ledger"] else None
+
+    def fit(
+        self, table: pd.DataFrame, *, seed: int | None = None, checkpoint: FilePath | None = None
+    ) -> Self:
+        """With `checkpoint`, an interrupted fit continues from that file."""
+        self._arrays, device = {}, resolve_device(self.device)
+        self._check(table)
+        saved = Checkpoint(checkpoint, table, [portable_settings(self), seed])
+        if not saved.header:
+            saved.save({"facts": self._exact_facts(table) | self._plan(len(table), seed)}, {})
+        self._facts = saved.header["facts"]
+        noise, rate, steps = self._facts["accountant"]
+        network = self._network(Randomness(seed).integer())
+        numbers, codes, labels = (part.to(device) for part in self._encode(table))
+
+        def losses(batch: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
+            rows = (part.index_select(0, batch) for part in (numbers, codes, labels))
+            return network.losses(next(rows), next(rows), next(rows), generator)
+
+        schedule = Schedule(steps, rate, self.batch_size, self.learning_rate, noise, self.clip)
+        train(network, losses, len(table), schedule, seed, saved)
+        self._arrays = weights_of(network)
+        return self
+
+    def sample(
+        self, rows: int, *, seed: int | None = None, reverse_steps: int | None = None
+    ) -> pd.DataFrame:
+        """Fewer `reverse_steps` than `timesteps` are faster and cruder."""
+        if not self._arrays:
+            raise not_fitted(self)
+        steps = self.timesteps if reverse_steps is None else reverse_steps
+        require_positive(rows=rows, reverse_steps=steps)
+        network, rng, shares = self._network(0), np.random.default_rng(seed), self._facts["shares"]
+        set_weights(network, self._arrays)
+        generator = torch.Generator(network.kept.device).manual_seed(int(rng.integers(2**62)))
+        labels = torch.from_numpy(rng.choice(len(shares), rows, p=shares))
+        with torch.no_grad():
+            chunks = labels.to(generator.device).split(chunk_sizes(rows))
+            parts = [network.generate(chunk, steps, generator) for chunk in chunks]
+        numbers, codes = (torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True))
+        if not np.isfinite(numbers).all():
+            raise PrivtabError("The model diverged: its samples are not finite.")
+        return self._decode(numbers, codes, labels.numpy())
+
+    def save(self, path: FilePath) -> None:
+        """The file holds exact quantiles and categories, so it is as private as the table."""
+        if not self._arrays:
+            raise not_fitted(self)
+        header = {"settings": portable_settings(self), "facts": self._facts}
+        write_archive(path, "TabDDPM", header, self._arrays)
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        header, arrays = read_archive(path, "TabDDPM")
+        model = cls(**header["settings"])
+        model._facts, model._arrays = header["facts"], arrays
+        return model
+
+    def _check(self, table: pd.DataFrame) -> None:
+        require_columns(table, [] if self.target is None else [self.target])
+        if self.batch_size > len(table):
+            raise PrivtabError(
+                f"batch_size, {self.batch_size}, is larger than the table's {len(table)} rows."
+            )
+        if list(table.columns) == [self.target]:
+            raise PrivtabError("The table needs a column besides the target.")
+        for name, values in table.items():
+            if not isinstance(name, str) or values.dtype.kind in "mM":
+                raise PrivtabError(f"{name!r}: TabDDPM needs text names, and no dates or times.")
+            if values.isna().any() or (is_quantity(values) and np.isinf(values).any()):
+                raise PrivtabError(
+                    f"{name!r} has missing or infinite values, which TabDDPM does not model. "
+                    "Fill them, or use PrivateDiffusion."
+                )
+
+    def _plan(self, rows: int, seed: int | None) -> dict[str, Any]:
+        rate, noise, steps = self.batch_size / rows, self.noise_multiplier, self.steps
+        if self.epsilon is None:
+            return {"accountant": [None, rate, steps], "ledger": None}
+        budget = self.epsilon, self.delta
+        if noise is None:
+            noise = noise_for_budget(*budget, lambda noise: [Gaussian(noise, rate, steps)])
+        else:
+            steps = steps_within_budget(*budget, noise_multiplier=noise, sample_rate=rate)
+        spent = epsilon_spent([Gaussian(noise, rate, steps)], self.delta)
+        how = f"DP-SGD, {steps} steps, rate {rate:.3g}, noise {noise:.3g}"
+        ledger = BudgetLedger(
+            (Charge("training", how, spent, self.delta),), _OUTSIDE, seed is not None
+        )
+        return {"accountant": [noise, rate, steps], "ledger": ledger.to_dict()}
+
+    def _exact_facts(self, table: pd.DataFrame) -> dict[str, Any]:
+        """Read from the private rows with no noise, as in the reference implementation."""
+        numeric = [name for name in table if is_quantity(table[name]) and name != self.target]
+        classes = table[self.target] if self.target else pd.Series([0])
+        shares = classes.astype(object).value_counts(normalize=True, sort=False)
+        others = [name for name in table if name not in (*numeric, self.target)]
+        return {
+            "kinds": {name: str(kind) for name, kind in table.dtypes.items()},
+            "quantiles": {
+                n: np.quantile(table[n].to_numpy(float), _LEVELS).tolist() for n in numeric
+            },
+            "categories": {name: table[name].unique().tolist() for name in others},
+            "classes": shares.index.tolist(),
+            "shares": shares.tolist(),
+        }
+
+    def _network(self, seed: int) -> MixedDiffusion:
+        facts = self._facts
+        sizes = [len(values) for values in facts["categories"].values()]
+        shape = len(facts["quantiles"]), sizes, len(facts["classes"]), self.widths, self.timesteps
+        network: MixedDiffusion = initialised(lambda: MixedDiffusion(*shape), seed)
+        return network.to(resolve_device(self.device))
+
+    def _encode(self, table: pd.DataFrame) -> list[torch.Tensor]:
+        quantiles, categories = self._facts["quantiles"], self._facts["categories"]
+        numbers = np.empty((len(table), len(quantiles)), dtype=np.float32)
+        for index, (name, points) in enumerate(quantiles.items()):
+            # From both ends, so that a repeated value lands in the middle of its run.
+            values, falling = table[name].to_numpy(float), -np.array(points[::-1])
+            level = np.interp(values, points, _LEVELS) + 1 - np.interp(-values, falling, _LEVELS)
+            numbers[:, index] = ndtri((level / 2).clip(1e-7, 1 - 1e-7))
+        codes = np.empty((len(table), len(categories)), dtype=np.int64)
+        for index, (name, values) in enumerate(categories.items()):
+            codes[:, index] = pd.Index(values).get_indexer(pd.Index(table[name]))
+        labels = np.zeros(len(table), dtype=np.int64)
+        if self.target is not None:
+            labels[:] = pd.Index(self._facts["classes"]).get_indexer(pd.Index(table[self.target]))
+        return [torch.from_numpy(part) for part in (numbers, codes, labels)]
+
+    def _decode(self, numbers: Any, codes: Any, labels: Any) -> pd.DataFrame:
+        facts, columns = self._facts, {}
+        for scores, (name, points) in zip(numbers.T, facts["quantiles"].items(), strict=True):
+            values = np.interp(ndtr(scores.astype(float)), _LEVELS, points)
+            columns[name] = values.round() if "int" in facts["kinds"][name].lower() else values
+        for drawn, (name, listed) in zip(codes.T, facts["categories"].items(), strict=True):
+            columns[name] = np.array(listed, dtype=object)[drawn]
+        if self.target is not None:
+            columns[self.target] = np.array(facts["classes"], dtype=object)[labels]
+        return pd.DataFrame({name: columns[name] for name in facts["kinds"]}).astype(facts["kinds"])

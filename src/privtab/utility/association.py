@@ -1,0 +1,109 @@
+"""The strength of association of two columns, by the measure that suits their kinds.
+
+Rows where either value is missing are left out. A constant column has no association: NaN.
+"""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from privtab.common.versions import versioned
+from privtab.data.tables import is_quantity, require_columns
+
+Values = NDArray[np.float64]
+
+
+@versioned(1)
+def pearson(first: pd.Series, second: pd.Series) -> float:
+    return _pearson(*_complete(_numbers(first), _numbers(second)))
+
+
+@versioned(1)
+def eta_squared(categories: pd.Series, quantity: pd.Series) -> float:
+    """The share of the quantity's variance that lies between the categories."""
+    return _eta_squared(*_complete(_codes(categories), _numbers(quantity)))
+
+
+@versioned(1)
+def cramers_v(first: pd.Series, second: pd.Series) -> float:
+    """Without continuity or bias correction."""
+    return _cramers_v(*_complete(_codes(first), _codes(second)))
+
+
+@versioned(1)
+def associations(table: pd.DataFrame) -> pd.DataFrame:
+    """One row for each pair of columns: `first`, `second`, `measure`, `value`."""
+    require_columns(table, [])
+    return _associations(table, {name: is_quantity(table[name]) for name in table.columns})
+
+
+@versioned(1)
+def association_errors(real: pd.DataFrame, synthetic: pd.DataFrame) -> pd.DataFrame:
+    """Each pair's `real` and `synthetic` association, and the absolute `error` between them.
+
+    A column that the synthesizer collapsed to one value has lost its associations, and scores 0.
+    """
+    pairs = associations(real).rename(columns={"value": "real"})
+    require_columns(synthetic, real.columns, "synthetic table")
+    kinds = {name: is_quantity(real[name]) for name in real.columns}
+    pairs["synthetic"] = _associations(synthetic, kinds)["value"].fillna(0.0)
+    return pairs.assign(error=(pairs["real"] - pairs["synthetic"]).abs())
+
+
+def _associations(table: pd.DataFrame, numeric: dict[str, bool]) -> pd.DataFrame:
+    values = {name: (_numbers if numeric[name] else _codes)(table[name]) for name in numeric}
+    measures = [("Cramér's V", _cramers_v), ("eta squared", _eta_squared), ("Pearson", _pearson)]
+    rows = []
+    for pair in combinations(numeric, 2):
+        label, measure = measures[sum(numeric[name] for name in pair)]
+        categories_first = sorted(pair, key=numeric.__getitem__)
+        rows.append((*pair, label, measure(*_complete(*map(values.__getitem__, categories_first)))))
+    pairs = pd.DataFrame(rows, columns=["first", "second", "measure", "value"])
+    return pairs.astype({"value": float})
+
+
+def _numbers(column: pd.Series) -> Values:
+    return column.to_numpy(float, na_value=np.nan)
+
+
+def _codes(column: pd.Series) -> Values:
+    codes = pd.factorize(column)[0]
+    return np.where(codes < 0, np.nan, codes)
+
+
+def _complete(*columns: Values) -> list[Values]:
+    present = np.logical_and.reduce([np.isfinite(column) for column in columns])
+    return list(columns) if present.all() else [column[present] for column in columns]
+
+
+def _varies(*columns: Values) -> bool:
+    return all(len(column) and np.ptp(column) > 0 for column in columns)
+
+
+def _pearson(first: Values, second: Values) -> float:
+    return float(np.corrcoef(first, second)[0, 1]) if _varies(first, second) else np.nan
+
+
+def _eta_squared(codes: Values, quantity: Values) -> float:
+    if not _varies(codes, quantity):
+        return np.nan
+    groups, centred = codes.astype(np.intp), quantity - quantity.mean()
+    between = np.bincount(groups, centred) ** 2 / np.maximum(np.bincount(groups), 1)
+    return float(between.sum() / (centred @ centred))
+
+
+def _cramers_v(first: Values, second: Values) -> float:
+    if not _varies(first, second):
+        return np.nan
+    rows, columns = first.astype(np.int64), second.astype(np.int64)
+    row_totals, column_totals = np.bincount(rows), np.bincount(columns)
+    # Occupied cells only, so that two columns of identifiers need no square table.
+    cell_of_row, cells = pd.factorize(rows * len(column_totals) + columns)
+    row, column = np.divmod(cells, len(column_totals))
+    phi_squared = (
+        np.bincount(cell_of_row) ** 2 / row_totals[row] / column_totals[column]
+    ).sum() - 1
+    levels = min(np.count_nonzero(row_totals), np.count_nonzero(column_totals))
+    return float(np.sqrt(max(phi_squared, 0.0) / (levels - 1)))

@@ -1,0 +1,81 @@
+"""The median-F1 tuning protocol of Kobayashi and Kameya, on validation rows.
+
+Tuning reads the rows without noise, so it is outside any privacy budget.
+"""
+
+import statistics
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from privtab.common.progress import with_progress
+from privtab.common.versions import versioned
+from privtab.data.catalogue import Task
+from privtab.synthesizers.interface import require_positive
+from privtab.utility.prediction import prediction_scores
+
+if TYPE_CHECKING:
+    from privtab.synthesizers.tabddpm import TabDDPM
+
+
+@versioned(1)
+def tune_classifier(task: Task, *, studies: int, trials: int, repeats: int) -> dict[str, Any]:
+    """XGBoost's `settings` and the `history` of all trials. A trial is a median over `repeats`."""
+    require_positive(repeats=repeats)
+
+    def objective(trial: Any) -> float:
+        trial.suggest_int("n_estimators", 30, 200, log=True)
+        trial.suggest_int("max_depth", 2, 7)
+        trial.suggest_float("learning_rate", 0.02, 0.4, log=True)
+        trial.suggest_float("subsample", 0.5, 1.0)
+        return statistics.median(_f1(task.train, task, trial.params, s) for s in range(repeats))
+
+    return _median_study(objective, studies, trials)
+
+
+@versioned(1)
+def tune_tabddpm(
+    model: "TabDDPM",
+    task: Task,
+    classifier: Mapping[str, Any],
+    *,
+    studies: int,
+    trials: int,
+    repeats: int,
+) -> dict[str, Any]:
+    """The model's learning rate. A trial is one fit, and a median over `repeats` samples."""
+    require_positive(repeats=repeats)
+
+    def objective(trial: Any) -> float:
+        trial.suggest_float("learning_rate", 1e-3, 1e-2, log=True)
+        fitted = replace(model, **trial.params).fit(task.train, seed=trial.study.user_attrs["seed"])
+        tables = (fitted.sample(len(task.train), seed=seed) for seed in range(repeats))
+        return statistics.median(_f1(table, task, classifier, 0) for table in tables)
+
+    return _median_study(objective, studies, trials)
+
+
+def _f1(table: pd.DataFrame, task: Task, settings: Mapping[str, Any], seed: int) -> float:
+    return prediction_scores(table, task.validation, task.target, settings=settings, seed=seed)[
+        "F1"
+    ]
+
+
+def _median_study(objective: Callable[[Any], float], studies: int, trials: int) -> dict[str, Any]:
+    """The best trial of the study whose best is the median, not the luckiest."""
+    import optuna
+
+    require_positive(studies=studies, trials=trials)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    finished, history = [], []
+    for seed in with_progress(range(studies), "tuning"):
+        sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=max(3, trials // 3))
+        study = optuna.create_study(direction="maximize", sampler=sampler)
+        study.set_user_attr("seed", seed)
+        study.optimize(objective, n_trials=trials)
+        finished.append(study)
+        history += [{"study": seed, "F1": each.value} | each.params for each in study.trials]
+    median = sorted(finished, key=lambda study: study.best_value)[(studies - 1) // 2]
+    return {"settings": median.best_params, "history": history}
