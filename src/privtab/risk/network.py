@@ -9,10 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from privtab.common.errors import PrivtabError
+from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.versions import versioned
 from privtab.data.tables import is_quantity, require_columns
-from privtab.synthesizers.interface import not_fitted, require_positive
 
 
 @versioned(1)

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from privtab.common.errors import not_fitted, require_positive
 from privtab.common.versions import versioned
 from privtab.data.tables import require_columns
-from privtab.synthesizers.interface import not_fitted, require_positive
 
 
 @versioned(1)

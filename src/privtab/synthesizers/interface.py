@@ -4,8 +4,6 @@ from typing import Protocol, Self
 
 import pandas as pd
 
-from privtab.common.errors import PrivtabError
-
 
 class Synthesizer(Protocol):
     """Settings go to the constructor. Without a seed, each call draws fresh randomness."""
@@ -18,16 +16,6 @@ class Synthesizer(Protocol):
 def synthesize(model: Synthesizer, table: pd.DataFrame, seed: int) -> pd.DataFrame:
     """A seeded experiment: fit, then sample as many rows as the table has."""
     return model.fit(table, seed=seed).sample(len(table), seed=seed)
-
-
-def not_fitted(model: object) -> PrivtabError:
-    return PrivtabError(f"This {type(model).__name__} is not fitted yet: call fit(table) first.")
-
-
-def require_positive(**settings: float) -> None:
-    for name, value in settings.items():
-        if not 0 < value < float("inf"):
-            raise PrivtabError(f"{name} must be a finite number above 0, not {value}.")
 
 
 def chunk_sizes(rows: int, most: int = 4096) -> list[int]:

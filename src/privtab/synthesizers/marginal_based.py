@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from privtab.common.errors import require_positive
 from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
 from privtab.privacy.ledger import Charge
@@ -15,7 +16,6 @@ from privtab.privacy.randomness import Randomness
 from privtab.privacy.zcdp import epsilon_of_rho, rho_of_epsilon
 from privtab.synthesizers.cells import UNKNOWN, Codes, Values
 from privtab.synthesizers.graphical import Clique, Conditional, Estimator, draw, marginal
-from privtab.synthesizers.interface import require_positive
 from privtab.synthesizers.private import PrivateSynthesizer
 
 

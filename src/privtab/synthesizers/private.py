@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from privtab.common.errors import PrivtabError
+from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.data.schema import Categories, Column, Schema
 from privtab.data.tables import is_quantity, require_columns
 from privtab.privacy.domain import learn_domain
@@ -22,7 +22,6 @@ from privtab.synthesizers.archive import (
     write_archive,
 )
 from privtab.synthesizers.cells import UNKNOWN, Cells, Codes, bin_count, bins_of
-from privtab.synthesizers.interface import not_fitted, require_positive
 
 _COUNT_SHARE, _DOMAIN_SHARE = 0.01, 0.25  # of epsilon
 _MOST_CELLS = 5_000

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from privtab.common.errors import PrivtabError
+from privtab.common.errors import PrivtabError, require_positive
 from privtab.common.versions import versioned
 from privtab.data.tables import require_columns
 from privtab.privacy.accounting import Gaussian
@@ -16,7 +16,7 @@ from privtab.synthesizers.archive import FilePath
 from privtab.synthesizers.cell_network import CellDenoiser
 from privtab.synthesizers.cells import Codes
 from privtab.synthesizers.corruptions import GaussianNoise, Masking
-from privtab.synthesizers.interface import chunk_sizes, require_positive
+from privtab.synthesizers.interface import chunk_sizes
 from privtab.synthesizers.private_network import PrivateNetwork
 from privtab.synthesizers.training import (
     Checkpoint,

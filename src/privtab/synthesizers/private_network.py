@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from privtab.common.errors import PrivtabError
+from privtab.common.errors import PrivtabError, require_positive
 from privtab.privacy.accounting import Accountant, Gaussian, epsilon_spent, noise_for_budget
 from privtab.privacy.ledger import BudgetLedger, Charge
 from privtab.privacy.randomness import Randomness
-from privtab.synthesizers.interface import require_positive
 from privtab.synthesizers.private import PrivateSynthesizer
 
 

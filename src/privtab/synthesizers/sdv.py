@@ -10,11 +10,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from privtab.common.errors import PrivtabError
+from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.progress import progress_stream
 from privtab.common.versions import versioned
 from privtab.data.tables import is_quantity, require_columns
-from privtab.synthesizers.interface import not_fitted, require_positive
 
 _TABLE = "table"
 _PAC = 10  # rows that a GAN's critic judges together

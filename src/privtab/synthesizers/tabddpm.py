@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from scipy.special import ndtr, ndtri
 
-from privtab.common.errors import PrivtabError
+from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.versions import versioned
 from privtab.data.tables import is_quantity, require_columns
 from privtab.privacy.accounting import (
@@ -27,7 +27,7 @@ from privtab.synthesizers.archive import (
     read_archive,
     write_archive,
 )
-from privtab.synthesizers.interface import chunk_sizes, not_fitted, require_positive
+from privtab.synthesizers.interface import chunk_sizes
 from privtab.synthesizers.training import (
     Checkpoint,
     Schedule,

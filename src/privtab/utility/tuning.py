@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from privtab.common.errors import require_positive
 from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
 from privtab.data.catalogue import Task
-from privtab.synthesizers.interface import require_positive
 from privtab.utility.prediction import prediction_scores
 
 if TYPE_CHECKING:
