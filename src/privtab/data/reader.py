@@ -29,6 +29,7 @@ class TextTable:
     source: str
     notes: tuple[str, ...] = ()
     separator: str | None = None
+    facts: tuple[str, ...] = ()
 
 
 def read_text_table(path: str | PathLike[str], layout: Layout | None = None) -> TextTable:
