@@ -10,9 +10,11 @@ from syntheval.metrics.utility.metric_kolmogorov_smirnov import KolmogorovSmirno
 from syntheval.utils.nn_distance import _knn_distance
 
 from privtab.data import load_adult
-from privtab.report import Case, attacks, resemblance
-from privtab.report.coding import Coded
+from privtab.risk.copies import exact_copies
 from privtab.risk.distances import closest_distances, gower_points
+from privtab.utility import marginal_errors
+from privtab.utility.coding import CodedTables
+from privtab.utility.columns import compare_column
 
 ROWS, QUERIES = 20_000, 500
 adult = load_adult()
@@ -26,8 +28,10 @@ encoded = HittingRate(few, synthetic, **columns)
 
 
 def shapes():
-    found = resemblance.marginals(Coded(Case(real, synthetic)))
-    return np.mean([each.get("ks", each["tvd"]) for each in found.values()])
+    tables = CodedTables(real, synthetic)
+    rows = (tables.typed[categories][part] for part in (tables.real, tables.synthetic))
+    distances = [compare_column(tables, name)["ks"] for name in numbers]
+    return np.mean([*distances, *marginal_errors(*rows)["tvd"]])
 
 
 def sdmetrics_shapes():
@@ -45,7 +49,7 @@ MEASURES = {
         ],
     },
     "exact copies": {
-        "ours": lambda: attacks.exact_copies(Coded(Case(few, synthetic)))["value"],
+        "ours": lambda: exact_copies(CodedTables(few, synthetic))["value"],
         "SDMetrics": lambda: (
             1 - NewRowSynthesis.compute(synthetic, few, kinds, numerical_match_tolerance=0)
         ),

@@ -3,17 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sdmetrics.column_pairs import CorrelationSimilarity
+from scipy.stats import pearsonr, percentileofscore, spearmanr
 from sdmetrics.single_column import KSComplement, TVComplement
 from sdmetrics.single_table.privacy.dcr_utils import calculate_dcr
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from privtab.report import Case, Question, gather
+from privtab.report import Case, Question, gather, headline
 from privtab.report.findings import named_scores
-from privtab.report.scores import difference, wilson
-from privtab.risk import tcap
+from privtab.risk import membership_inference, tcap
 from privtab.risk.distances import closest_distances, gower_points
+from privtab.risk.rates import rate_score
 from privtab.steward import assess
+from privtab.utility import fidelity
+from privtab.utility.coding import CodedTables
 
 QUESTION = Question("ill", ("job",), ("age", "town", "smokes"))
 
@@ -79,15 +81,47 @@ def test_measures_equal_those_of_sdmetrics():
         assert utility["marginals"][name][key] == pytest.approx(
             1 - peer.compute(real[name], synthetic[name]), abs=1e-6
         )
-    whole = [table[["age", "weight"]].dropna() for table in (real, synthetic)]
-    error = gather(Case(*whole), Question())["utility"]["association_error"]
-    assert 1 - error / 2 == pytest.approx(
-        CorrelationSimilarity.compute(*whole, coefficient="Spearman")
-    )
-    kinds = {name: {"sdtype": "numerical" if name in whole[0] else "categorical"} for name in real}
+    kinds = {
+        name: {"sdtype": "numerical" if name in ("age", "weight") else "categorical"}
+        for name in real
+    }
     points, queries = gower_points([real, synthetic])
     peer = calculate_dcr(synthetic, real, {"columns": kinds})
     np.testing.assert_allclose(closest_distances(queries, points), peer, atol=1e-6)
+
+
+def test_numbers_are_correlated_by_their_real_ranks():
+    real, synthetic = (population(400, seed)[["age", "weight"]].dropna() for seed in (0, 1))
+    synthetic["age"] *= 1.2
+    (pair,) = gather(Case(real, synthetic), Question())["utility"]["associations"]
+    ranks = [percentileofscore(real[name], synthetic[name], kind="mean") for name in real]
+    assert pair["measure"] == "Spearman"
+    assert pair["real"] == pytest.approx(spearmanr(real).statistic)
+    assert pair["synthetic"] == pytest.approx(pearsonr(*ranks).statistic)
+
+
+def test_the_errors_are_those_of_fidelity():
+    real, synthetic, control = (population(700, seed) for seed in range(3))
+    synthetic["weight"] **= 1.05
+    synthetic.loc[::7, "job"], synthetic.loc[::9, "town"] = np.nan, "(other)"
+    case, expected = Case(real, synthetic, control), fidelity(real, synthetic)
+    scores, utility = headline(case, QUESTION), gather(case, QUESTION)["utility"]
+    for name, value in expected.items():
+        assert scores[name] == value
+        assert utility[name.replace(" ", "_")] == pytest.approx(value)
+
+
+def test_membership_is_that_of_the_library():
+    real, fresh, control = (population(600, seed) for seed in range(3))
+    synthetic = pd.concat([real[:200].assign(age=lambda t: t["age"] + 1), fresh[200:]])
+    tables = CodedTables(real, synthetic, control)
+    held = control.iloc[tables.sample(tables.control, 600) - tables.control.start]
+    plain = membership_inference(real, held[:300], synthetic, reference=held[300:])
+    found = gather(Case(real, synthetic, control), QUESTION)["risk"]["membership"]
+    assert plain.lower > 0.5
+    assert [found["value"], *found["interval"]] == pytest.approx(
+        [plain.auroc, plain.lower, plain.upper]
+    )
 
 
 def test_tcap_is_that_of_part_one():
@@ -100,8 +134,11 @@ def test_tcap_is_that_of_part_one():
 @pytest.mark.parametrize(("first", "second"), [(0, 0), (7, 30), (50, 1)])
 def test_intervals_equal_those_of_statsmodels(first, second):
     a, b = np.arange(50) < first, np.arange(80) < second
-    assert wilson(a) == pytest.approx(proportion_confint(first, 50, method="wilson"), abs=1e-4)
-    assert difference(a, b) == pytest.approx(
+    score = rate_score(a, b, a)
+    assert score["interval"] == pytest.approx(
+        proportion_confint(first, 50, method="wilson"), abs=1e-4
+    )
+    assert score["excess_interval"] == pytest.approx(
         confint_proportions_2indep(first, 50, second, 80, method="newcomb"), abs=1e-4
     )
 

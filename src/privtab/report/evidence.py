@@ -12,21 +12,48 @@ import pandas as pd
 from privtab.common.files import write_atomically
 from privtab.common.versions import versioned
 from privtab.data.tables import require_columns
-from privtab.report import analyses, attacks, resemblance
 from privtab.report.case import Case, Question
-from privtab.report.coding import Coded
 from privtab.report.findings import findings
-from privtab.report.rules import broken_rules
+from privtab.risk.attribution import attribution_attack
+from privtab.risk.copies import exact_copies, replicated_uniques
+from privtab.risk.inversion import inversion_attack
+from privtab.risk.membership import distance_attacks
+from privtab.utility.boosting import MOST_CLASSES
+from privtab.utility.coding import CodedTables
+from privtab.utility.columns import compare_column, lost_tail
+from privtab.utility.joint import propensity, three_way_error
+from privtab.utility.overlap import regression_overlap
+from privtab.utility.prediction import compare_predictions
+from privtab.utility.rules import broken_rules
+from privtab.utility.summary import ranked_errors
 
 FORMAT = 1
-_DEFAULT_KEYS = 6
+_DEFAULT_KEYS = 6  # about as many facts as an acquaintance knows
+# Associations cost rows times columns squared. This much takes seconds; the least rows still fix
+# a correlation to within 0.05, and the most to within 0.005.
+_PAIR_WORK, _LEAST_PAIR_ROWS, _MOST_PAIR_ROWS = 2e8, 2000, 200_000
 
 
-@versioned(1)
+@versioned(2)
 def gather(case: Case, question: Question) -> dict[str, Any]:
-    """The content of `metrics.json`. It is computed from private rows, with no noise."""
-    coded, pairs, plan = _prepare(case, question)
-    marginals = resemblance.marginals(coded)
+    """Take every measure of a report. It reads the private rows with no noise: keep it private.
+
+    Args:
+        case: The real, synthetic and control rows.
+        question: The target, the sensitive columns and the keys. What it leaves out is guessed.
+
+    Returns:
+        The content of `metrics.json`: `findings`, `format`, `rows`, `question`, `columns`, `notes`,
+        `ledger`, `utility` and `risk`. A measure that cannot be taken has a `reason`.
+
+    Example:
+        >>> real = pd.DataFrame({"age": range(20, 80), "ill": ["no", "no", "yes"] * 20})
+        >>> metrics = gather(Case(real, synthetic=real), Question(target="ill"))
+        >>> metrics["utility"]["marginal_error"], metrics["risk"]["exact_copies"]["value"]
+        (0.0, 1.0)
+    """
+    tables, errors, pairs, plan = _prepare(case, question)
+    target = plan["target"]
     metrics = {
         "format": FORMAT,
         "rows": {name: _length(getattr(case, name)) for name in ("real", "synthetic", "control")},
@@ -35,35 +62,54 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
         "notes": list(case.notes),
         "ledger": case.ledger,
         "utility": {
-            "marginal_error": np.mean([each["tvd"] for each in marginals.values()]),
-            "marginals": marginals,
+            "marginal_error": errors.mean(),
+            "marginals": {n: {"tvd": errors[n]} | compare_column(tables, n) for n in tables.names},
             "association_error": pairs["error"].mean(),
-            "associations": pairs.to_dict("records"),
-            "three_way": resemblance.three_way(coded),
-            "propensity": resemblance.propensity(coded),
-            "overlap": analyses.overlap(coded, plan["target"], _related(pairs, plan["target"])),
-            "classification": analyses.prediction(coded, plan["classify"]),
-            "regression": analyses.prediction(coded, plan["regress"]),
-            "rules": broken_rules(coded),
+            "associations": pairs.replace({"measure": {"Pearson": "Spearman"}}).to_dict("records"),
+            "three_way": three_way_error(tables),
+            "propensity": propensity(tables),
+            "overlap": regression_overlap(tables, target, _related(pairs, target)),
+            "classification": compare_predictions(tables, plan["classify"]),
+            "regression": compare_predictions(tables, plan["regress"]),
+            "rules": broken_rules(tables),
         },
-        "risk": _risk(coded, pairs, plan),
+        "risk": _risk(tables, pairs, plan),
     }
+    # A date's zero is arbitrary, so a share of its mean says nothing.
+    numbers = [n for n in tables.numeric if n not in case.fields or case.fields[n].kind == "number"]
+    tails = {n: tail for n in numbers if (tail := lost_tail(case.real[n], case.synthetic[n]))}
     plain: dict[str, Any] = _plain(metrics)
-    return {"findings": findings(plain)} | plain
+    return {"findings": findings(plain, tails)} | plain
 
 
-@versioned(1)
+@versioned(2)
 def headline(case: Case, question: Question) -> dict[str, Any]:
-    """The few scores that a frontier shows, for the target and the first sensitive column."""
-    coded, pairs, plan = _prepare(case, question)
-    plan["sensitive"] = plan["sensitive"][:1]
-    risk, predicted = _risk(coded, pairs, plan), analyses.prediction(coded, plan["target"])
+    """The few scores that a frontier shows, as `gather` finds them.
+
+    The marginal and association errors are those of `privtab.utility.fidelity`. Only a very large
+    table differs: its associations are measured on a sample.
+
+    Args:
+        case: The real, synthetic and control rows.
+        question: As for `gather`. Only the first sensitive column is attacked.
+
+    Returns:
+        `marginal error`, `association error`, `three-way error`, `prediction`, `exact copies`,
+        `membership`, `TCAP`, `TCAP excess`, `CSMIA` and `CSMIA excess`. NaN where there is none.
+
+    Example:
+        >>> real = pd.DataFrame({"age": range(20, 80), "ill": ["no", "no", "yes"] * 20})
+        >>> headline(Case(real, synthetic=real[:30]), Question())["exact copies"]
+        0.5
+    """
+    tables, errors, pairs, plan = _prepare(case, question)
+    risk = _risk(tables, pairs, plan | {"sensitive": plan["sensitive"][:1]})
     secret: dict[str, Any] = next(iter(risk["attributes"].values()), {"tcap": {}, "csmia": {}})
     found = {
-        "marginal error": np.mean([each["tvd"] for each in resemblance.marginals(coded).values()]),
+        "marginal error": errors.mean(),
         "association error": pairs["error"].mean(),
-        "three-way error": resemblance.three_way(coded).get("synthetic"),
-        "prediction": predicted.get("synthetic"),
+        "three-way error": three_way_error(tables).get("synthetic"),
+        "prediction": compare_predictions(tables, plan["target"]).get("synthetic"),
         "exact copies": risk["exact_copies"]["value"],
         "membership": risk["membership"].get("value"),
         "TCAP": secret["tcap"].get("value"),
@@ -75,26 +121,38 @@ def headline(case: Case, question: Question) -> dict[str, Any]:
 
 
 def write_metrics(metrics: dict[str, Any], folder: str | PathLike[str]) -> None:
+    """Write `metrics.json`, replacing any that is there.
+
+    Args:
+        metrics: The result of `gather`.
+        folder: An existing folder. Keep it private.
+    """
     text = json.dumps(metrics, indent=1, ensure_ascii=False, allow_nan=False)
     write_atomically(Path(folder, "metrics.json"), text + "\n")
 
 
-def _prepare(case: Case, question: Question) -> tuple[Coded, pd.DataFrame, dict[str, Any]]:
+def _prepare(
+    case: Case, question: Question
+) -> tuple[CodedTables, pd.Series, pd.DataFrame, dict[str, Any]]:
+    """The coded rows, the errors of the columns and of the pairs, and the completed question."""
     named = [*filter(None, [question.target]), *question.sensitive, *question.keys]
     require_columns(case.real, named, "real table")
     require_columns(case.synthetic, case.real.columns, "synthetic table")
-    coded = Coded(case)
-    return coded, resemblance.associations(coded), _plan(coded, question)
+    spellers = {name: field.format.spell for name, field in case.fields.items() if field.format}
+    tables = CodedTables(case.real, case.synthetic, case.control, spellers)
+    rows = int(np.clip(_PAIR_WORK / len(tables.names) ** 2, _LEAST_PAIR_ROWS, _MOST_PAIR_ROWS))
+    errors, pairs = ranked_errors(tables.typed[tables.real], tables.typed[tables.synthetic], rows)
+    return tables, errors, pairs, _plan(tables, question)
 
 
-def _plan(coded: Coded, question: Question) -> dict[str, Any]:
+def _plan(tables: CodedTables, question: Question) -> dict[str, Any]:
     """Fill what was not asked. Outcomes tend to stand last in a table, and keys first."""
-    varied = [name for name in coded.names if coded.distinct[name] > 1]
-    numbers = [name for name in varied if name in coded.numeric]
-    classes = [n for n in varied if n not in numbers and coded.distinct[n] <= analyses.MOST_CLASSES]
+    varied = [name for name in tables.names if tables.distinct[name] > 1]
+    numbers = [name for name in varied if name in tables.numeric]
+    classes = [n for n in varied if n not in numbers and tables.distinct[n] <= MOST_CLASSES]
     free = [name for name in varied if name not in question.keys]
     target = question.target or next(reversed(classes or numbers or varied), None)
-    is_number = target in coded.numeric
+    is_number = target in tables.numeric
     sensitive = list(question.sensitive) or ([target] if target in free else free[-1:])
     keys = list(question.keys) or [n for n in varied if n not in sensitive][:_DEFAULT_KEYS]
     return {
@@ -107,17 +165,17 @@ def _plan(coded: Coded, question: Question) -> dict[str, Any]:
     }
 
 
-def _risk(coded: Coded, pairs: pd.DataFrame, plan: dict[str, Any]) -> dict[str, Any]:
+def _risk(tables: CodedTables, pairs: pd.DataFrame, plan: dict[str, Any]) -> dict[str, Any]:
     attributes = {}
     for secret in plan["sensitive"]:
         label = plan["target"] if plan["target"] != secret else None
         label = label or next(iter(_related(pairs, secret)), None)
-        attributes[secret] = attacks.attribution(coded, plan["keys"], secret)
-        attributes[secret]["csmia"] = attacks.model_inversion(coded, secret, label)
+        attributes[secret] = attribution_attack(tables, plan["keys"], secret)
+        attributes[secret]["csmia"] = inversion_attack(tables, secret, label)
     return {
-        "exact_copies": attacks.exact_copies(coded),
-        "replicated_uniques": attacks.replicated_uniques(coded, plan["keys"]),
-        **attacks.distances(coded),
+        "exact_copies": exact_copies(tables),
+        "replicated_uniques": replicated_uniques(tables, plan["keys"]),
+        **distance_attacks(tables),
         "attributes": attributes,
     }
 

@@ -3,25 +3,27 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from privtab.utility.columns import LostTail
+
 Metrics = Mapping[str, Any]
 Finding = tuple[str, str]  # "good", "warning", "alarm" or "note", and the text
 _ORDER = ("alarm", "warning", "good", "note")
+_LARGEST_EPSILON = 10  # above it, one row may change the odds of an output 22,000-fold
+_LEAST_CONTROL = 200  # with fewer rows, an excess of 0.1 can pass for chance
+# The rest are rules of thumb for what a user would notice. Each finding gives its figure too.
+_COPIES, _PILED = 0.05, 0.05  # shares of rows
+_MEAN_MARGINAL, _WORST_MARGINAL = 0.05, 0.2  # total variation distances
+_PREDICTION_LOSS = {"classification": 0.03, "regression": 0.1}  # of AUROC, and of R²
+_LEAST_OVERLAP = 0.6  # a second real sample overlaps by about 0.7
 
 
-def findings(metrics: Metrics) -> list[dict[str, str]]:
-    found = [
-        *_guarantee(metrics),
-        *_risk(metrics),
-        *_utility(metrics["utility"]),
-        *_losses(metrics["utility"]),
-    ]
-    found += [
-        (
-            "warning" if note.startswith("Warning: ") else "note",
-            note.removeprefix("Warning: "),
-        )
-        for note in metrics["notes"]
-    ]
+def findings(metrics: Metrics, tails: Mapping[str, LostTail]) -> list[dict[str, str]]:
+    """The `level` and `text` of each finding on these measures and lost tails, gravest first."""
+    utility = metrics["utility"]
+    found = [*_guarantee(metrics), *_risk(metrics), *_utility(utility), *_losses(utility, tails)]
+    for note in metrics["notes"]:
+        text = note.removeprefix("Warning: ")
+        found.append(("note", note) if text == note else ("warning", text[0].upper() + text[1:]))
     found += [
         ("note", "A failed attack is no proof of privacy: a better attack may succeed."),
         (
@@ -30,13 +32,11 @@ def findings(metrics: Metrics) -> list[dict[str, str]]:
         ),
     ]
     found.sort(key=lambda each: _ORDER.index(each[0]))
-    return [
-        {"level": level, "text": text[0].upper() + text[1:] if level == "warning" else text}
-        for level, text in found
-    ]
+    return [{"level": level, "text": text} for level, text in found]
 
 
 def named_scores(risk: Metrics) -> dict[str, Metrics]:
+    """Every attack's score in the `risk` part of the metrics, by the name that a reader sees."""
     scores = {
         "exact copies": risk["exact_copies"],
         "replicated uniques": risk["replicated_uniques"],
@@ -64,8 +64,8 @@ def _guarantee(metrics: Metrics) -> Iterator[Finding]:
             text += (
                 f" With {len(ledger['previous'])} earlier, the total is {_budget(ledger['total'])}."
             )
-        if ledger["total"]["epsilon"] > 10:
-            yield "warning", f"{text} Above 10, epsilon promises very little."
+        if ledger["total"]["epsilon"] > _LARGEST_EPSILON:
+            yield "warning", f"{text} Above {_LARGEST_EPSILON}, epsilon promises very little."
         else:
             yield "good", text
 
@@ -93,7 +93,7 @@ def _risk(metrics: Metrics) -> Iterator[Finding]:
             "No attack does clearly better on the people in the data "
             f"than on {control:,} control rows."
         )
-        if control < 200:
+        if control < _LEAST_CONTROL:
             yield "warning", f"{text} So few could hide a large leak."
         else:
             yield (
@@ -107,7 +107,7 @@ def _risk(metrics: Metrics) -> Iterator[Finding]:
             yield "note", f"{text}, and so do {copies['control']:.2%} of the control rows."
         else:
             yield (
-                "alarm" if copies["value"] > 0.05 else "note",
+                "alarm" if copies["value"] > _COPIES else "note",
                 f"{text}. Common rows can match by chance.",
             )
     for name, attacks in risk["attributes"].items():
@@ -127,7 +127,7 @@ def _utility(utility: Metrics) -> Iterator[Finding]:
     error, columns = utility["marginal_error"], utility["marginals"]
     worst = max(columns, key=lambda name: columns[name]["tvd"])
     yield (
-        "good" if error < 0.05 and columns[worst]["tvd"] < 0.2 else "warning",
+        "good" if error < _MEAN_MARGINAL and columns[worst]["tvd"] < _WORST_MARGINAL else "warning",
         f"In the average column, {error:.1%} of the rows would have to move to match the real "
         f"distribution. The worst is {worst}, at {columns[worst]['tvd']:.1%}.",
     )
@@ -137,7 +137,7 @@ def _utility(utility: Metrics) -> Iterator[Finding]:
             f"Tables of three columns are off by {triples['synthetic']:.1%}. Ignoring every link "
             f"between columns would leave them off by {triples['independent']:.1%}.",
         )
-    for task, tolerated in (("classification", 0.03), ("regression", 0.1)):
+    for task, tolerated in _PREDICTION_LOSS.items():
         if "reason" not in (found := utility[task]):
             yield (
                 "good" if found["synthetic"] > found["real"] - tolerated else "warning",
@@ -147,13 +147,21 @@ def _utility(utility: Metrics) -> Iterator[Finding]:
             )
     if "reason" not in (overlap := utility["overlap"]):
         text = f"Regression intervals overlap the real ones by {overlap['mean']:.0%}."
-        if overlap["mean"] < 0.6:
+        if overlap["mean"] < _LEAST_OVERLAP:
             yield "warning", f"{text} Do not trust significance tests on this table."
         else:
             yield "good", text
 
 
-def _losses(utility: Metrics) -> Iterator[Finding]:
+def _losses(utility: Metrics, tails: Mapping[str, LostTail]) -> Iterator[Finding]:
+    for name, tail in tails.items():
+        where = "above the largest" if tail.upper else "below the smallest"
+        yield (
+            "warning",
+            f"The tail of {name} was lost: {tail.rows:,} real rows lie {where} synthetic value, "
+            f"and the mean is {tail.synthetic_mean:,.7g} where the real one is "
+            f"{tail.real_mean:,.7g}. A larger epsilon or more rows would keep more of it.",
+        )
     columns = utility["marginals"]
     lost = {k: v["lost"]["count"] for k, v in columns.items() if v.get("lost", {}).get("count")}
     if lost:
@@ -162,7 +170,7 @@ def _losses(utility: Metrics) -> Iterator[Finding]:
     piled = [
         f"{k} ({v['piled_at_ends']:.0%})"
         for k, v in columns.items()
-        if v.get("piled_at_ends", 0) > 0.05
+        if v.get("piled_at_ends", 0) > _PILED
     ]
     if piled:
         yield "warning", f"Too many values pile up at the ends of the range: {', '.join(piled)}."

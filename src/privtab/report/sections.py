@@ -215,7 +215,8 @@ def distances(metrics: Metrics) -> None:
             )
             ax.plot(found[:-1], np.linspace(0, 0.99, 100), label=role, **style)
         ax.set(
-            xlabel="Gower distance to the closest synthetic row", ylabel="Share of people within it"
+            xlabel="Gower distance, on ranks, to the closest synthetic row",
+            ylabel="Share of people within it",
         )
         ax.legend()
 

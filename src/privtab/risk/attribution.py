@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,15 @@ from numpy.typing import NDArray
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.tables import require_columns
+from privtab.risk.rates import Outcomes, rate, rate_score
+from privtab.utility.coding import CodedTables, Codes
 
-Codes = NDArray[np.int64]
-_LARGEST_DENSE_RANGE = 1 << 16
+NO_KEYS = "there are no key columns"
+SECRET_BINS = 5  # a secret number counts as guessed when its fifth of the population is right
+_KEY_BINS = 100  # an attacker knows a number to its percentile, and an age in years exactly
+_GROUP_BINS, _GROUP_CATEGORIES = 5, 40  # groups are broad, so that each has people to count
+_LEAST_GROUP, _LISTED_GROUPS = 30, 8  # a rate among fewer says little; the list is read by eye
+_LARGEST_DENSE_RANGE = 1 << 16  # an array with a count for each such code fits a processor's cache
 
 
 @dataclass(frozen=True)
@@ -34,18 +41,8 @@ def tcap(real: pd.DataFrame, synthetic: pd.DataFrame, *, keys: Sequence[str], ta
     """Values are compared exactly, and a missing value equals a missing value."""
     if isinstance(keys, str) or not keys or target in keys:
         raise PrivtabError(f"keys must be a list of columns without the target, not {keys!r}.")
-    cells = _Cells(real, synthetic, [*keys, target])
-    return cells.score(cells.group(keys), target)
-
-
-def attributions(
-    real: pd.DataFrame, synthetic: pd.DataFrame, *, keys: Sequence[str], target: str
-) -> NDArray[np.float64]:
-    """For each real row: 1 if the attacker guesses its target, 0 if wrongly, NaN if not at all."""
-    cells = _Cells(real, synthetic, [*keys, target])
-    groups = cells.group(keys)
-    agrees, unanimous = cells.guesses(groups, target)
-    return np.where(unanimous[groups], agrees, np.nan)[cells.of_real_rows]
+    distinct = _DistinctRows(real, synthetic, [*keys, target])
+    return distinct.score(distinct.group(keys), target)
 
 
 @versioned(1)
@@ -57,19 +54,19 @@ def tcap_grid(
     key_counts: Iterable[int] = (3, 4, 5),
 ) -> pd.DataFrame:
     """TCAP for every choice of keys among `columns`, with each other column as the target."""
-    cells, rows = _Cells(real, synthetic, columns), []
+    distinct, rows = _DistinctRows(real, synthetic, columns), []
     for count in key_counts:
         if not 0 < count < len(columns):
             raise PrivtabError(f"{len(columns)} columns leave no target or key with {count} keys.")
         for keys in combinations(columns, count):
-            groups = cells.group(keys)
+            groups = distinct.group(keys)
             label = {"keys": ", ".join(map(str, keys)), "key_count": count}
             targets = [name for name in columns if name not in keys]
-            rows += [label | {"target": t} | asdict(cells.score(groups, t)) for t in targets]
+            rows += [label | {"target": t} | asdict(distinct.score(groups, t)) for t in targets]
     return pd.DataFrame(rows)
 
 
-class _Cells:
+class _DistinctRows:
     """Both tables as counts of their distinct rows, so that a combination never revisits a row."""
 
     def __init__(self, real: pd.DataFrame, synthetic: pd.DataFrame, columns: Sequence[str]) -> None:
@@ -78,20 +75,20 @@ class _Cells:
         if len(set(columns)) < len(columns):
             raise PrivtabError(f"A column is named twice in {list(columns)}.")
         codes = {name: _shared_codes(real[name], synthetic[name]) for name in columns}
-        cell, _ = pd.factorize(combine_codes(codes.values()))
-        example = np.empty(cell.max() + 1, dtype=np.intp)
-        example[cell] = np.arange(len(cell))
+        row, _ = pd.factorize(combine_codes(codes.values()))
+        example = np.empty(row.max() + 1, dtype=np.intp)
+        example[row] = np.arange(len(row))
         self._codes = {name: column[example] for name, column in codes.items()}
-        self._real = np.bincount(cell[: len(real)], minlength=len(example))
-        self._synthetic = np.bincount(cell[len(real) :], minlength=len(example))
+        self._real = np.bincount(row[: len(real)], minlength=len(example))
+        self._synthetic = np.bincount(row[len(real) :], minlength=len(example))
         self._generated = np.flatnonzero(self._synthetic)
-        self.of_real_rows = cell[: len(real)]
+        self.of_real_rows = row[: len(real)]
 
     def group(self, keys: Sequence[str]) -> Codes:
         return combine_codes(self._codes[name] for name in keys)
 
     def guesses(self, groups: Codes, target: str) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Whether each cell has its key's guess, and whether each key's synthetic rows agree."""
+        """Whether each row has its key's guess, and whether each key's synthetic rows agree."""
         # Any one synthetic target per key: if the key's rows are unanimous, it is the guess.
         guess = np.full(groups.max() + 1, -1)
         guess[groups[self._generated]] = self._codes[target][self._generated]
@@ -127,3 +124,52 @@ def combine_codes(columns: Iterable[Codes]) -> Codes:
         if combined.max() > _LARGEST_DENSE_RANGE:
             combined = pd.factorize(combined)[0].astype(np.int64)
     return combined
+
+
+def key_codes(tables: CodedTables, keys: Sequence[str]) -> Codes:
+    """One code for each combination of the keys, as precisely as an attacker would know them."""
+    return combine_codes(tables.binned(name, _KEY_BINS).codes for name in keys)
+
+
+def attribution_attack(tables: CodedTables, keys: Sequence[str], secret: str) -> dict[str, Any]:
+    """Look up each person's `secret` by their `keys` in the synthetic table.
+
+    Returns:
+        The `rate_score` of right guesses among the rows that get one (`tcap`) and among all rows
+        (`disclosed`), and the most exposed `groups`. With fine keys the first is near 1 after any
+        leak at all, and only the second shows its size.
+    """
+    if not keys:
+        return {"tcap": {"reason": NO_KEYS}, "disclosed": {"reason": NO_KEYS}, "groups": []}
+    secrets = tables.binned(secret, SECRET_BINS).codes
+    table = pd.DataFrame({"key": key_codes(tables, keys), "secret": secrets})
+    real, control = tables.real, tables.control
+    found, copy = (_attributions(table, table[part]) for part in (tables.synthetic, real))
+    score, right = rate_score(found[real], found[control], copy[real]), found == 1
+    return {
+        "tcap": score | {"guessed": np.mean(~np.isnan(found[real]))},
+        "disclosed": rate_score(right[real], right[control], copy[real] == 1),
+        "groups": _exposed_groups(tables, keys, right),
+    }
+
+
+def _attributions(people: pd.DataFrame, synthetic: pd.DataFrame) -> Outcomes:
+    rows = _DistinctRows(people, synthetic, ["key", "secret"])
+    groups = rows.group(["key"])
+    agrees, unanimous = rows.guesses(groups, "secret")
+    return np.where(unanimous[groups], agrees, np.nan)[rows.of_real_rows]
+
+
+def _exposed_groups(tables: CodedTables, keys: Sequence[str], right: Outcomes) -> list[Any]:
+    """Values of the keys whose people most surely get right guesses."""
+    groups = []
+    for name in keys:
+        binned = tables.binned(name, _GROUP_BINS, _GROUP_CATEGORIES)
+        for code, label in enumerate(binned.labels):
+            members, others = (
+                right[part][binned.codes[part] == code] for part in (tables.real, tables.control)
+            )
+            if len(members) >= _LEAST_GROUP and members.any():
+                group = {"group": f"{name} = {label}", "rows": len(members), **rate(members)}
+                groups.append(group | {"control": others.mean() if len(others) else None})
+    return sorted(groups, key=lambda group: -group["interval"][0])[:_LISTED_GROUPS]

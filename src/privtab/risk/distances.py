@@ -9,7 +9,7 @@ from privtab.data.tables import is_quantity
 
 Points = NDArray[np.float32]
 _GAP = -1e6  # as far from every value as a column allows, and no distance from another gap
-_QUERIES_AT_ONCE, _ROWS_AT_ONCE = 128, 1024
+_QUERIES_AT_ONCE, _ROWS_AT_ONCE = 128, 1024  # blocks that stay in the processor's cache
 
 
 def gower_points(tables: list[pd.DataFrame]) -> list[Points]:
@@ -26,13 +26,14 @@ def gower_points(tables: list[pd.DataFrame]) -> list[Points]:
         else:
             row[:] = pd.factorize(column)[0]
     cuts = np.cumsum([len(table) for table in tables[:-1]])
-    return [np.ascontiguousarray(part) for part in np.split(points, cuts, axis=1)]
+    return np.hsplit(points, cuts)
 
 
 def closest_distances(queries: Points, points: Points) -> NDArray[np.float64]:
     """From 0 for a copy, to 1 for a row that is unlike every other in every column."""
     starts = range(0, queries.shape[1], _QUERIES_AT_ONCE)
     batches = [np.ascontiguousarray(queries[:, at : at + _QUERIES_AT_ONCE].T) for at in starts]
+    points = np.ascontiguousarray(points)
     found = in_threads(lambda batch: _least_sums(batch, points), batches)
     return np.concatenate(found).astype(np.float64) / len(points)
 

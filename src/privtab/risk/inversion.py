@@ -1,7 +1,7 @@
 """The confidence-score model inversion attack (Mehnaz et al., 2022)."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,12 @@ import pandas as pd
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.tables import require_columns
+from privtab.risk.attribution import SECRET_BINS
+from privtab.risk.rates import Outcomes, rate_score
+from privtab.utility.boosting import MOST_CLASSES, MOST_ROWS, fit_trees
+from privtab.utility.coding import CodedTables, Rows
+
+_MOST_VICTIMS = 5000  # from each table, which fixes an excess to within 0.02
 
 
 @versioned(1)
@@ -60,3 +66,37 @@ def csmia(
         },
         index=victims.index,
     )
+
+
+def inversion_attack(tables: CodedTables, secret: str, label: str | None) -> dict[str, Any]:
+    """Recover `secret` by CSMIA from trees that predict `label`, trained on the synthetic rows.
+
+    Returns:
+        The `rate_score` of right guesses, with the `label`, and the `majority`: the score of always
+        guessing the commonest value. Or a `reason`.
+    """
+    truth = tables.binned(secret, SECRET_BINS, MOST_CLASSES).codes
+    if label is None or len(np.unique(truth[tables.real])) < 2:
+        return {"reason": "it needs a sensitive column that varies, and another to predict"}
+    labels = tables.binned(label, SECRET_BINS, MOST_CLASSES).codes
+    table = tables.values.assign(**{secret: truth, label: labels})
+    members, others = (tables.sample(part, _MOST_VICTIMS) for part in (tables.real, tables.control))
+
+    def attack(trained_on: slice, victims: Rows) -> Outcomes:
+        rows = tables.sample(trained_on, MOST_ROWS)
+        features = table.iloc[rows].drop(columns=label)
+        predict = fit_trees(features, labels[rows], tables.numeric, max(labels.max() + 1, 2))
+        guesses = csmia(
+            lambda query: pd.DataFrame(predict(query)),
+            table.iloc[victims],
+            sensitive=secret,
+            values=list(np.unique(truth[tables.real_and_control])),
+            target=label,
+            seed=0,
+        )
+        return np.asarray(guesses["guess"].to_numpy() == truth[victims])
+
+    inside, outside = np.split(attack(tables.synthetic, np.append(members, others)), [len(members)])
+    majority = np.bincount(truth[tables.real]).max() / len(truth[tables.real])
+    score = rate_score(inside, outside, attack(tables.real, members))
+    return score | {"label": label, "majority": majority}

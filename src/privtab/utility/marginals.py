@@ -6,10 +6,13 @@ import pandas as pd
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.tables import is_quantity, require_columns
+from privtab.utility.binning import BINS, equal_width_bins
 
 
 @versioned(1)
-def marginal_errors(real: pd.DataFrame, synthetic: pd.DataFrame, *, bins: int = 16) -> pd.DataFrame:
+def marginal_errors(
+    real: pd.DataFrame, synthetic: pd.DataFrame, *, bins: int = BINS
+) -> pd.DataFrame:
     """For each column, the mean absolute error of its shares and their total variation distance.
 
     A quantity is cut into `bins` equal bins over the real range; synthetic values beyond it count
@@ -24,14 +27,13 @@ def marginal_errors(real: pd.DataFrame, synthetic: pd.DataFrame, *, bins: int = 
         both = pd.concat([real[name], synthetic[name]])
         if is_quantity(real[name]) and real[name].notna().any():
             values = both.to_numpy(float, na_value=np.nan)
-            edges = np.linspace(real[name].min(), real[name].max(), bins + 1)
-            codes = np.where(np.isnan(values), bins, np.digitize(values, edges[1:-1]))
-            cells = max(bins, codes.max() + 1)
+            codes = equal_width_bins(values, real[name].min(), real[name].max(), bins)
+            size = max(bins, codes.max() + 1)
         else:
             codes, labels = pd.factorize(both, use_na_sentinel=False)
-            cells = len(labels)
+            size = len(labels)
         parts = np.split(codes, [len(real)])
-        first, second = (np.bincount(part, minlength=cells) / len(part) for part in parts)
+        first, second = (np.bincount(part, minlength=size) / len(part) for part in parts)
         gaps = np.abs(first - second)
         rows[name] = {"mae": gaps.mean(), "tvd": gaps.sum() / 2}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("column")

@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.tables import is_quantity, require_columns
+from privtab.utility.boosting import MOST_CLASSES, MOST_ROWS, fit_trees
+from privtab.utility.coding import CodedTables
 
+# A small, slowly learning model, which does well on most tables without tuning.
 _DEFAULT_SETTINGS = {"n_estimators": 150, "max_depth": 4, "learning_rate": 0.08}
 
 
@@ -70,3 +73,47 @@ def _matrix(table: pd.DataFrame, like: pd.DataFrame) -> NDArray[np.float32]:
             codes = levels.get_indexer(pd.Index(table[name]))
             blocks.append(codes[:, None] == np.arange(len(levels) == 2, len(levels)))
     return np.concatenate(blocks, axis=1, dtype=np.float32)
+
+
+def compare_predictions(tables: CodedTables, target: str | None) -> dict[str, Any]:
+    """Predict a `target` of any kind from synthetic rows and from real ones, and score both.
+
+    Returns:
+        The `real` and `synthetic` scores, their `measure` (AUROC or R²), and which rows they were
+        `tested_on`: the control rows, or else a fifth of the real ones. Or a `reason`.
+    """
+    if target is None or len(tables.names) < 2:
+        return {"reason": "there is no suitable target and predictor"}
+    real = tables.sample(tables.real, 5 * MOST_ROWS // 4)
+    test = tables.sample(tables.control, MOST_ROWS)
+    if not tables.has_control:
+        real, test = np.split(real, [4 * len(real) // 5])
+    labels, classes = tables.values[target].to_numpy(), None
+    if target in tables.numeric:  # scaled, since XGBoost works in single precision
+        labels = (labels - np.nanmean(labels[tables.real])) / np.nanstd(labels[tables.real])
+    else:
+        binned = tables.binned(target, MOST_CLASSES, MOST_CLASSES)
+        labels, classes = binned.codes.astype(float), len(binned.labels)
+    test = test[~np.isnan(labels[test])]
+    found: dict[str, Any] = {"target": target}
+    if len(np.unique(labels[test])) < 2:
+        return found | {"reason": "the test rows have fewer than two values of the target"}
+    features, found["measure"] = tables.values.drop(columns=target), "AUROC" if classes else "R²"
+    for role, rows in ("real", real), ("synthetic", tables.sample(tables.synthetic, MOST_ROWS)):
+        rows = rows[~np.isnan(labels[rows])][:MOST_ROWS]
+        if not len(rows):
+            return {"target": target, "reason": f"the {role} rows have no value of the target"}
+        predict = fit_trees(features.iloc[rows], labels[rows], tables.numeric, classes)
+        found[role] = _score(labels[test], predict(features.iloc[test]))
+    tested_on = "control" if tables.has_control else "real"
+    return found | {"tested_on": tested_on, "test_rows": len(test)}
+
+
+def _score(truth: NDArray[np.float64], predicted: NDArray[np.float64]) -> float:
+    """R² of numbers. For chances, the AUROC of each class against the rest, weighted by size."""
+    from sklearn.metrics import r2_score, roc_auc_score
+
+    if predicted.ndim == 1:
+        return float(r2_score(truth, predicted))
+    seen = np.unique(truth).astype(int)
+    return float(roc_auc_score(truth[:, None] == seen, predicted[:, seen], average="weighted"))

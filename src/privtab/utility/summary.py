@@ -1,28 +1,50 @@
-"""Two headline scores of a synthetic table."""
+"""The marginal error and the association error: two headline scores of a synthetic table."""
 
 import pandas as pd
 
 from privtab.common.versions import versioned
-from privtab.data.tables import is_quantity
 from privtab.utility.association import association_errors
+from privtab.utility.binning import ranked
 from privtab.utility.marginals import marginal_errors
 
 
 @versioned(1)
 def fidelity(real: pd.DataFrame, synthetic: pd.DataFrame) -> dict[str, float]:
-    """The mean total variation of the marginals, and the mean error of the associations.
+    """How far a synthetic table is from the real one, in single columns and in pairs.
 
-    Quantities are first replaced by their rank among the real values. Otherwise one impossible
+    Numbers are first replaced by their rank among the real values. Otherwise one impossible
     blood pressure would set the width of every bin and the size of every correlation.
+
+    Args:
+        real: The table to compare with.
+        synthetic: A table with the same columns.
+
+    Returns:
+        The `marginal error`, which is the mean total variation distance of the columns, and the
+        `association error`, which is the mean absolute error of the pairs. A copy scores 0.
+
+    Example:
+        >>> real = pd.DataFrame({"age": [20, 30, 40, 50], "pay": [1, 2, 3, 400]})
+        >>> fidelity(real, real.assign(pay=[400, 3, 2, 1]))
+        {'marginal error': 0.0, 'association error': 2.0}
     """
-    real_ranks, synthetic_ranks = real.copy(), synthetic.copy()
-    for name in real.columns:
-        if is_quantity(real[name]) and name in synthetic:
-            ordered = real[name].dropna().sort_values().to_numpy()
-            for table in (real_ranks, synthetic_ranks):
-                ends = [ordered.searchsorted(table[name], side) for side in ("left", "right")]
-                table[name] = pd.Series(sum(ends) / 2, table.index).where(table[name].notna())
+    columns, pairs = ranked_errors(real, synthetic)
     return {
-        "marginal error": float(marginal_errors(real_ranks, synthetic_ranks)["tvd"].mean()),
-        "association error": float(association_errors(real_ranks, synthetic_ranks)["error"].mean()),
+        "marginal error": float(columns.mean()),
+        "association error": float(pairs["error"].mean()),
     }
+
+
+def ranked_errors(
+    real: pd.DataFrame, synthetic: pd.DataFrame, most_rows: int | None = None
+) -> tuple[pd.Series, pd.DataFrame]:
+    """What `fidelity` averages: each column's total variation distance, and each pair's error.
+
+    The pairs of a table longer than `most_rows` are measured on a seeded sample of that size.
+    """
+    tables = [ranked(table, real) for table in (real, synthetic)]
+    samples = (
+        table.sample(most_rows, random_state=0) if most_rows and len(table) > most_rows else table
+        for table in tables
+    )
+    return marginal_errors(*tables)["tvd"], association_errors(*samples)

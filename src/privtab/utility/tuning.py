@@ -5,8 +5,8 @@ Tuning reads the rows without noise, so it is outside any privacy budget.
 
 import statistics
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import Field, replace
+from typing import Any, ClassVar, Protocol, Self
 
 import pandas as pd
 
@@ -16,8 +16,15 @@ from privtab.common.versions import versioned
 from privtab.data.catalogue import Task
 from privtab.utility.prediction import prediction_scores
 
-if TYPE_CHECKING:
-    from privtab.synthesizers.tabddpm import TabDDPM
+
+class Tunable(Protocol):
+    """A synthesizer that is a dataclass with a `learning_rate`, such as `TabDDPM`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+    def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self: ...
+
+    def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame: ...
 
 
 @versioned(1)
@@ -37,7 +44,7 @@ def tune_classifier(task: Task, *, studies: int, trials: int, repeats: int) -> d
 
 @versioned(1)
 def tune_tabddpm(
-    model: "TabDDPM",
+    model: Tunable,
     task: Task,
     classifier: Mapping[str, Any],
     *,

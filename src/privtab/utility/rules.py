@@ -6,30 +6,35 @@ from typing import Any
 
 import numpy as np
 
-from privtab.report.coding import OTHER, Coded
+from privtab.utility.coding import CodedTables, Rows
 
-_EXCEPTIONS = 0.002  # real tables have typing errors
-_LEAST_BROKEN, _LEAST_EXPECTED = 0.002, 15
-_ROWS, _MOST_SUMMED = 100_000, 30
+_EXCEPTIONS = 0.002  # the share of rows that may break a rule: real tables have typing errors
+_LEAST_EXPECTED = 15  # rows that chance would give; it then gives none once in three million times
+_BINS, _CATEGORIES = 10, 40  # coarse enough that pairs of bins expect that many rows
+_ROWS, _WIDE = 100_000, 60  # the work grows with pairs of columns, so a wide table gets fewer rows
+_MOST_SUMMED = 30  # columns searched for sums, whose work grows with triples
+_MOST_RULES = 50  # nobody reads a longer list
 Rule = tuple[str, float, float]  # its words, and the share of real and synthetic rows that break it
 
 
-def broken_rules(coded: Coded) -> list[dict[str, Any]]:
-    most = _ROWS if len(coded.names) <= 60 else _ROWS // 10
-    real, synthetic = (coded.sample(part, most) for part in (coded.real, coded.synthetic))
-    rules = [*_combinations(coded, real, synthetic), *_arithmetic(coded, real, synthetic)]
+def broken_rules(tables: CodedTables) -> list[dict[str, Any]]:
+    """Each `rule`, worst first, with the shares of `real` and `synthetic` rows that break it."""
+    most = _ROWS if len(tables.names) <= _WIDE else _ROWS // 10
+    real, synthetic = (tables.sample(part, most) for part in (tables.real, tables.synthetic))
+    rules = [*_combinations(tables, real, synthetic), *_arithmetic(tables, real, synthetic)]
     return [
         {"rule": words, "real": kept, "synthetic": broken}
         for words, kept, broken in sorted(rules, key=lambda rule: -rule[2])
-        if broken > _LEAST_BROKEN + 3 * kept
-    ][:50]
+        if broken > _EXCEPTIONS + 3 * kept  # clearly more often than the real rows do
+    ][:_MOST_RULES]
 
 
-def _combinations(coded: Coded, real: Any, synthetic: Any) -> Iterator[Rule]:
+def _combinations(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[Rule]:
     """Pairs of values that chance would often bring together, and that the real rows keep apart."""
-    bins = {name: coded.binned(name, 10 if name in coded.numeric else 40) for name in coded.names}
+    bins = {name: tables.binned(name, _BINS, _CATEGORIES) for name in tables.names}
     codes = {name: (each.codes[real], each.codes[synthetic]) for name, each in bins.items()}
-    for first, second in combinations(coded.names, 2):
+    single = {name: np.arange(len(each.labels)) != each.pooled for name, each in bins.items()}
+    for first, second in combinations(tables.names, 2):
         rows, columns = bins[first].labels, bins[second].labels
         seen, made = (
             np.bincount(a * len(columns) + b, minlength=len(rows) * len(columns)).reshape(
@@ -39,7 +44,7 @@ def _combinations(coded: Coded, real: Any, synthetic: Any) -> Iterator[Rule]:
         )
         expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / len(real)
         barred = (expected >= _LEAST_EXPECTED) & (seen <= _EXCEPTIONS * expected)
-        barred &= np.outer(np.array(rows) != OTHER, np.array(columns) != OTHER)
+        barred &= np.outer(single[first], single[second])
         if (broken := made * barred).any():
             row, column = np.unravel_index(broken.argmax(), broken.shape)
             words = f"{first} = {rows[row]} does not go with {second} = {columns[column]}"
@@ -48,10 +53,10 @@ def _combinations(coded: Coded, real: Any, synthetic: Any) -> Iterator[Rule]:
             yield words, seen[barred].sum() / len(real), broken.sum() / len(synthetic)
 
 
-def _arithmetic(coded: Coded, real: Any, synthetic: Any) -> Iterator[Rule]:
-    names = [name for name in coded.numeric if coded.distinct[name] > 2]
+def _arithmetic(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[Rule]:
+    names = [name for name in tables.numeric if tables.distinct[name] > 2]
     seen, made = (
-        {k: coded.values[k].to_numpy()[rows] for k in names} for rows in (real, synthetic)
+        {k: tables.values[k].to_numpy()[rows] for k in names} for rows in (real, synthetic)
     )
     shuffled = {name: np.roll(values, 1) for name, values in seen.items()}
     for low, high in permutations(names, 2):
@@ -63,13 +68,13 @@ def _arithmetic(coded: Coded, real: Any, synthetic: Any) -> Iterator[Rule]:
             yield f"{low} is at most {high}", kept, np.mean(made[low] > made[high])
     for total in names[:_MOST_SUMMED]:
         for a, b in combinations((name for name in names[:_MOST_SUMMED] if name != total), 2):
-            if _misses(seen, total, a, b, 100) > 0.02:
+            if _misses(seen, total, a, b, 100) > 0.02:  # the first rows rule out most triples
                 continue
-            kept, telling = (
+            kept, by_chance = (
                 _misses(seen, total, a, b),
                 _misses(seen | {a: shuffled[a]}, total, a, b),
             )
-            if kept <= _EXCEPTIONS and telling > 0.1:
+            if kept <= _EXCEPTIONS and by_chance > 0.1:
                 yield f"{total} is {a} plus {b}", kept, _misses(made, total, a, b)
 
 

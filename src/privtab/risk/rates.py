@@ -1,0 +1,51 @@
+"""An attack's rate of success on members, beside that on control rows and against a full copy."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+ALPHA = 0.05  # intervals have the customary 95% confidence
+LEAK_ALPHA = 0.005  # a leak needs 99.5%, since a report makes about ten comparisons
+Outcomes = NDArray[Any]  # 1 or 0 for each row attacked; NaN where the attacker makes no guess
+
+
+def rate_score(members: Outcomes, control: Outcomes, copy: Outcomes) -> dict[str, Any]:
+    """Score an attack that succeeds or fails on each row.
+
+    Args:
+        members: Its outcomes on rows that the synthesizer saw.
+        control: Its outcomes on real rows that the synthesizer never saw. There may be none.
+        copy: Its outcomes on members, when the real table stands in for the synthetic one.
+
+    Returns:
+        The rate on members, `value`, with Wilson's `interval`; or a `reason`. With control rows,
+        also the `excess` over their rate, with Newcombe's interval, and whether it shows a `leak`.
+        Both kinds of interval stay sound at rates of 0 and 1.
+    """
+    from statsmodels.stats.proportion import confint_proportions_2indep
+
+    members, control, copy = (each[~np.isnan(each * 1.0)] for each in (members, control, copy))
+    found: dict[str, Any] = {"rows": len(members), "copy": copy.mean() if len(copy) else None}
+    if not len(members):
+        return found | {"reason": "the attacker makes no guess"}
+    found |= rate(members)
+    if not len(control):
+        return found
+    counts = (members.sum(), len(members), control.sum(), len(control))
+    return found | {
+        "control": control.mean(),
+        "control_rows": len(control),
+        "excess": members.mean() - control.mean(),
+        "excess_interval": confint_proportions_2indep(*counts, "newcomb", alpha=ALPHA),
+        "leak": confint_proportions_2indep(*counts, "newcomb", alpha=LEAK_ALPHA)[0] > 0,
+    }
+
+
+def rate(outcomes: Outcomes) -> dict[str, Any]:
+    """The share of successes as `value`, with Wilson's `interval`."""
+    from statsmodels.stats.proportion import proportion_confint
+
+    ends = proportion_confint(outcomes.sum(), len(outcomes), ALPHA, "wilson")
+    # Rounding leaves an end at a rate of 0 or 1 a hair off it.
+    return {"value": outcomes.mean(), "interval": np.round(ends, 12) + 0.0}
