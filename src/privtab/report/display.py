@@ -14,14 +14,17 @@ from privtab.common.style import apply_style
 
 
 def html(content: str) -> None:
+    """Show HTML as it is. The caller escapes any text of a user in it."""
     publish_display_data({"text/html": content})
 
 
 def paragraph(text: str) -> None:
+    """Show plain text."""
     html(f"<p>{escape(text)}</p>")
 
 
 def table(rows: Iterable[Mapping[str, Any]]) -> None:
+    """Show rows that share their keys as a table, or say that there are none."""
     if not (rows := list(rows)):
         paragraph("None was found.")
         return
@@ -46,5 +49,6 @@ def figure(caption: str, *grid: int, **options: Any) -> Iterator[Any]:
 
 
 def short(text: str, most: int = 24) -> str:
+    """Text on one line of at most `most` characters. The cut is in the middle."""
     text = " ".join(text.split())
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"

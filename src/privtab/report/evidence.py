@@ -27,7 +27,7 @@ from privtab.utility.prediction import compare_predictions
 from privtab.utility.rules import broken_rules
 from privtab.utility.summary import ranked_errors
 
-FORMAT = 1
+FORMAT = 1  # of metrics.json
 _DEFAULT_KEYS = 6  # about as many facts as an acquaintance knows
 # Associations cost rows times columns squared. This much takes seconds; the least rows still fix
 # a correlation to within 0.05, and the most to within 0.005.

@@ -10,11 +10,17 @@ _SCORES = {
     "three-way error": "Three-way error (lower is better)",
     "prediction": "Prediction (higher is better)",
 }
-_MARKERS = "osD^vP*Xhp<>"
+_MARKERS = "osD^vP*Xhp<>"  # so that methods differ by more than their colour
 
 
 def frontier(runs: pd.DataFrame, title: str = "") -> None:
-    """`runs` is the result of `compare`. A method with no epsilon has no guarantee."""
+    """Draw each method's utility against its budget, and against membership inference.
+
+    Args:
+        runs: The result of `compare`: a row per fit, with its `method`, its `epsilon` and the
+            scores of `headline`. A method with no epsilon has no guarantee.
+        title: Starts the caption, for example with the name of the data.
+    """
     scores = [name for name in _SCORES if runs[name].notna().any()] or ["marginal error"]
     budgets = sorted(runs["epsilon"].dropna().unique())
     caption = (

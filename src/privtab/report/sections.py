@@ -22,12 +22,17 @@ __all__ = [
     "losses",
     "marginals",
 ]
-_SHOWN = 24
+_SHOWN = 24  # histograms: eight rows of three fill a page
 _COLUMN_FACTS = {"gap_like": "NA or ?, kept as a category", "out_of_range": "out of the real range"}
 _TABLES = {"real": COLOURS["real"], "synthetic": BLUE}
 
 
 def findings(metrics: Metrics) -> None:
+    """Show the findings, gravest first, then the numbers of rows and the question asked.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     items = [
         f'<li><b class="finding {each["level"]}">{each["level"]}</b> {escape(each["text"])}</li>'
         for each in metrics["findings"]
@@ -46,6 +51,11 @@ def findings(metrics: Metrics) -> None:
 
 
 def marginals(metrics: Metrics) -> None:
+    """Draw the real and synthetic histogram of each column, worst first.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     found = metrics["utility"]["marginals"]
     names = sorted(found, key=lambda name: -found[name]["tvd"])[:_SHOWN]
     which = "Each column" if len(found) <= _SHOWN else f"The {_SHOWN} worst columns"
@@ -73,6 +83,11 @@ def marginals(metrics: Metrics) -> None:
 
 
 def associations(metrics: Metrics) -> None:
+    """Draw the association of each pair of columns, and list the three-way error and pMSE.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     utility = metrics["utility"]
     if pairs := [each for each in utility["associations"] if each["real"] is not None]:
         caption = "A dot per pair of columns. On the line, the strength of their link is kept."
@@ -100,6 +115,11 @@ def associations(metrics: Metrics) -> None:
 
 
 def analyses(metrics: Metrics) -> None:
+    """Show how models fitted to synthetic rows predict, and how their intervals overlap.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     utility = metrics["utility"]
     for task in ("classification", "regression"):
         if "reason" in (found := utility[task]):
@@ -139,6 +159,11 @@ def analyses(metrics: Metrics) -> None:
 
 
 def losses(metrics: Metrics) -> None:
+    """List the categories that were lost, and the rules between columns that were broken.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     utility = metrics["utility"]
     paragraph("Categories of the real table that the synthetic one lacks:")
     table(
@@ -160,6 +185,11 @@ def losses(metrics: Metrics) -> None:
 
 
 def attacks(metrics: Metrics) -> None:
+    """Draw and list the success of each attack, between the control rows and a full copy.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     scores = named_scores(metrics["risk"])
     caption = (
         "Each attack on the people in the data, with its 95% interval, "
@@ -202,6 +232,11 @@ def attacks(metrics: Metrics) -> None:
 
 
 def distances(metrics: Metrics) -> None:
+    """Draw how far the members and the control rows are from their closest synthetic row.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     caption = (
         "How far real people are from their closest synthetic row. A leak lifts "
         "the members' curve above the control's."
@@ -222,6 +257,11 @@ def distances(metrics: Metrics) -> None:
 
 
 def groups(metrics: Metrics) -> None:
+    """List the groups of people whose sensitive values are most often looked up correctly.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     for name, found in metrics["risk"]["attributes"].items():
         paragraph(f"Groups whose {name} is most often looked up correctly:")
         table(
@@ -236,6 +276,11 @@ def groups(metrics: Metrics) -> None:
 
 
 def columns(metrics: Metrics) -> None:
+    """List how each column was read, and its shares of missing and out-of-range values.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     found = metrics["utility"]["marginals"]
     table(
         {"column": name, "read as": metrics["columns"].get(name, "")}
@@ -252,6 +297,11 @@ def columns(metrics: Metrics) -> None:
 
 
 def ledger(metrics: Metrics) -> None:
+    """List what the privacy budget was spent on, and what is outside the guarantee.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
     if (record := metrics["ledger"]) is None:
         paragraph("This table came without a ledger.")
         return

@@ -25,20 +25,46 @@ _LARGEST_DENSE_RANGE = 1 << 16  # an array with a count for each such code fits 
 
 @dataclass(frozen=True)
 class TCAP:
-    """The attacker guesses only for keys whose synthetic rows all share one target (WEAP = 1).
+    """The success of an attacker who looks a person's target up by their keys.
 
-    Both readings are NaN when no real row has such a key.
+    The attacker guesses only for keys whose synthetic rows all share one target: those whose
+    within-equivalence-class attribution probability (WEAP) is 1. The first two scores are NaN when
+    no real row has such a key.
+
+    Attributes:
+        per_synthetic: Each matched synthetic row's share of correct guesses, averaged.
+        pooled: Correct guesses over the real rows that get a guess.
+        matched_rows: How many real rows get a guess.
+        disclosed: Correct guesses over all real rows.
     """
 
-    per_synthetic: float  # each matched synthetic row's share of correct guesses, averaged
-    pooled: float  # correct guesses over the real rows that get a guess
-    matched_rows: int  # real rows that get a guess
-    disclosed: float  # correct guesses over all real rows
+    per_synthetic: float
+    pooled: float
+    matched_rows: int
+    disclosed: float
 
 
 @versioned(1)
 def tcap(real: pd.DataFrame, synthetic: pd.DataFrame, *, keys: Sequence[str], target: str) -> TCAP:
-    """Values are compared exactly, and a missing value equals a missing value."""
+    """How often a person's target can be read from the synthetic rows that share their keys.
+
+    Values are compared exactly, and a missing value equals a missing value.
+
+    Args:
+        real: The people who are attacked.
+        synthetic: The table that the attacker holds.
+        keys: The columns that the attacker knows of each person.
+        target: The column that the attacker wants.
+
+    Returns:
+        The scores. Compare them with those of real rows that the synthesizer never saw.
+
+    Example:
+        >>> real = pd.DataFrame({"age": [30, 30, 40, 50], "ill": ["no", "yes", "no", "no"]})
+        >>> synthetic = pd.DataFrame({"age": [30, 40, 40], "ill": ["no", "no", "yes"]})
+        >>> tcap(real, synthetic, keys=["age"], target="ill")
+        TCAP(per_synthetic=0.5, pooled=0.5, matched_rows=2, disclosed=0.25)
+    """
     if isinstance(keys, str) or not keys or target in keys:
         raise PrivtabError(f"keys must be a list of columns without the target, not {keys!r}.")
     distinct = _DistinctRows(real, synthetic, [*keys, target])
@@ -53,7 +79,17 @@ def tcap_grid(
     columns: Sequence[str],
     key_counts: Iterable[int] = (3, 4, 5),
 ) -> pd.DataFrame:
-    """TCAP for every choice of keys among `columns`, with each other column as the target."""
+    """TCAP for every choice of keys among `columns`, with each other column as the target.
+
+    Args:
+        real: The people who are attacked.
+        synthetic: The table that the attacker holds.
+        columns: The columns that can be keys or the target.
+        key_counts: The numbers of keys to try. Each must leave a column for the target.
+
+    Returns:
+        A row for each choice: its `keys`, `key_count` and `target`, and the attributes of `TCAP`.
+    """
     distinct, rows = _DistinctRows(real, synthetic, columns), []
     for count in key_counts:
         if not 0 < count < len(columns):
@@ -162,7 +198,7 @@ def _attributions(people: pd.DataFrame, synthetic: pd.DataFrame) -> Outcomes:
 
 def _exposed_groups(tables: CodedTables, keys: Sequence[str], right: Outcomes) -> list[Any]:
     """Values of the keys whose people most surely get right guesses."""
-    groups = []
+    groups: list[dict[str, Any]] = []
     for name in keys:
         binned = tables.binned(name, _GROUP_BINS, _GROUP_CATEGORIES)
         for code, label in enumerate(binned.labels):

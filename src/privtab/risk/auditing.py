@@ -14,21 +14,46 @@ from privtab.common.versions import versioned
 from privtab.privacy.accounting import Gaussian, noise_for_budget
 from privtab.privacy.dpsgd import DPSGD
 from privtab.privacy.randomness import Randomness
+from privtab.risk.rates import ALPHA
 
-_CANARY_NORM = 1000.0  # times the clipping norm
+_CANARY_NORM = 1000.0  # times the clipping norm, so that a step that fails to clip stands out
+_LARGEST_EPSILON = 30  # where the search stops: rejecting it would take 1e13 right guesses
 
 
 @dataclass(frozen=True)
 class Audit:
+    """The outcome of `audit`.
+
+    Attributes:
+        claimed: The epsilon for which the noise was set.
+        lower_bound: On the true epsilon, with 95% confidence. Above `claimed`, it shows a fault.
+        guesses: On how many canaries the auditor guessed.
+        correct: How many of those guesses were right.
+    """
+
     claimed: float
-    lower_bound: float  # with 95% confidence; above `claimed`, the trainer is broken
+    lower_bound: float
     guesses: int
     correct: int
 
 
 @versioned(1)
 def epsilon_lower_bound(canaries: int, guesses: int, correct: int, delta: float) -> float:
-    """The largest epsilon that so many correct guesses reject, with 95% confidence."""
+    """The largest epsilon that so many correct guesses reject, with 95% confidence.
+
+    Args:
+        canaries: How many rows were each included, or not, by a fair coin.
+        guesses: On how many of those coins the auditor guessed. Fix this before seeing the result.
+        correct: How many of the guesses were right.
+        delta: The delta of the claim that is tested.
+
+    Returns:
+        The bound, or 0 if luck could explain the guesses.
+
+    Example:
+        >>> round(epsilon_lower_bound(canaries=100, guesses=100, correct=75, delta=0), 2)
+        0.7
+    """
     if not 0 <= correct <= guesses <= canaries:
         raise PrivtabError("Need 0 <= correct <= guesses <= canaries.")
 
@@ -38,7 +63,9 @@ def epsilon_lower_bound(canaries: int, guesses: int, correct: int, delta: float)
         slope = np.max(np.cumsum(luck.pmf(correct - gaps)) / gaps, initial=0.0)
         return float(luck.sf(correct - 1) + 2 * canaries * delta * slope)
 
-    return 0.0 if p_value(0.0) >= 0.05 else float(brentq(lambda e: p_value(e) - 0.05, 0, 30))
+    if p_value(0.0) >= ALPHA:
+        return 0.0
+    return float(brentq(lambda e: p_value(e) - ALPHA, 0, _LARGEST_EPSILON))
 
 
 @versioned(1)
@@ -57,6 +84,19 @@ def audit(
 
     Each canary has a weight of its own in an Embedding and in a Linear layer, and its gradient on
     them is far above the clipping norm.
+
+    Args:
+        trainer: `DPSGD`, or a subclass whose step is to be tested.
+        epsilon: The claim to test. The noise is set to spend this much.
+        delta: The delta of that claim.
+        canaries: How many rows to make up. About half are planted.
+        guesses: On how many canaries to guess: those about which the auditor is surest.
+        steps: The number of training steps.
+        sample_rate: The chance that a row is in each step's batch.
+        seed: Makes the audit repeatable. Without one, the coins and the noise are fresh.
+
+    Returns:
+        The `claimed` epsilon, the `lower_bound` found, and the `guesses` made and `correct`.
     """
     if not 2 <= guesses <= canaries:
         raise PrivtabError(f"guesses must be from 2 to the number of canaries, not {guesses}.")

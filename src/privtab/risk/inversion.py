@@ -28,12 +28,34 @@ def csmia(
     third_case: Literal["mehnaz", "literal"] = "mehnaz",
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """For each victim, the `guess` of the sensitive value and the `case` that decided it.
+    """Guess each victim's sensitive value by trying every value on a model.
 
-    `probabilities` is the model: features in, one column per class out. Case 1: one value makes it
-    predict the true label. Case 2: several do; take the most confident. Case 3: none does; take the
-    least confident in its wrong label (`mehnaz`), or the one that gives the true label the lowest
-    probability (`literal`, as Taniguchi words it). Ties fall at random.
+    Case 1: one value makes the model predict the victim's true label; take it. Case 2: several do;
+    take the most confident. Case 3: none does; see `third_case`. Ties fall at random.
+
+    Args:
+        probabilities: The model. It takes rows of features, and gives a column for each class.
+        victims: What the attacker knows: the features and the true label. If the sensitive column
+            is there, its values are not read.
+        sensitive: The feature to guess.
+        values: The values that it may have.
+        target: The column of the label that the model predicts.
+        third_case: `mehnaz` takes the value that is least confident in its wrong label. `literal`
+            takes the one that gives the true label the lowest probability, as Taniguchi words it.
+        seed: Makes the breaking of ties repeatable.
+
+    Returns:
+        For each victim, the `guess` and the `case` that decided it.
+
+    Example:
+        >>> def model(rows):
+        ...     ill = rows["smokes"].map({"no": 0.2, "yes": 0.9})
+        ...     return pd.DataFrame({"well": 1 - ill, "ill": ill})
+        >>> victims = pd.DataFrame({"health": ["ill", "well"]})
+        >>> csmia(model, victims, sensitive="smokes", values=["no", "yes"], target="health")
+          guess  case
+        0   yes     1
+        1    no     1
     """
     require_columns(victims, [target], "table of victims")
     if third_case not in ("mehnaz", "literal"):

@@ -17,7 +17,19 @@ from privtab.data.tables import is_quantity, require_columns
 @versioned(1)
 @dataclass
 class NetworkClassifier:
-    """ReLU layers and a sigmoid for a target with two classes, trained with Adam."""
+    """ReLU layers and a sigmoid for a target with two classes, trained with Adam.
+
+    Attributes:
+        width: The number of units in each of the two hidden layers.
+        epochs: How many times training passes over the rows.
+        batch_size: The number of rows in a step.
+        learning_rate: Adam's step size.
+
+    Example:
+        >>> table = pd.DataFrame({"age": [20, 30, 70, 80], "ill": ["no", "no", "yes", "yes"]})
+        >>> NetworkClassifier().fit(table, "ill", seed=0).predict(table).tolist()
+        ['no', 'no', 'yes', 'yes']
+    """
 
     width: int = 64
     epochs: int = 10
@@ -34,6 +46,16 @@ class NetworkClassifier:
         )
 
     def fit(self, table: pd.DataFrame, target: str, *, seed: int | None = None) -> Self:
+        """Train the network, with no privacy.
+
+        Args:
+            table: The training rows. Every column but the target is a feature.
+            target: A column with at most two classes and no missing value.
+            seed: Makes the training repeatable.
+
+        Returns:
+            This classifier.
+        """
         import torch
         from torch import nn
 
@@ -65,7 +87,14 @@ class NetworkClassifier:
         return self
 
     def probabilities(self, table: pd.DataFrame) -> pd.DataFrame:
-        """One column per class. A category not seen in training sets none of the inputs."""
+        """The probability of each class. Pass this method to `csmia` as the model.
+
+        Args:
+            table: Rows with the features. A category not seen in training sets none of the inputs.
+
+        Returns:
+            A column for each class, with the index of `table`.
+        """
         import torch
 
         if self._network is None:
@@ -78,6 +107,14 @@ class NetworkClassifier:
         return pd.DataFrame(expit(np.outer(logits, [-1, 1])), table.index, self._classes)
 
     def predict(self, table: pd.DataFrame) -> pd.Series:
+        """The more probable class.
+
+        Args:
+            table: Rows with the features.
+
+        Returns:
+            A class for each row, with the index of `table`.
+        """
         chances = self.probabilities(table)
         return pd.Series(chances.columns[chances.to_numpy().argmax(axis=1)], index=table.index)
 

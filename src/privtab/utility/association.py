@@ -17,33 +17,85 @@ Values = NDArray[np.float64]
 
 @versioned(1)
 def pearson(first: pd.Series, second: pd.Series) -> float:
+    """Pearson's correlation of two columns of numbers.
+
+    Args:
+        first: A column of numbers.
+        second: Another, of the same rows. Rows where either is missing are left out.
+
+    Returns:
+        From -1 to 1, or NaN if either column is constant.
+    """
     return _pearson(*_complete(_numbers(first), _numbers(second)))
 
 
 @versioned(1)
 def eta_squared(categories: pd.Series, quantity: pd.Series) -> float:
-    """The share of the quantity's variance that lies between the categories."""
+    """The share of a number's variance that lies between the categories.
+
+    Args:
+        categories: A column of categories.
+        quantity: A column of numbers, of the same rows. Rows where either is missing are left out.
+
+    Returns:
+        From 0 to 1, or NaN if either column is constant.
+    """
     return _eta_squared(*_complete(_codes(categories), _numbers(quantity)))
 
 
 @versioned(1)
 def cramers_v(first: pd.Series, second: pd.Series) -> float:
-    """Without continuity or bias correction."""
+    """Cramér's V of two columns of categories, without continuity or bias correction.
+
+    Args:
+        first: A column of categories.
+        second: Another, of the same rows. Rows where either is missing are left out.
+
+    Returns:
+        From 0 for independent columns to 1, or NaN if either column is constant.
+    """
     return _cramers_v(*_complete(_codes(first), _codes(second)))
 
 
 @versioned(1)
 def associations(table: pd.DataFrame) -> pd.DataFrame:
-    """One row for each pair of columns: `first`, `second`, `measure`, `value`."""
+    """The association of every pair of columns.
+
+    Args:
+        table: Columns of a numeric type count as numbers, and all others as categories.
+
+    Returns:
+        A row for each pair: its `first` and `second` column, the `measure` that suits their kinds
+        (Pearson, eta squared or Cramér's V) and its `value`.
+
+    Example:
+        >>> table = pd.DataFrame({"job": ["a", "a", "b", "b"], "pay": [1, 2, 3, 4]})
+        >>> associations(table)
+          first second      measure  value
+        0   job    pay  eta squared    0.8
+    """
     require_columns(table, [])
     return _associations(table, {name: is_quantity(table[name]) for name in table.columns})
 
 
 @versioned(1)
 def association_errors(real: pd.DataFrame, synthetic: pd.DataFrame) -> pd.DataFrame:
-    """Each pair's `real` and `synthetic` association, and the absolute `error` between them.
+    """How far the association of each pair of columns is from the real one.
 
-    A column that the synthesizer collapsed to one value has lost its associations, and scores 0.
+    Args:
+        real: The table to compare with. Its types say which columns are numbers.
+        synthetic: A table with the same columns. A column that the synthesizer collapsed to one
+            value has lost its associations, and scores 0.
+
+    Returns:
+        A row for each pair: `first`, `second` and `measure` as in `associations`, the `real` and
+        `synthetic` values, and the absolute `error` between them.
+
+    Example:
+        >>> real = pd.DataFrame({"job": ["a", "a", "b", "b"], "pay": [1, 2, 3, 4]})
+        >>> association_errors(real, real.assign(pay=[1, 4, 2, 3]))
+          first second      measure  real  synthetic  error
+        0   job    pay  eta squared   0.8        0.0    0.8
     """
     pairs = associations(real).rename(columns={"value": "real"})
     require_columns(synthetic, real.columns, "synthetic table")

@@ -13,15 +13,18 @@ from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.tables import is_quantity, require_columns
 
-_INTERCEPT = "Intercept"
+_INTERCEPT = "Intercept"  # as statsmodels names it
 
 
 @dataclass(frozen=True)
 class LogitFit:
-    """`coefficients` has a row per term: `estimate`, the 95% `lower` and `upper`, and `status`.
+    """A fitted logistic regression, as `fit_logit` returns it.
 
-    The status is `estimated`; `separated` (a category, or its reference, has one outcome only, so
-    the interval is unbounded); `missing`; `no reference`; `collinear`; or `not converged`.
+    Attributes:
+        coefficients: A row per term: `estimate`, the 95% `lower` and `upper`, and `status`. The
+            status is `estimated`; `separated` (a category, or its base level, has one outcome only,
+            so the interval is unbounded); `missing` (the table lacks the category); `no reference`
+            (it lacks the base level); `collinear`; or `not converged`.
     """
 
     coefficients: pd.DataFrame
@@ -29,7 +32,14 @@ class LogitFit:
     _weights: pd.Series
 
     def probability(self, table: pd.DataFrame) -> NDArray[np.float64]:
-        """The fitted probability of the event. An unseen category counts as the base one."""
+        """The fitted probability of the event.
+
+        Args:
+            table: Rows with the predictors. An unseen category counts as the base level.
+
+        Returns:
+            A probability for each row.
+        """
         return np.asarray(expit(_design(table, self._levels) @ self._weights))
 
 
@@ -42,10 +52,25 @@ def fit_logit(
     predictors: Sequence[str],
     reference: pd.DataFrame | None = None,
 ) -> LogitFit:
-    """Model `target == event`, leaving out rows with a missing value.
+    """Fit a logistic regression of `target == event`, leaving out rows with a missing value.
 
-    Categories come from `reference` (by default the table itself) and the first in sorted order is
-    the base level. Pass the real table there when fitting a synthetic one.
+    Args:
+        table: The rows to fit.
+        target: The column of the outcome.
+        event: The value of `target` whose probability is modelled.
+        predictors: Columns of numbers give one term each, and others a term per category.
+        reference: The table that lists the categories, by default `table` itself. The first in
+            sorted order is the base level. Pass the real table here when fitting a synthetic one,
+            so that the terms line up.
+
+    Returns:
+        The fit. A term that cannot be estimated is named by its status, and raises no error.
+
+    Example:
+        >>> table = pd.DataFrame({"smokes": ["no"] * 4 + ["yes"] * 4, "ill": list("nnnynyyy")})
+        >>> fit = fit_logit(table, target="ill", event="y", predictors=["smokes"])
+        >>> fit.coefficients["estimate"].round(2).to_dict()
+        {'Intercept': -1.1, 'smokes[yes]': 2.2}
     """
     reference = table if reference is None else reference
     require_columns(table, [target, *predictors])

@@ -13,10 +13,23 @@ from privtab.utility.binning import BINS, equal_width_bins
 def marginal_errors(
     real: pd.DataFrame, synthetic: pd.DataFrame, *, bins: int = BINS
 ) -> pd.DataFrame:
-    """For each column, the mean absolute error of its shares and their total variation distance.
+    """Compare the histogram of each column with the real one. Missing values are a category.
 
-    A quantity is cut into `bins` equal bins over the real range; synthetic values beyond it count
-    in the end bins. Missing values are a category of their own.
+    Args:
+        real: The table to compare with.
+        synthetic: A table with the same columns.
+        bins: A column of numbers is cut into this many bins of equal width over the real range.
+            Synthetic values beyond it count in the end bins. One outlier widens every bin, which
+            `fidelity` avoids by passing ranks.
+
+    Returns:
+        A row for each column: the mean absolute error of its shares, `mae`, and their total
+        variation distance, `tvd`, which is the share of rows that would have to move to match.
+
+    Example:
+        >>> real = pd.DataFrame({"job": ["farm", "farm", "shop", "desk"]})
+        >>> marginal_errors(real, real.assign(job="farm"))["tvd"].to_dict()
+        {'job': 0.5}
     """
     require_columns(real, [], "real table")
     require_columns(synthetic, real.columns, "synthetic table")

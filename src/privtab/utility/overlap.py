@@ -19,11 +19,21 @@ _ROWS = 100_000  # bounds the time of a fit
 def interval_overlap(
     real: ArrayLike, synthetic: ArrayLike, *, penalise_width: bool = False
 ) -> NDArray[np.float64]:
-    """The overlap of intervals, each given as (lower, upper) along the last axis.
+    """The mean share of each of two intervals that the other covers.
 
-    Disjoint intervals score 0. An unbounded interval scores the formula's limit, 0.5, against a
-    bounded one that it covers. The score is NaN where an interval is missing or has no width, or
-    both are unbounded. `penalise_width` multiplies by the narrower width over the wider.
+    Args:
+        real: An interval as (lower, upper), or an array of them along its last axis.
+        synthetic: The interval to compare with each.
+        penalise_width: Whether to multiply by the narrower width over the wider.
+
+    Returns:
+        From 0 for disjoint intervals to 1 for equal ones. An unbounded interval scores the
+        formula's limit, 0.5, against a bounded one that it covers. The score is NaN where an
+        interval is missing or has no width, or both are unbounded.
+
+    Example:
+        >>> float(interval_overlap((0, 4), (2, 4)))
+        0.75
     """
     first, second = np.asarray(real, dtype=float), np.asarray(synthetic, dtype=float)
     if first.shape[-1:] != (2,) or second.shape[-1:] != (2,):

@@ -26,10 +26,22 @@ def prediction_scores(
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> dict[str, float]:
-    """Accuracy, AUROC, AUPRC, precision, recall and F1 of XGBoost, fitted on `train`.
+    """Fit XGBoost to one table, and score it on another.
 
-    The target has two classes in `test`, and the later one in sorted order is positive.
-    `settings` go to XGBoost. A training table with one class predicts that class.
+    Args:
+        train: The rows to fit, usually synthetic. If they have one class, it is always predicted.
+        test: Real rows that the synthesizer never saw. Every other column of it is a predictor.
+        target: A column with two classes in `test`. The later one in sorted order is positive.
+        settings: Arguments of `XGBClassifier`, such as those that `tune_classifier` finds.
+        seed: XGBoost's seed, which matters only if `settings` sample rows or columns.
+
+    Returns:
+        `accuracy`, `AUROC`, `AUPRC`, `precision`, `recall` and `F1`.
+
+    Example:
+        >>> table = pd.DataFrame({"age": range(20, 80), "ill": ["no"] * 40 + ["yes"] * 20})
+        >>> prediction_scores(table[::2], table[1::2], "ill")["AUROC"]
+        1.0
     """
     from sklearn import metrics
     from xgboost import XGBClassifier

@@ -60,21 +60,18 @@ def _arithmetic(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[Ru
     )
     shuffled = {name: np.roll(values, 1) for name, values in seen.items()}
     for low, high in permutations(names, 2):
-        kept = np.mean(seen[low] > seen[high])
+        kept = float(np.mean(seen[low] > seen[high]))
         # An order that shuffled rows keep too is only a difference of scale.
-        if kept <= _EXCEPTIONS and np.sum(
-            shuffled[low] > seen[high]
-        ) >= _LEAST_EXPECTED + 10 * kept * len(real):
-            yield f"{low} is at most {high}", kept, np.mean(made[low] > made[high])
+        reversed_by_chance = np.sum(shuffled[low] > seen[high])
+        if kept <= _EXCEPTIONS and reversed_by_chance >= _LEAST_EXPECTED + 10 * kept * len(real):
+            yield f"{low} is at most {high}", kept, float(np.mean(made[low] > made[high]))
     for total in names[:_MOST_SUMMED]:
         for a, b in combinations((name for name in names[:_MOST_SUMMED] if name != total), 2):
             if _misses(seen, total, a, b, 100) > 0.02:  # the first rows rule out most triples
                 continue
-            kept, by_chance = (
-                _misses(seen, total, a, b),
-                _misses(seen | {a: shuffled[a]}, total, a, b),
-            )
-            if kept <= _EXCEPTIONS and by_chance > 0.1:
+            kept = _misses(seen, total, a, b)
+            # A sum that shuffled rows mostly keep too has a term that is nearly always 0.
+            if kept <= _EXCEPTIONS and _misses(seen | {a: shuffled[a]}, total, a, b) > 0.1:
                 yield f"{total} is {a} plus {b}", kept, _misses(made, total, a, b)
 
 

@@ -29,7 +29,17 @@ class Tunable(Protocol):
 
 @versioned(1)
 def tune_classifier(task: Task, *, studies: int, trials: int, repeats: int) -> dict[str, Any]:
-    """XGBoost's `settings` and the `history` of all trials. A trial is a median over `repeats`."""
+    """Search for the settings of XGBoost with the best F1 on the validation rows.
+
+    Args:
+        task: The training rows, the validation rows and the target.
+        studies: How many independent searches to run.
+        trials: How many settings each search tries.
+        repeats: A trial's F1 is the median over this many seeds.
+
+    Returns:
+        The best `settings` of the median study, and the `history` of all trials.
+    """
     require_positive(repeats=repeats)
 
     def objective(trial: Any) -> float:
@@ -52,7 +62,19 @@ def tune_tabddpm(
     trials: int,
     repeats: int,
 ) -> dict[str, Any]:
-    """The model's learning rate. A trial is one fit, and a median over `repeats` samples."""
+    """Search for the learning rate whose synthetic rows train the classifier with the best F1.
+
+    Args:
+        model: A `TabDDPM` with all its other settings. Each trial fits one copy of it.
+        task: The training rows, the validation rows and the target.
+        classifier: The settings of XGBoost, as `tune_classifier` finds them.
+        studies: How many independent searches to run.
+        trials: How many settings each search tries.
+        repeats: A trial's F1 is the median over this many samples from its fit.
+
+    Returns:
+        The best `settings` of the median study, and the `history` of all trials.
+    """
     require_positive(repeats=repeats)
 
     def objective(trial: Any) -> float:
