@@ -60,10 +60,8 @@ def _guarantee(metrics: Metrics) -> Iterator[Finding]:
         yield "alarm", "This is a seeded experiment. Whoever knows the seed can remove its noise."
     else:
         text = f"The release is differentially private for one row, with {_budget(ledger)}."
-        if ledger["previous"]:
-            text += (
-                f" With {len(ledger['previous'])} earlier, the total is {_budget(ledger['total'])}."
-            )
+        if earlier := len(ledger["previous"]):
+            text += f" With {earlier} earlier, the total is {_budget(ledger['total'])}."
         if ledger["total"]["epsilon"] > _LARGEST_EPSILON:
             yield "warning", f"{text} Above {_LARGEST_EPSILON}, epsilon promises very little."
         else:
@@ -83,33 +81,25 @@ def _risk(metrics: Metrics) -> Iterator[Finding]:
         )
         yield "alarm", f"Attacks do better on the people in the data than on others: {listed}."
     elif not control:
-        yield (
-            "warning",
-            "Membership and excess risk are not measurable without control rows (see --holdout).",
-        )
+        text = "Membership and excess risk are not measurable without control rows"
+        yield "warning", f"{text} (see --holdout)."
     else:
         reach = scores["membership inference"].get("interval", (0, 1))[1]
-        text = (
-            "No attack does clearly better on the people in the data "
-            f"than on {control:,} control rows."
-        )
+        text = "No attack does clearly better on the people in the data"
+        text += f" than on {control:,} control rows."
         if control < _LEAST_CONTROL:
             yield "warning", f"{text} So few could hide a large leak."
         else:
-            yield (
-                "good",
-                f"{text} Membership inference reaches at most {reach:.2f}, where 0.5 is guessing.",
-            )
+            text += f" Membership inference reaches at most {reach:.2f}, where 0.5 is guessing."
+            yield "good", text
     copies = risk["exact_copies"]
     if copies["value"] and not copies.get("leak"):
         text = f"{copies['value']:.2%} of the real rows occur in the synthetic table"
         if control:
             yield "note", f"{text}, and so do {copies['control']:.2%} of the control rows."
         else:
-            yield (
-                "alarm" if copies["value"] > _COPIES else "note",
-                f"{text}. Common rows can match by chance.",
-            )
+            level = "alarm" if copies["value"] > _COPIES else "note"
+            yield level, f"{text}. Common rows can match by chance."
     for name, attacks in risk["attributes"].items():
         if "value" in (tcap := attacks["tcap"]):
             text = (
@@ -167,12 +157,8 @@ def _losses(utility: Metrics, tails: Mapping[str, LostTail]) -> Iterator[Finding
     if lost:
         listed = ", ".join(f"{count} of {name}" for name, count in list(lost.items())[:8])
         yield "warning", f"Categories were lost: {listed}{', and more' * (len(lost) > 8)}."
-    piled = [
-        f"{k} ({v['piled_at_ends']:.0%})"
-        for k, v in columns.items()
-        if v.get("piled_at_ends", 0) > _PILED
-    ]
-    if piled:
+    shares = {name: found.get("piled_at_ends", 0) for name, found in columns.items()}
+    if piled := [f"{name} ({share:.0%})" for name, share in shares.items() if share > _PILED]:
         yield "warning", f"Too many values pile up at the ends of the range: {', '.join(piled)}."
     if rules := utility["rules"]:
         yield (

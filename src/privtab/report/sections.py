@@ -24,7 +24,7 @@ __all__ = [
 ]
 _SHOWN = 24  # histograms: eight rows of three fill a page
 _COLUMN_FACTS = {"gap_like": "NA or ?, kept as a category", "out_of_range": "out of the real range"}
-_TABLES = {"real": COLOURS["real"], "synthetic": BLUE}
+_TABLES = {"real": (COLOURS["real"], -1), "synthetic": (BLUE, 1)}  # colour, and side of a tick
 
 
 def findings(metrics: Metrics) -> None:
@@ -67,8 +67,8 @@ def marginals(metrics: Metrics) -> None:
     with figure(caption, rows, 3, figsize=(9, 0.3 + 2.1 * rows), squeeze=False) as axes:
         for ax, name in zip(axes.flat, names, strict=False):
             places, labels = np.arange(len(found[name]["labels"])), found[name]["labels"]
-            for shift, (role, colour) in zip((-0.2, 0.2), _TABLES.items(), strict=True):
-                ax.barh(places + shift, found[name][role], 0.4, color=colour, label=role)
+            for role, (colour, side) in _TABLES.items():
+                ax.barh(places + 0.2 * side, found[name][role], 0.4, color=colour, label=role)
             step = 1 + len(labels) // 14
             ax.set_yticks(places[::step], [short(each, 18) for each in labels[::step]], fontsize=7)
             ax.set_title(f"{short(name, 20)}: {found[name]['tvd']:.3f}", fontsize=9)
@@ -77,9 +77,8 @@ def marginals(metrics: Metrics) -> None:
             ax.invert_yaxis()
         for ax in axes.flat[len(names) :]:
             ax.set_visible(False)
-        ax.figure.legend(
-            *axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2
-        )
+        entries = axes[0, 0].get_legend_handles_labels()
+        ax.figure.legend(*entries, loc="outside upper center", ncols=2)
 
 
 def associations(metrics: Metrics) -> None:
@@ -143,16 +142,13 @@ def analyses(metrics: Metrics) -> None:
         "from the synthetic rows counts as 0."
     )
     with figure(caption, figsize=(7.5, 1.2 + 0.25 * len(terms))) as ax:
-        for shift, (role, colour) in zip((-0.15, 0.15), _TABLES.items(), strict=True):
+        places = np.arange(len(terms))
+        for role, (colour, side) in _TABLES.items():
             ends = np.array([term[role] for term in terms], float)
-            ax.hlines(np.arange(len(terms)) + shift, *ends.T, color=colour, lw=3, label=role)
-            ax.plot(ends.mean(axis=1), np.arange(len(terms)) + shift, "|", color=colour)
-        failed = {
-            term["term"]: f" ({term['status']})" * (term["status"] != "estimated") for term in terms
-        }
-        ax.set_yticks(
-            range(len(terms)), [short(t["term"], 36) + failed[t["term"]] for t in terms], fontsize=8
-        )
+            ax.hlines(places + 0.15 * side, *ends.T, color=colour, lw=3, label=role)
+            ax.plot(ends.mean(axis=1), places + 0.15 * side, "|", color=colour)
+        labels = [f"{short(term['term'], 36)} ({term['status']})" for term in terms]
+        ax.set_yticks(places, [each.removesuffix(" (estimated)") for each in labels], fontsize=8)
         ax.set(xlabel="Log odds (a number is in standard deviations)")
         ax.invert_yaxis()
         ax.legend()
@@ -241,18 +237,13 @@ def distances(metrics: Metrics) -> None:
         "How far real people are from their closest synthetic row. A leak lifts "
         "the members' curve above the control's."
     )
+    styles = {"members": (COLOURS["real"], "-"), "control": (COLOURS["fresh real"], "--")}
     with figure(caption, figsize=(6.5, 3.2)) as ax:
         for role, found in metrics["risk"]["distance"]["percentiles"].items():
-            style = (
-                {"color": COLOURS["real"]}
-                if role == "members"
-                else {"color": COLOURS["fresh real"], "ls": "--"}
-            )
-            ax.plot(found[:-1], np.linspace(0, 0.99, 100), label=role, **style)
-        ax.set(
-            xlabel="Gower distance, on ranks, to the closest synthetic row",
-            ylabel="Share of people within it",
-        )
+            colour, line = styles[role]
+            ax.plot(found[:-1], np.linspace(0, 0.99, 100), color=colour, ls=line, label=role)
+        ax.set_xlabel("Gower distance, on ranks, to the closest synthetic row")
+        ax.set_ylabel("Share of people within it")
         ax.legend()
 
 

@@ -121,6 +121,5 @@ def audit(
             seen += np.asarray(layer.weight.grad).ravel()
     order, half = np.argsort(seen), guesses // 2
     correct = int((~planted[order[:half]]).sum() + planted[order[-half:]].sum())
-    return Audit(
-        epsilon, epsilon_lower_bound(canaries, 2 * half, correct, delta), 2 * half, correct
-    )
+    bound = epsilon_lower_bound(canaries, 2 * half, correct, delta)
+    return Audit(epsilon, bound, 2 * half, correct)

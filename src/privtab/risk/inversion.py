@@ -68,10 +68,8 @@ def csmia(
         query = features.copy()
         query[sensitive] = pd.Series([value] * len(query), index=query.index)
         answer = probabilities(query)
-        label, scores = (
-            answer.columns.get_indexer(pd.Index(victims[target])),
-            answer.to_numpy(float),
-        )
+        label = answer.columns.get_indexer(pd.Index(victims[target]))
+        scores = answer.to_numpy(float)
         confidence[:, index] = scores.max(axis=1)
         in_truth[:, index] = np.where(label < 0, 0.0, scores[rows, label])  # a class it never saw
 
@@ -81,13 +79,8 @@ def csmia(
     merit = np.where(hits[:, None] > 0, np.where(correct, confidence, -np.inf), when_none)
     tied = merit == merit.max(axis=1, keepdims=True)
     choice = (tied * (1 + np.random.default_rng(seed).random(tied.shape))).argmax(axis=1)
-    return pd.DataFrame(
-        {
-            "guess": pd.Index(list(values))[choice],
-            "case": np.select([hits == 1, hits > 1], [1, 2], 3),
-        },
-        index=victims.index,
-    )
+    case = np.select([hits == 1, hits > 1], [1, 2], 3)
+    return pd.DataFrame({"guess": pd.Index(list(values))[choice], "case": case}, victims.index)
 
 
 def inversion_attack(tables: CodedTables, secret: str, label: str | None) -> dict[str, Any]:

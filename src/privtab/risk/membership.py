@@ -1,4 +1,4 @@
-"""Black-box membership inference: do synthetic rows lie closer to the training rows than to others?
+"""Black-box membership inference: do synthetic rows lie closer to training rows than to others?
 
 The distance is Gower's, with each number replaced by its rank among the real values. On planted
 leaks that is stronger on average than Gower's on the values, or Euclid's on the ranks.
@@ -81,7 +81,8 @@ def membership_inference(
     )
     score = _auroc_score(inside, outside)
     caught = np.mean(inside > np.quantile(outside, 1 - _FALSE_ALARMS, method="higher"))
-    return Membership(score["value"], *score["interval"], float(caught))  # type: ignore[call-arg]
+    lower, upper = score["interval"]
+    return Membership(score["value"], lower, upper, float(caught))
 
 
 def distance_attacks(tables: CodedTables) -> dict[str, dict[str, Any]]:
@@ -107,9 +108,8 @@ def distance_attacks(tables: CodedTables) -> dict[str, dict[str, Any]]:
     limit = np.quantile(np.append(near, far), _CLOSE, method="lower")
     close = rate_score(near <= limit, far <= limit, np.ones(1))
     usual, usual_far = (closest_distances(each, reference) for each in (members, others))
-    copy = _auroc_score(
-        _suspicion(usual, 0), _suspicion(usual_far, closest_distances(others, real))
-    )
+    far_from_copy = closest_distances(others, real)
+    copy = _auroc_score(_suspicion(usual, 0), _suspicion(usual_far, far_from_copy))
     score = _auroc_score(_suspicion(usual, near), _suspicion(usual_far, far))
     return {
         "distance": close | {"limit": limit} | _percentiles(members=near, control=far),

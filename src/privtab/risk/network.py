@@ -1,7 +1,7 @@
 """The classifier that attribute inference attacks: three fully connected layers."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -38,12 +38,7 @@ class NetworkClassifier:
     _network: Any = field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        require_positive(
-            width=self.width,
-            epochs=self.epochs,
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-        )
+        require_positive(**{f.name: getattr(self, f.name) for f in fields(self) if f.init})
 
     def fit(self, table: pd.DataFrame, target: str, *, seed: int | None = None) -> Self:
         """Train the network, with no privacy.
@@ -64,10 +59,9 @@ class NetworkClassifier:
         if len(self._classes) > 2 or table[target].isna().any() or table.shape[1] < 2:
             raise PrivtabError(f"{target} must have two classes, no gaps, and a column beside it.")
         features = {name: table[name] for name in table.columns if name != target}
-        self._scales = {
-            n: (c.mean(), c.std() or 1.0) for n, c in features.items() if is_quantity(c)
-        }
-        self._levels = {n: pd.Index(c.unique()) for n, c in features.items() if not is_quantity(c)}
+        numbers = {name: column for name, column in features.items() if is_quantity(column)}
+        self._scales = {name: (each.mean(), each.std() or 1.0) for name, each in numbers.items()}
+        self._levels = {n: pd.Index(c.unique()) for n, c in features.items() if n not in numbers}
         inputs = torch.from_numpy(self._encode(table))
         labels = torch.from_numpy((table[target] == self._classes[-1]).to_numpy(np.float32))
         with torch.random.fork_rng():

@@ -154,8 +154,7 @@ def _cramers_v(first: Values, second: Values) -> float:
     # Occupied cells only, so that two columns of identifiers need no square table.
     cell_of_row, cells = pd.factorize(rows * len(column_totals) + columns)
     row, column = np.divmod(cells, len(column_totals))
-    phi_squared = (
-        np.bincount(cell_of_row) ** 2 / row_totals[row] / column_totals[column]
-    ).sum() - 1
+    counts = np.bincount(cell_of_row)
+    phi_squared = (counts**2 / row_totals[row] / column_totals[column]).sum() - 1
     levels = min(np.count_nonzero(row_totals), np.count_nonzero(column_totals))
     return float(np.sqrt(max(phi_squared, 0.0) / (levels - 1)))

@@ -36,12 +36,9 @@ def _combinations(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[
     single = {name: np.arange(len(each.labels)) != each.pooled for name, each in bins.items()}
     for first, second in combinations(tables.names, 2):
         rows, columns = bins[first].labels, bins[second].labels
-        seen, made = (
-            np.bincount(a * len(columns) + b, minlength=len(rows) * len(columns)).reshape(
-                len(rows), -1
-            )
-            for a, b in zip(codes[first], codes[second], strict=True)
-        )
+        pairs = (a * len(columns) + b for a, b in zip(codes[first], codes[second], strict=True))
+        size = len(rows) * len(columns)
+        seen, made = (np.bincount(each, minlength=size).reshape(len(rows), -1) for each in pairs)
         expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / len(real)
         barred = (expected >= _LEAST_EXPECTED) & (seen <= _EXCEPTIONS * expected)
         barred &= np.outer(single[first], single[second])
@@ -55,10 +52,9 @@ def _combinations(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[
 
 def _arithmetic(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[Rule]:
     names = [name for name in tables.numeric if tables.distinct[name] > 2]
-    seen, made = (
-        {k: tables.values[k].to_numpy()[rows] for k in names} for rows in (real, synthetic)
-    )
-    shuffled = {name: np.roll(values, 1) for name, values in seen.items()}
+    values = {name: tables.values[name].to_numpy() for name in names}
+    seen, made = ({name: values[name][rows] for name in names} for rows in (real, synthetic))
+    shuffled = {name: np.roll(column, 1) for name, column in seen.items()}
     for low, high in permutations(names, 2):
         kept = float(np.mean(seen[low] > seen[high]))
         # An order that shuffled rows keep too is only a difference of scale.
@@ -76,7 +72,5 @@ def _arithmetic(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[Ru
 
 
 def _misses(columns: dict[str, Any], total: str, a: str, b: str, rows: int | None = None) -> float:
-    whole = columns[total][:rows]
-    return float(
-        np.mean(abs(columns[a][:rows] + columns[b][:rows] - whole) > 1e-6 * (1 + abs(whole)))
-    )
+    whole, first, second = (columns[name][:rows] for name in (total, a, b))
+    return float(np.mean(abs(first + second - whole) > 1e-6 * (1 + abs(whole))))  # beyond rounding

@@ -87,9 +87,8 @@ def tune_tabddpm(
 
 
 def _f1(table: pd.DataFrame, task: Task, settings: Mapping[str, Any], seed: int) -> float:
-    return prediction_scores(table, task.validation, task.target, settings=settings, seed=seed)[
-        "F1"
-    ]
+    scores = prediction_scores(table, task.validation, task.target, settings=settings, seed=seed)
+    return scores["F1"]
 
 
 def _median_study(objective: Callable[[Any], float], studies: int, trials: int) -> dict[str, Any]:
