@@ -1,6 +1,9 @@
 import hashlib
+import threading
 import zipfile
 from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
@@ -11,14 +14,25 @@ CONTENT = b"a,b\n1,2\n"
 
 
 @pytest.fixture
-def source(tmp_path, monkeypatch):
+def publisher(tmp_path, monkeypatch):
+    """The address of a server of the test's own folder."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture
+def source(tmp_path, monkeypatch, publisher):
     """Every origin is a local folder, and each starts empty."""
     for name in ("PRIVTAB_DATA", "PRIVTAB_CACHE", "PIP_FIND_LINKS"):
         (tmp_path / name).mkdir()
         monkeypatch.setenv(name, str(tmp_path / name))
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     file = PinnedFile("toy/toy.csv", hashlib.sha256(CONTENT).hexdigest(), "toydata/toy.csv")
-    return Source((file,), (tmp_path / "published.zip").as_uri(), "toydata==1.0")
+    return Source((file,), f"{publisher}/published.zip", "toydata==1.0")
 
 
 def put(path, content):
@@ -48,7 +62,12 @@ def test_a_download_mends_the_cache_which_then_serves_alone(source, tmp_path):
     assert read_pinned(source) == [CONTENT]
 
 
-def test_a_wheel_stands_in_for_a_publisher_with_other_bytes(source, tmp_path):
+def test_a_single_file_is_downloaded(source, tmp_path, publisher):
+    put(tmp_path / "toy.csv", CONTENT)
+    assert read_pinned(replace(source, url=f"{publisher}/toy.csv")) == [CONTENT]
+
+
+def test_a_wheel_stands_in_for_a_publisher_with_other_bytes(source, tmp_path, publisher):
     put(tmp_path / "changed.csv", b"other")
     put_zip(
         tmp_path / "PIP_FIND_LINKS/toydata-1.0-py3-none-any.whl",
@@ -60,7 +79,7 @@ def test_a_wheel_stands_in_for_a_publisher_with_other_bytes(source, tmp_path):
             "toydata-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nTag: py3-none-any\n",
         },
     )
-    assert read_pinned(replace(source, url=(tmp_path / "changed.csv").as_uri())) == [CONTENT]
+    assert read_pinned(replace(source, url=f"{publisher}/changed.csv")) == [CONTENT]
 
 
 def test_with_no_source_the_error_says_which_file_to_put_where(source, tmp_path):

@@ -18,6 +18,16 @@ _DATA_SETS = {
 
 @dataclass(frozen=True)
 class Task:
+    """A public data set, ready for a prediction experiment.
+
+    Args:
+        train: The rows to fit on.
+        validation: The rows to tune on.
+        test: The rows to score on.
+        target: The column to predict.
+        schema: Public bounds and categories for every column.
+    """
+
     train: pd.DataFrame
     validation: pd.DataFrame
     test: pd.DataFrame
@@ -26,7 +36,15 @@ class Task:
 
 
 def load_task(name: str, *, rows: int | None = None) -> Task:
-    """`cardio` or `adult`, split 7:1:2 with a fixed seed. `rows` caps the size of each part."""
+    """Load a public data set, split 7:1:2 with a fixed seed.
+
+    Args:
+        name: "cardio" or "adult".
+        rows: The most rows to keep in each part, or None for all.
+
+    Returns:
+        The three parts, with their target and schema.
+    """
     if name not in _DATA_SETS:
         raise PrivtabError(f"No data set {name!r}. Choose from: {', '.join(_DATA_SETS)}.")
     load, target, schema = _DATA_SETS[name]

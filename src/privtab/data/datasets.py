@@ -45,7 +45,8 @@ _CARDIO_CATEGORIES = ("gender", "cholesterol", "gluc", "smoke", "alco", "active"
 def load_adult() -> pd.DataFrame:
     """UCI Adult (Becker and Kohavi, 1996, CC BY 4.0): the 45,222 complete rows of both files.
 
-    `education_num` repeats `education` and is left out.
+    Returns:
+        The table, without `education_num`, which repeats `education`. The first call downloads it.
     """
     parts = [
         pd.read_csv(
@@ -62,7 +63,11 @@ def load_adult() -> pd.DataFrame:
 
 
 def load_cardio() -> pd.DataFrame:
-    """Cardiovascular Disease (Svetlana Ulianova): 70,000 rows, impossible values included."""
+    """Cardiovascular Disease (Svetlana Ulianova): 70,000 rows, impossible values included.
+
+    Returns:
+        The table, without `id`. The first call downloads it.
+    """
     (content,) = read_pinned(CARDIO)
     kinds = dict.fromkeys(_CARDIO_CATEGORIES, str)
     return pd.read_csv(io.BytesIO(content), sep=";", dtype=kinds).drop(columns="id")

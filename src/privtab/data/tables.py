@@ -14,6 +14,7 @@ def is_quantity(column: pd.Series) -> bool:
 
 
 def require_columns(table: pd.DataFrame, names: Iterable[str], role: str = "table") -> None:
+    """Refuse a table that is empty, repeats a column or lacks one of `names`, by its `role`."""
     if table.empty:
         raise PrivtabError(f"The {role} is empty.")
     if table.columns.has_duplicates:
@@ -24,7 +25,20 @@ def require_columns(table: pd.DataFrame, names: Iterable[str], role: str = "tabl
 
 
 def split(table: pd.DataFrame, shares: Sequence[float], *, seed: int) -> list[pd.DataFrame]:
-    """Shuffle the rows and cut them into parts of the given shares."""
+    """Shuffle a table's rows, and cut them into parts.
+
+    Args:
+        table: The rows.
+        shares: The size of each part. They must be positive and add up to 1.
+        seed: Fixes the shuffle.
+
+    Returns:
+        One table for each share, with a fresh index.
+
+    Example:
+        >>> [len(part) for part in split(pd.DataFrame({"age": range(10)}), (0.8, 0.2), seed=0)]
+        [8, 2]
+    """
     if min(shares) <= 0 or not np.isclose(sum(shares), 1):
         raise PrivtabError(f"Shares must be positive and add up to 1, not {list(shares)}.")
     order = np.random.default_rng(seed).permutation(len(table))
