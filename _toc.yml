@@ -64,6 +64,7 @@ parts:
   - caption: Manual
     chapters:
       - file: book/tables
+      - file: book/reading
       - file: book/counts
       - file: book/library
       - file: book/sweeps

@@ -79,6 +79,39 @@ def test_a_faulty_row_is_named(capsys, row, flags, cause):
     assert "in.csv, row 6" in message and cause in message and not Path("out").exists()
 
 
+def test_what_is_public_is_shown_before_anything_is_spent(capsys, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(PrivateCounts, "release", interrupt)
+    assert run(f"{PUBLIC} --invariant total") == 130
+    shown = capsys.readouterr().out
+    facts = ("utf-8", "separator ','", "header in row 1", "areas.csv: pref (2), city (4)")
+    assert all(fact in shown for fact in (*facts, "kinds.csv: m, f, =x", "exact total"))
+
+
+def test_earlier_releases_are_added_up(capsys):
+    assert run(f"{PUBLIC} --epsilon 1 -o first") == 0
+    assert run(f"{PUBLIC} --epsilon 2 --previous first/ledger.json first/ledger.json") == 0
+    assert "With 1 earlier, the total epsilon is 3." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("label", "written"), [("女", "女"), ("+ve", "'+ve"), ("-Inf", "'-Inf")])
+def test_the_output_opens_rightly_in_a_spreadsheet(label, written):
+    Path("in.csv").write_text(CELLS.replace(",f,", f",{label},"), encoding="utf-8")
+    assert run("--count n --domain-is-public") == 0
+    for name in ("counts", "measurements"):
+        assert Path(f"out/{name}.csv").read_bytes().startswith(b"\xef\xbb\xbf") == (label == "女")
+        assert written in set(read(name)["sex"])
+
+
+def test_too_many_cells_are_refused_before_they_are_made(capsys):
+    rows = [f"{n % 9},{n},{n % 985},{n % 986}" for n in range(1000)]
+    Path("in.csv").write_text("\n".join(["pref,city,sex,job", *rows]))
+    assert run("--by sex job --domain-is-public") == 1
+    assert "the limit is 300,000,000" in capsys.readouterr().err
+
+
 def test_local_codes_may_repeat():
     Path("in.csv").write_text("pref,city,sex\n01,001,f\n13,001,f\n13,001,f\n")
     assert run("--domain-is-public --local-codes") == 0

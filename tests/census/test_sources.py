@@ -1,13 +1,17 @@
+import gzip
+import json
 import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from privtab import PrivtabError
 from privtab.census import Japan, RealTable, read_estat
 from privtab.census.japan import _prefecture_tables
 from privtab.census.published_figures import PREFECTURES, THOUSANDS_BY_AGE
+from privtab.cli import main
 
 MIRROR = Path(os.environ.get("PRIVTAB_DATA", "absent"), "census", "jp2020")
 # Town 0010 has a suppressed subdivision, and two people beyond the one that is listed.
@@ -83,6 +87,35 @@ def test_a_damaged_table_is_refused(tmp_path, text, cause):
     (tmp_path / "t.csv").write_bytes(text.encode("cp932"))
     with pytest.raises(PrivtabError, match=cause):
         read_estat(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("content", "men"),
+    [(table_3().encode("cp932"), 12 * 22), (gzip.compress(gis_table().encode("cp932")), 12 * 17)],
+    ids=["table 3", "gis"],
+)
+def test_the_command_takes_a_table_as_downloaded(tmp_path, monkeypatch, capsys, content, men):
+    monkeypatch.chdir(tmp_path)
+    Path("download").write_bytes(content)
+
+    def run(flags):
+        return main(f"counts download --epsilon 5000 {flags}".split())
+
+    def outside(folder):
+        return " ".join(json.loads(Path(folder, "ledger.json").read_bytes())["outside"])
+
+    assert run("-o own") == 1 and "--domain-is-public" in capsys.readouterr().err
+    assert run("-o own --levels KEY_CODE") == 1 and "Leave out --levels" in capsys.readouterr().err
+    assert run("-o own --domain-is-public --by sex") == 0
+    counts = pd.read_csv("own/counts.csv", dtype=str)
+    assert counts[["sex", "count"]][:2].to_numpy().tolist() == [
+        ["male", str(men)],
+        ["female", str(2 * men)],
+    ]
+    assert "geography: taken from the private file" in outside("own")
+    counts[["municipality", "town", "subdivision"]].dropna().to_csv("areas.csv", index=False)
+    assert run("-o listed --geography areas.csv") == 0
+    assert "age" in pd.read_csv("listed/counts.csv") and "private file" not in outside("listed")
 
 
 @pytest.mark.skipif(not MIRROR.is_dir(), reason="the real tables are not shipped")

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -9,27 +12,46 @@ import numpy as np
 import pandas as pd
 
 from privtab.census.table import CountTable
-from privtab.census.tabulation import tabulate
+from privtab.census.tabulation import Columns, tabulate_text
 from privtab.common.errors import PrivtabError
-from privtab.data.grids import Layout, read_grid
+from privtab.data.grids import Layout
+from privtab.data.opening import read_grid
+from privtab.data.reader import TextTable, text_table
 
 _SEXES = {"男": "male", "女": "female"}
 _AGE = re.compile(r"(\d+)[~〜](\d+)歳|(\d+)歳以上")
-_LEVELS = ["municipality", "town", "subdivision"]
+COLUMNS = Columns(("municipality", "town", "subdivision"), ("sex", "age"), "count")
 _TOP_AGE = 85
+_MOST_ROWS = 1_000_000  # table 3 of all Japan would have 750,000
 
 
 def read_estat(path: str | PathLike[str], *, unknown_age: bool = True) -> CountTable:
-    """Small-area table 3 (`h03_NN.csv`), or the statistical GIS table `tblT001082CNN.txt`.
+    """Read a small-area table of Japan's census.
 
     A town with no subdivisions is its own only child. A suppressed area is left out, since e-Stat
     has merged its people into another. People that a town has beyond its listed subdivisions form
     one more, with the code `TOWN+`. Ages from 85 are joined (from 75 in the GIS table).
+
+    Args:
+        path: Small-area table 3 (`h03_NN.csv`), or the statistical GIS table `tblT001082CNN.txt`.
+        unknown_age: Whether people of unknown age are counted, in a category of their own.
+
+    Returns:
+        Counts by sex and age for each municipality, town and subdivision. The list of areas comes
+        from the file, and the ledger of a release says so.
     """
+    cells, categories = estat_cells(path, Layout(), unknown_age=unknown_age)
+    return tabulate_text(cells, COLUMNS, None, categories, domain_is_public=True, local_codes=False)
+
+
+def estat_cells(
+    path: str | PathLike[str], layout: Layout, *, unknown_age: bool = True
+) -> tuple[TextTable, TextTable]:
+    """What `read_estat` counts: a row per cell with `COLUMNS`, and the header's categories."""
     try:
-        grid = read_grid(Path(path), Layout()).cells
-        grid = grid.map(lambda cell: unicodedata.normalize("NFKC", cell).strip())
-        grid = grid[(grid != "").any(axis=1)]
+        opened = read_grid(Path(path), layout, _MOST_ROWS)
+        grid = opened.cells.map(partial(unicodedata.normalize, "NFKC"))
+        grid = grid[(grid != "").any(axis=1)].astype(object)
         for row, cells in grid[:20].iterrows():
             if "地域階層レベル" in cells.to_numpy():
                 areas, counts = _table_3(grid.loc[row:])
@@ -39,13 +61,24 @@ def read_estat(path: str | PathLike[str], *, unknown_age: bool = True) -> CountT
                 break
         else:
             raise PrivtabError(
-                "It has no column 地域階層レベル or HYOSYO: it is no small-area table."
+                "It has no column 地域階層レベル or HYOSYO: it is no small-area table of e-Stat. "
+                "For any other table, name the columns of area codes with --levels."
             )
-        return _table(areas, counts, unknown_age)
+        rows = _cells(areas, counts, unknown_age)
     except PrivtabError as error:
         raise PrivtabError(f"{path}: {error}") from None
     except (KeyError, IndexError) as error:
         raise PrivtabError(f"{path}: a column or row of sex by age is missing ({error}).") from None
+    lists = pd.DataFrame({name: pd.Series(rows[name].unique()) for name in COLUMNS.by})
+    facts = (*opened.facts, f"e-Stat's header in row {row}")
+    return replace(text_table(rows, str(path)), facts=facts), text_table(lists, str(path))
+
+
+def is_estat(path: str | PathLike[str], layout: Layout) -> bool:
+    """Whether `estat_cells` can read the file."""
+    with suppress(PrivtabError):
+        return bool(estat_cells(path, layout))
+    return False
 
 
 def _table_3(grid: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
@@ -102,7 +135,7 @@ def _numbers(column: pd.Series) -> pd.Series:
     return plain.replace("X", "nan").astype(float)
 
 
-def _table(areas: pd.DataFrame, counts: dict[str, pd.DataFrame], unknown_age: bool) -> CountTable:
+def _cells(areas: pd.DataFrame, counts: dict[str, pd.DataFrame], unknown_age: bool) -> pd.DataFrame:
     indexed = {sex: part.set_axis(list(areas["code"])) for sex, part in counts.items()}
     wide = pd.concat(indexed, axis=1, names=["sex", "age"])
     level = areas["level"].to_numpy()
@@ -118,10 +151,8 @@ def _table(areas: pd.DataFrame, counts: dict[str, pd.DataFrame], unknown_age: bo
         raise PrivtabError(f"The areas of {wrong.idxmax()} do not add up to its total row.")
     if not unknown_age:
         leaves = leaves.drop(columns="unknown", level="age")
-    rows = leaves.rename_axis("subdivision").melt(ignore_index=False).reset_index()
-    rows = rows.assign(municipality=rows["subdivision"].str[:5], town=rows["subdivision"].str[:9])
-    lists = {name: list(rows[name].unique()) for name in ("sex", "age")}
-    geography = rows[_LEVELS].drop_duplicates()
-    return tabulate(
-        rows, levels=_LEVELS, by=list(lists), count="value", geography=geography, categories=lists
+    rows = leaves.rename_axis("subdivision").melt(value_name="count", ignore_index=False)
+    cells: pd.DataFrame = rows.reset_index()
+    return cells.assign(
+        municipality=cells["subdivision"].str[:5], town=cells["subdivision"].str[:9]
     )

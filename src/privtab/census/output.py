@@ -1,7 +1,9 @@
 """A finished release, and its files. Rows are streamed, since there may be hundreds of millions."""
 
+import codecs
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
@@ -27,7 +29,15 @@ _ROWS_AT_ONCE = 1 << 20
 
 @dataclass(frozen=True, eq=False)
 class CountRelease:
-    """Everything in it may be published. `by_level` has the table of each level, top first."""
+    """Private counts for every level of a hierarchy. Everything in it may be published.
+
+    Args:
+        hierarchy: The areas.
+        categories: The values of each variable.
+        by_level: The table of each level, top first, with a row per area and a column per cell.
+        measurements: The noisy counts that the tables were estimated from.
+        id: Tells this release from others when ledgers are added up.
+    """
 
     hierarchy: Hierarchy
     categories: Mapping[str, Sequence[str]]
@@ -37,10 +47,18 @@ class CountRelease:
 
     @property
     def ledger(self) -> BudgetLedger:
+        """Each charge to the budget, and what is outside it."""
         return self.measurements.ledger
 
     def to_frame(self, *, zeros: bool = True) -> pd.DataFrame:
-        """The rows of `counts.csv`. A level below a row's own is missing."""
+        """The rows of `counts.csv`.
+
+        Args:
+            zeros: Whether cells of 0 get a row.
+
+        Returns:
+            A row for each cell of each area. A level below a row's own is missing.
+        """
         rows = _Rows(self, guard_text=False)
         frame: pd.DataFrame = pa.Table.from_batches(rows.counts(zeros), rows.schema()).to_pandas()
         return frame
@@ -55,15 +73,21 @@ class CountRelease:
     ) -> None:
         """Make `folder`, with the counts, the noisy measurements and the ledger: all or nothing.
 
-        `previous` names the ledger files of earlier releases, to add up.
+        Args:
+            folder: A new or empty folder.
+            format: "csv" or "parquet".
+            zeros: Whether cells of 0 get a row in the counts.
+            previous: The ledger files of earlier releases, to add up.
         """
         record = ledger_record(self.ledger, self.id, read_spent(previous))
         if format not in FORMATS:
             raise PrivtabError(f"format must be one of {FORMATS}, not {format!r}.")
         rows = _Rows(self, guard_text=format == "csv")
         with new_folder(Path(folder)) as scratch:
-            _write(scratch / f"counts.{format}", rows.schema(), rows.counts(zeros))
-            _write(scratch / f"measurements.{format}", rows.schema(noisy=True), rows.measurements())
+            rows.write(scratch / f"counts.{format}", rows.schema(), rows.counts(zeros))
+            rows.write(
+                scratch / f"measurements.{format}", rows.schema(noisy=True), rows.measurements()
+            )
             write_ledger(scratch, record)
 
 
@@ -75,6 +99,7 @@ class _Rows:
         labels = [*codes, *release.categories.values()]
         self._names = guard([*hierarchy.levels, *release.categories])
         self._labels = [pa.array(guard(list(each)), pa.string()) for each in labels]
+        self._is_ascii = all(map(str.isascii, chain(self._names, *labels)))
         self._parents = [hierarchy.parents(depth) for depth in range(1, len(hierarchy.sizes))]
         shape = [len(values) for values in release.categories.values()]
         self._cell_labels = list(np.indices(shape).reshape(len(shape), -1)) if shape else []
@@ -83,6 +108,16 @@ class _Rows:
         measured = [("noisy_count", pa.int32()), ("noise_scale", pa.float64())]
         own = measured if noisy else [("count", pa.int32())]
         return pa.schema([*((name, pa.string()) for name in self._names), *own])
+
+    def write(self, path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+        is_csv = path.suffix == ".csv"
+        open_writer = pyarrow.csv.CSVWriter if is_csv else pyarrow.parquet.ParquetWriter
+        with path.open("wb") as file:
+            if is_csv and not self._is_ascii:  # without the mark, Excel assumes a legacy encoding
+                file.write(codecs.BOM_UTF8)
+            with open_writer(file, schema) as writer:
+                for batch in batches:
+                    writer.write_batch(batch)
 
     def counts(self, zeros: bool) -> Iterator[pa.RecordBatch]:
         for depth, table in enumerate(self._release.by_level):
@@ -120,10 +155,3 @@ def _blocks(table: Array, label: str) -> Iterator[tuple[int, Array]]:
     step = max(1, _ROWS_AT_ONCE // table.shape[1])
     for first in with_progress(range(0, len(table), step), label):
         yield first, table[first : first + step]
-
-
-def _write(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-    open_writer = pyarrow.csv.CSVWriter if path.suffix == ".csv" else pyarrow.parquet.ParquetWriter
-    with open_writer(path, schema) as writer:
-        for batch in batches:
-            writer.write_batch(batch)

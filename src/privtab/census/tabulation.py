@@ -15,7 +15,7 @@ from privtab.census.table import MOST_PEOPLE, Array, CountTable, Hierarchy
 from privtab.common.errors import PrivtabError
 from privtab.data.reader import TextTable, text_table
 
-MOST_CELLS = 1_000_000_000  # smallest areas × categories; about 16 GiB of memory
+MOST_CELLS = 300_000_000  # areas of all levels × categories; about 4 GiB of memory
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, '.])\d{3}(\1\d{3})*")
 
 
@@ -30,10 +30,25 @@ def tabulate(
     domain_is_public: bool = False,
     local_codes: bool = False,
 ) -> CountTable:
-    """Count `rows`, which are people, or cells if `count` names their column of counts.
+    """Count people by area and category.
 
-    `geography` has the `levels` columns, largest first, and a row per smallest area. It and
-    `categories` must be public. `local_codes` says that a code is unique only within its parent.
+    Args:
+        rows: A row per person, or a row per cell if `count` is given.
+        levels: The columns of area codes, largest first.
+        by: The columns of categories to count by.
+        count: The column of counts, if rows are cells.
+        geography: A public table with the `levels` columns and a row per smallest area.
+        categories: The public list of values of each `by` column.
+        domain_is_public: Take a list that is not given from `rows`, and declare it public.
+        local_codes: Whether a code is unique only within its parent.
+
+    Returns:
+        The exact counts, empty cells included. They are still private.
+
+    Example:
+        >>> people = pd.DataFrame({"town": ["01", "01", "02"], "sex": ["f", "m", "f"]})
+        >>> tabulate(people, levels=["town"], by=["sex"], domain_is_public=True).counts.tolist()
+        [[1, 1], [1, 0]]
     """
     lists = {name: pd.Series(list(each), dtype=object) for name, each in (categories or {}).items()}
     levels, by = ([each] if isinstance(each, str) else list(each) for each in (levels, by))
@@ -49,6 +64,8 @@ def tabulate(
 
 @dataclass(frozen=True)
 class Columns:
+    """The role of each column, as the arguments of `tabulate` give it."""
+
     levels: Sequence[str]
     by: Sequence[str]
     count: str | None
@@ -70,6 +87,7 @@ def tabulate_text(
     domain_is_public: bool,
     local_codes: bool,
 ) -> CountTable:
+    """As `tabulate`, for tables that are already text. `categories` has a column per variable."""
     _require(table, [*columns.levels, *columns.by, *filter(None, [columns.count])])
     own = ["geography"] * (geography is None) + ["categories"] * bool(columns.by and not categories)
     if own and not domain_is_public:
@@ -84,14 +102,17 @@ def tabulate_text(
         for name in columns.by
     }
     width = math.prod(map(len, lists.values()))
-    if (size := hierarchy.sizes[-1] * width) > MOST_CELLS:
-        raise PrivtabError(f"The table would have {size:,} cells; the limit is {MOST_CELLS:,}.")
+    if (size := sum(hierarchy.sizes) * width) > MOST_CELLS:
+        raise PrivtabError(
+            f"The table would have {size:,} cells; the limit is {MOST_CELLS:,}. Count by fewer "
+            "variables, or leave out the lowest level."
+        )
     places = _find_areas(table, hierarchy)
     for name, values in lists.items():
         found = _places(table.cells[name], values)
         _refuse(table, found < 0, name, "is not among the public categories")
         places = places * len(values) + found
-    counts = np.zeros(size, np.int32)
+    counts = np.zeros(hierarchy.sizes[-1] * width, np.int32)
     if columns.count is None:
         np.add.at(counts, places, np.int32(1))
     else:

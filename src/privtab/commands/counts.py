@@ -3,19 +3,27 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from privtab.commands.reading import add_layout, layout_of, read
 from privtab.commands.tables import add_previous
+from privtab.common.errors import PrivtabError
+
+if TYPE_CHECKING:
+    from privtab.census.table import CountTable
+
+MOST_ROWS = 50_000_000  # about 3 GiB while they are read; more people are given as cells
 
 
 def add_counts(parser: argparse.ArgumentParser) -> None:
+    """Make `parser` the `counts` command."""
     parser.description = (
         "Release counts for every level of a hierarchy of areas: private, non-negative, whole and "
         "adding up. Writes counts.csv, measurements.csv and ledger.json."
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help="a row per person, or per cell with --count")
-    add("--levels", nargs="+", required=True, metavar="COL", help="area codes, largest first")
+    add("file", metavar="FILE", help="a row per person, a row per cell, or a table of e-Stat")
+    add("--levels", nargs="+", metavar="COL", help="area codes, largest first; omit for e-Stat")
     add("--by", nargs="+", default=[], metavar="COL", help="the variables to count by")
     add("--count", metavar="COL", help="the column of counts, if rows are cells")
     add("--epsilon", type=float, required=True, metavar="E", help="the whole budget")
@@ -36,25 +44,26 @@ def add_counts(parser: argparse.ArgumentParser) -> None:
 
 
 def _counts(options: argparse.Namespace) -> None:
+    from privtab.census.estat import is_estat
     from privtab.census.private_counts import PrivateCounts
-    from privtab.census.tabulation import Columns, tabulate_text
     from privtab.common.files import require_unused
-    from privtab.privacy.ledger_file import read_spent
+    from privtab.privacy.ledger_file import ledger_record, read_spent
 
     method = PrivateCounts(
         options.epsilon, options.delta, noise=options.noise, invariant=options.invariant
     )
-    columns = Columns(options.levels, options.by, options.count)
     require_unused(options.output)
     earlier = read_spent(options.previous)
-    table = tabulate_text(
-        read(options.file, layout_of(options)),
-        columns,
-        read(options.geography) if options.geography else None,
-        read(options.categories) if options.categories else None,
-        domain_is_public=options.domain_is_public,
-        local_codes=options.local_codes,
-    )
+    try:
+        table, facts = _tabulated(options)
+    except PrivtabError:
+        if options.levels and is_estat(options.file, layout_of(options)):
+            raise PrivtabError(
+                f"{options.file} is a table of e-Stat, which holds its own totals. Leave out "
+                "--levels and --count to read it by municipality, town and subdivision."
+            ) from None
+        raise
+    print("Taken as public:", *_public(table, facts, options), sep="\n  ", flush=True)
     areas, cells = table.counts.shape
     print(f"Measuring and estimating {areas:,} areas × {cells:,} cells...", file=sys.stderr)
     release = method.release(table)
@@ -66,11 +75,54 @@ def _counts(options: argparse.Namespace) -> None:
     )
     ledger = release.ledger
     print(f"Wrote {options.output}: epsilon {ledger.epsilon:g}, delta {ledger.delta:g}.")
-    if earlier:
-        total = ledger.epsilon + sum(epsilon for epsilon, _ in earlier.values())
-        print(f"With {len(earlier)} earlier, the total epsilon is {total:g}.")
+    record = ledger_record(ledger, release.id, earlier)
+    if count := len(record["previous"]):
+        print(f"With {count} earlier, the total epsilon is {record['total']['epsilon']:g}.")
     if options.delta and not ledger.delta:
         print("Laplace noise was used, so delta was not needed (see --noise).")
     if ledger.delta > 1e-6:
         print("Warning: delta should be well below one over the number of people.", file=sys.stderr)
     print(*ledger.outside, sep="\n")
+
+
+def _tabulated(options: argparse.Namespace) -> tuple["CountTable", tuple[str, ...]]:
+    """The exact counts, and the facts about the file that they were read from."""
+    from privtab.census import estat
+    from privtab.census.tabulation import Columns, tabulate_text
+
+    if options.levels:
+        columns, categories = Columns(options.levels, options.by, options.count), None
+        rows = read(options.file, layout_of(options), most_rows=MOST_ROWS, expected=options.levels)
+    else:
+        columns = estat.COLUMNS
+        rows, categories = estat.estat_cells(options.file, layout_of(options))
+        if options.count:
+            raise PrivtabError(
+                "A table of e-Stat has its own columns of counts: leave out --count."
+            )
+    geography = read(options.geography, expected=columns.levels) if options.geography else None
+    if options.categories:
+        categories = read(options.categories, expected=columns.by)
+    table = tabulate_text(
+        rows,
+        columns,
+        geography,
+        categories,
+        domain_is_public=options.domain_is_public,
+        local_codes=options.local_codes,
+    )
+    return table.by(*options.by or columns.by), rows.facts
+
+
+def _public(table: "CountTable", facts: tuple[str, ...], options: argparse.Namespace) -> list[str]:
+    sizes = zip(table.hierarchy.levels, table.hierarchy.sizes[1:], strict=True)
+    areas = ", ".join(f"{name} ({size:,})" for name, size in sizes)
+    lines = [
+        f"The file: {', '.join(facts)}.",
+        f"The areas in {options.geography or options.file}: {areas}.",
+    ]
+    lines += [
+        f"The categories of {name} in {options.categories or options.file}: {', '.join(values)}."
+        for name, values in table.categories.items()
+    ]
+    return lines + [f"The exact {options.invariant} of all areas."] * bool(options.invariant)

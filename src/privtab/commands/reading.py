@@ -2,7 +2,8 @@
 
 import argparse
 import sys
-from typing import TYPE_CHECKING
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from privtab.data.grids import Layout
@@ -10,26 +11,33 @@ if TYPE_CHECKING:
 
 
 def add_layout(parser: argparse.ArgumentParser, *, conventions: bool = False) -> None:
+    """Add the flags to `parser`; with `conventions`, also those for numbers and dates."""
     add = parser.add_argument_group("reading the table (detected if not given)").add_argument
     add("--encoding", metavar="NAME", help="such as utf-8, cp932 or latin-1")
     add("--separator", metavar="CHAR", help="such as ';' or tab")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--header-row", type=int, metavar="N", help="the row of column names; 0 if there is none")
+    add(
+        "--header-rows", type=int, default=1, metavar="N", help="join names from N rows; default: 1"
+    )
+    add("--quotes", choices=("enclose", "literal"), help="whether quotes enclose cells or are text")
     if conventions:
         add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: '.' or ','")
         add("--dates", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day first")
 
 
 def layout_of(options: argparse.Namespace) -> "Layout":
+    """The layout that the parsed `options` give."""
     from privtab.data.grids import Layout
 
-    return Layout(options.encoding, options.separator, options.sheet, options.header_row)
+    return Layout(**{field.name: getattr(options, field.name) for field in fields(Layout)})
 
 
-def read(path: str, layout: "Layout | None" = None) -> "TextTable":
+def read(path: str, layout: "Layout | None" = None, **settings: Any) -> "TextTable":
+    """Call `read_text_table` with these arguments, and print the table's notes."""
     from privtab.data.reader import read_text_table
 
-    table = read_text_table(path, layout)
+    table = read_text_table(path, layout, **settings)
     for note in table.notes:
         print(f"{path}: {note}", file=sys.stderr)
     return table

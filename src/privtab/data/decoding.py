@@ -1,80 +1,81 @@
 """Turn a text file's bytes into text."""
 
 import codecs
-import re
-from contextlib import suppress
+import math
+from itertools import filterfalse
+
+from charset_normalizer import from_bytes
 
 from privtab.common.errors import PrivtabError
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_WESTERN = ("cp1252", "cp850", "mac_roman", "latin-1")
-_ACCENTS = frozenset("áàâäãåæçéèêëíìîïñóòôöõøœßúùûüÿÁÀÂÄÃÅÇÉÈÊÍÑÓÖØÚÜ€£°–—’“”")
-_FOREIGN = re.compile(r"[^\x00-\x7f]+")
-_SAMPLE_RUNS = 2000
+# Without a short list, the library takes Western files for cp1250.
+_CANDIDATES = ["utf_8", "cp1252", "cp932", "euc_jp", "utf_16", "utf_32"]
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_SAMPLE_LINES = 50
+_MOST_CHAOS = 0.75  # the library's 0.2 suits prose, and rejects a header of full-width digits
 
 
 def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
-    """The text, and the encoding that it was read in."""
-    encoding = encoding or _detect(content)
+    """Decode a whole file, or refuse it. No byte is ever replaced.
+
+    Args:
+        content: The file's bytes.
+        encoding: A codec's name, or None to detect it.
+
+    Returns:
+        The text, and the name of the encoding that it was read in.
+
+    Example:
+        >>> decode("年齢,地域".encode("cp932"), None)
+        ('年齢,地域', 'cp932')
+    """
+    if not encoding:
+        if not content.startswith(_WIDE_MARKS):
+            _refuse_binary(content[:4096].decode("latin-1").rstrip("\0"))
+        encoding = _agreed_encoding(content)
     try:
-        text = content.decode(encoding).removeprefix("\ufeff")
+        text = content.decode(encoding).removeprefix("\ufeff").rstrip("\0\x1a")
     except LookupError:
         raise PrivtabError(f"There is no encoding named {encoding!r}.") from None
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise PrivtabError(
-            f"Line {line} is not valid {encoding}. Name the file's encoding with --encoding."
+            f"Line {line} is not valid {encoding}. Mend it, or name the encoding with --encoding."
         ) from None
-    text = text.rstrip("\x00\x1a")
-    if "\x00" in text:
-        line = text.count("\n", 0, text.index("\x00")) + 1
-        raise PrivtabError(
-            f"Line {line} has a NUL byte, so this is not a text file. "
-            "Give CSV, TSV, Excel (.xlsx) or Parquet."
-        )
+    _refuse_binary(text)
     return text, encoding
 
 
-def _detect(content: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if content.startswith(mark):
-            return encoding
-    head = content[:4000]
-    if head.count(0) > len(head) / 8:
-        return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    lenient = content.decode("utf-8", "ignore")
-    valid_bytes = len(lenient.encode())
-    # Mostly valid UTF-8 is damaged UTF-8, which should be reported and not read as something else.
-    if valid_bytes - len(lenient) >= 2 * (len(content) - valid_bytes):
+def _agreed_encoding(content: bytes) -> str:
+    """The top and the bottom of the file must agree, so that no single row decides."""
+    samples = [content]
+    if not content.startswith(_WIDE_MARKS):
+        lines = list(filterfalse(bytes.isascii, content.splitlines()))
+        size = min(_SAMPLE_LINES, max(1, len(lines) // 2))
+        samples = [b"\n".join(lines[:size]), b"\n".join(lines[-size:])]
+    found = {_likeliest_encoding(sample) for sample in samples}
+    # Bytes that are valid UTF-8 are so by design, and decoding names the line that is not.
+    if "utf-8" in found:
         return "utf-8"
-    for encoding in ("euc_jp", "cp932"):
-        with suppress(UnicodeError):
-            if _looks_japanese(content.decode(encoding)):
-                return encoding
-    return max(_WESTERN, key=lambda encoding: _accented_letters(content, encoding))
+    if len(found) > 1 or "" in found:
+        raise PrivtabError("The encoding is unclear, or a line is damaged. Give --encoding.")
+    return found.pop()
 
 
-def _looks_japanese(text: str) -> bool:
-    """A Western accent read as Japanese leaves one odd character inside a Latin word."""
-    runs = [match for match, _ in zip(_FOREIGN.finditer(text), range(_SAMPLE_RUNS), strict=False)]
-    beside = [
-        text[max(run.start() - 1, 0) : run.start()] + text[run.end() : run.end() + 1]
-        for run in runs
-        if len(run[0]) <= 2
-    ]
-    return sum(any(map(str.isalpha, each)) for each in beside) < len(runs) / 3
+def _likeliest_encoding(sample: bytes) -> str:
+    found = from_bytes(
+        sample, threshold=math.inf, cp_isolation=_CANDIDATES, preemptive_behaviour=False
+    )
+    matches = [m for m in found if m.chaos < _MOST_CHAOS or m.encoding.startswith("utf")]
+    # On a tie, cp1252 comes before cp932, which reads £ as a half-width bracket.
+    ranks = [(m.encoding != "utf_8", m.chaos, -m.multi_byte_usage, m.encoding) for m in matches]
+    return codecs.lookup(min(ranks)[-1]).name if ranks else ""
 
 
-def _accented_letters(content: bytes, encoding: str) -> int:
-    try:
-        text = content.decode(encoding)
-    except UnicodeError:
-        return -1
-    runs = zip(_FOREIGN.findall(text), range(_SAMPLE_RUNS), strict=False)
-    return sum(character in _ACCENTS for run, _ in runs for character in run)
+def _refuse_binary(text: str) -> None:
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise PrivtabError(
+            f"Line {line} has a NUL byte, so this is a binary file, not a text file. Give CSV, "
+            "Excel, Parquet, Stata, SPSS or SAS. If it is UTF-16, give --encoding utf-16-le."
+        )

@@ -1,230 +1,163 @@
-"""Open a file as a grid of text cells, whose index is the row number that a spreadsheet shows."""
+"""A file or a DataFrame as a grid of text cells. A cell's text depends on that cell alone."""
 
-import csv
 import datetime
-import gzip
-import io
-import re
-import warnings
-import zipfile
-import zlib
-from collections import Counter
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
-from privtab.data.decoding import decode
+from privtab.data.spreadsheet import without_guard
 
-MOST_BYTES = 2**31
+MOST_ROWS = 5_000_000
 MOST_COLUMNS = 2000
-_SEPARATORS = "\t;|,"  # a tie goes to the first, since commas also occur inside numbers
-_SAMPLE_ROWS = 200
+MOST_CELLS = 300_000_000  # about 3 GiB while they are read
+_ROWS_AT_ONCE = 200  # few enough to stay in the processor's cache
+_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f"))
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How to read a file. What is left as None is detected. A `header_row` of 0 means none."""
+    """How to read a file. What is left as None is detected.
+
+    Args:
+        encoding: A codec's name, such as "cp932".
+        separator: One character, or "tab".
+        sheet: The name of a workbook's sheet.
+        header_row: The row of column names, counted from 1, or 0 if there is none.
+        header_rows: How many rows, from that one down, make up the names.
+        quotes: "enclose" trusts that quotes enclose cells, and "literal" reads them as text.
+            With None they enclose cells, but those that may swallow rows are refused.
+    """
 
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
     header_row: int | None = None
+    header_rows: int = 1
+    quotes: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.header_row or 0) < 0 or self.header_rows < 1:
+            raise PrivtabError("--header-row must be 0 or more, and --header-rows 1 or more.")
+        if self.quotes not in (None, "enclose", "literal"):
+            raise PrivtabError(f"quotes must be 'enclose' or 'literal', not {self.quotes!r}.")
 
 
 @dataclass(frozen=True)
 class Grid:
+    """Every cell of a file, before its header is found.
+
+    Args:
+        cells: Columns of categorical text. The index is the row number that a spreadsheet shows.
+        facts: What was taken as public to read it.
+        notes: Warnings for the data's holder.
+        separator: That of a delimited file.
+        lengths: For a delimited file, the number of cells that each row was written with.
+        names: The columns' names, if the format keeps them apart from the rows.
+    """
+
     cells: pd.DataFrame
+    facts: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     separator: str | None = None
-    header_row: int | None = None  # where the format itself says so
+    lengths: "pd.Series[int] | None" = None
+    names: Sequence[str] | None = None
 
 
-def read_grid(path: Path, layout: Layout) -> Grid:
-    content = _content(path)
-    if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
-        return _parquet(content)
-    if content.startswith(b"PK\x03\x04"):
-        return _workbook(content, layout.sheet)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise PrivtabError("This is an old or encrypted workbook. Save it as .xlsx or CSV.")
-    return _delimited(content, layout)
+def require_size(rows: int, columns: int = 1, most_rows: int = MOST_ROWS) -> None:
+    """Refuse a table with too many `rows`, `columns` or cells, before memory is spent on it."""
+    # A title and a header do not count against the limit.
+    sizes = (rows - 100, most_rows), (columns, MOST_COLUMNS), (rows * columns, MOST_CELLS)
+    for unit, (size, most) in zip(("rows", "columns", "cells"), sizes, strict=True):
+        if size > most:
+            raise PrivtabError(f"The file is over the limit of {most:,} {unit}.")
 
 
 def text_of(value: Any) -> str:
-    """A typed cell as a CSV file would hold it."""
-    if value is None or value is pd.NA or value is pd.NaT:
-        return ""
+    """A typed cell as a CSV file would hold it.
+
+    Args:
+        value: A number, date, string or missing value.
+
+    Returns:
+        Its text, which is empty if it is missing. A whole float reads as the integer, since one
+        gap turns a column of integers into floats.
+
+    Example:
+        >>> [text_of(each) for each in (3, 3.0, 0.1 + 0.2, None)]
+        ['3', '3', '0.3', '']
+    """
     if isinstance(value, float | np.floating):
-        digits = 7 if isinstance(value, np.float32) else 15
+        if value.is_integer() and abs(float(value)) <= 2**64:
+            return str(int(value))
+        digits = 15 if isinstance(value, float) else 7
         return "" if value != value else f"{value:.{digits}g}"
+    if isinstance(value, list | tuple | dict | set | np.ndarray):
+        raise PrivtabError("A cell holds a list or a record. Give each value its own column.")
+    if pd.isna(value):
+        return ""
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     return str(value)
 
 
-def _content(path: Path) -> bytes:
-    if not path.exists() or path.is_dir():
-        raise PrivtabError("There is no such file.")
-    with path.open("rb") as file:
-        packed = file.peek(2)[:2] == b"\x1f\x8b"
-        pieces, size = [], path.stat().st_size
-        try:
-            stream = gzip.GzipFile(fileobj=file) if packed else file
-            while size <= MOST_BYTES and (piece := stream.read(1 << 24)):
-                pieces.append(piece)
-                size = max(size, len(pieces) << 24)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise PrivtabError(f"The gzip file is damaged ({error}).") from None
-    if size > MOST_BYTES:
-        raise PrivtabError(f"The file is over the limit of {MOST_BYTES >> 30} GiB.")
-    return b"".join(pieces)
+def text_column(column: pd.Series) -> "pd.Categorical[Any]":
+    """The tidy text of each cell of `column`, as categories."""
+    if column.dtype.kind == "O":  # not by distinct value: 1, 1.0 and True are equal
+        cells = column.to_numpy(object)
+        codes, texts = _coded(cell if type(cell) is str else text_of(cell) for cell in cells)
+        return _categorical(codes, texts)
+    places, values = pd.factorize(column)
+    codes, texts = _coded([*map(text_of, values.array), ""])
+    return _categorical(codes[places], texts)
 
 
-def _delimited(content: bytes, layout: Layout) -> Grid:
-    text, encoding = decode(content, layout.encoding)
-    separator = {"tab": "\t", "\\t": "\t"}.get(layout.separator or "", layout.separator)
-    if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # Excel's way to name the separator
-        separator, text = separator or hint[1], text[hint.end() :]
-    if separator and (len(separator) > 1 or not separator.isascii() or separator in '"\r\n'):
-        raise PrivtabError(f"A separator is one ASCII character, or 'tab', not {separator!r}.")
-    if not text.strip():
-        raise PrivtabError("The file is empty.")
-    head = text[:2_000_000]
-    separator = separator or max(_SEPARATORS, key=lambda each: _regularity(head, each))
-    width = _checked_width(max(_widths(head, separator), default=1))
-    try:
-        cells = pd.read_csv(
-            io.BytesIO(text.encode(errors="replace")),
-            sep=separator,
-            header=None,
-            names=range(width),
-            index_col=False,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=separator != " ",
-        )
-    except pd.errors.ParserError as error:
-        raise PrivtabError(_parser_advice(str(error), separator)) from None
-    notes = () if encoding.startswith("utf") else (f"Read as {encoding} (see --encoding).",)
-    return Grid(cells.set_axis(cells.index + 1), notes, separator)
+def cells_of(rows: Iterator[list[str]], most_rows: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
+    """Tidy `rows` of text and pad them. Returns the cells, and the length that each row had."""
+    lengths: list[int] = []
+
+    def blocks() -> Iterator[Iterable[str]]:
+        while block := list(islice(rows, _ROWS_AT_ONCE)):
+            lengths.extend(map(len, block))
+            require_size(len(lengths), lengths[-1], most_rows)
+            yield chain.from_iterable(block)
+
+    codes, texts = _coded(chain.from_iterable(blocks()))
+    width, index = max(lengths, default=0), pd.RangeIndex(1, len(lengths) + 1)
+    require_size(len(lengths), width, most_rows)
+    padded = np.zeros((len(lengths), width), np.int32)
+    padded[np.arange(width) < np.array(lengths)[:, None]] = codes
+    columns = {place: _categorical(column, texts) for place, column in enumerate(padded.T)}
+    return pd.DataFrame(columns, index), pd.Series(lengths, index)
 
 
-def _parser_advice(message: str, separator: str) -> str:
-    if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", message):
-        return (
-            f"Row {found[2]} has {found[3]} cells, where the table has {found[1]}. "
-            f"Put quotes around a cell that holds {separator!r}."
-        )
-    if found := re.search(r"EOF inside string starting at row (\d+)", message):
-        return f"A quote that opens in row {int(found[1]) + 1} is never closed."
-    return f"The file is not a table ({message.strip()})."
+def _coded(cells: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    """A code for each cell, and the tidy text of each code. Code 0 is the empty cell."""
+    raw: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    codes = np.fromiter(map(raw.__getitem__, cells), np.int32)
+    tidy: dict[str, int] = defaultdict(count().__next__)
+    merged = np.fromiter(map(tidy.__getitem__, map(_tidy, raw)), np.int32)
+    return merged[codes], np.array(list(tidy), object)
 
 
-def _widths(text: str, separator: str) -> list[int]:
-    rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    widths: list[int] = []
-    try:
-        widths.extend(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
-    except csv.Error:  # a runaway quote, which the full parse will name
-        widths.append(1)
-    return widths
+def _categorical(codes: NDArray[Any], texts: NDArray[Any]) -> "pd.Categorical[Any]":
+    places, used = pd.factorize(codes)
+    return pd.Categorical.from_codes(places, pd.Index(texts[used], dtype=object), validate=False)
 
 
-def _regularity(text: str, separator: str) -> float:
-    """The share of rows that this separator cuts into the usual number of cells, if over one."""
-    widths = _widths(text, separator)
-    cut = Counter(width for width in widths if width > 1)
-    if cut.total() < min(2, len(widths)) or cut.total() < len(widths) / 4:
-        return 0.001 * (separator == ",")
-    return (max(cut.values(), default=0) + cut.total()) / max(len(widths), 1)
-
-
-def _checked_width(columns: int) -> int:
-    if columns > MOST_COLUMNS:
-        raise PrivtabError(f"The file has {columns:,} columns; the limit is {MOST_COLUMNS:,}.")
-    return columns
-
-
-def _parquet(content: bytes) -> Grid:
-    import pyarrow
-
-    try:
-        table = pd.read_parquet(io.BytesIO(content))
-    except (pyarrow.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
-        raise PrivtabError(f"The Parquet file is damaged ({error}).") from None
-    table = table.reset_index() if any(table.index.names) else table
-    _checked_width(table.shape[1])
-    columns = [
-        np.append(np.array([str(name)], object), text_column(column))
-        for name, column in table.items()
-    ]
-    return Grid(pd.DataFrame(dict(enumerate(columns))), header_row=0)
-
-
-def text_column(column: pd.Series) -> Any:
-    try:
-        places, values = pd.factorize(column)
-    except TypeError:
-        raise PrivtabError(f"The column {column.name!r} holds lists or records.") from None
-    kept = values.to_numpy() if column.dtype == np.float32 else values
-    return np.array([*map(text_of, kept), ""], object)[places]
-
-
-def _workbook(content: bytes, sheet: str | None) -> Grid:
-    import openpyxl
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            names = [each.title for each in book.worksheets if each.sheet_state == "visible"]
-            if sheet is not None and sheet not in book.sheetnames:
-                raise PrivtabError(f"There is no sheet {sheet!r}. The sheets are {names}.")
-            sheets = {name: _sheet_rows(book[name]) for name in ([sheet] if sheet else names)}
-    except PrivtabError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError, OSError, EOFError):
-        raise PrivtabError("This is a zip file, but not a sound .xlsx workbook.") from None
-    filled = {name: sum(map(bool, np.ravel(cells))) for name, cells in sheets.items()}
-    tables = [name for name in sheets if filled[name] * 5 > max(filled.values())]
-    tables = [name for name in tables if sheets[name].shape[1] > 1] or tables
-    if len(tables) != 1:
-        raise PrivtabError(f"Choose a sheet with --sheet. The sheets are {names}.")
-    notes = [f"Read the sheet {tables[0]!r} (see --sheet)."] if len(names) > 1 else []
-    if unsaved := _unsaved_formulas(content):
-        notes.append(
-            f"{unsaved:,} formula cells hold an error or no saved result, and count as empty. "
-            "To fill them, open the workbook in a spreadsheet and save it."
-        )
-    return Grid(sheets[tables[0]], tuple(notes))
-
-
-def _sheet_rows(sheet: Any) -> pd.DataFrame:
-    sheet.reset_dimensions()  # some programs write a wrong size
-    rows = [[_cell_text(cell) for cell in row] for row in sheet.iter_rows()]
-    for row in rows:
-        while row and not row[-1]:
-            row.pop()
-    _checked_width(max(map(len, rows), default=0))
-    return pd.DataFrame(rows, index=range(1, len(rows) + 1), dtype=object).fillna("")
-
-
-def _cell_text(cell: Any) -> str:
-    if cell.value is None or cell.data_type == "e":  # an error such as #DIV/0!
-        return ""
-    text = text_of(cell.value)
-    # A code such as 01101 is stored as a number, with a format that restores its zeros.
-    padded = text.isdigit() and re.fullmatch("00+", cell.number_format or "")
-    return text.zfill(len(cell.number_format)) if padded else text
-
-
-def _unsaved_formulas(content: bytes) -> int:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        sheets = [name for name in archive.namelist() if name.startswith("xl/worksheets/sheet")]
-        unsaved = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>|<v>#[^<]*</v>)?</c>")
-        return sum(len(unsaved.findall(archive.read(name))) for name in sheets)
+def _tidy(text: str) -> str:
+    if text.isalnum() and text.isascii():
+        return text
+    if not text.isascii() or "\0" in text:
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    text = text.strip()
+    if text.startswith('="') and text.endswith('"'):  # how exports protect leading zeros
+        return text[2:-1]
+    return without_guard(text.replace("\r\n", "\n"))
