@@ -1,15 +1,14 @@
 """Where the cache is, and how files get written."""
 
 import os
-import shutil
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from privtab.common.errors import PrivtabError
+from privtab.common.scratch import scratch_path
 
 
 def cache_folder() -> Path:
@@ -20,12 +19,9 @@ def cache_folder() -> Path:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
-    try:
+    with scratch_path(path.parent, "".join(path.suffixes[-2:])) as scratch:
         yield scratch
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -34,28 +30,40 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def require_unused(folder: Path) -> None:
-    """Call this before any budget is spent."""
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise PrivtabError(f"{folder} exists and is not an empty folder. Choose another with -o.")
-    nearest = next(each for each in folder.resolve().parents if each.exists())
+    """Refuse a folder that `new_folder` could not fill. Call this before any budget is spent."""
+    _require_empty(folder)
+    nearest = next(each for each in (folder, *folder.resolve().parents) if each.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise PrivtabError(f"{folder} cannot be made, since {nearest} is not a writable folder.")
 
 
 @contextmanager
 def new_folder(folder: Path, *, private: bool = False) -> Iterator[Path]:
-    """Yield a scratch folder that becomes `folder` only if the block succeeds."""
+    """Yield a scratch folder that becomes `folder` only if the block succeeds.
+
+    With `private`, only the owner may read it, whether or not it existed.
+    """
     require_unused(folder)
     folder = folder.resolve()
-    scratch = folder.with_name(f".{uuid.uuid4().hex}.{folder.name}")
-    scratch.mkdir(0o700 if private else 0o777, parents=True)
-    try:
+    # A folder that exists is filled from inside: it may be a mount point or a working directory,
+    # and its parent may be read-only.
+    with scratch_path(folder if folder.exists() else folder.parent) as scratch:
+        scratch.mkdir(0o700 if private else 0o777, parents=True)
         yield scratch
-        require_unused(folder)
-        if folder.exists():  # it may be someone's working directory, so it stays
-            for entry in list(scratch.iterdir()):
-                entry.rename(folder / entry.name)
-        else:
+        _require_empty(folder, apart_from=scratch.name)
+        if not folder.exists():
             scratch.rename(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+            return
+        if private:
+            # Only its owner may close a folder, so each entry is closed too.
+            for path in (*scratch.iterdir(), folder):
+                with suppress(PermissionError):
+                    path.chmod(path.stat().st_mode & 0o700)
+        for entry in list(scratch.iterdir()):
+            entry.rename(folder / entry.name)
+
+
+def _require_empty(folder: Path, apart_from: str = "") -> None:
+    harmless = {"lost+found", apart_from}  # a newly formatted disk has the first
+    if folder.exists() and (not folder.is_dir() or set(os.listdir(folder)) - harmless):
+        raise PrivtabError(f"{folder} exists and is not an empty folder. Choose another with -o.")
