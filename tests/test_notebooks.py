@@ -7,10 +7,11 @@ import jupytext
 import nbformat
 import pytest
 
-from privtab.compendium.outputs import notebook_notes
+from privtab.compendium.outputs import notebook_notes, results_read_by
 from privtab.compendium.parameters import read_parameters
 from privtab.compendium.project import LEDGER, Project
 from privtab.compendium.records import Record
+from privtab.compendium.store import Store
 
 PROJECT = Project(Path(__file__).parents[1])
 each_notebook = pytest.mark.parametrize("name", PROJECT.notebooks())
@@ -57,8 +58,9 @@ def test_every_source_is_in_the_table_of_contents():
     )
 
 
-def test_the_results_are_exactly_those_that_pages_read():
-    notes = [notebook_notes(PROJECT.executed(name), "results")[0] for name in PROJECT.notebooks()]
+def test_the_results_are_those_that_pages_read_and_their_further_seeds():
+    read = results_read_by(*map(PROJECT.executed, PROJECT.notebooks()))
     stored = set(PROJECT.results.glob("*/*.json"))
-    assert stored == {PROJECT.results / name for names in notes for name in names}
+    assert read and {PROJECT.results / name for name in read} <= stored
+    assert Store.of(PROJECT).unneeded(read) == []
     assert all(Record(path).value() is not None for path in stored)

@@ -6,11 +6,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
 
 from privtab.cli import main
+from privtab.common.execute import execute
 
 PAGE = """# %% [markdown]
 # # Toy
@@ -37,7 +40,7 @@ page.claims(Claim.value("Table 1", "The cube", "1027", page.stored(cube, size=si
 
 # %%
 assert ending != "badly", "it ended badly"
-time.sleep(600 * (ending == "never"))
+time.sleep(200 * (ending == "never"))
 
 # %% tags=["nbval-ignore-output"]
 page.close()
@@ -124,15 +127,38 @@ def test_a_failed_run_keeps_the_outputs_and_the_fit(book, published):
     assert json.loads(fit.read_text())["value"] == 1064
 
 
-def test_an_interrupted_run_stops_and_keeps_the_outputs(book, published):
+@pytest.mark.parametrize(("blow", "status"), [(signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_run_keeps_the_outputs_and_leaves_no_process(
+    book, published, still_running, blow, status
+):
     source = (book / EXECUTED).with_suffix(".py")
     source.write_text(PAGE.replace('ending = "well"', 'ending = "never"'))
     command = [sys.executable, "-m", "privtab", "run", "--fresh"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert any("computing cube" in line for line in process.stderr)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(60) == 130
+        family = psutil.Process(process.pid).children(recursive=True)
+        assert any("ipykernel_launcher" in each.cmdline() for each in family)
+        process.send_signal(blow)
+        assert process.wait(60) == status
+    assert not still_running(family)
     assert outputs(book) == outputs(published)
+
+
+def test_kernels_never_reopen_a_file_that_windows_would_lock(book, monkeypatch):
+    """There, a file that is deleted on closing cannot be opened by a second process."""
+    monkeypatch.delattr(tempfile, "NamedTemporaryFile")
+    before = dict(os.environ)
+    assert main(["run", "--fresh"]) == 0
+    assert dict(os.environ) == before and Path.cwd() == book
+
+
+def test_a_user_s_own_kernel_is_not_used(book, monkeypatch):
+    (spec := book / "jupyter/kernels/python3").mkdir(parents=True)
+    (spec / "kernel.json").write_text('{"argv": ["false"], "display_name": "x", "language": "x"}')
+    monkeypatch.setenv("JUPYTER_PATH", str(book / "jupyter"))
+    (page := book / "which.py").write_text("import os, sys\nprint(sys.prefix, os.environ['GIVEN'])")
+    [cell] = json.loads(execute(page, {}, {"GIVEN": "$HOME"}))["cells"]
+    assert cell["outputs"][0]["text"] == [f"{sys.prefix} $HOME\n"]
 
 
 @pytest.mark.parametrize(("number", "status"), [("1027", 0), ("1028", 1)])

@@ -60,6 +60,21 @@ def test_stored_only_reads_published_results_and_names_the_remedy(store):
         fetch(strict, 2)
 
 
+def test_further_seeds_of_a_result_that_is_read_stay_published(store):
+    def draw(size, seed):
+        return size + seed
+
+    names = {}
+    for size, seed in [(1, 0), (1, 7), (2, 0), (2, 7)]:
+        record = store.fetch(draw, {"size": size, "seed": seed}, "page")
+        names[size, seed] = record.path.relative_to(store.cache).as_posix()
+    store.publish(names.values())
+    shutil.rmtree(store.cache)
+    store.retire_all_but({names[1, 0]})
+    for folder, size in ((store.published, 1), (store.cache, 2)):
+        assert set(folder.glob("*/*")) == {folder / names[size, seed] for seed in (0, 7)}
+
+
 def test_a_release_is_never_cached(store, people):
     inputs = {"model": PrivateDiffusion(epsilon=1), "table": people, "seed": None}
     with pytest.raises(PrivtabError, match="never cached"):

@@ -1,18 +1,18 @@
-"""Execute one notebook's source through papermill."""
+"""The one notebook runner, for the book's pages, sweeps and reports."""
 
 import logging
 import os
 import re
-import sys
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
 import jupytext
 import nbformat
 import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 from privtab.common.errors import PrivtabError
@@ -25,54 +25,49 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def execute(
-    source: Path, values: Mapping[str, Any], environment: Mapping[str, str], cwd: Path | None = None
+    source: Path,
+    values: Mapping[str, Any],
+    environment: Mapping[str, str],
+    cwd: Path | None = None,
+    stop: Future[None] | None = None,
 ) -> str:
-    """The executed notebook as text. It sets the environment meanwhile: run one per process."""
+    """Execute a notebook through papermill, and return it as text.
+
+    The kernel is the only new process. It ends when this one does, or once `stop` is done. Only
+    the kernel gets `environment` and `cwd`, so threads may call this side by side.
+    """
+
+    class Kernel(AsyncKernelManager):
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            # With nowhere to look, Jupyter takes this Python and not a user's own `python3`.
+            self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+            options["extra_arguments"] += ["--log-level=ERROR"]
+            variables = {**os.environ, **environment}
+            await super().start_kernel(**options, env=variables, cwd=cwd or source.parent)
+            if stop:
+                provisioner: Any = self.provisioner
+                process = provisioner.process
+                stop.add_done_callback(lambda _: process.kill())
+
     logging.getLogger("papermill").setLevel(logging.ERROR)
     notebook = jupytext.read(source)
     notebook.metadata = nbformat.from_dict(KERNEL_METADATA)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        _environment({**environment, "JUPYTER_PATH": _own_kernel(Path(folder))}),
-    ):
-        nbformat.write(notebook, unexecuted := Path(folder, "input.ipynb"))
-        try:
-            executed = papermill.execute_notebook(
-                unexecuted,
-                None,
-                dict(values),
-                progress_bar=False,
-                cwd=cwd or source.parent,
-                shutdown_kernel="immediate",
-            )
-        except papermill.PapermillExecutionError as error:
-            if error.ename == PrivtabError.__name__:
-                raise PrivtabError(error.evalue) from None
-            raise PrivtabError(_COLOUR_CODE.sub("", "\n".join(error.traceback))) from None
-        except DeadKernelError:
-            raise PrivtabError("The kernel died, perhaps for lack of memory.") from None
-    return str(nbformat.writes(_without_run_details(executed))) + "\n"
-
-
-@contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ[name] for name in values if name in os.environ}
-    os.environ.update(values)
     try:
-        yield
-    finally:
-        for name in values:
-            os.environ.pop(name, None)
-        os.environ.update(before)
-
-
-def _own_kernel(folder: Path) -> str:
-    """A user's own `python3` kernel may belong to another environment, so supply this one."""
-    from ipykernel.kernelspec import write_kernel_spec
-
-    command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    write_kernel_spec(folder / "kernels" / "python3", {"argv": [*command, "--log-level=ERROR"]})
-    return str(folder)
+        executed = papermill.execute_notebook(
+            notebook,
+            None,
+            dict(values),
+            progress_bar=False,
+            kernel_manager_class=Kernel,
+            shutdown_kernel="immediate",
+        )
+    except papermill.PapermillExecutionError as error:
+        if error.ename == PrivtabError.__name__:
+            raise PrivtabError(error.evalue) from None
+        raise PrivtabError(_COLOUR_CODE.sub("", "\n".join(error.traceback))) from None
+    except DeadKernelError:
+        raise PrivtabError("The kernel died, perhaps for lack of memory.") from None
+    return str(nbformat.writes(_without_run_details(executed))) + "\n"
 
 
 def _without_run_details(notebook: Any) -> Any:

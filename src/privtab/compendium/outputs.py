@@ -18,3 +18,8 @@ def cell_notes(cell: Mapping[str, Any], kind: str) -> Iterator[Any]:
 def notebook_notes(path: Path, kind: str) -> list[Any]:
     cells = json.loads(path.read_bytes())["cells"]
     return [note for cell in cells for note in cell_notes(cell, kind)]
+
+
+def results_read_by(*notebooks: Path) -> set[str]:
+    """Their stored results, each as `STEP/KEY.json`."""
+    return {name for path in notebooks for note in notebook_notes(path, "results") for name in note}

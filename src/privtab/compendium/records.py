@@ -26,7 +26,7 @@ class Record:
     path: Path
 
     @property
-    def _table_path(self) -> Path:
+    def table_path(self) -> Path:
         return self.path.with_suffix(".table.xz")
 
     def header(self) -> dict[str, Any]:
@@ -44,7 +44,7 @@ class Record:
         if "value" in header:
             return header["value"]
         try:
-            columns = header["table"] or json.loads(lzma.decompress(self._table_path.read_bytes()))
+            columns = header["table"] or json.loads(lzma.decompress(self.table_path.read_bytes()))
         except (OSError, lzma.LZMAError) as error:
             raise self._damaged(error) from None
         return pd.DataFrame({name: pd.Series(cells, dtype=kind) for name, kind, cells in columns})
@@ -64,19 +64,19 @@ class Record:
             header["table"] = _columns(value)
         else:
             header["table"] = None
-            write_atomically(self._table_path, lzma.compress(_json(_columns(value)).encode()))
+            write_atomically(self.table_path, lzma.compress(_json(_columns(value)).encode()))
         # Written last: a record exists only once it is whole.
         lines = [f" {_json(name)}: {_json(item)}" for name, item in header.items()]
         write_atomically(self.path, "{\n" + ",\n".join(lines) + "\n}\n")
 
     def copy_to(self, other: "Record") -> None:
-        if self._table_path.exists():
-            write_atomically(other._table_path, self._table_path.read_bytes())
+        if self.table_path.exists():
+            write_atomically(other.table_path, self.table_path.read_bytes())
         write_atomically(other.path, self.path.read_bytes())
 
     def remove(self) -> None:
         self.path.unlink()
-        self._table_path.unlink(missing_ok=True)
+        self.table_path.unlink(missing_ok=True)
 
     def _damaged(self, error: Exception) -> PrivtabError:
         return PrivtabError(f"{self.path} is damaged ({error}). Restore it, or delete it.")

@@ -63,17 +63,26 @@ class Store:
                 cached.write(key, value, time.perf_counter() - started)
         return cached
 
-    def publish(self, cached_names: Collection[str]) -> None:
-        for name in cached_names:
-            Record(self.cache / name).copy_to(Record(self.published / name))
+    def publish(self, names: Collection[str], *, replace: bool = False) -> None:
+        """Copy results from the cache. Those already published stay, unless `replace` is set."""
+        for name in names:
+            if replace or not (self.published / name).exists():
+                Record(self.cache / name).copy_to(Record(self.published / name))
 
-    def retire_all_but(self, names: Collection[str]) -> None:
-        """Move published results that no page reads to the cache: they may have cost hours."""
-        for path in sorted(self.published.glob("*/*.json")):
-            name = path.relative_to(self.published).as_posix()
-            if name not in names:
-                Record(path).copy_to(Record(self.cache / name))
-                Record(path).remove()
+    def unneeded(self, read: Collection[str]) -> list[str]:
+        """Published results that are neither in `read` nor another seed of one that is."""
+        keys = {
+            f"{path.parent.name}/{path.name}": _without_seed(Record(path).header()["key"])
+            for path in sorted(self.published.glob("*/*.json"))
+        }
+        needed = {key for name, key in keys.items() if name in read}
+        return [name for name, key in keys.items() if key not in needed]
+
+    def retire_all_but(self, read: Collection[str]) -> None:
+        """Move unneeded results to the cache: they may have cost hours."""
+        for name in self.unneeded(read):
+            Record(self.published / name).copy_to(Record(self.cache / name))
+            Record(self.published / name).remove()
 
     def _cost(self, folder: Path) -> str:
         seconds = [Record(path).header()["seconds"] for path in folder.glob("*.json")]
@@ -84,6 +93,10 @@ class Store:
 
 def step_key(step: Callable[..., Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
     return {"step": describe(step), "inputs": describe(dict(sorted(inputs.items())))}
+
+
+def _without_seed(key: Mapping[str, Any]) -> str:
+    return digest([key["step"], {**key["inputs"], "seed": None}])
 
 
 def duration(seconds: float) -> str:

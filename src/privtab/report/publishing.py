@@ -8,7 +8,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from privtab.common.files import write_atomically
+from privtab.common.files import replacing
 from privtab.common.notebook_output import NOTE
 from privtab.common.progress import announce
 
@@ -17,12 +17,18 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def publish(template: str, folder: Path, parameters: Mapping[str, Any]) -> None:
+    """Write `report.ipynb` and `report.html` in `folder`, readable by their owner alone."""
     from privtab.common.execute import execute
 
     announce("Writing the report...")
     notebook = execute(_TEMPLATES / f"{template}.py", parameters, {}, cwd=folder)
-    write_atomically(folder / "report.ipynb", notebook)
-    write_atomically(folder / "report.html", render(json.loads(notebook)))
+    for name, text in {
+        "report.ipynb": notebook,
+        "report.html": render(json.loads(notebook)),
+    }.items():
+        with replacing(folder / name) as scratch:
+            scratch.touch(0o600)
+            scratch.write_bytes(text.encode())
 
 
 def render(notebook: Mapping[str, Any]) -> str:
