@@ -1,4 +1,8 @@
-"""Private counts on a hierarchy of areas."""
+"""Private counts on a hierarchy of areas.
+
+An area's table has one *cell* for each combination of categories, such as women aged 30 to 34. Its
+*mix* is the share of its people in each cell. Areas with the same parent are *siblings*.
+"""
 
 from privtab.census.comparison import compare_methods
 from privtab.census.estat import read_estat

@@ -21,7 +21,17 @@ class Method(Protocol):
 def compare_methods(
     source: Source, methods: Mapping[str, Method], *, by: Sequence[str], seeds: int
 ) -> pd.DataFrame:
-    """The `MAE` and `RMSE` of each `method`, `seed` and `level`, on the table of variables `by`."""
+    """Run several methods on one table, and measure their errors at each level.
+
+    Args:
+        source: Anything whose `load()` gives a `CountTable`, such as `Japan` or `RealTable`.
+        methods: By name, anything with `estimate(table, seed=...)`, such as `PrivateCounts`.
+        by: The variables to count by.
+        seeds: How many times to run each method. The seeds count from 0.
+
+    Returns:
+        A row for each `method`, `seed` and `level`, with its `MAE` and `RMSE`.
+    """
     table = source.load().by(*by)
     errors = {
         (name, seed): level_errors(table, method.estimate(table, seed=seed))

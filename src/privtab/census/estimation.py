@@ -19,7 +19,12 @@ from privtab.common.progress import with_progress
 
 ESTIMATORS = ("project", "pool", "shrink", "link")  # each adds to the one before
 _UNKNOWN = 1e12  # a variance that stands for no evidence where arithmetic needs a finite one
-_LEARNING_CELLS = 4_000_000
+_LEAST_VARIANCE = 1e-6  # the projection needs every variance above 0
+_LEARNING_CELLS = 4_000_000  # a sample of this many is ample for a spread, and bounds the memory
+_PSEUDOCOUNT = 1e-6  # gives an empty area an even mix, and changes no other
+_LEAST_UNEVENNESS = 0.05  # noise can push the estimate below 0, as if siblings were all one size
+_LEAST_SIZE = 0.25  # people; the prior divides by the size, and an area that seems empty may not be
+_LEAST_FACTOR = 0.01  # keeps a mean or a correction that should be above 0 from being 0
 
 
 class Normal(NamedTuple):
@@ -105,12 +110,12 @@ def _top_table(cells: Evidence, total: Evidence, invariant: Array | None) -> Arr
 
 
 def _mixes(counts: Array) -> Array:
-    return np.asarray((counts + 1e-6) / (counts + 1e-6).sum(axis=1, keepdims=True))
+    return np.asarray((counts + _PSEUDOCOUNT) / (counts + _PSEUDOCOUNT).sum(axis=1, keepdims=True))
 
 
 class _Prior(NamedTuple):
     sizes: Array
-    doubt: Array  # the variance of each size
+    size_variances: Array
     spread: Spread
 
 
@@ -119,38 +124,42 @@ class _Level:
     hierarchy: Hierarchy
     depth: int
     above: Array  # the finished table of the parents
-    cells: Evidence
+    evidence: Evidence  # on the cells of this level
 
     def learn(self, totals: Evidence, mix: Array, estimator: str) -> _Prior:
         parents, starts = self.hierarchy.parents(self.depth), self.hierarchy.starts[self.depth - 1]
         people = self.above.sum(axis=1, keepdims=True, dtype=float)
-        sizes, doubt = _sizes(totals, people, starts, parents)
+        sizes, size_variances = _sizes(totals, people, starts, parents)
         step = max(1, len(parents) * len(mix) // _LEARNING_CELLS)
         sample = np.arange(0, len(parents), step)
-        seen = self.cells.linear(sample)
+        seen = self.evidence.linear(sample)
         usable = np.isfinite(seen.variances) & (np.diff(starts)[parents[sample]] > 1)
         sample = sample[usable]
         residuals = seen.values[usable] - sizes[sample, None] * _mixes(self.above[parents[sample]])
-        room = (1 - sizes[sample] / people[parents[sample], 0].clip(1)).clip(0.01)
+        fpc = (1 - sizes[sample] / people[parents[sample], 0].clip(1)).clip(_LEAST_FACTOR)
         noise = seen.variances[usable]
-        spread = Spread.learn(mix, residuals, sizes[sample], room, noise, estimator == "link")
-        return _Prior(sizes, doubt, spread)
+        spread = Spread.learn(mix, residuals, sizes[sample], fpc, noise, estimator == "link")
+        return _Prior(sizes, size_variances, spread)
 
     def solve(self, prior: _Prior | None) -> Array:
         table = np.empty((self.hierarchy.sizes[self.depth], self.above.shape[1]), np.int32)
 
         def solve_batch(batch: Batch) -> None:
             areas, parents = batch.children, self.above[batch.parents].astype(np.float64)
-            seen = self.cells.linear(areas)
+            seen = self.evidence.linear(areas)
             if prior is None:
                 means = seen.values.astype(np.float64)
-                variances = np.outer(seen.variances.clip(1e-6, _UNKNOWN), np.ones(means.shape[1]))
+                variances = np.outer(
+                    seen.variances.clip(_LEAST_VARIANCE, _UNKNOWN), np.ones(means.shape[1])
+                )
             else:
                 sizes = prior.sizes[areas]
                 expected = np.repeat(_mixes(parents), np.diff(batch.starts), axis=0)
                 expected *= sizes[:, None]
-                means, variances = prior.spread.prior(expected, sizes, prior.doubt[areas], *seen)
-                self.cells.update(means, variances, areas)
+                means, variances = prior.spread.prior(
+                    expected, sizes, prior.size_variances[areas], *seen
+                )
+                self.evidence.update(means, variances, areas)
             project_families(means, variances, parents, batch.starts)
             round_families(means, parents, batch.starts, table[areas])
 
@@ -160,13 +169,14 @@ class _Level:
 
 def _sizes(totals: Evidence, people: Array, starts: Array, parents: Array) -> tuple[Array, Array]:
     """Each area's population and its variance, shrunk toward the mean of its siblings."""
-    means = (people[:, 0] / np.diff(starts))[parents].clip(0.01)
+    means = (people[:, 0] / np.diff(starts))[parents].clip(_LEAST_FACTOR)
     seen = totals.linear()
     noise = seen.variances.clip(0, _UNKNOWN)
     weights = (np.diff(starts)[parents] > 1) * (means / (means**2 + means + noise)) ** 2
     excess = (seen.values[:, 0] - means) ** 2 - noise - means
-    unevenness = max(0.05, (weights @ excess + 1) / (weights @ means**2 + 1))
-    sizes, doubt = means[:, None].copy(), (means + unevenness * means**2)[:, None]
-    totals.update(sizes, doubt)
-    project_families(sizes, doubt, people, starts)
-    return sizes[:, 0].clip(0.25), doubt[:, 0]
+    # The squared coefficient of variation of siblings' sizes, with a weak prior of 1.
+    unevenness = max(_LEAST_UNEVENNESS, (weights @ excess + 1) / (weights @ means**2 + 1))
+    sizes, size_variances = means[:, None].copy(), (means + unevenness * means**2)[:, None]
+    totals.update(sizes, size_variances)
+    project_families(sizes, size_variances, people, starts)
+    return sizes[:, 0].clip(_LEAST_SIZE), size_variances[:, 0]

@@ -19,6 +19,8 @@ CATEGORIES = {
     "labour": ("employed", "unemployed", "not in labour force"),
 }
 _AGE_BANDS = np.arange(len(figures.AGES))
+_FIRST_OLD_BAND = figures.AGES.index("65-69")
+_FITTING_ROUNDS = 20  # of iterative proportional fitting, which settles in a few
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class _Division:
     scatter: float  # times a log-normal factor with this sigma
     unevenness: float  # the gamma shape of their sizes; smaller is more uneven
     empty: float  # the share in which nobody lives
-    character: float  # a child of 500 people has a log mix this far from its parent's
+    variation: float  # a child of 500 people has a log mix this far from its parent's
     ageing: float  # how much older the smaller siblings are
 
 
@@ -42,10 +44,21 @@ _BLOCKS = _Division(0.140, 0.66, 0.55, 1.3, 0.08, 0.30, 0.0)
 @versioned(1)
 @dataclass(frozen=True)
 class Japan:
-    """`prefectures` picks some by their codes, 1 to 47. Each is the same alone as in the whole.
+    """A seeded, made-up Japan: real prefectures and totals, over random smaller areas.
 
     People under 15 count as not in the labour force. Unknown ages and statuses are spread over the
     known ones, in proportion.
+
+    Args:
+        seed: Decides the areas, and who lives in each.
+        prefectures: Their codes, 1 to 47. Each is the same alone as in the whole.
+
+    Example:
+        >>> tottori = Japan(prefectures=(31,)).load()
+        >>> tottori.hierarchy.levels
+        ('prefecture', 'municipality', 'town', 'block')
+        >>> int(tottori.counts.sum())
+        553407
     """
 
     seed: int = 0
@@ -58,13 +71,14 @@ class Japan:
 
     @classmethod
     def smallest(cls, count: int, *, seed: int = 0) -> Self:
-        """The `count` least populous prefectures, for a quicker experiment."""
+        """The `count` least populous prefectures, made from `seed`, for a quicker experiment."""
         if not 1 <= count <= len(figures.PREFECTURES):
             raise PrivtabError(f"Japan has 1 to 47 prefectures to choose, not {count}.")
         order = np.argsort([people for _, people, _, _ in figures.PREFECTURES])
         return cls(seed, tuple((order[:count] + 1).tolist()))
 
     def load(self) -> CountTable:
+        """Generate the `CountTable`, by `sex`, `age` and `labour`. Its counts are read-only."""
         return _generate(self)
 
 
@@ -86,9 +100,9 @@ def _prefecture_tables() -> Array:
     _, people, _, percent_old = map(np.array, zip(*figures.PREFECTURES, strict=True))
     nation = np.array(figures.THOUSANDS_BY_AGE, float)
     nation *= people.sum() / nation.sum()
-    old = _AGE_BANDS >= 13
+    old = _AGE_BANDS >= _FIRST_OLD_BAND
     table = people[:, None, None] * np.ones_like(nation)
-    for _ in range(20):
+    for _ in range(_FITTING_ROUNDS):
         table *= nation / table.sum(axis=0)
         for group, share in ((old, percent_old / 100), (~old, 1 - percent_old / 100)):
             table[..., group] *= (people * share / table[..., group].sum(axis=(1, 2)))[
@@ -115,13 +129,14 @@ def _prefecture(seed: int, code: int, expected: Array) -> tuple[list[Array], Arr
 
 
 def _divide(counts: Array, children: Array, division: _Division, rng: np.random.Generator) -> Array:
+    """The numbers here and in `_patterns` shape a made-up country, and were chosen by eye."""
     starts, areas = np.append(0, np.cumsum(children)), int(children.sum())
     weights = rng.gamma(division.unevenness, size=areas) + 0.01
     weights[rng.random(areas) < division.empty] = 1e-12
     shares = weights / np.repeat(np.add.reduceat(weights, starts[:-1]), children)
     sizes = (shares * np.repeat(counts.sum(axis=1), children)).clip(10)
     # The spread shrinks with size, more slowly than chance would.
-    strength = division.character * (sizes / 500) ** -0.2
+    strength = division.variation * (sizes / 500) ** -0.2
     patterns = _patterns()
     tilts = (rng.standard_normal((areas, len(patterns))) * strength[:, None]) @ patterns
     smallness = -np.log((shares * np.repeat(children, children)).clip(0.01))

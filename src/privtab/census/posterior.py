@@ -5,8 +5,13 @@ import math
 from privtab.census.table import Array
 from privtab.common.compiled import compiled
 
-_NEGLIGIBLE = 1e-3  # of the greatest weight
+_NEGLIGIBLE = 1e-3  # of the greatest weight; the tails beyond it hardly move the mean
 _WIDEST_SUM = 60.0**2  # past this variance, summing over whole numbers costs more than it gains
+# Smaller noise is as good as none for whole numbers, and its exponentials would overflow.
+_LEAST_SCALE, _LEAST_NORMAL_VARIANCE = 0.04, 0.02
+# Beyond these the weights overflow, so the linear estimate is used.
+_STEEPEST_SLOPE, _GREATEST_WEIGHT = 100, 1e250
+_LEAST_VARIANCE = 1e-6  # the projection needs every variance above 0
 
 
 @compiled
@@ -26,10 +31,10 @@ def update_counts(
     posterior is summed over whole numbers, outward from the linear estimate.
     """
     for area in range(len(means)):
-        scale = max(laplace_scales[area], 0.04)
+        scale = max(laplace_scales[area], _LEAST_SCALE)
         fade = math.exp(-1 / scale)
         laplace_precision = (1 - fade) ** 2 / (2 * fade)
-        precision = 1 / max(normal_variances[area], 0.02)
+        precision = 1 / max(normal_variances[area], _LEAST_NORMAL_VARIANCE)
         narrowing = math.exp(-precision)
         if laplace_precision + precision == 0:
             continue
@@ -41,7 +46,7 @@ def update_counts(
             linear *= linear_variance
             start = max(0, int(linear + 0.5))
             slope = (centre - start) * precision
-            if linear_variance > _WIDEST_SUM or abs(slope) > 100:
+            if linear_variance > _WIDEST_SUM or abs(slope) > _STEEPEST_SLOPE:
                 means[area, cell], variances[area, cell] = linear, linear_variance
                 continue
             # The prior's mass at k + 1 is its mass at k times (growth × k + base) / (k + 1).
@@ -49,7 +54,7 @@ def update_counts(
             tilt = math.exp(slope - precision / 2) if precision else 1.0
             mass, first, second, peak = 1.0, 0.0, 0.0, 1.0
             weight, factor, count = 1.0, tilt, start
-            while _NEGLIGIBLE * peak < weight < 1e250:
+            while _NEGLIGIBLE * peak < weight < _GREATEST_WEIGHT:
                 step = (growth * count + base) / (count + 1) * factor
                 weight *= step * (1 / fade if count < seen else fade)
                 count += 1
@@ -57,7 +62,7 @@ def update_counts(
                 mass, first = mass + weight, first + weight * (count - start)
                 second, peak = second + weight * (count - start) ** 2, max(peak, weight)
             weight, factor, count = 1.0, narrowing / tilt, start
-            while count > 0 and _NEGLIGIBLE * peak < weight < 1e250:
+            while count > 0 and _NEGLIGIBLE * peak < weight < _GREATEST_WEIGHT:
                 count -= 1
                 step = (count + 1) / (growth * count + base) * factor
                 weight *= step * (fade if count < seen else 1 / fade)
@@ -69,4 +74,4 @@ def update_counts(
                 means[area, cell], variances[area, cell] = linear, linear_variance
                 continue
             means[area, cell] = start + shift
-            variances[area, cell] = max(second / mass - shift * shift, 1e-6)
+            variances[area, cell] = max(second / mass - shift * shift, _LEAST_VARIANCE)

@@ -7,14 +7,28 @@ from privtab.census.table import Array
 from privtab.common.compiled import compiled
 from privtab.common.errors import PrivtabError
 
-# How strongly an area that has been rounded down so far is favoured in its next cell.
+# How strongly an area that has been rounded down so far is favoured in its next cell. At 0 small
+# areas are emptied; a large value would round against the remainders, and add error to each cell.
 _CARRY = 0.25
+_WORTH_SORTING = 400  # comparisons; below this, picking the largest each time beats a sort
 
 
 def project(values: ArrayLike, totals: ArrayLike, variances: ArrayLike = 1.0) -> Array:
     """The nearest non-negative values whose columns add up to `totals`.
 
-    Each row is one sibling. Distance is the sum of squared changes, each over its variance.
+    Distance is the sum of squared changes, each over its variance.
+
+    Args:
+        values: One value, or one row of values, for each sibling.
+        totals: What each column must add up to: the parent's counts.
+        variances: The variance of each value. A less certain value moves further.
+
+    Returns:
+        Real numbers, in the shape of `values`.
+
+    Example:
+        >>> project([7, 4, -2], 9).tolist()
+        [6.0, 3.0, 0.0]
     """
     given = np.asarray(values, np.float64)
     if given.ndim not in (1, 2) or not given.size:
@@ -84,7 +98,7 @@ def round_families(values: Array, totals: Array, starts: Array, rounded: Array) 
                 part = value - whole
                 claims[sibling] = part + _CARRY * owed[sibling] if part > 0 else -1e300
                 owed[sibling] += part
-            if spare * size > 400:
+            if spare * size > _WORTH_SORTING:
                 for sibling in np.argsort(-claims[:size])[:spare]:
                     rounded[first + sibling, cell] += 1
                     owed[sibling] -= 1

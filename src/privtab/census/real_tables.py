@@ -21,7 +21,11 @@ _FILES = {
 @versioned(1)
 @dataclass(frozen=True)
 class RealTable:
-    """People of known age in "Ehime" or "Osaka". It opens no file until `load` is called."""
+    """People of known age in the small areas of one prefecture, from Japan's 2020 census.
+
+    Args:
+        name: "Ehime" or "Osaka". No file is opened until `load` is called.
+    """
 
     name: str
 
@@ -30,6 +34,7 @@ class RealTable:
             raise PrivtabError(f"No real table {self.name!r}. Choose from {', '.join(_FILES)}.")
 
     def load(self) -> CountTable:
+        """Read the `CountTable` from `census/jp2020/`, below the folder in `PRIVTAB_DATA`."""
         return _load(self.name, Path(os.environ.get("PRIVTAB_DATA", "."), "census", "jp2020"))
 
 

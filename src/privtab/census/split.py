@@ -7,18 +7,24 @@ import numpy as np
 from privtab.census.table import Array, Hierarchy
 from privtab.common.errors import PrivtabError
 
-_LEAST_SHARE = 0.015  # anything smaller is all noise
+_LEAST_SHARE = 0.015  # of the budget; a measurement that gets less is nearly all noise
+_NO_FINER_LEVEL = 2**62  # so many areas that the lowest level keeps its whole weight
 
 
 @dataclass(frozen=True)
 class Split:
-    """A level's cells are worth measuring if they vary by more than the noise would.
+    """How the budget is shared. A level's cells are measured if they vary by more than the noise.
 
-    A cell of m people varies between areas with a variance of about m + m^1.5 / 2. With `signal`
-    as that over the squared scale of an equal split's noise, a level's cells weigh
-    signal / (signal + knee²), and its totals weigh `totals` times the rest. Areas with k
-    children each are partly measured through them, so both weights are scaled by
-    (1 - 1/k)^`overlap`. With all three settings at 0 the split is equal.
+    A cell of m people varies between areas with a variance of about m + m^1.5 / 2. Its `signal` is
+    that variance over the squared scale of an equal split's noise. With all three settings at 0 the
+    split is equal.
+
+    Args:
+        knee: The ratio of signal to noise, in standard deviations, at which a level's cells get
+            half of their full weight. They weigh `signal / (signal + knee²)`.
+        totals: The part of the remaining weight that goes to each area's total population.
+        overlap: Areas with k children each are partly measured through them, so both weights are
+            scaled by (1 - 1/k) to this power.
     """
 
     knee: float = 1.0
@@ -32,12 +38,24 @@ class Split:
     def shares(
         self, hierarchy: Hierarchy, cells: int, people: float, scale: float, measured: Array
     ) -> Array:
-        """A row per level, top first: the shares of its cells and of its totals."""
+        """Divide the budget.
+
+        Args:
+            hierarchy: The tree of areas.
+            cells: The number of cells in an area's table.
+            people: The population, which must be public or already noised.
+            scale: The scale of the noise under an equal split.
+            measured: For each level, whether it needs any budget.
+
+        Returns:
+            A row per level, top first, with the shares of its cells and of its totals. They add up
+            to 1.
+        """
         sizes = np.array(hierarchy.sizes)
         per_cell = max(people, 1.0) / sizes / cells
         signal = (per_cell + per_cell**1.5 / 2) / scale**2
         useful = signal / (signal + self.knee**2)
-        finer = np.array([sizes[sizes > size].min(initial=2**62) for size in sizes])
+        finer = np.array([sizes[sizes > size].min(initial=_NO_FINER_LEVEL) for size in sizes])
         needed = measured * (1 - sizes / finer) ** self.overlap
         weights = np.column_stack([useful, self.totals * (1 - useful)]) * needed[:, None]
         if cells == 1:

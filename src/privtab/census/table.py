@@ -29,10 +29,22 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """Level 0 is the whole territory, and level `d` is named `levels[d - 1]`.
+    """A tree of areas. Level 0 is the whole territory, and level `d` is named `levels[d - 1]`.
 
-    The children of area `a` of level `d` are areas `starts[d][a]` to `starts[d][a + 1] - 1` of the
-    next level. `codes` names the areas of each level below the top; by default they are numbered.
+    Args:
+        levels: The names of the levels below the top, largest areas first.
+        starts: For each level but the last, where each area's children begin. The children of area
+            `a` of level `d` are areas `starts[d][a]` to `starts[d][a + 1] - 1` of the next level.
+        codes: The names of the areas of each level below the top. By default they are numbered.
+
+    Example:
+        Two regions, with two towns and one town:
+
+        >>> tree = Hierarchy(("region", "town"), ([0, 2], [0, 2, 3]))
+        >>> tree.sizes
+        [1, 2, 3]
+        >>> tree.parents(2).tolist()
+        [0, 0, 1]
     """
 
     levels: tuple[str, ...]
@@ -53,12 +65,17 @@ class Hierarchy:
         return [1, *(int(starts[-1]) for starts in self.starts)]
 
     def parents(self, depth: int) -> Array:
-        """For each area of a level, its parent's place in the level above."""
+        """For each area of level `depth`, its parent's place in the level above."""
         children = np.diff(self.starts[depth - 1])
         return np.repeat(np.arange(len(children)), children)
 
     def batches(self, depth: int, cells: int) -> Iterator[Batch]:
-        """The areas of a level, a few subtrees at a time."""
+        """The areas of a level in groups of whole families, each small enough to work on at once.
+
+        Args:
+            depth: The level, 1 or more.
+            cells: The number of cells in an area's table.
+        """
         starts = self.starts[depth - 1]
         marks = np.arange(0, starts[-1], max(1, _BATCH_CELLS // cells))
         cuts = np.unique(np.append(np.searchsorted(starts, marks), len(starts) - 1)).tolist()
@@ -69,10 +86,23 @@ class Hierarchy:
 
 @dataclass(frozen=True, eq=False)
 class CountTable:
-    """`counts` has a row per smallest area, and a column per combination of categories.
+    """Exact counts of people by area and category. They are private.
 
-    The last of `categories` varies fastest. `assumed` lists what was read from private rows and
-    declared public; a release copies it to its ledger.
+    Args:
+        hierarchy: The tree of areas.
+        categories: Each variable's values.
+        counts: A row per smallest area, and a column per combination of categories. The last of
+            `categories` varies fastest.
+        assumed: What was read from private rows and declared public. A release copies these
+            sentences to its ledger.
+
+    Example:
+        >>> towns = Hierarchy(("town",), ([0, 2],))
+        >>> table = CountTable(towns, {"sex": ("f", "m")}, np.array([[3, 1], [2, 5]]))
+        >>> table.by_level[0].tolist()
+        [[5, 6]]
+        >>> table.by().counts.tolist()
+        [[4], [7]]
     """
 
     hierarchy: Hierarchy
@@ -100,7 +130,7 @@ class CountTable:
         return tables
 
     def by(self, *names: str) -> "CountTable":
-        """The table of these variables alone, in the order that they have now."""
+        """The table of the variables in `names` alone, in the order that they have now."""
         if unknown := set(names) - set(self.categories):
             raise PrivtabError(f"No variable {sorted(unknown)}; there are {list(self.categories)}.")
         kept = {name: values for name, values in self.categories.items() if name in names}
@@ -113,7 +143,15 @@ class CountTable:
 
 
 def level_errors(table: CountTable, estimates: Sequence[Array]) -> pd.DataFrame:
-    """Mean absolute and root mean squared error of the cells, for each level below the top."""
+    """The mean absolute and root mean squared error of the cells, at each level below the top.
+
+    Args:
+        table: The exact counts.
+        estimates: The estimated table of every level, from the top down.
+
+    Returns:
+        A row per level, with the columns `MAE` and `RMSE`.
+    """
     rows = []
     for truth, estimate in zip(table.by_level[1:], estimates[1:], strict=True):
         if truth.shape != estimate.shape:

@@ -13,14 +13,24 @@ from privtab.common.versions import versioned
 from privtab.privacy.ledger import check_budget
 from privtab.privacy.zcdp import rho_of_epsilon
 
+_MOST_DOUBLE_PRECISION_CELLS = 10**7  # beyond this, single precision halves the memory
+
 
 @versioned(1)
 @dataclass(frozen=True)
 class PaperTopDown:
     """An exact national table, an equal split, and a projection of each family onto its parent.
 
-    The noise is Laplace, or Gaussian if `delta` is given. It is seeded and in floating point, so
-    this makes no release. `tight` converts to zCDP by a better bound than the paper's.
+    Its noise is seeded and in floating point, so it makes experiments and no release.
+
+    Args:
+        epsilon: The whole budget.
+        delta: If given, the noise is Gaussian. Otherwise it is Laplace.
+        tight: Convert to zCDP by a better bound than the paper's.
+
+    Example:
+        >>> PaperTopDown(epsilon=2).scale(levels=4)
+        2.0
     """
 
     epsilon: float
@@ -31,13 +41,21 @@ class PaperTopDown:
         check_budget(self.epsilon, self.delta)
 
     def scale(self, levels: int) -> float:
-        """Laplace's b or the Gaussian's sigma, at each level."""
+        """Laplace's b or the Gaussian's sigma, when `levels` levels share the budget."""
         if self.delta is None:
             return levels / self.epsilon
         return math.sqrt(levels / (2 * rho_of_epsilon(self.epsilon, self.delta, tight=self.tight)))
 
     def estimate(self, table: CountTable, *, seed: int) -> list[Array]:
-        """The table of every level, from the top down."""
+        """Add noise to each level, and fit it to the level above.
+
+        Args:
+            table: The exact counts.
+            seed: Decides the noise.
+
+        Returns:
+            The table of every level, from the top down, in real numbers.
+        """
         levels = len(table.hierarchy.levels)
         scale = self.scale(levels)
         estimates = [table.by_level[0].astype(np.float64)]
@@ -58,7 +76,7 @@ class PaperTopDown:
 
         for depth in range(1, levels + 1):
             shape = table.by_level[depth].shape
-            large = depth == levels and math.prod(shape) > 10**7
+            large = depth == levels and math.prod(shape) > _MOST_DOUBLE_PRECISION_CELLS
             estimates.append(np.empty(shape, np.float32 if large else np.float64))
             in_threads(partial(refine, depth), table.hierarchy.batches(depth, shape[1]))
         return estimates

@@ -16,6 +16,24 @@ _WIDEST_REACH = 0.25  # of the value; a wider interval would agree with almost a
 
 @dataclass(frozen=True)
 class Claim:
+    """A paper's statement, our measurement, and the verdict. Make one with a class method.
+
+    Attributes:
+        where: Its place in the paper, such as "Table 3".
+        statement: What is claimed, in words.
+        paper: The paper's value, as printed.
+        ours: Our value, as the page shows it.
+        rule: How the two were compared.
+        verdict: "reproduced", "differs" or "cannot be tested".
+        why: The evidence for the verdict.
+
+    Example:
+        >>> Claim.value("Table 3", "The AUROC", "0.80", [0.79, 0.80, 0.81]).verdict
+        'reproduced'
+        >>> Claim.holds("Section 5", "A beats B", [True, False, False], ours="once").why
+        'True in 1 of 3.'
+    """
+
     where: str
     statement: str
     paper: str
@@ -28,9 +46,15 @@ class Claim:
     def value(
         cls, where: str, statement: str, paper: str, ours: ArrayLike, *, tolerance: float = 0.0
     ) -> Self:
-        """A number, given as the paper prints it, against ours: exact, or one per run.
+        """A number of the paper's against ours.
 
-        `tolerance` allows for a difference that our runs do not vary, such as the split.
+        Args:
+            where: Its place in the paper.
+            statement: What is claimed.
+            paper: The number as the paper prints it. Its digits set the precision.
+            ours: One exact value, or one per run. Several are judged by their 95% prediction
+                interval.
+            tolerance: Allows for a difference that our runs do not vary, such as the split.
         """
         runs = np.atleast_1d(np.asarray(ours, dtype=float))
         runs = runs[np.isfinite(runs)]
@@ -64,7 +88,15 @@ class Claim:
     def holds(
         cls, where: str, statement: str, outcomes: ArrayLike, *, ours: str, every: bool = False
     ) -> Self:
-        """A comparison that is true or false in each run. `every` demands it of them all."""
+        """A comparison that is true or false in each run.
+
+        Args:
+            where: Its place in the paper.
+            statement: What is claimed.
+            outcomes: Whether it held, in each run.
+            ours: What we found, in words.
+            every: Demand it of every run, and not only of most.
+        """
         held = np.atleast_1d(np.asarray(outcomes, dtype=bool))
         if not held.size:
             return cls.untestable(where, statement, "true", "No run gave a value.")
@@ -75,7 +107,13 @@ class Claim:
 
     @classmethod
     def group(cls, where: str, statement: str, cells: Iterable["Claim"]) -> Self:
-        """A block of a table. A 95% interval misses now and then, so 1 cell in 10 may differ."""
+        """A block of a table. A 95% interval misses now and then, so 1 value in 10 may differ.
+
+        Args:
+            where: Its place in the paper.
+            statement: What is claimed.
+            cells: A claim for each value in the block.
+        """
         cells = list(cells)
         missed = [cell for cell in cells if cell.verdict == DIFFERS]
         agreed = sum(cell.verdict == REPRODUCED for cell in cells)
@@ -92,6 +130,14 @@ class Claim:
 
     @classmethod
     def untestable(cls, where: str, statement: str, paper: str, why: str) -> Self:
+        """A claim that we have no way to check.
+
+        Args:
+            where: Its place in the paper.
+            statement: What is claimed.
+            paper: The paper's value.
+            why: What stands in the way.
+        """
         return cls(where, statement, paper, "none", "none applies", UNTESTABLE, why)
 
 

@@ -36,7 +36,7 @@ def read_ledger() -> pd.DataFrame:
 
 
 def show_ledger(claims: pd.DataFrame) -> None:
-    """Display rows of `read_ledger()` page by page, each under a link to its evidence."""
+    """Display `claims`, rows of `read_ledger()`, page by page under links to their evidence."""
     blocks = []
     for page, rows in claims.groupby("page", sort=False):
         link = f'<a href="{escape(str(page))}.html">{escape(rows["title"].iloc[0])}</a>'

@@ -24,7 +24,16 @@ PROFILE = "PRIVTAB_PROFILE"
 
 
 class Page:
-    """Checks the notebook's parameters, and says which profile and data made the page."""
+    """Checks a notebook's parameters, and says which profile and data made the page.
+
+    Args:
+        name: The notebook's path below `notebooks/`, with no suffix, such as "census/04_zcdp".
+        variables: The notebook's `globals()`, which hold its parameters.
+        data: The data that the page uses, in a few words.
+
+    Attributes:
+        quoted: Every value given to `quote` so far, by name.
+    """
 
     def __init__(self, name: str, variables: Mapping[str, Any], *, data: str) -> None:
         self._name = name
@@ -47,17 +56,26 @@ class Page:
         show_paragraph(text, "provenance", {"profile": label})
 
     def stored(self, step: Callable[..., Any], /, **inputs: Any) -> Any:
-        """`step(**inputs)`, computed once for each combination of code, data and settings."""
+        """`step(**inputs)`, computed once for each combination of code, data and settings.
+
+        Args:
+            step: A function that returns a DataFrame, or numbers, text and arrays in lists and
+                dicts.
+            **inputs: Its arguments: numbers, text, tables, arrays, functions or dataclasses.
+
+        Returns:
+            The result as it was stored, so arrays and tuples come back as lists.
+        """
         record = self._store.fetch(step, inputs, self._name)
         self._records[f"{record.path.parent.name}/{record.path.name}"] = record
         return record.value()
 
     def published(self, name: str) -> pd.DataFrame:
-        """Figures printed in a paper, from `notebooks/published/`."""
+        """Figures printed in a paper, from the CSV file `name` in `notebooks/published/`."""
         return pd.read_csv(self._project.root / "notebooks" / "published" / f"{name}.csv")
 
     def quote(self, **values: str | float) -> None:
-        """Glue values for the prose to quote. A sweep gathers those that are numbers."""
+        """Glue `values` by name for the prose to quote. A sweep gathers those that are numbers."""
         self.quoted |= values
         for name, value in values.items():
             if not isinstance(value, str):
@@ -66,13 +84,20 @@ class Page:
             glue(name, value, display=False)
 
     def show(self, caption: str) -> None:
-        """Display the current figure. The caption is its alternative text too."""
+        """Display the current figure above its `caption`, which is its alternative text too."""
         show_figure(plt.gcf(), caption)
 
     def control(
         self, label: str, values: Sequence[Any], draw: Callable[[Any], str], *, start: int = 0
     ) -> None:
-        """A slider in the built book. `draw(value)` makes a figure and returns its caption."""
+        """Show a figure that gets a slider in the built book.
+
+        Args:
+            label: What the slider changes.
+            values: Its positions, as numbers or text.
+            draw: Makes the figure for one value, and returns its caption.
+            start: The place in `values` of the position that is shown first.
+        """
         frames = []
         for value in values:
             text = draw(value)
@@ -84,7 +109,7 @@ class Page:
         publish_display_data(content, {NOTE: {"control": control}})
 
     def claims(self, *claims: Claim) -> None:
-        """Display claims, and enter them in the ledger."""
+        """Display `claims`, and enter them in the ledger."""
         records = [dataclasses.asdict(claim) for claim in claims]
         publish_display_data({"text/html": claims_html(records)}, {NOTE: {"claims": records}})
 
