@@ -28,6 +28,19 @@ sphinx:
       - sphinx_multitoc_numbering
       - sphinx_exercise
       - sphinx-mathjax-offline
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinxarg.ext
+      - privtab.compendium.autodoc
+    autodoc_default_options: {members: true, inherited-members: true, no-value: true}
+    autodoc_typehints: none  # the docstrings say what each argument is, in words
+    add_module_names: false
+    default_role: literal
+    smartquotes_action: qe  # two hyphens begin a flag, and are no dash
+    napoleon_use_ivar: true
+    napoleon_use_rtype: false
+    nitpick_ignore_regex: [["py:.*", ".*"]]  # a docstring may name a type of another library
+    toc_object_entries_show_parents: hide
     html_theme_options: {navbar_persistent: []}  # the sidebar has the search
     html_context: {default_mode: auto}
     html_show_search_summary: false  # summaries are fetched, which fails for local files

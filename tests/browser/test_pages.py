@@ -1,6 +1,7 @@
 """The built book in real Chromium, from plain files, with every other address blocked."""
 
 import re
+import runpy
 import shutil
 from pathlib import Path
 from urllib.parse import unquote, urlparse
@@ -96,9 +97,21 @@ def test_each_control_works(tab):
 
 
 def test_the_reference_is_generated():
-    entries = {"api": "PrivateCounts", "commands": "--domain-is-public", "parameters": "halvings"}
+    entries = {"commands": "--domain-is-public", "parameters": "halvings"}
     for name, entry in entries.items():
         assert entry in (SITE / "book" / f"{name}.html").read_text()
+
+
+def test_the_api_page_holds_the_public_surface_and_nothing_else(tab):
+    tab.goto((SITE / "book/api.html").as_uri())
+    shown = set(tab.eval_on_selector_all("dt.sig", "all => all.map(each => each.id)"))
+    surface = runpy.run_path(str(Path(__file__).parents[1] / "released/surface.py"))
+    names = dict(surface["python_names"]())
+    del names["privtab.PrivtabError"]  # the page opens with it
+    assert {name for name, arguments in names.items() if arguments is not None} <= shown
+    assert {"privtab.compendium.COLOURS", "privtab.census.CountTable.by_level"} <= shown
+    assert shown <= names.keys()
+    assert not [name for name in tab.locator(".sig-param").all_inner_texts() if name[0] == "_"]
 
 
 def test_search_finds_a_page(tab):

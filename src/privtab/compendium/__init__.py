@@ -1,8 +1,11 @@
 """What a notebook needs in order to be a page of the book."""
 
-from privtab.common.style import COLOURS
+from privtab.common import style
 from privtab.compendium.claims import Claim
 from privtab.compendium.ledger import read_ledger, show_ledger
 from privtab.compendium.page import Page
+
+#: The colour of each method and data set, by name, so that it is the same in every figure.
+COLOURS = style.COLOURS
 
 __all__ = ["COLOURS", "Claim", "Page", "read_ledger", "show_ledger"]

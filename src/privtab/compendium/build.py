@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ import yaml
 from privtab.common.errors import PrivtabError
 from privtab.compendium.controls import activate_controls
 from privtab.compendium.outputs import cell_notes
+from privtab.compendium.parameters import read_parameters
 from privtab.compendium.project import Project
-from privtab.compendium.reference import with_generated_sections
 from privtab.compendium.students import write_students_notebooks
 
 _JUPYTER_BOOK = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()"]
@@ -51,8 +52,8 @@ def build(project: Project, run: str | None = None) -> Path:
 
 def _stage(project: Project, run: str | None, stage: Path) -> None:
     shutil.copytree(project.root / "book", stage / "book")
-    for page in (stage / "book").glob("*.md"):
-        page.write_text(with_generated_sections(page.read_text("utf-8"), project), "utf-8")
+    if (page := stage / "book" / "parameters.md").exists():
+        page.write_text("\n".join([page.read_text("utf-8"), *_parameter_tables(project)]), "utf-8")
     shutil.copy(project.root / "_toc.yml", stage)
     repository = _stage_config(project, stage)
     taught = write_students_notebooks(project, stage / "students")
@@ -70,6 +71,16 @@ def _stage(project: Project, run: str | None, stage: Path) -> None:
         target = stage / "notebooks" / f"{name}.ipynb"
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_text(json.dumps(notebook), encoding="utf-8")
+
+
+def _parameter_tables(project: Project) -> Iterator[str]:
+    for name in project.notebooks():
+        yield f"## {name}\n\n[](../notebooks/{name}.ipynb)\n"
+        yield "| Name | Meaning | Allowed | `paper` | `quick` |\n|---|---|---|---|---|"
+        for each in read_parameters(project.source(name)).values():
+            cells = (f"`{each.name}`", each.meaning, each.allowed, each.paper, each.quick)
+            yield f"| {' | '.join(map(str, cells))} |"
+        yield ""
 
 
 def _stage_config(project: Project, stage: Path) -> str | None:
