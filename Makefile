@@ -23,6 +23,7 @@ test: lint unit nbval quick browser
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 unit: $(READY)
