@@ -32,7 +32,7 @@ sphinx:
       - sphinx.ext.napoleon
       - sphinxarg.ext
       - privtab.compendium.autodoc
-    autodoc_default_options: {members: true, inherited-members: true, no-value: true}
+    autodoc_default_options: {members: true, undoc-members: true, inherited-members: true, no-value: true}
     autodoc_typehints: none  # the docstrings say what each argument is, in words
     add_module_names: false
     default_role: literal

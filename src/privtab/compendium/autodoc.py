@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from sphinx.application import Sphinx
+from sphinx.ext.autodoc import ClassDocumenter
 from sphinx.util.inspect import stringify_signature
 
 # Docstrings are plain text with `code`. Outside code and examples, these marks are not markup.
@@ -12,7 +13,13 @@ _MARKUP = re.compile(r"(>>>.*?\n\n|`+[^`]+`+)(\w?)|(\||\*(?! )|_\b)", re.S)
 _BEFORE_NAPOLEON = 400
 
 
+class _PublicClass(ClassDocumenter):
+    def get_canonical_fullname(self) -> None:
+        """Give no second, internal name, which would clash if two packages export the class."""
+
+
 def setup(app: Sphinx) -> None:
+    app.add_autodocumenter(_PublicClass, override=True)
     app.connect("autodoc-process-docstring", _prepare, priority=_BEFORE_NAPOLEON)
     app.connect("autodoc-process-signature", _public_signature)
     app.connect("autodoc-skip-member", _is_hidden)
