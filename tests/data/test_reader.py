@@ -55,6 +55,7 @@ def read(tmp_path, content, **layout):
         "Survey of 2020\n\n" + text(),
         "# a comment\n# another\n" + text("\t"),
         text(end="\n\n"),
+        text() + "\x1a",
         f"```csv\n{text()}```\n",
         "Exported:,2024-01-31\n" + text(),
         text(rows=[*ROWS[:2], ROWS[0], ["Total", "", "35"], *ROWS[2:]]),
@@ -178,6 +179,7 @@ def test_names_come_from_two_lines_when_asked(tmp_path):
         ("town,job\n" + "A,cook\n" * 9 + "Port A,\nPort B,\n", 11, "The last row, 12"),
         ("town,pay\n,euros\n" + "A,5\n" * 9, 10, "--header-rows 2"),
         ("town,job,pay\n" + "A,cook,5\n" * 9 + "B,co", 10, "Row 11 was cut short"),
+        ("name,job,pay\nLee,cook,5\nSmith, J,cook,\nWu,cook,3", 3, "Row 3 was longer than most"),
         ("town,pay\nA,5\nTotal,5\nB,3\nTotal,3\n", 2, "Row 3 and 1 more were skipped as a total"),
         ("firm,job\nShell,cook\nTotal,clerk\nShell,", 3, "The last row"),
     ],
@@ -244,6 +246,12 @@ def test_statistical_packages(tmp_path, writer, name):
     first, second = "fm" if labels else "12"
     assert table.cells.to_numpy().tolist() == [["01101", "0", first], ["", "", second]]
     assert list(table.cells) == list(frame) and table.facts == (f"{name} file",)
+
+
+def test_stata_s_narrow_floats_keep_their_spelling(tmp_path):
+    frame = pd.DataFrame({"kg": np.float32([61.3, np.nan])})
+    frame.to_stata(file := io.BytesIO(), write_index=False)
+    assert read(tmp_path, file.getvalue()) == [["kg"], ["61.3"], [""]]
 
 
 def test_a_gap_does_not_round_a_parquet_column_s_integers(tmp_path):

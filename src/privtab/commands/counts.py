@@ -12,7 +12,7 @@ from privtab.common.errors import PrivtabError
 if TYPE_CHECKING:
     from privtab.census.table import CountTable
 
-MOST_ROWS = 50_000_000  # about 3 GiB while they are read; more people are given as cells
+MOST_ROWS = 50_000_000  # several GiB while they are read; more people are given as cells
 
 
 def add_counts(parser: argparse.ArgumentParser) -> None:

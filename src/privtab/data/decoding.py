@@ -34,7 +34,7 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
             _refuse_binary(content[:4096].decode("latin-1").rstrip("\0"))
         encoding = _agreed_encoding(content)
     try:
-        text = content.decode(encoding).removeprefix("\ufeff").rstrip("\0\x1a")
+        text = content.decode(encoding).removeprefix("\ufeff").rstrip("\0")
     except LookupError:
         raise PrivtabError(f"There is no encoding named {encoding!r}.") from None
     except UnicodeError as error:

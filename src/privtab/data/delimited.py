@@ -6,9 +6,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+import pyarrow as pa
+import pyarrow.compute
+
 from privtab.common.errors import PrivtabError
 from privtab.data.decoding import decode
-from privtab.data.grids import Grid, Layout, cells_of, require_size
+from privtab.data.grids import Grid, Layout, cells_of, in_blocks, require_size
 from privtab.data.header import COMMENT_MARKS, SEARCHED_ROWS
 
 _SEPARATORS = "\t|;,"  # a tie goes to the first, since commas also occur inside names
@@ -28,14 +31,16 @@ def read_delimited(content: bytes, layout: Layout, most_rows: int) -> Grid:
         raise PrivtabError(f"A separator is one character, or 'tab', not {separator!r}.")
     separator = separator or _header_separator(text, layout.header_row)
     require_size(1, text.count(separator) // (text.count("\n") + text.count("\r") + 1))
-    cells, lengths = cells_of(_rows(text, separator, layout.quotes), most_rows)
+    quoted = '"' in text and layout.quotes != "literal"
+    rows = _quoted_rows(text, separator, checked=layout.quotes is None)
+    cells, lengths = cells_of(in_blocks(rows) if quoted else _split(text, separator), most_rows)
     facts = ("delimited text", f"encoding {encoding}", f"separator {separator!r}")
     guessed = not (layout.encoding or encoding.startswith("utf"))
     notes = (f"Read as {encoding} (see --encoding).",) * guessed
     return Grid(cells, facts, notes, separator, lengths)
 
 
-def _lines(text: str) -> Iterator[str]:
+def _lines(text: str) -> io.TextIOWrapper:
     # StringIO would hold four bytes for each character.
     return io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8", newline="")
 
@@ -59,7 +64,14 @@ def _header_separator(text: str, header_row: int | None) -> str:
     return found.pop() if found else ","
 
 
-def _rows(text: str, separator: str, quotes: str | None) -> Iterator[list[str]]:
+def _split(text: str, separator: str) -> Iterator[pa.Array]:
+    """Without quotes, a line is a row. Splitting it is much faster than parsing it."""
+    file = _lines(text)
+    while lines := file.readlines(2**20):
+        yield pyarrow.compute.split_pattern(pa.array(lines, pa.large_string()), separator)
+
+
+def _quoted_rows(text: str, separator: str, *, checked: bool) -> Iterator[list[str]]:
     lines: list[str] = []  # those of the current row
 
     def recorded() -> Iterator[str]:
@@ -68,20 +80,14 @@ def _rows(text: str, separator: str, quotes: str | None) -> Iterator[list[str]]:
             yield line
 
     reader = csv.reader(
-        recorded() if '"' in text else _lines(text),
-        delimiter=separator,
-        skipinitialspace=separator != " ",
-        quoting=csv.QUOTE_NONE if quotes == "literal" else csv.QUOTE_MINIMAL,
-        strict=True,
+        recorded(), delimiter=separator, skipinitialspace=separator != " ", strict=True
     )
     # An inch mark or a ditto mark, which would close a quote left open in any row above it.
     closing = re.compile(rf'(?:[^"]++|"")*+"(?:{re.escape(separator)}|[\r\n]|$)')
     try:
-        if '"' not in text:  # there is nothing to check
-            yield from reader
         for row in reader:
             swallows = len(lines) > 1 and _look_like_rows(lines, separator, len(row))
-            if quotes is None and (swallows or closing.match(lines[0])):
+            if checked and (swallows or closing.match(lines[0])):
                 raise PrivtabError(
                     f"Line {reader.line_num - len(lines[1:])} has a stray quote, which can join "
                     f"rows into one cell. {_QUOTE_ADVICE}, or --quotes enclose if the file is "

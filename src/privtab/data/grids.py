@@ -5,11 +5,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
@@ -17,9 +18,9 @@ from privtab.data.spreadsheet import without_guard
 
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 2000
-MOST_CELLS = 300_000_000  # about 3 GiB while they are read
+MOST_CELLS = 300_000_000  # several GiB while they are read
 _ROWS_AT_ONCE = 200  # few enough to stay in the processor's cache
-_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\ufeff\u200b\u200e\u200f"))
 
 
 @dataclass(frozen=True)
@@ -119,21 +120,26 @@ def text_column(column: pd.Series) -> "pd.Categorical[Any]":
     return _categorical(codes[places], texts)
 
 
-def cells_of(rows: Iterator[list[str]], most_rows: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
-    """Tidy `rows` of text and pad them. Returns the cells, and the length that each row had."""
+def in_blocks(rows: Iterator[list[str]]) -> Iterator[pa.Array]:
+    """The `rows`, a few at a time, as Arrow lists of text."""
+    while block := list(islice(rows, _ROWS_AT_ONCE)):
+        yield pa.array(block, pa.list_(pa.large_string()))
+
+
+def cells_of(blocks: Iterable[pa.Array], most_rows: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
+    """Tidy and pad `blocks` of rows. Returns the cells, and the length that each row had."""
     lengths: list[int] = []
-
-    def blocks() -> Iterator[Iterable[str]]:
-        while block := list(islice(rows, _ROWS_AT_ONCE)):
-            lengths.extend(map(len, block))
-            require_size(len(lengths), lengths[-1], most_rows)
-            yield chain.from_iterable(block)
-
-    codes, texts = _coded(chain.from_iterable(blocks()))
+    pieces = []
+    for block in blocks:
+        lengths += block.value_lengths().to_numpy().tolist()
+        require_size(len(lengths), lengths[-1], most_rows)
+        pieces.append(block.flatten())
+    written = pa.chunked_array(pieces, pa.large_string()).dictionary_encode().combine_chunks()
+    codes, texts = _coded(written.dictionary.to_pylist())
     width, index = max(lengths, default=0), pd.RangeIndex(1, len(lengths) + 1)
     require_size(len(lengths), width, most_rows)
     padded = np.zeros((len(lengths), width), np.int32)
-    padded[np.arange(width) < np.array(lengths)[:, None]] = codes
+    padded[np.arange(width) < np.array(lengths)[:, None]] = codes[written.indices.to_numpy()]
     columns = {place: _categorical(column, texts) for place, column in enumerate(padded.T)}
     return pd.DataFrame(columns, index), pd.Series(lengths, index)
 
@@ -155,7 +161,7 @@ def _categorical(codes: NDArray[Any], texts: NDArray[Any]) -> "pd.Categorical[An
 def _tidy(text: str) -> str:
     if text.isalnum() and text.isascii():
         return text
-    if not text.isascii() or "\0" in text:
+    if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
     text = text.strip()
     if text.startswith('="') and text.endswith('"'):  # how exports protect leading zeros

@@ -101,9 +101,12 @@ def _statistical(name: str, reader: str, content: bytes, _: str | None, most_row
 
     # SAS keeps its value labels in another file.
     labels = {} if name == "SAS" else {"apply_value_formats": True, "formats_as_category": False}
-    frame = getattr(pyreadstat, reader)(io.BytesIO(content), **labels)[0]
+    read = getattr(pyreadstat, reader)
+    frame, about = read(io.BytesIO(content), row_limit=2 * most_rows, **labels)
     require_size(len(frame), frame.shape[1], most_rows)
-    return _typed(name, frame)
+    # Widened to 64 bits, Stata's 61.3 would read as 61.2999992370605.
+    narrow = [k for k in frame.select_dtypes(float) if about.readstat_variable_types[k] == "float"]
+    return _typed(name, frame.astype(dict.fromkeys(narrow, "float32")))
 
 
 _FORMATS: dict[str, tuple[bytes, Callable[[bytes, str | None, int], Grid]]] = {

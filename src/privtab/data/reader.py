@@ -135,8 +135,12 @@ def _below_header(grid: Grid, layout: Layout, expected: Collection[str]) -> Grid
         kept &= ~marked
     rows = rows[kept]
     if grid.lengths is not None:
-        short = grid.lengths[rows.index] <= named[-1]
-        notes += _note(short, "cut short, and read with empty cells at the end")
+        lengths = grid.lengths[rows.index]
+        notes += _note(lengths <= named[-1], "cut short, and read with empty cells at the end")
+        notes += _note(
+            lengths > max(lengths.median(), named[-1] + 1),
+            "longer than most: see if a cell needs quotes",
+        )
     notes += _doubts(rows) if len(rows) > 2 and len(named) > 1 else []
     header = f"header in row {first}" if first == last else f"header in rows {first} to {last}"
     return replace(

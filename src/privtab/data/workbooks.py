@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from privtab.common.errors import PrivtabError
-from privtab.data.grids import Grid, cells_of, text_of
+from privtab.data.grids import Grid, cells_of, in_blocks, text_of
 
 MOST_UNPACKED_BYTES = 2**30  # a full sheet of a million rows and twenty columns
 _COMPARED_ROWS = 1000
@@ -77,7 +77,7 @@ def _grid(sheets: Sheets, sheet: str | None, most_rows: int, notes: tuple[str, .
     sheet = sheet or next(iter(sheets), "")
     if sheet not in sheets:
         raise PrivtabError(f"There is no sheet {sheet!r}. The sheets are {list(sheets)}.")
-    cells, _ = cells_of(sheets[sheet](), most_rows)
+    cells, _ = cells_of(in_blocks(sheets[sheet]()), most_rows)
     return Grid(cells, ("Excel workbook", f"sheet {sheet!r}"), notes)
 
 
