@@ -1,6 +1,7 @@
 """Turn a text file's bytes into text."""
 
 import codecs
+import io
 import math
 from itertools import filterfalse
 
@@ -50,9 +51,9 @@ def _agreed_encoding(content: bytes) -> str:
     """The top and the bottom of the file must agree, so that no single row decides."""
     samples = [content]
     if not content.startswith(_WIDE_MARKS):
-        lines = list(filterfalse(bytes.isascii, content.splitlines()))
+        lines = list(filterfalse(bytes.isascii, io.BytesIO(content.replace(b"\r", b"\n"))))
         size = min(_SAMPLE_LINES, max(1, len(lines) // 2))
-        samples = [b"\n".join(lines[:size]), b"\n".join(lines[-size:])]
+        samples = [b"".join(lines[:size]), b"".join(lines[-size:])]
     found = {_likeliest_encoding(sample) for sample in samples}
     # Bytes that are valid UTF-8 are so by design, and decoding names the line that is not.
     if "utf-8" in found:

@@ -128,18 +128,18 @@ def in_blocks(rows: Iterator[list[str]]) -> Iterator[pa.Array]:
 
 def cells_of(blocks: Iterable[pa.Array], most_rows: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
     """Tidy and pad `blocks` of rows. Returns the cells, and the length that each row had."""
-    lengths: list[int] = []
-    pieces = []
+    rows, counts, pieces = 0, [np.zeros(0, np.int32)], []
     for block in blocks:
-        lengths += block.value_lengths().to_numpy().tolist()
-        require_size(len(lengths), lengths[-1], most_rows)
-        pieces.append(block.flatten())
-    written = pa.chunked_array(pieces, pa.large_string()).dictionary_encode().combine_chunks()
+        counts.append(block.value_lengths().to_numpy())
+        require_size(rows := rows + len(block), int(counts[-1].max()), most_rows)
+        pieces.append(block.flatten().dictionary_encode())
+    kind = pa.dictionary(pa.int32(), pa.large_string())
+    written, lengths = pa.chunked_array(pieces, kind).combine_chunks(), np.concatenate(counts)
     codes, texts = _coded(written.dictionary.to_pylist())
-    width, index = max(lengths, default=0), pd.RangeIndex(1, len(lengths) + 1)
-    require_size(len(lengths), width, most_rows)
-    padded = np.zeros((len(lengths), width), np.int32)
-    padded[np.arange(width) < np.array(lengths)[:, None]] = codes[written.indices.to_numpy()]
+    width, index = int(lengths.max(initial=0)), pd.RangeIndex(1, rows + 1)
+    require_size(rows, width, most_rows)
+    padded = np.zeros((rows, width), np.int32)
+    padded[np.arange(width) < lengths[:, None]] = codes[written.indices.to_numpy()]
     columns = {place: _categorical(column, texts) for place, column in enumerate(padded.T)}
     return pd.DataFrame(columns, index), pd.Series(lengths, index)
 
