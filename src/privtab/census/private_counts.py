@@ -1,15 +1,24 @@
 """A private release of a hierarchy of counts: measure once, then estimate."""
 
+import math
 from dataclasses import dataclass, field
 
 from privtab.census.estimation import ESTIMATORS, estimate
-from privtab.census.measurement import INVARIANTS, Budget, measure, measured_levels
+from privtab.census.measurement import (
+    INVARIANTS,
+    Measurements,
+    measure,
+    measured_levels,
+    with_invariant,
+)
 from privtab.census.output import CountRelease
 from privtab.census.split import Split
 from privtab.census.table import Array, CountTable
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
+from privtab.privacy.curator import Curator
 from privtab.privacy.ledger import check_budget
+from privtab.privacy.zcdp import rho_of_epsilon
 
 NOISES = ("auto", "laplace", "gaussian")
 
@@ -19,9 +28,21 @@ NOISES = ("auto", "laplace", "gaussian")
 class PrivateCounts:
     """Non-negative whole numbers that add up at every level, under one budget.
 
-    Without `delta` the guarantee is pure DP. With it, `noise="auto"` takes Gaussian noise only if
-    that is the smaller for this depth. `invariant` keeps the "total" or the whole top "table"
-    exact, outside the guarantee. The last three settings exist to measure what each idea gains.
+    Args:
+        epsilon: The whole budget, for one person added or removed.
+        delta: Without it, the guarantee is pure DP.
+        noise: "laplace", "gaussian", or "auto" for Gaussian noise only if that is the smaller.
+        invariant: Keep the "total" or the whole top "table" exact, outside the guarantee. What is
+            then hidden is moving a person, at up to twice `epsilon`.
+        split: How the budget is shared between the levels.
+        merge_only_children: Measure an area that has no siblings together with its parent.
+        estimator: "project", "pool", "shrink" or "link". Each adds an idea to the one before.
+
+    Example:
+        >>> from privtab.census import CountTable, Hierarchy
+        >>> table = CountTable(Hierarchy(("town",), ([0, 2],)), {}, [[120], [80]])
+        >>> round(PrivateCounts(1.0).release(table).ledger.epsilon, 6)
+        1.0
     """
 
     epsilon: float
@@ -42,27 +63,30 @@ class PrivateCounts:
             raise PrivtabError("Gaussian noise cannot give pure DP: give a delta.")
 
     def release(self, table: CountTable, *, seed: int | None = None) -> CountRelease:
-        """With a seed this is an experiment, and its ledger says so."""
+        """Release `table`. With a `seed` this is an experiment, and its ledger says so."""
         merge = self.merge_only_children
-        levels = measured_levels(table.hierarchy, self.invariant, merge).sum()
-        if not levels:
+        measured = measured_levels(table.hierarchy, self.invariant, merge)
+        if not measured.any():
             raise PrivtabError("There is one area, and its table is invariant: nothing is private.")
-        budget = self._budget(levels)
-        measurements = measure(table, budget, self.split, self.invariant, merge, seed)
+        top = table.by_level[0]
+        exact = {None: None, "table": top, "total": top.sum(keepdims=True)}[self.invariant]
+        curator = Curator(table, self.epsilon, self._delta_used(measured.sum()), seed=seed)
+        noisy = measure(curator, table.hierarchy, top.size, self.split, exact, measured, merge)
+        public = "The lists of areas and categories are taken as public."
+        ledger = curator.ledger([public, *table.assumed])
+        ledger = with_invariant(ledger, self.invariant) if self.invariant else ledger
+        measurements = Measurements(*noisy, exact, ledger)
         tables = estimate(table.hierarchy, measurements, self.estimator)
         return CountRelease(table.hierarchy, table.categories, tables, measurements)
 
     def estimate(self, table: CountTable, *, seed: int) -> list[Array]:
-        """The tables of a seeded experiment, as `PaperTopDown.estimate` gives them."""
+        """The estimates of `table` in an experiment with this `seed`, a table for each level."""
         return self.release(table, seed=seed).by_level
 
-    def _budget(self, levels: int) -> Budget:
-        laplace, gaussian = Budget(self.epsilon, None), Budget(self.epsilon, self.delta)
+    def _delta_used(self, levels: int) -> float | None:
+        """None if the noise is to be Laplace."""
         if self.noise == "auto" and self.delta is not None:
-            # Their mean absolute errors are b and 0.8 sigma.
-            return (
-                gaussian
-                if 0.8 * gaussian.scale(1 / levels) < laplace.scale(1 / levels)
-                else laplace
-            )
-        return gaussian if self.noise == "gaussian" else laplace
+            sigma = math.sqrt(levels / (2 * rho_of_epsilon(self.epsilon, self.delta)))
+            # The mean absolute errors of the two noises are 0.8 sigma and the Laplace scale.
+            return self.delta if 0.8 * sigma < levels / self.epsilon else None
+        return self.delta if self.noise == "gaussian" else None

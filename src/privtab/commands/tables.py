@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from privtab.commands.reading import add_layout, layout_of, read
+from privtab.common.errors import PrivtabError
 from privtab.common.methods import METHODS
 
 
@@ -16,7 +17,7 @@ def add_release(parser: argparse.ArgumentParser) -> None:
         "private/ holds the report on it, and may not."
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help="CSV, TSV, Excel or Parquet, with a row per person")
+    add("file", metavar="FILE", help="a table in text, Excel, Parquet, Stata, SPSS or SAS")
     add("--epsilon", type=float, required=True, metavar="E", help="the whole budget")
     add("--delta", type=float, default=1e-9, metavar="D", help="default: 1e-9")
     add("--method", choices=METHODS, default=METHODS[0], help=f"default: {METHODS[0]}")
@@ -28,9 +29,18 @@ def add_release(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="set aside for the report (default: 0.1)",
     )
+    add("--device", default="cpu", metavar="NAME", help="cpu (the default), cuda or auto")
     add_previous(parser)
     _add_shared(parser, "release")
     parser.set_defaults(action=_release)
+
+
+def add_report(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Write the report of a release again, from its saved tables. It spends no budget."
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the output folder of a release")
+    parser.set_defaults(action=_report)
 
 
 def add_assess(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +59,7 @@ def add_compare(parser: argparse.ArgumentParser) -> None:
         "it is outside epsilon."
     )
     add = parser.add_argument
-    add("file", metavar="FILE", help="CSV, TSV, Excel or Parquet, with a row per person")
+    add("file", metavar="FILE", help="a table in text, Excel, Parquet, Stata, SPSS or SAS")
     add(
         "--epsilons",
         type=float,
@@ -75,7 +85,7 @@ def add_schema(parser: argparse.ArgumentParser) -> None:
         "Draft a schema from the private rows. Edit it and set `public: true` before a release "
         "relies on its bounds and categories."
     )
-    parser.add_argument("file", metavar="FILE", help="CSV, TSV, Excel or Parquet")
+    parser.add_argument("file", metavar="FILE", help="a table, as for release")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="a new file (default: print)"
     )
@@ -111,6 +121,11 @@ def _folder(options: argparse.Namespace) -> Path:
     from privtab.common.files import require_unused
 
     folder = options.output or Path(f"{Path(options.file).name.partition('.')[0]}-{options.noun}")
+    if (folder / "public" / "ledger.json").exists():
+        raise PrivtabError(
+            f"{folder} is not an empty folder: it holds a finished release. `privtab report "
+            f"{folder}` writes its report. Releasing into another folder spends epsilon again."
+        )
     require_unused(folder)
     return Path(folder)
 
@@ -121,44 +136,53 @@ def _picked(options: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def _release(options: argparse.Namespace) -> None:
+    from privtab.data.table_schema import public_part
     from privtab.steward import release
+    from privtab.steward.intake import stated
 
     folder, table = _folder(options), read(options.file, layout_of(options))
-    print(f"Fitting {options.method} to {options.file}...", file=sys.stderr)
-    made = release(
-        table, **_picked(options, "epsilon", "delta", "method", "rows", "control", "previous")
-    )
-    print("These names, kinds and formats are taken as public:")
+    schema = stated(options.schema, options.decimal, options.dates)
+    print("These are taken as public. Press Ctrl-C if a person's data is among them.")
+    print(f"  The file: {'; '.join(table.facts)}")
+    print(f"  The column names: {', '.join(map(repr, table.cells))}")
+    for name, field in public_part(schema).columns.items():
+        print(
+            f"  From the schema, {name}: {field}{', with its bounds or values' * bool(field.domain)}"
+        )
+    print(f"Fitting {options.method} to {options.file}...", flush=True)
+    picked = _picked(options, "epsilon", "delta", "method", "rows", "control", "previous", "device")
+    made = release(table, **picked | {"schema": schema})
+    print("The columns of the release:")
     for name, field in made.model.fields.items():
-        print(f"  {name}: {field}")
+        print(f"  {name}: {field}{' (left empty)' * (name in made.model.left_empty)}")
     made.write(folder)
     _print_findings(folder / "private")
     print(f"Only {folder / 'public'} may be published.")
 
 
+def _report(options: argparse.Namespace) -> None:
+    from privtab.steward.releasing import finish_report
+
+    _print_findings(finish_report(options.folder))
+
+
 def _assess(options: argparse.Namespace) -> None:
-    from privtab.data.inference import Conventions
     from privtab.report import Question
     from privtab.steward.assessment import open_case, write_report
+    from privtab.steward.intake import stated
 
     folder = _folder(options)
     question = Question.asked(options.target, options.sensitive, options.keys)
-    real, synthetic = (
-        read(options.file, layout_of(options)),
-        _read_other(options.synthetic, options),
-    )
+    real = read(options.file, layout_of(options))
+    synthetic = _read_other(options.synthetic, options)
     holdout = _read_other(options.holdout, options) if options.holdout else None
-    conventions = Conventions(options.decimal, options.dates)
-    write_report(
-        open_case(real, synthetic, holdout, options.schema, question, conventions), question, folder
-    )
+    schema = stated(options.schema, options.decimal, options.dates)
+    write_report(open_case(real, synthetic, holdout, schema, question), question, folder)
     _print_findings(folder)
 
 
 def _read_other(path: str, options: argparse.Namespace) -> Any:
     """Another tool may have written this file, so the flags apply only if it is unclear without."""
-    from privtab.common.errors import PrivtabError
-
     try:
         return read(path, layout_of(options) if options.header_row == 0 else None)
     except PrivtabError:

@@ -1,5 +1,6 @@
 """A column of a user's table: its kind, how its cells are spelled, and what it may hold."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,9 +8,11 @@ import pandas as pd
 
 from privtab.data.date_format import DateFormat
 from privtab.data.number_format import NumberFormat
-from privtab.data.schema import Column
+from privtab.data.schema import Domain
 
+Format = NumberFormat | DateFormat
 KINDS = ("number", "date", "category", "identifier", "text")
+OTHER = "(other)"  # stands for every value that is too rare to be published
 # In a column of numbers or dates. Among categories only an empty cell is missing: NA is Namibia.
 GAP_MARKS = frozenset(
     {"", "?", "-", "--", ".", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "nil"}
@@ -20,17 +23,13 @@ GAP_MARKS = frozenset(
 @dataclass(frozen=True)
 class Field:
     kind: str
-    format: NumberFormat | DateFormat | None = None  # of a number or a date
+    format: Format | None = None  # of a number or a date
     gap: str = ""  # how a missing number or date is written
-    domain: Column | None = None
+    domain: Domain | None = None
 
     @property
     def withheld(self) -> bool:
         return self.kind in ("identifier", "text")
-
-    @property
-    def step(self) -> float:
-        return 10.0**-self.format.decimals if isinstance(self.format, NumberFormat) else 1.0
 
     def parse(self, cells: pd.Series) -> pd.Series:
         """From categorical text to floats, or to text with NaN for gaps."""
@@ -49,6 +48,7 @@ class Field:
     def __str__(self) -> str:
         if self.format is None:
             return self.kind + (" (left empty)" if self.withheld else "")
-        example = self.format.parse(["2021-01-31 12:00"]) if self.kind == "date" else [1234.1234]
+        examples = self.format.parse(["2021-01-31 12:00", "12:00"])
+        example = next(filter(math.isfinite, examples)) if self.kind == "date" else 1234.1234
         gaps = f", with {self.gap} for a gap" if self.gap else ""
-        return f"{self.kind}, like {self.format.spell(example)[0]}{gaps}"
+        return f"{self.kind}, like {self.format.spell([example])[0]}{gaps}"

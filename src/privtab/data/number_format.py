@@ -2,10 +2,8 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -20,7 +18,9 @@ _PARTS = re.compile(
 _PLAIN = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,' ])(?:\d{2,3}\1)*\d{3})", re.ASCII)
 _TO_WIDE = {code: code + 0xFEE0 for code in map(ord, "0123456789.,-")}
-MOST_DECIMALS = 12
+_LONGEST = 60  # characters; anything longer is text
+MOST_DECIMALS = 12  # with three whole digits, that is all that a float holds
+LARGEST = 1e100  # far beyond any measurement, and its square is still a float
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class NumberFormat:
     suffix: str = ""
     padded: bool = False  # 1.50, not 1.5
     wide: bool = False  # full-width digits
+    scientific: bool = False  # twelve significant digits at any scale, in place of `decimals`
 
     def __post_init__(self) -> None:
         if self.decimal not in (".", ",") or self.thousands not in ("", ".", ",", " ", "'"):
@@ -39,39 +40,23 @@ class NumberFormat:
         if not 0 <= self.decimals <= MOST_DECIMALS:
             raise PrivtabError(f"decimals must be from 0 to {MOST_DECIMALS}, not {self.decimals}.")
 
-    @classmethod
-    def detect(cls, cells: Sequence[str], decimal: str) -> Self | None:
-        """What most of these cells do. Only cells of 1,000 or more show a thousands mark."""
-        parts = [found for cell in cells if (found := _parts(cell))]
-        if len(parts) <= len(cells) / 2:
-            return None
-        wholes, _, fractions = zip(*(p["digits"].partition(decimal) for p in parts), strict=True)
-        powers = [int((p["power"] or "e0")[1:]) for p in parts]
-        places = np.clip(np.array([*map(len, fractions)]) - powers, 0, MOST_DECIMALS)
-        decimals = int(np.quantile(places, 0.98, method="lower"))
-        marks = [(found[1] if (found := _GROUPED.fullmatch(w)) else "") for w in wholes if w[3:]]
-        return cls(
-            decimals,
-            decimal if decimals or "." in marks else ".",
-            _commonest(marks),
-            _commonest(p["prefix"] or "" for p in parts),
-            _commonest(p["suffix"] or "" for p in parts),
-            padded=decimals > 0 and bool(np.mean(places >= decimals) > 0.97),
-            wide=sum(bool(re.search("[０-９]", cell)) for cell in cells) > len(cells) / 2,
-        )
+    @property
+    def step(self) -> float:
+        """The distance between neighbouring values, or 0 if there is none."""
+        return 0.0 if self.scientific else 10.0**-self.decimals
 
     def parse(self, cells: Iterable[str]) -> list[float]:
         """NaN for a cell that is no number, or that has another unit."""
-        plain = _PLAIN.fullmatch if self.decimal == "." else str.isdecimal
+        plain = _PLAIN.fullmatch if self.decimal == "." else str.isdecimal  # the quick way
         values = (float(cell) if plain(cell) else self._parse(cell) for cell in cells)
-        return [value if abs(value) < 1e100 else np.nan for value in values]
+        return [value if abs(value) < LARGEST else np.nan for value in values]
 
     def _parse(self, cell: str) -> float:
         parts = _parts(cell)
         if parts is None or (parts["before"] and parts["after"]):
             return np.nan
         for name, own in (("prefix", self.prefix), ("suffix", self.suffix)):
-            if parts[name] and parts[name].strip() != _narrow(own).strip():
+            if parts[name] and parts[name].strip() != narrow(own).strip():
                 return np.nan
         whole, _, fraction = parts["digits"].partition(self.decimal)
         if grouped := _GROUPED.fullmatch(whole):
@@ -85,45 +70,60 @@ class NumberFormat:
         cells = []
         for value in values:
             digits = f"{abs(value):,.{self.decimals}f}"
-            if self.decimals and not self.padded:
+            if self.scientific:
+                digits = f"{abs(value):,.{MOST_DECIMALS}g}"
+            elif self.decimals and not self.padded:
                 digits = digits.rstrip("0").rstrip(".")
-            sign = "-" if round(value, self.decimals) < 0 else ""
+            sign = "-" if value < 0 and digits.strip("0.") else ""
             cell = f"{sign}{self.prefix}{digits.translate(marks)}"
             cells.append((cell.translate(_TO_WIDE) if self.wide else cell) + self.suffix)
         return cells
 
 
-def decimal_marks(cells: Iterable[str]) -> Counter[str]:
-    """Votes for "." and for ",". A cell such as 1,200 could be either, and votes "1,200"."""
-    votes: Counter[str] = Counter()
-    for parts in filter(None, map(_parts, cells)):
-        digits = parts["digits"]
-        marks = re.findall("[.,]", digits)
-        if len(set(marks)) == 2 or (len(marks) == 1 and not _is_one_group(digits, marks[0])):
-            votes[marks[-1]] += 1
-        elif len(marks) > 1 and _GROUPED.fullmatch(digits):
-            votes["," if marks[0] == "." else "."] += 1
-        elif len(marks) == 1:
-            votes[f"1{marks[0]}200"] += 1
-    return votes
+def is_number(cell: str) -> bool:
+    return _parts(cell) is not None
 
 
-def _is_one_group(digits: str, mark: str) -> bool:
-    return bool((found := _GROUPED.fullmatch(digits)) and found[1] == mark)
+def decimal_mark(cell: str) -> str | None:
+    """The mark that this cell proves, or "1,200" or "1.200" if its one mark could be either."""
+    parts = _parts(cell)
+    if not parts or not (marks := re.findall("[.,]", parts["digits"])):
+        return None
+    grouped = _GROUPED.fullmatch(parts["digits"])
+    if not grouped:
+        return str(marks[-1])
+    return f"1{marks[0]}200" if len(marks) == 1 else "," if marks[0] == "." else "."
 
 
-def _narrow(cell: str) -> str:
+def thousands_mark(cell: str, decimal: str) -> str | None:
+    """None for a number that is too small to show whether it would have one."""
+    whole = parts["digits"].partition(decimal)[0] if (parts := _parts(cell)) else ""
+    return None if not whole[3:] else grouped[1] if (grouped := _GROUPED.fullmatch(whole)) else ""
+
+
+def decimal_places(cell: str, decimal: str) -> tuple[int, bool] | None:
+    """How many digits follow the decimal mark, and whether the last of them is a zero."""
+    if not (parts := _parts(cell)):
+        return None
+    fraction = parts["digits"].partition(decimal)[2]
+    return max(len(fraction) - int((parts["power"] or "e0")[1:]), 0), fraction.endswith("0")
+
+
+def unit(cell: str) -> tuple[str, str, bool] | None:
+    """What stands before and after the digits, and whether those are full-width."""
+    parts, wide = _parts(cell), not cell.isascii() and bool(re.search("[０-９]", cell))
+    return parts and (parts["prefix"] or "", parts["suffix"] or "", wide)
+
+
+def narrow(cell: str) -> str:
+    """With ordinary digits and signs in place of full-width or typeset ones."""
     if cell.isascii():
         return cell
     return unicodedata.normalize("NFKC", cell).translate({0x2212: "-", 0x2019: "'", 0x25B2: "-"})
 
 
 def _parts(cell: str) -> re.Match[str] | None:
-    if len(cell) > 60:
+    if len(cell) > _LONGEST:
         return None
-    cell = _narrow(cell)
+    cell = narrow(cell)
     return _PARTS.fullmatch(f"-{cell[1:-1]}" if cell[:1] + cell[-1:] == "()" else cell)
-
-
-def _commonest(items: Iterable[str]) -> str:
-    return max(sorted(Counter(items).items()), key=lambda pair: pair[1], default=("", 0))[0]

@@ -2,20 +2,30 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from privtab.common.errors import PrivtabError
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """Multiples of `step` from `low` to `high`. A value beyond a bound counts as that bound."""
+    """Public bounds of a column of numbers. A value beyond a bound counts as that bound.
+
+    Attributes:
+        low: The least value.
+        high: The greatest value.
+        step: Values lie at multiples of this above `low`.
+        missing: Whether cells may be empty.
+
+    Example:
+        >>> Quantity(30, 200, step=0.1).missing
+        False
+    """
 
     low: float
     high: float
     step: float = 1
-    missing: bool = False  # whether cells may be empty
+    missing: bool = False
 
     def __post_init__(self) -> None:
         if not (-math.inf < self.low <= self.high < math.inf and 0 < self.step < math.inf):
@@ -25,19 +35,13 @@ class Quantity:
 
 
 @dataclass(frozen=True)
-class BinnedQuantity(Quantity):
-    """Its histogram is cut at these numbers of steps above `low`, and not evenly."""
-
-    cuts: tuple[int, ...] = ()
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "cuts", tuple(self.cuts))
-
-
-@dataclass(frozen=True)
 class Categories:
-    """A value that is not listed is ignored, and is never generated."""
+    """A public list of a column's values. A value that is not listed is ignored, and never generated.
+
+    Attributes:
+        values: Text or numbers, all distinct.
+        missing: Whether cells may be empty.
+    """
 
     values: tuple[str | int | float, ...]
     missing: bool = False
@@ -53,16 +57,5 @@ class Categories:
             raise PrivtabError(f"Categories must be distinct and not empty; got {plain}.")
 
 
-Column = Quantity | Categories
-Schema = Mapping[str, Column]
-
-
-def column_to_dict(column: Column) -> dict[str, Any]:
-    return {"kind": type(column).__name__.lower()} | asdict(column)
-
-
-def column_from_dict(stored: Mapping[str, Any]) -> Column:
-    fields = {name: value for name, value in stored.items() if name != "kind"}
-    kinds = {kind.__name__.lower(): kind for kind in (Quantity, BinnedQuantity, Categories)}
-    column: Column = kinds[stored["kind"]](**fields)
-    return column
+Domain = Quantity | Categories
+Schema = Mapping[str, Domain]

@@ -1,58 +1,86 @@
-"""The editable description of a table, and its YAML file."""
+"""All that a table's holder states about its columns, and the YAML file that holds it."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
+import pydantic
 import yaml
 
 from privtab.common.errors import PrivtabError
 from privtab.common.files import write_atomically
 from privtab.data.date_format import DateFormat
 from privtab.data.decoding import decode
-from privtab.data.fields import KINDS, Field
-from privtab.data.number_format import MOST_DECIMALS, NumberFormat
-from privtab.data.schema import Categories, Column, Quantity
+from privtab.data.fields import KINDS, Field, Format
+from privtab.data.number_format import LARGEST, MOST_DECIMALS, NumberFormat
+from privtab.data.schema import Categories, Domain, Quantity
 
 FORMAT = 1
-MOST_CATEGORIES = 1000
-_MOST_BYTES = 8 << 20
-_FORMATS: dict[str, Any] = {"number": NumberFormat, "date": DateFormat}
+MOST_CATEGORIES = 1000  # each is an input and an output of the model
+_MOST_BYTES = 8 << 20  # many times the largest schema that the limits on a table allow
 _ISO = DateFormat("%Y-%m-%d %H:%M:%S")
 _ADVICE = """\
-# A draft is made from private rows: its bounds and values may describe single people.
-# Replace them by public knowledge, or delete them to have them learned under the budget.
-# Then set `public: true`. Until then, only the kinds and formats are used.
+# A draft is made from private rows: each entry may describe a single person.
+# Replace the entries by public knowledge, or delete them to have them learned under the budget.
+# Then set `public: true`. Until then, a release skips every entry that has bounds or values.
 """
 
 
 @dataclass(frozen=True)
+class Conventions:
+    """Settles what the cells leave open: `decimal` is "." or ",", and `dates` "dmy" or "mdy"."""
+
+    decimal: str | None = None
+    dates: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ",") or self.dates not in (None, "dmy", "mdy"):
+            raise PrivtabError("decimal must be '.' or ',', and dates 'dmy' or 'mdy'.")
+
+
+@dataclass(frozen=True)
 class TableSchema:
-    """Its bounds and categories are used only if `public`. Columns left out are detected."""
+    """What is known of a table's columns without its rows. The rest is learned under the budget.
+
+    Attributes:
+        columns: The kind, format and domain of some or all columns, by name.
+        public: Whether the entries with bounds or values are known without the rows. If not, a
+            release takes them for an unedited draft, and skips them.
+        conventions: The decimal mark and the order of dates, where a command's flags give them.
+
+    Example:
+        >>> schema = TableSchema.from_yaml("columns: {age: {kind: number, low: 0, high: 110}}")
+        >>> schema.columns["age"].domain.high
+        110.0
+    """
 
     columns: Mapping[str, Field]
     public: bool = False
+    conventions: Conventions = field(default=Conventions(), kw_only=True)
 
     def declared_public(self) -> Self:
         """Say that every bound and category here is known without these rows."""
         return replace(self, public=True)
 
     def to_yaml(self) -> str:
+        """The text of the schema's file."""
         columns = {name: field_to_dict(field) for name, field in self.columns.items()}
         content = {"format": FORMAT, "public": self.public, "columns": columns}
         text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=None)
         return text if self.public else _ADVICE + text
 
     def write(self, path: str | PathLike[str]) -> None:
+        """Save the schema as YAML. If `path` exists it is kept, and this is an error."""
         if Path(path).exists():
             raise PrivtabError(f"{path} exists, and is kept. Choose another name.")
         write_atomically(Path(path), self.to_yaml())
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Self:
+        """The schema in the YAML file at `path`."""
         try:
             if Path(path).stat().st_size > _MOST_BYTES:
                 raise PrivtabError(f"A schema may have at most {_MOST_BYTES >> 20} MiB.")
@@ -62,44 +90,55 @@ class TableSchema:
 
     @classmethod
     def from_yaml(cls, text: str) -> Self:
+        """The schema that `text`, the content of a YAML file, describes."""
         try:
-            content = yaml.load(text, _TextLoader)
+            content = _File.checked(yaml.load(text, _TextLoader))
         except (yaml.YAMLError, RecursionError) as error:
             raise PrivtabError(f"This is not valid YAML: {error}") from None
-        _require_keys(content, {"format", "public", "columns"})
-        if (version := _number(content.get("format", FORMAT), "format")) > FORMAT:
-            raise PrivtabError(f"This schema has format {version:g}: it needs a newer privtab.")
-        if not isinstance(content.get("columns"), dict):
-            raise PrivtabError("`columns` must map each column's name to its description.")
+        if content.format > FORMAT:
+            raise PrivtabError(
+                f"This schema has format {content.format}: it needs a newer privtab."
+            )
         columns = {}
-        for name, entry in content["columns"].items():
+        for name, entry in content.columns.items():
             try:
                 columns[name] = field_from_dict(entry)
             except PrivtabError as error:
                 raise PrivtabError(f"column {name!r}: {error}") from None
-        return cls(columns, _flag(content.get("public", False), "public"))
+        return cls(columns, content.public)
 
 
-def schema_of(columns: Mapping[str, Column]) -> TableSchema:
-    """The synthesizers' own kind of schema, which is public by definition."""
-    found = {}
-    for name, column in columns.items():
-        if isinstance(column, Categories):
-            values = tuple(map(str, column.values))
-            found[name] = Field("category", domain=Categories(values, column.missing))
-        elif isinstance(column, Quantity):
-            found[name] = Field("number", domain=column)
-        else:
+SchemaLike = TableSchema | Mapping[str, Domain] | str | PathLike[str] | None
+
+
+def as_schema(schema: SchemaLike) -> TableSchema:
+    """A mapping to `Quantity` and `Categories` is short for a public schema."""
+    if isinstance(schema, str | PathLike):
+        return TableSchema.read(schema)
+    if isinstance(schema, TableSchema):
+        return schema
+    columns = {}
+    for name, domain in (schema or {}).items():
+        if not isinstance(domain, Domain):
             raise PrivtabError(f"schema[{name!r}] must be a Quantity or Categories.")
-    return TableSchema(found, public=True)
+        kind = "number" if isinstance(domain, Quantity) else "category"
+        columns[str(name)] = Field(kind, domain=domain)
+    return TableSchema(columns, public=True)
 
 
-def bounded(field: Field, low: float, high: float, missing: bool) -> Quantity:
-    """The values from `low` to `high` that the field's format can spell."""
-    step = max(field.step, 10.0 ** (math.floor(math.log10(max(abs(low), abs(high), 1))) - 13))
+def public_part(schema: TableSchema) -> TableSchema:
+    """Without the entries of a draft, whose kinds and formats came from private rows too."""
+    kept = {name: each for name, each in schema.columns.items() if schema.public or not each.domain}
+    return replace(schema, columns=kept, public=True)
+
+
+def bounded(format: Format | None, low: float, high: float, missing: bool) -> Quantity:
+    """The values from `low` to `high` that a format can spell. Without one, all that floats can."""
+    own = 1 if isinstance(format, DateFormat) else format.step if format else 0
+    finest = math.floor(math.log10(max(abs(low), abs(high)) or 1)) - MOST_DECIMALS - 1
+    step = max(own, 10.0**finest)
     first, last = math.floor(low / step + 1e-6), math.ceil(high / step - 1e-6)
-    ends = (round(each * step, MOST_DECIMALS) for each in (first, last))
-    return Quantity(next(ends), next(ends), step, missing)
+    return Quantity(float(f"{first * step:.15g}"), float(f"{last * step:.15g}"), step, missing)
 
 
 def field_to_dict(field: Field) -> dict[str, Any]:
@@ -110,7 +149,8 @@ def field_to_dict(field: Field) -> dict[str, Any]:
         ends: list[Any] = [int(x) if x == int(x) else x for x in (domain.low, domain.high)]
         if isinstance(field.format, DateFormat):
             moments = _ISO.spell(each * field.format.seconds for each in ends)
-            ends = [each.removesuffix(" 00:00:00") for each in moments]
+            part = slice(None) if field.format.dated else slice(-len("00:00:00"), None)
+            ends = [each[part].removesuffix(" 00:00:00") for each in moments]
         entry |= {"low": ends[0], "high": ends[1], "missing": domain.missing}
     if field.format is not None:
         usual = asdict(type(field.format)()) | {"decimals": None, "pattern": None}
@@ -118,78 +158,103 @@ def field_to_dict(field: Field) -> dict[str, Any]:
     return entry | ({"gap": field.gap} if field.gap else {})
 
 
-def field_from_dict(entry: Any) -> Field:
-    kind = entry.get("kind") if isinstance(entry, dict) else None
+def field_from_dict(content: Any) -> Field:
+    kind = content.get("kind") if isinstance(content, dict) else None
     if kind not in KINDS:
         raise PrivtabError(f"`kind` must be one of {', '.join(KINDS)}.")
-    if kind not in _FORMATS:
-        _require_keys(entry, {"kind", "values", "missing"} if kind == "category" else {"kind"})
-        return Field(kind, domain=_categories(entry) if "values" in entry else None)
-    settings = {each.name: each.default for each in fields(_FORMATS[kind])}
-    _require_keys(entry, {"kind", "low", "high", "missing", "gap", *settings})
-    read = {bool: _flag, int: lambda value, key: int(_number(value, key)), str: _text}
-    given = {k: read[type(v)](entry[k], k) for k, v in settings.items() if k in entry}
-    field = Field(
-        kind, _FORMATS[kind](**given) if given else None, _text(entry.get("gap", ""), "gap")
-    )
-    if "low" not in entry and "high" not in entry:
-        return field
-    low, high = (_bound(field, entry.get(end), end) for end in ("low", "high"))
-    if low > high:
-        raise PrivtabError("`low` is above `high`.")
-    missing = _flag(entry.get("missing", False), "missing")
-    if kind == "date" and field.format is None:
-        raise PrivtabError("A date with bounds needs its `pattern`, such as '%Y-%m-%d'.")
-    exact = field if field.format else replace(field, format=NumberFormat(MOST_DECIMALS))
-    return replace(field, domain=bounded(exact, low, high, missing))
+    entries: dict[str, type[_Entry]] = {"category": _Category, "number": _Number, "date": _Date}
+    return entries.get(kind, _Entry).checked(content).to_field()
 
 
-def _bound(field: Field, value: Any, key: str) -> float:
-    if field.kind == "number":
-        return _number(value, key)
-    found = (field.format or DateFormat()).parse([_text(value, key)])[0]
-    if math.isnan(found):
-        raise PrivtabError(f"`{key}` must be a date such as 2020-12-31, not {value!r}.")
-    return found
+class _Checked(pydantic.BaseModel, extra="forbid"):
+    @classmethod
+    def checked(cls, content: Any) -> Self:
+        try:
+            return cls.model_validate(content)
+        except pydantic.ValidationError as errors:
+            error, keys = errors.errors()[0], ", ".join(cls.model_fields)
+        key = next(iter(error["loc"]), None)
+        advice = {
+            "model_type": f"Expected a mapping with the keys {keys}.",
+            "extra_forbidden": f"Unknown key {key!r}. The keys are {keys}.",
+            "bool_parsing": f"`{key}` must be true or false.",
+        }
+        raise PrivtabError(advice.get(error["type"], f"`{key}`: {error['msg']}."))
 
 
-def _categories(entry: Mapping[str, Any]) -> Categories:
-    if not isinstance(entry["values"], list) or len(entry["values"]) > MOST_CATEGORIES:
-        raise PrivtabError(f"`values` must be a list of at most {MOST_CATEGORIES:,} categories.")
-    values = [_text(each, "values").strip() for each in entry["values"]]
-    missing = _flag(entry.get("missing", False), "missing") or "" in values
-    return Categories(tuple(filter(None, values)), missing)
+class _File(_Checked):
+    format: int = FORMAT
+    public: bool = False
+    columns: dict[str, Any]
 
 
-def _require_keys(entry: Any, allowed: set[str]) -> None:
-    if not isinstance(entry, dict):
-        raise PrivtabError(f"Expected a mapping with the keys {', '.join(sorted(allowed))}.")
-    if unknown := sorted(set(entry) - allowed):
-        raise PrivtabError(
-            f"Unknown key {unknown[0]!r}. The keys are {', '.join(sorted(allowed))}."
-        )
+class _Entry(_Checked):
+    kind: str
+
+    def to_field(self) -> Field:
+        return Field(self.kind)
 
 
-def _text(value: Any, key: str) -> str:
-    if not isinstance(value, str):
-        raise PrivtabError(f"`{key}` is missing, or is not plain text.")
-    return value
+class _Category(_Entry):
+    values: Annotated[list[str], pydantic.Field(max_length=MOST_CATEGORIES)] | None = None
+    missing: bool = False
+
+    def to_field(self) -> Field:
+        if self.values is None:
+            return Field(self.kind)
+        values = [each.strip() for each in self.values]
+        listed = Categories(tuple(filter(None, values)), self.missing or "" in values)
+        return Field(self.kind, domain=listed)
 
 
-def _number(value: Any, key: str) -> float:
-    try:
-        if abs(number := float(value)) < 1e100:
-            return number
-    except (TypeError, ValueError):
-        pass
-    raise PrivtabError(f"`{key}` must be a finite number, written like 1200.5.")
+class _Ordered(_Entry):
+    low: Any = None
+    high: Any = None
+    missing: bool = False
+    gap: str = ""
+    padded: bool = False
+
+    def _field(self, kind: type[Format]) -> Field:
+        given = self.model_dump(include=self.model_fields_set & set(asdict(kind())))
+        format = kind(**given) if given else None
+        if self.low is None and self.high is None:
+            return Field(self.kind, format, self.gap)
+        if self.low is None or self.high is None:
+            raise PrivtabError("Give both `low` and `high`, or neither.")
+        low, high = self.low, self.high
+        if kind is DateFormat:
+            if format is None:
+                raise PrivtabError("A date with bounds needs its `pattern`, such as '%Y-%m-%d'.")
+            low, high = format.parse([low, high])
+            if math.isnan(low + high):
+                raise PrivtabError("`low` and `high` must be dates such as 2020-12-31.")
+        if low > high:
+            raise PrivtabError("`low` is above `high`.")
+        return Field(self.kind, format, self.gap, bounded(format, low, high, self.missing))
 
 
-def _flag(value: Any, key: str) -> bool:
-    word = str(value).lower() if isinstance(value, str | bool) else ""
-    if word not in ("true", "false", "yes", "no"):
-        raise PrivtabError(f"`{key}` must be true or false.")
-    return word in ("true", "yes")
+class _Number(_Ordered):
+    low: Annotated[float, pydantic.Field(gt=-LARGEST, lt=LARGEST)] | None = None
+    high: Annotated[float, pydantic.Field(gt=-LARGEST, lt=LARGEST)] | None = None
+    decimals: int = 0
+    decimal: str = "."
+    thousands: str = ""
+    prefix: str = ""
+    suffix: str = ""
+    wide: bool = False
+    scientific: bool = False
+
+    def to_field(self) -> Field:
+        return self._field(NumberFormat)
+
+
+class _Date(_Ordered):
+    low: str | None = None
+    high: str | None = None
+    pattern: str = ""
+
+    def to_field(self) -> Field:
+        return self._field(DateFormat)
 
 
 class _TextLoader(yaml.BaseLoader):

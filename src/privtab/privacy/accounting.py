@@ -17,11 +17,20 @@ Accountant = Literal["prv", "rdp"]
 # Opacus's orders stop at 63, which is too few for an epsilon below about a half.
 _ORDERS = [1.1, 1.25, 1.5, 1.75, 2.5, 3.5, *map(int, np.unique(np.geomspace(2, 512, 40).round()))]
 _PRV_PRECISION = 0.005  # as a share of epsilon
+_PRV_LEAST_DELTA = 1e-11  # below it, rounding in the PRV grid can understate epsilon
+_PRV_MOST_EPSILON = 200  # above it, the PRV grid takes gigabytes
+_WHOLE_ORDERS = 50  # above it, rounding an order up costs under 2%, and its sum is then finite
 _SLACK = 0.002  # how much of a budget a search may leave unspent
 
 
 class Gaussian(NamedTuple):
-    """`steps` noisy sums, each over rows that join with probability `sample_rate`."""
+    """A run of the Gaussian mechanism, such as DP-SGD.
+
+    Attributes:
+        noise_multiplier: The noise's standard deviation, divided by the sensitivity.
+        sample_rate: The chance that a row joins each noisy sum.
+        steps: The number of noisy sums.
+    """
 
     noise_multiplier: float
     sample_rate: float = 1.0
@@ -32,7 +41,17 @@ class Gaussian(NamedTuple):
 def epsilon_spent(
     mechanisms: Sequence[Gaussian], delta: float, accountant: Accountant = "prv"
 ) -> float:
-    """An upper bound on the epsilon of all the mechanisms together."""
+    """An upper bound on the epsilon of several mechanisms together.
+
+    Args:
+        mechanisms: Runs of the Gaussian mechanism, all fixed before any of them starts.
+        delta: The chance that the bound may fail.
+        accountant: "prv" is the tighter. Below a delta of 1e-11, "rdp" is used in its place.
+
+    Example:
+        >>> round(epsilon_spent([Gaussian(4.0)], 1e-5, "rdp"), 1)
+        1.0
+    """
     check_budget(1.0, delta)
     if accountant not in ("prv", "rdp"):
         raise PrivtabError(f"accountant must be 'prv' or 'rdp', not {accountant!r}.")
@@ -53,7 +72,7 @@ def _epsilon(mechanisms: tuple[Gaussian, ...], delta: float, accountant: Account
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # advice on orders, and log(0) at a sample rate of 1
         loose = max(float(rdp.get_epsilon(delta, alphas=_ORDERS)), 1e-12)
-        if accountant == "rdp" or loose > 200:
+        if accountant == "rdp" or loose > _PRV_MOST_EPSILON or delta < _PRV_LEAST_DELTA:
             return loose
         try:
             tight = float(prv.get_epsilon(delta, eps_error=max(_PRV_PRECISION * loose, 5e-4)))
@@ -69,7 +88,14 @@ def noise_for_budget(
     plan: Callable[[float], Sequence[Gaussian]],
     accountant: Accountant = "prv",
 ) -> float:
-    """Nearly the least noise for which the mechanisms `plan(noise)` stay within the budget."""
+    """Nearly the least noise multiplier that stays within a budget.
+
+    Args:
+        epsilon: The budget.
+        delta: The chance that the bound may fail.
+        plan: Gives the mechanisms that would run at a noise multiplier.
+        accountant: As in `epsilon_spent`.
+    """
     check_budget(epsilon, delta)
     mechanisms = plan(1.0)
     strength = math.sqrt(
@@ -83,7 +109,14 @@ def noise_for_budget(
 def steps_within_budget(
     epsilon: float, delta: float, *, noise_multiplier: float, sample_rate: float
 ) -> int:
-    """The number of steps after which one more would pass the budget."""
+    """The number of DP-SGD steps after which one more would pass the budget.
+
+    Args:
+        epsilon: The budget.
+        delta: The chance that the bound may fail.
+        noise_multiplier: The noise's standard deviation, divided by the clipping norm.
+        sample_rate: The chance that a row joins a batch.
+    """
     check_budget(epsilon, delta)
 
     def spent(steps: float) -> float:
@@ -103,6 +136,26 @@ def steps_within_budget(
         middle = min(max(int(low * (high / low) ** share), low + 1), high - 1)
         low, high = (middle, high) if spent(middle) <= epsilon else (low, middle)
     return low
+
+
+def training_rho(training: Gaussian, order: float) -> float:
+    """The Rényi divergence of DP-SGD at one order, divided by that order."""
+    from opacus.accountants.analysis.rdp import compute_rdp
+
+    noise, rate, steps = training
+    above = math.ceil(order) if order > _WHOLE_ORDERS else order  # the divergence only grows
+    return float(compute_rdp(q=rate, noise_multiplier=noise, steps=steps, orders=above)) / order
+
+
+def noise_for_rho(rho: float, order: float, sample_rate: float, steps: int) -> float:
+    """The least noise multiplier whose `training_rho` is at most `rho`, to a part in a billion."""
+    high = math.sqrt(steps / rho)  # more than enough, even if every row joins every batch
+    low = sample_rate * high / 2  # too little, even with all that sampling can gain
+    while high > low * (1 + 1e-9):
+        middle = math.sqrt(low * high)
+        enough = training_rho(Gaussian(middle, sample_rate, steps), order) <= rho * (1 - 1e-12)
+        low, high = (low, middle) if enough else (middle, high)
+    return high
 
 
 def _solve(spent: Callable[[float], float], epsilon: float, guess: float) -> float:

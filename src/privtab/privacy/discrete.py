@@ -18,23 +18,39 @@ from privtab.common.errors import PrivtabError
 from privtab.privacy.randomness import Randomness
 
 LARGEST_SCALE = 20_000  # the table of brackets grows with the scale
-_BASE_BITS = 64
-_FAST_BITS = 31
-_GUIDE_SHIFT = _FAST_BITS - 14
-_UNSETTLED = -(2**31)
+_BASE_BITS = 64  # of the ratio between neighbouring masses; rounding it adds under 1e-9 to a scale
+_FAST_BITS = 31  # of a 32-bit word; the other bit is the sign
+_GUIDE_SHIFT = _FAST_BITS - 14  # a guide of 2^14 entries fits the processor's fastest cache
+_UNSETTLED = -(2**31)  # no draw is this large, so it can mark one that needs more bits
 
 
 def discrete_laplace(
     scale: float, count: int, randomness: Randomness | None = None
 ) -> NDArray[np.int32]:
-    """Integers k with mass in proportion to exp(-|k| / scale). A count gets 1 / scale-DP."""
+    """Exact integer noise k, with mass in proportion to exp(-|k| / scale).
+
+    Args:
+        scale: A count with this noise is (1 / scale)-differentially private.
+        count: The number of draws.
+        randomness: By default, the operating system's.
+
+    Example:
+        >>> discrete_laplace(2.0, 1000, Randomness(0)).dtype
+        dtype('int32')
+    """
     return _draw(_law(scale, gaussian=False), count, randomness or Randomness(None))
 
 
 def discrete_gaussian(
     scale: float, count: int, randomness: Randomness | None = None
 ) -> NDArray[np.int32]:
-    """Mass in proportion to exp(-k² / (2 scale²)). A count gets 1 / (2 scale²)-zCDP."""
+    """Exact integer noise k, with mass in proportion to exp(-k² / (2 scale²)).
+
+    Args:
+        scale: A count with this noise is 1 / (2 scale²)-zCDP.
+        count: The number of draws.
+        randomness: By default, the operating system's.
+    """
     return _draw(_law(scale, gaussian=True), count, randomness or Randomness(None))
 
 

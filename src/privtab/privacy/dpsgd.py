@@ -23,9 +23,14 @@ Layer = nn.Linear | nn.Embedding
 class DPSGD:
     """Sets each parameter's `.grad` to a clipped, noised sum over a Poisson batch.
 
-    `losses(batch)` must return one loss per row, each a function of its own row alone. A layer's
-    input has rows on its first axis. Further axes, such as several noise draws, belong to the row:
-    their gradients are summed before clipping.
+    A layer's input has rows on its first axis. Further axes, such as several noise draws, belong
+    to the row: their gradients are summed before clipping.
+
+    Args:
+        network: Made of plain Linear and Embedding layers, each called once.
+        clip: The largest norm of one row's gradient.
+        noise_multiplier: The noise's standard deviation, divided by `clip`.
+        sample_rate: The chance that a row joins a batch.
     """
 
     def __init__(
@@ -42,7 +47,15 @@ class DPSGD:
         self._buffer = torch.empty(0)
 
     def step(self, losses: Callable[[Tensor], Tensor], rows: int, randomness: Randomness) -> None:
-        """An empty batch still gets its noise: skipping it would reveal that it was empty."""
+        """Set the gradients of one step.
+
+        An empty batch still gets its noise: skipping it would reveal that it was empty.
+
+        Args:
+            losses: Gives one loss for each place in a batch, a function of that row alone.
+            rows: The number of rows in the table.
+            randomness: The source of the batch and the noise.
+        """
         first = self._parameters[0]
         batch = torch.from_numpy(randomness.poisson_batch(rows, self.sample_rate)).to(first.device)
         sums = self.clipped_sum(losses, batch)
@@ -52,15 +65,17 @@ class DPSGD:
             parameter.grad = total.add_(noise.view_as(total))
 
     def noise(self, size: int, randomness: Randomness) -> Tensor:
+        """`size` draws of the Gaussian noise of one step, from `randomness`."""
         # The normal quantile function, written with erfinv because torch vectorises that.
         scale = math.sqrt(2) * self.noise_multiplier * self.clip
         return torch.from_numpy(randomness.uniform(size)).mul_(2).sub_(1).erfinv_().mul_(scale)
 
     def clip_factors(self, norms: Tensor) -> Tensor:
+        """What each gradient of these `norms` is multiplied by, to be no longer than the bound."""
         return (self.clip / norms).clamp_(max=1.0)
 
     def clipped_sum(self, losses: Callable[[Tensor], Tensor], batch: Tensor) -> list[Tensor]:
-        """One tensor per parameter: the sum of the rows' gradients, each clipped as a whole."""
+        """For each parameter, the sum over `batch` of the gradients of `losses`, clipped by row."""
         if not len(batch):
             return [torch.zeros_like(each) for each in self._parameters]
         traces = self._trace(losses, batch)

@@ -12,7 +12,7 @@ from privtab.common.errors import PrivtabError
 from privtab.common.files import write_atomically
 from privtab.privacy.ledger import BudgetLedger
 
-Spent = dict[str, tuple[float, float]]  # epsilon and delta, by the id of the release
+Spent = dict[str, dict[str, Any]]  # each release's budget and caveats, by its id
 
 
 def new_id() -> str:
@@ -27,18 +27,13 @@ def read_spent(paths: Iterable[str | PathLike[str]]) -> Spent:
         try:
             stored = json.loads(Path(path).read_bytes())
             ledger = BudgetLedger.from_dict(stored)
-            own = {
-                "id": stored.get("id") or new_id(),
-                "epsilon": ledger.epsilon,
-                "delta": ledger.delta,
-            }
+            own = ledger.to_dict() | {"id": stored.get("id") or new_id()}
             for each in (*stored.get("previous", ()), own):
-                epsilon, delta = spent[str(each["id"])] = (
-                    float(each["epsilon"]),
-                    float(each["delta"]),
-                )
-                if not (0 < epsilon < math.inf and 0 <= delta < 1):
+                budget = {key: float(each[key]) for key in ("epsilon", "delta")}
+                if not (0 < budget["epsilon"] < math.inf and 0 <= budget["delta"] < 1):
                     raise ValueError("a budget is out of range")
+                caveats = {key: each[key] for key in ("neighbours", "outside") if key in each}
+                spent[str(each["id"])] = spent.get(str(each["id"]), {}) | budget | caveats
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise PrivtabError(f"{path} is not a usable privtab ledger ({error}).") from None
         if ledger.experiment:
@@ -47,9 +42,8 @@ def read_spent(paths: Iterable[str | PathLike[str]]) -> Spent:
 
 
 def ledger_record(ledger: BudgetLedger, release_id: str, previous: Spent) -> dict[str, Any]:
-    earlier: list[dict[str, Any]] = [
-        {"id": key, "epsilon": e, "delta": d} for key, (e, d) in previous.items()
-    ]
+    """The content of `ledger.json`. The total holds only under every release's own caveats."""
+    earlier = [{"id": key} | each for key, each in previous.items()]
     record = ledger.to_dict() | {"id": release_id, "previous": earlier}
     total = {
         key: math.fsum(each[key] for each in (record, *earlier)) for key in ("epsilon", "delta")

@@ -26,11 +26,14 @@ def experiments_only() -> Iterator[None]:
 
 
 class Randomness:
-    """Without a seed, every draw comes from operating-system entropy.
+    """The source of all noise. Without a seed, every draw comes from operating-system entropy.
 
     That entropy is read through OpenSSL's cryptographic generator, which the system seeds and
     reseeds, and which is ten times as fast as a system call for each draw.
-    `stream` names independent sequences of one seed.
+
+    Args:
+        seed: None for a release. A number gives a repeatable experiment, with no guarantee.
+        stream: Numbers that name independent sequences of one seed.
     """
 
     def __init__(self, seed: int | None, *stream: int) -> None:
@@ -38,9 +41,11 @@ class Randomness:
             raise PrivtabError("A release is never cached. Give a seed, or run it directly.")
         if seed is not None and seed < 0:
             raise PrivtabError(f"A seed must be 0 or more, not {seed}.")
+        self.seeded = seed is not None
         self._generator = None if seed is None else np.random.default_rng([seed, *stream])
 
     def bytes(self, count: int) -> bytes:
+        """`count` random bytes."""
         return ssl.RAND_bytes(count) if self._generator is None else self._generator.bytes(count)
 
     def integer(self) -> int:
@@ -48,7 +53,7 @@ class Randomness:
         return int.from_bytes(self.bytes(8)) >> 1
 
     def uniform(self, count: int) -> NDArray[np.float64]:
-        """Strictly between 0 and 1."""
+        """`count` numbers, uniform strictly between 0 and 1."""
         # 52 random bits as the mantissa of a float from 1 to 2, then shifted by half a unit.
         bits = np.frombuffer(self.bytes(8 * count), "<u8") >> 12
         bits |= 0x3FF0000000000000
@@ -57,16 +62,21 @@ class Randomness:
         return values
 
     def normal(self, count: int) -> NDArray[np.float64]:
+        """`count` draws from the standard normal distribution, in floating point."""
         return np.asarray(ndtri(self.uniform(count)))
 
     def laplace(self, count: int) -> NDArray[np.float64]:
+        """`count` draws from the Laplace distribution of scale 1, in floating point."""
         return np.log(self.uniform(count)) - np.log(self.uniform(count))
 
     def exponential_choice(self, log_weights: NDArray[np.float64]) -> int:
-        """An index drawn in proportion to exp(log_weights), by the Gumbel-max trick."""
+        """An index drawn in proportion to exp(`log_weights`), by the Gumbel-max trick."""
         return int(np.argmax(log_weights - np.log(-np.log(self.uniform(len(log_weights))))))
 
     def poisson_batch(self, rows: int, rate: float) -> NDArray[np.intp]:
-        """Each row joins by its own coin. Rounding down keeps the true rate within `rate`."""
+        """The places, among `rows`, that join a batch. Each has its own coin, with chance `rate`.
+
+        The chance is rounded down, so it is never more than the accountant assumes.
+        """
         coins = np.frombuffer(self.bytes(4 * rows), "<u4")
         return np.arange(rows) if rate >= 1 else np.flatnonzero(coins < math.floor(rate * 2**32))

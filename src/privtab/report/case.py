@@ -21,7 +21,13 @@ _TABLES = ("real", "synthetic", "control")
 
 @dataclass(frozen=True)
 class Question:
-    """What users will predict, what must stay secret, and what an attacker knows."""
+    """What a report is asked. Whatever is left out is guessed.
+
+    Attributes:
+        target: The column that users will predict.
+        sensitive: The columns that must stay secret.
+        keys: The columns that an attacker knows.
+    """
 
     target: str | None = None
     sensitive: tuple[str, ...] = ()
@@ -29,6 +35,7 @@ class Question:
 
     @classmethod
     def asked(cls, target: str | None, sensitive: Sequence[str], keys: Sequence[str]) -> Self:
+        """A checked question about a `target`, `sensitive` columns and `keys`, given in any form."""
         secret, known = (
             (each,) if isinstance(each, str) else tuple(dict.fromkeys(each))
             for each in (sensitive, keys)
@@ -38,12 +45,22 @@ class Question:
         return cls(target or None, secret, known)
 
     def parameters(self) -> dict[str, Any]:
+        """The question as the parameters of a report's notebook."""
         return {"target": self.target, "sensitive": list(self.sensitive), "keys": list(self.keys)}
 
 
 @dataclass(frozen=True)
 class Case:
-    """`real` is what the synthesizer saw, and `control` is real rows that it never saw."""
+    """The tables that a report is about, with numbers and dates as floats.
+
+    Attributes:
+        real: The rows that the synthesizer saw.
+        synthetic: Its output.
+        control: Real rows that it never saw.
+        fields: How each column was read.
+        notes: Remarks on that reading.
+        ledger: The content of the release's `ledger.json`, if there is one.
+    """
 
     real: pd.DataFrame
     synthetic: pd.DataFrame
@@ -53,6 +70,7 @@ class Case:
     ledger: Mapping[str, Any] | None = None
 
     def save(self, folder: Path) -> None:
+        """Write the case to `tables/` in `folder`. It holds the private rows."""
         (folder / "tables").mkdir()
         for name in _TABLES:
             if (table := getattr(self, name)) is not None:
@@ -63,6 +81,7 @@ class Case:
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
+        """The case that was saved in `folder`."""
         tables = Path(folder, "tables")
         facts = json.loads((tables / "case.json").read_bytes())
         if facts["format"] > FORMAT:

@@ -4,8 +4,8 @@ from privtab.data.table_schema import TableSchema
 from privtab.steward.assessment import Assessment, assess
 from privtab.steward.comparison import compare
 from privtab.steward.drafting import draft_schema
-from privtab.steward.model import TableModel
 from privtab.steward.releasing import Release, release
+from privtab.synthesizers.table_model import TableModel
 
 __all__ = [
     "Assessment",

@@ -10,17 +10,22 @@ import pandas as pd
 
 from privtab.common.files import new_folder
 from privtab.common.versions import versioned
-from privtab.data.inference import Conventions
 from privtab.data.reader import TextTable
+from privtab.data.rows import Table
+from privtab.data.table_schema import SchemaLike, TableSchema
 from privtab.report.case import Case, Question
 from privtab.report.evidence import gather
 from privtab.report.publishing import publish
-from privtab.steward.intake import SchemaLike, as_text_table, take_in, take_in_like
+from privtab.steward.intake import stated, take_in, take_in_like
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """Computed from private rows with no noise. `metrics` is the content of `metrics.json`."""
+    """The evidence on one synthetic table. It is computed from private rows with no noise.
+
+    Attributes:
+        metrics: The content of `metrics.json`.
+    """
 
     metrics: dict[str, Any] = field(repr=False)
     _case: Case = field(repr=False)
@@ -28,10 +33,12 @@ class Assessment:
 
     @classmethod
     def of(cls, case: Case, question: Question) -> Self:
+        """Gather the evidence on a `case`, for a `question`."""
         return cls(gather(case, question), case, question)
 
     @property
     def findings(self) -> list[str]:
+        """The evidence in plain words, the gravest first."""
         return [finding["text"] for finding in self.metrics["findings"]]
 
     def write(self, folder: str | PathLike[str]) -> None:
@@ -39,7 +46,7 @@ class Assessment:
         write_report(self._case, self._question, Path(folder))
 
 
-@versioned(1)
+@versioned(2)
 def assess(
     real: pd.DataFrame | TextTable,
     synthetic: pd.DataFrame | TextTable,
@@ -52,9 +59,26 @@ def assess(
     decimal: str | None = None,
     dates: str | None = None,
 ) -> Assessment:
-    """`real` is what the synthesizer saw, and `holdout` is real rows that it never saw."""
+    """Measure the utility and the risk of a synthetic table from any tool. The result is private.
+
+    Args:
+        real: The rows that the synthesizer saw.
+        synthetic: Its output.
+        holdout: Real rows that it never saw. Without them a leak cannot be measured.
+        schema: A `TableSchema`, the path of one, or a mapping to `Quantity` and `Categories`.
+        target: The column that users will predict.
+        sensitive: The columns that must stay secret.
+        keys: The columns that an attacker knows.
+        decimal: The decimal mark, "." or ",", where the cells leave it open.
+        dates: "dmy" or "mdy", where the cells leave it open.
+
+    Example:
+        >>> real = pd.DataFrame({"age": range(20, 60), "ill": ["no", "yes"] * 20})
+        >>> assess(real, real).metrics["utility"]["marginal_error"]
+        0.0
+    """
     question = Question.asked(target, sensitive, keys)
-    case = open_case(real, synthetic, holdout, schema, question, Conventions(decimal, dates))
+    case = open_case(real, synthetic, holdout, stated(schema, decimal, dates), question)
     return Assessment.of(case, question)
 
 
@@ -62,17 +86,16 @@ def open_case(
     real: pd.DataFrame | TextTable,
     synthetic: pd.DataFrame | TextTable,
     holdout: pd.DataFrame | TextTable | None,
-    schema: SchemaLike,
+    schema: TableSchema,
     question: Question,
-    conventions: Conventions,
 ) -> Case:
-    real, synthetic = as_text_table(real, "real table"), as_text_table(synthetic, "synthetic table")
-    intake = take_in(real, schema, conventions)
+    real, synthetic = Table.of(real, "real table").text, Table.of(synthetic, "synthetic table").text
+    intake = take_in(real, schema)
     intake.require(question)
-    made = take_in_like(intake, synthetic, conventions)
+    made = take_in_like(intake, synthetic, schema.conventions)
     notes, control = [*intake.notes, *made.notes], None
     if holdout is not None:
-        held = take_in_like(intake, as_text_table(holdout, "holdout"), conventions)
+        held = take_in_like(intake, Table.of(holdout, "holdout").text, schema.conventions)
         notes, control = notes + list(held.notes), held.rows
     for name, each in intake.fields.items():
         if each.withheld and name in synthetic.cells:

@@ -1,6 +1,7 @@
 """The privacy-utility frontier of one table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from itertools import product
 from typing import Any
@@ -9,18 +10,17 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import announce
-from privtab.data.inference import Conventions
 from privtab.data.reader import TextTable
+from privtab.data.table_schema import SchemaLike
 from privtab.privacy.ledger import check_budget
-from privtab.report.case import Case, Question
+from privtab.report.case import Question
 from privtab.report.evidence import headline
-from privtab.steward.fitting import fit_table
-from privtab.steward.intake import SchemaLike, as_text_table, take_in
-from privtab.steward.model import method_named
-from privtab.steward.releasing import set_aside
+from privtab.steward.intake import stated
+from privtab.steward.preparation import Preparation
 from privtab.synthesizers.independent import IndependentMarginals
+from privtab.synthesizers.table_model import method_named
 
-_CONTROL = 0.2
+_CONTROL = 0.2  # twice a release's, since only the scores matter here
 
 
 def compare(
@@ -40,6 +40,19 @@ def compare(
     """Headline scores of seeded experiments, with a copy and shuffled columns as landmarks.
 
     The result is private, and choosing a method or a budget from it is outside epsilon.
+
+    Args:
+        table: The private rows.
+        epsilons: The budgets to try.
+        methods: By default "PrivateDiffusion", and "MST" if its library is installed.
+        seeds: The number of fits of each setting.
+        delta: Of every fit.
+        schema: A `TableSchema`, the path of one, or a mapping to `Quantity` and `Categories`.
+        target: The column that users will predict.
+        sensitive: The columns that must stay secret.
+        keys: The columns that an attacker knows.
+        decimal: The decimal mark, "." or ",", where the cells leave it open.
+        dates: "dmy" or "mdy", where the cells leave it open.
     """
     methods = methods or ["PrivateDiffusion", *(["MST"] if find_spec("mbi") else [])]
     if seeds < 1 or not len(epsilons):
@@ -47,34 +60,27 @@ def compare(
     for method, epsilon in product(methods, epsilons):
         method_named(method)
         check_budget(epsilon, delta)
-    intake = take_in(as_text_table(table, "table"), schema, Conventions(decimal, dates))
     question = Question.asked(target, sensitive, keys)
-    intake.require(question)
-    members, control = set_aside(intake.rows, _CONTROL, seed=0)
-
-    def scores(synthetic: pd.DataFrame) -> dict[str, Any]:
-        return headline(Case(members, synthetic, control, intake.fields), question)
-
+    prepared = Preparation.of(table, stated(schema, decimal, dates), question, _CONTROL, seed=0)
+    members = prepared.case.real
     runs, found = list(product(methods, epsilons, range(seeds))), []
     for number, (method, epsilon, seed) in enumerate(runs, 1):
         announce(f"[{number}/{len(runs)}] {method} at epsilon {epsilon:g}")
         label: dict[str, Any] = {"method": method, "epsilon": epsilon, "seed": seed}
         try:
-            model = fit_table(
-                members,
-                intake.fields,
-                **label,
-                delta=delta,
-                target=target,
-                kept_share=1,
-            )
+            model = prepared.fit(method, epsilon, delta, seed)
         except PrivtabError as error:  # a budget too small to learn anything is a result too
             found.append(label | {"failure": str(error)})
         else:
-            found.append(label | scores(model._draw(len(members), seed)))
+            found.append(
+                label | headline(prepared.case_of(model.sample(len(members), seed=seed)), question)
+            )
     if all("failure" in each for each in found):
         raise PrivtabError(found[-1]["failure"])
     shuffled = IndependentMarginals().fit(members).sample(len(members), seed=0)
     for name, synthetic in {"independent": shuffled, "real": members}.items():
-        found.append({"method": name, "seed": 0} | scores(synthetic))
+        found.append(
+            {"method": name, "seed": 0}
+            | headline(replace(prepared.case, synthetic=synthetic), question)
+        )
     return pd.DataFrame(found)

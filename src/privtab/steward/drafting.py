@@ -5,18 +5,28 @@ from dataclasses import replace
 import pandas as pd
 
 from privtab.data.fields import Field
-from privtab.data.inference import Conventions
 from privtab.data.reader import TextTable
+from privtab.data.rows import Table
 from privtab.data.schema import Categories
 from privtab.data.table_schema import MOST_CATEGORIES, TableSchema, bounded
-from privtab.steward.intake import as_text_table, take_in
+from privtab.steward.intake import stated, take_in
 
 
 def draft_schema(
     table: pd.DataFrame | TextTable, *, decimal: str | None = None, dates: str | None = None
 ) -> TableSchema:
-    """Kinds, bounds and categories as they are in the rows. The result is not `public`."""
-    intake = take_in(as_text_table(table, "table"), None, Conventions(decimal, dates))
+    """Kinds, bounds and categories as they are in the rows, to edit. The result is not `public`.
+
+    Args:
+        table: The private rows.
+        decimal: The decimal mark, "." or ",", where the cells leave it open.
+        dates: "dmy" or "mdy", where the cells leave it open.
+
+    Example:
+        >>> print(draft_schema(pd.DataFrame({"fee": ["$1.50", "$20.00"]})).columns["fee"])
+        number, like $1234.12
+    """
+    intake = take_in(Table.of(table).text, stated(None, decimal, dates))
     return TableSchema(
         {
             name: field if field.withheld else _described(field, intake.rows[name])
@@ -27,6 +37,8 @@ def draft_schema(
 
 def _described(field: Field, values: pd.Series) -> Field:
     if field.format is not None:
-        return replace(field, domain=bounded(field, values.min(), values.max(), values.hasnans))
+        return replace(
+            field, domain=bounded(field.format, values.min(), values.max(), values.hasnans)
+        )
     commonest = values.value_counts().index[:MOST_CATEGORIES]
     return replace(field, domain=Categories(tuple(sorted(commonest)), values.hasnans))

@@ -1,8 +1,9 @@
 """A private synthetic copy of a table, with its model and ledger."""
 
 import csv
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,35 +11,34 @@ from typing import Any
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
-from privtab.common.files import new_folder, replacing
+from privtab.common.files import new_folder, replacing, write_atomically
 from privtab.common.methods import METHODS
+from privtab.common.progress import announce
 from privtab.common.versions import versioned
-from privtab.data.inference import Conventions
 from privtab.data.reader import TextTable
+from privtab.data.rows import MOST_ROWS
 from privtab.data.spreadsheet import as_text
+from privtab.data.table_schema import SchemaLike
 from privtab.privacy.ledger import BudgetLedger, check_budget
 from privtab.privacy.ledger_file import ledger_record, new_id, read_spent, write_ledger
-from privtab.privacy.randomness import Randomness
 from privtab.report.case import Case, Question
 from privtab.report.publishing import publish
 from privtab.steward.assessment import Assessment
-from privtab.steward.fitting import fit_table
-from privtab.steward.intake import (
-    MOST_ROWS,
-    Intake,
-    SchemaLike,
-    as_text_table,
-    take_in,
-    with_types_of,
-)
-from privtab.steward.model import TableModel, method_named
+from privtab.steward.intake import stated
+from privtab.steward.preparation import Preparation
+from privtab.synthesizers.table_model import TableModel, method_named, with_types
 
-_CONTROL_STREAM = 8
+_QUESTION = "question.json"
 
 
 @dataclass(frozen=True)
 class Release:
-    """`synthetic`, `model` and `ledger` may be published. The object also holds private rows."""
+    """A finished release. The object also holds the private rows, for its report.
+
+    Attributes:
+        synthetic: The synthetic rows, which may be published.
+        model: Gives more rows, and may be published.
+    """
 
     synthetic: pd.DataFrame = field(repr=False)
     model: TableModel = field(repr=False)
@@ -49,6 +49,7 @@ class Release:
 
     @property
     def ledger(self) -> BudgetLedger:
+        """What was spent, and what was taken as public. It may be published."""
         return self.model.ledger
 
     @property
@@ -58,25 +59,31 @@ class Release:
 
     @property
     def notes(self) -> tuple[str, ...]:
+        """Remarks on how the rows were read. They speak of private rows."""
         return self._case.notes
 
     def assess(self) -> Assessment:
-        """Against the control rows. The result is private."""
+        """Measure the release against the control rows. The result is private."""
         return Assessment.of(self._case, self._question)
 
     def write(self, folder: str | PathLike[str]) -> None:
-        """Make `public/` and `private/`. The release is saved before its report is attempted."""
+        """Make `public/` and `private/` in `folder`. The release is saved before its report."""
         with new_folder(Path(folder)) as scratch:
             _write_csv(scratch / "public" / "synthetic.csv", self._text, self._separator)
             self.model.save(scratch / "public" / "model.npz")
             write_ledger(scratch / "public", self._record)
-            (scratch / "private").mkdir(mode=0o700)
-            self._case.save(scratch / "private")
+            (private := scratch / "private").mkdir(mode=0o700)
+            self._case.save(private)
+            write_atomically(
+                private / "tables" / _QUESTION, json.dumps(self._question.parameters())
+            )
+        advice = f"`privtab report {folder}` finishes the report, and spends no budget"
+        announce(f"{Path(folder, 'public')} is complete. If this stops now, {advice}.")
         try:
-            publish("report", Path(folder, "private"), self._question.parameters())
-        except PrivtabError as error:
+            finish_report(Path(folder))
+        except (PrivtabError, OSError) as error:
             raise PrivtabError(
-                f"{folder}/public is complete, but its report failed: {error}"
+                f"{Path(folder, 'public')} is complete, but its report failed: {error}\n{advice}."
             ) from None
 
     @property
@@ -84,7 +91,17 @@ class Release:
         return dict(self._case.ledger or {})
 
 
-@versioned(1)
+def finish_report(folder: Path) -> Path:
+    """Write the report of a release or an assessment from its saved tables. Returns its folder."""
+    private = folder if (folder / "tables").is_dir() else folder / "private"
+    if not (private / "tables" / "case.json").is_file():
+        raise PrivtabError(f"{folder} is not the output folder of a release.")
+    question = private / "tables" / _QUESTION
+    publish("report", private, json.loads(question.read_bytes()) if question.exists() else {})
+    return private
+
+
+@versioned(2)
 def release(
     table: pd.DataFrame | TextTable,
     *,
@@ -101,11 +118,35 @@ def release(
     decimal: str | None = None,
     dates: str | None = None,
     seed: int | None = None,
+    device: str = "cpu",
 ) -> Release:
-    """(epsilon, delta)-private for one row added or removed. With a seed it is an experiment.
+    """Make a synthetic table that is (epsilon, delta)-private for one row added or removed.
 
-    `control` is the chance that a row is set aside for the report. `previous` names the ledger
-    files of earlier releases of the same people.
+    It sets the control rows aside, and fits the synthesizer `method` to the rest.
+
+    Args:
+        table: The private rows, one for each person.
+        epsilon: The whole budget.
+        delta: The chance that the bound may fail. Keep it well below one over the rows.
+        schema: A `TableSchema`, the path of one, or a mapping to `Quantity` and `Categories`.
+            Whatever it states is taken as public.
+        target: The column that users will predict.
+        sensitive: The columns that must stay secret.
+        keys: The columns that an attacker knows.
+        method: "PrivateDiffusion", "AIM", "MST" or "PrivateGAN".
+        rows: How many to generate. By default a noisy count.
+        control: The chance that a row is set aside for the report.
+        previous: The ledger files of earlier releases of the same people.
+        decimal: The decimal mark, "." or ",", where the cells leave it open.
+        dates: "dmy" or "mdy", where the cells leave it open.
+        seed: With one, this is an experiment that has no guarantee.
+        device: "cpu", "cuda" or "auto", for the methods that train a network.
+
+    Example:
+        >>> table = pd.DataFrame({"ward": ["east", "west"] * 500})
+        >>> made = release(table, epsilon=4, rows=100)
+        >>> sorted(made.synthetic["ward"].unique()), round(made.ledger.epsilon, 6)
+        (['east', 'west'], 4.0)
     """
     check_budget(epsilon, delta)
     method_named(method)
@@ -114,52 +155,33 @@ def release(
     if rows is not None and not 0 < rows <= MOST_ROWS:
         raise PrivtabError(f"rows must be from 1 to {MOST_ROWS:,}, not {rows}.")
     spent = read_spent([previous] if isinstance(previous, str | PathLike) else previous)
-    intake = take_in(as_text_table(table, "table"), schema, Conventions(decimal, dates))
     question = Question.asked(target, sensitive, keys)
-    intake.require(question)
-    members, others = set_aside(intake.rows, control, seed)
-    model = fit_table(
-        members,
-        intake.fields,
-        epsilon=epsilon,
-        delta=delta,
-        method=method,
-        target=target,
-        kept_share=1 - control,
-        seed=seed,
-    )
-    drawn = model._draw(rows, seed)
-    text = model._spell(drawn)
+    prepared = Preparation.of(table, stated(schema, decimal, dates), question, control, seed)
+    model = prepared.fit(method, epsilon, delta, seed, device)
+    text = synthetic = model.sample(rows, seed=seed)
     record = ledger_record(model.ledger, new_id(), spent) | {
         "method": method,
-        "columns": {name: str(each) for name, each in intake.fields.items()},
+        "columns": {name: str(each) for name, each in model.fields.items()},
         "left_empty": model.left_empty,
     }
-    notes = (*intake.notes, *_cautions(model, intake, delta))
-    case = Case(members, drawn, others if len(others) else None, intake.fields, notes, record)
-    synthetic = with_types_of(table, text) if isinstance(table, pd.DataFrame) else text
-    return Release(synthetic, model, text, intake.separator, case, question)
+    if isinstance(table, pd.DataFrame):
+        synthetic = with_types(model, text).set_axis(table.columns, axis=1)
+    case = prepared.case_of(text)
+    case = replace(case, notes=(*case.notes, *_cautions(model, case, delta)), ledger=record)
+    separator = prepared.members.heading.separator or ","
+    return Release(synthetic, model, text, separator, case, question)
 
 
-def set_aside(rows: pd.DataFrame, share: float, seed: int | None) -> list[pd.DataFrame]:
-    """By a coin per row, so that one row's presence changes no other row's part."""
-    aside = Randomness(seed, _CONTROL_STREAM).uniform(len(rows)) < share
-    if aside.all():
-        raise PrivtabError("The table has too few rows: none was left to fit. Give --control 0.")
-    return [rows[part].reset_index(drop=True) for part in (~aside, aside)]
-
-
-def _cautions(model: TableModel, intake: Intake, delta: float) -> list[str]:
-    notes = []
-    if unlearned := [name for name in model.left_empty if intake.rows[name].notna().any()]:
-        notes.append(
+def _cautions(model: TableModel, case: Case, delta: float) -> Iterator[str]:
+    scored = [name for name in model.left_empty if name in case.real]
+    if unlearned := [name for name in scored if case.real[name].notna().any()]:
+        yield (
             "Warning: left empty, since no value was common enough to be learned: "
             f"{', '.join(unlearned)}. "
             "Give their bounds or categories in a public --schema, or raise epsilon."
         )
-    if delta * len(intake.rows) > 0.1:
-        notes.append("Warning: delta should be well below one over the number of rows.")
-    return notes
+    if delta * len(case.real) > 0.1:
+        yield "Warning: delta should be well below one over the number of rows."
 
 
 def _write_csv(path: Path, text: pd.DataFrame, separator: str) -> None:

@@ -8,6 +8,7 @@ from privtab.synthesizers.interface import Synthesizer, synthesize
 from privtab.synthesizers.sdv import CTGAN, TVAE, CopulaGAN
 
 if TYPE_CHECKING:
+    from privtab.synthesizers._mixed_diffusion import kept_signal
     from privtab.synthesizers.marginal_based import AIM, MST
     from privtab.synthesizers.private_diffusion import PrivateDiffusion
     from privtab.synthesizers.private_gan import PrivateGAN
@@ -21,6 +22,7 @@ __getattr__ = lazy_exports(
         "PrivateDiffusion": "private_diffusion",
         "PrivateGAN": "private_gan",
         "TabDDPM": "tabddpm",
+        "kept_signal": "_mixed_diffusion",
     },
 )
 __all__ = [
@@ -34,5 +36,6 @@ __all__ = [
     "PrivateGAN",
     "Synthesizer",
     "TabDDPM",
+    "kept_signal",
     "synthesize",
 ]

@@ -8,12 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from privtab.privacy.coins import Coins
+
 _TIME_FEATURES = 16
 LARGEST_SCORE = 5.2  # of the quantile transform
 
 
 def kept_signal(timesteps: int) -> Tensor:
-    """Alpha-bar after 0, 1, ... `timesteps` steps, on the cosine schedule."""
+    """The share of the signal, alpha-bar, after 0 to `timesteps` steps of the cosine schedule."""
     time = torch.arange(timesteps + 1, dtype=torch.float64) / timesteps
     curve = torch.cos((time + 0.008) / 1.008 * math.pi / 2) ** 2
     alphas = (curve[1:] / curve[:-1]).clamp(min=0.001)
@@ -82,16 +84,14 @@ class MixedDiffusion(nn.Module):
             torch.lerp(self.uniform, noisy, step) * torch.lerp(self.uniform, clean, then)
         )
 
-    def losses(
-        self, numbers: Tensor, codes: Tensor, labels: Tensor, generator: torch.Generator
-    ) -> Tensor:
+    def losses(self, numbers: Tensor, codes: Tensor, labels: Tensor, coins: Coins) -> Tensor:
         """Per row: the noise's mean squared error, plus T times the mean categorical divergence."""
-        time = (self._uniform((len(labels),), generator) * self.timesteps).long() + 1
+        time = (coins.uniform((len(labels),)) * self.timesteps).long() + 1
         time = time.clamp(max=self.timesteps)
         now, then = self.kept[time, None], self.kept[time - 1, None]
-        noise = torch.randn(numbers.shape, generator=generator, device=numbers.device)
+        noise = coins.normal(numbers.shape)
         clean = self.one_hot(codes)
-        noisy = self.one_hot(self._draw(torch.lerp(self.uniform, clean, now), generator))
+        noisy = self.one_hot(self._draw(torch.lerp(self.uniform, clean, now), coins))
         output = self(now.sqrt() * numbers + (1 - now).sqrt() * noise, noisy, time, labels)
         guessed_noise, logits = output.split([self.numbers, len(self.uniform)], 1)
         true = self.posterior(noisy, clean, now, then)
@@ -100,13 +100,11 @@ class MixedDiffusion(nn.Module):
         squared_error = (guessed_noise - noise).square().sum(1) / max(self.numbers, 1)
         return squared_error + divergence * (self.timesteps / max(len(self.sizes), 1))  # type: ignore[no-any-return]
 
-    def generate(
-        self, labels: Tensor, steps: int, generator: torch.Generator
-    ) -> tuple[Tensor, Tensor]:
+    def generate(self, labels: Tensor, steps: int, coins: Coins) -> tuple[Tensor, Tensor]:
         """Ancestral sampling. With fewer steps than timesteps it strides over the rest."""
-        shape, device = (len(labels), self.numbers), labels.device
-        numbers = torch.randn(shape, generator=generator, device=device)
-        codes = self._draw(self.uniform.expand(len(labels), -1), generator)
+        shape = (len(labels), self.numbers)
+        numbers = coins.normal(shape)
+        codes = self._draw(self.uniform.expand(len(labels), -1), coins)
         times = np.linspace(self.timesteps, 0, min(steps, self.timesteps) + 1).round().astype(int)
         for time, earlier in pairwise(times.tolist()):
             now, then, hot = self.kept[time], self.kept[earlier], self.one_hot(codes)
@@ -117,9 +115,9 @@ class MixedDiffusion(nn.Module):
             )
             lost, spread = 1 - now / then, (1 - then) / (1 - now)
             mean = clean * (then.sqrt() * lost / (1 - now)) + numbers * ((1 - lost).sqrt() * spread)
-            fresh = torch.randn(shape, generator=generator, device=device)
+            fresh = coins.normal(shape)
             numbers = mean + (lost * spread).sqrt() * fresh
-            codes = self._draw(self.posterior(hot, self._softmax(logits), now, then), generator)
+            codes = self._draw(self.posterior(hot, self._softmax(logits), now, then), coins)
         return numbers, codes
 
     def _softmax(self, logits: Tensor) -> Tensor:
@@ -128,10 +126,7 @@ class MixedDiffusion(nn.Module):
     def _normalised(self, weights: Tensor) -> Tensor:
         return weights / (weights @ self.same_column)
 
-    def _draw(self, chances: Tensor, generator: torch.Generator) -> Tensor:
-        coins = self._uniform((len(chances), len(self.sizes)), generator)
-        passed = (chances @ self.earlier < coins @ self.membership.T).float() @ self.membership
+    def _draw(self, chances: Tensor, coins: Coins) -> Tensor:
+        drawn = coins.uniform((len(chances), len(self.sizes)))
+        passed = (chances @ self.earlier < drawn @ self.membership.T).float() @ self.membership
         return torch.minimum(passed.long(), self.sizes - 1)
-
-    def _uniform(self, shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
-        return torch.rand(shape, generator=generator, device=self.kept.device)

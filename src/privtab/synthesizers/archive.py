@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from privtab.common.errors import PrivtabError
 from privtab.common.files import replacing
 
-FORMAT = 1
+FORMAT = 2  # format 1 described columns otherwise; see migration.py
 FilePath = str | PathLike[str]
 Arrays = dict[str, NDArray[Any]]
 

@@ -7,7 +7,8 @@ import scipy.linalg
 import torch
 from torch import Tensor, nn
 
-from privtab.synthesizers.cells import Cells, Values
+from privtab.data.number_line import Values
+from privtab.synthesizers.cells import Cells
 
 
 class CellLayout(nn.Module):

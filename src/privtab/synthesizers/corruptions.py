@@ -10,8 +10,10 @@ import torch
 from scipy.special import ndtri
 from torch import Tensor
 
+from privtab.data.number_line import Values
+from privtab.privacy.coins import Coins
 from privtab.synthesizers.cell_network import CellDenoiser, draw_index
-from privtab.synthesizers.cells import Cells, Values
+from privtab.synthesizers.cells import Cells
 
 _TARGET_WEIGHT = 2.0  # of the target's loss, against about a half for each other column
 
@@ -31,11 +33,11 @@ class Masking:
         hot = network.layout.one_hot(torch.where(seen, codes, -1))
         return network(hot @ network.features, seen.float())  # type: ignore[no-any-return]
 
-    def losses(self, codes: Tensor, draws: int, generator: torch.Generator) -> Tensor:
+    def losses(self, codes: Tensor, draws: int, coins: Coins) -> Tensor:
         """Draws come in pairs that hide opposite parts of the row."""
         shape = (len(codes), (draws + 1) // 2, self._columns + 1)
-        coins = torch.rand(shape, generator=generator, device=codes.device)
-        seen = coins[..., 1:] < coins[..., :1]
+        drawn = coins.uniform(shape)
+        seen = drawn[..., 1:] < drawn[..., :1]
         seen = torch.cat([seen, ~seen], 1)[:, :draws]
         weights = ~seen / draws
         if self._last is not None:  # one more draw, which hides that column alone
@@ -90,12 +92,12 @@ class GaussianNoise:
         parts = logits.split(layout.sizes, -1)
         return torch.cat([part - part.detach().amax(-1, keepdim=True) for part in parts], -1)
 
-    def losses(self, codes: Tensor, draws: int, generator: torch.Generator) -> Tensor:
+    def losses(self, codes: Tensor, draws: int, coins: Coins) -> Tensor:
         codes = codes[:, None].expand(-1, draws, -1)
-        layout, on = self._network.layout, {"generator": generator, "device": codes.device}
+        layout = self._network.layout
         clean = layout.one_hot(codes) @ self._points
-        time = self._QUIETEST + (1 - self._QUIETEST) * torch.rand((*codes.shape[:2], 1), **on)  # type: ignore[call-overload]
-        signal, noise = torch.cos(time * math.pi / 2), torch.randn(clean.shape, **on)  # type: ignore[call-overload]
+        time = self._QUIETEST + (1 - self._QUIETEST) * coins.uniform((*codes.shape[:2], 1))
+        signal, noise = torch.cos(time * math.pi / 2), coins.normal(clean.shape)
         noisy = signal * clean + (1 - signal**2).sqrt() * noise
         return layout.cross_entropy(self._predict(noisy, signal), codes).sum(2).mean(1)
 

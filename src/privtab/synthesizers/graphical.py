@@ -10,14 +10,13 @@ import opt_einsum
 from scipy.special import logsumexp
 
 from privtab.common.errors import PrivtabError
-from privtab.synthesizers.cells import Codes, Values
+from privtab.data.columns import Codes
+from privtab.data.number_line import Values
 
 Clique = tuple[int, ...]  # column positions, in rising order
 # Each new marginal makes JAX compile again, and optimising that code costs more than it saves.
-_QUICK_COMPILE = (
-    "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true "
-    "--xla_cpu_use_fusion_emitters=false"
-)
+# XLA aborts on a flag that it does not know, so only its long-standing ones are set.
+_QUICK_COMPILE = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,13 @@ class IndependentMarginals:
     _table: pd.DataFrame | None = field(default=None, init=False, repr=False, compare=False)
 
     def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
+        """Learn from the rows of `table`, and return the model. A `seed` makes it repeatable."""
         require_columns(table, [])
         self._table = table.copy()
         return self
 
     def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
+        """Draw a table of so many `rows`. A `seed` makes it repeatable."""
         if self._table is None:
             raise not_fitted(self)
         require_positive(rows=rows)

@@ -2,56 +2,24 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 
 from privtab.common.errors import require_positive
 from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
-from privtab.privacy.ledger import Charge
-from privtab.privacy.randomness import Randomness
-from privtab.privacy.zcdp import epsilon_of_rho, rho_of_epsilon
-from privtab.synthesizers.cells import UNKNOWN, Codes, Values
+from privtab.data.columns import UNKNOWN, Codes
+from privtab.data.number_line import Values
+from privtab.data.rows import Heading, Rows
+from privtab.privacy.curator import Curator
+from privtab.synthesizers.archive import Arrays
 from privtab.synthesizers.graphical import Clique, Conditional, Estimator, draw, marginal
 from privtab.synthesizers.private import PrivateSynthesizer
 
-
-class _Curator:
-    """The only reader of the private cells. It keeps count of the rho that it spends."""
-
-    def __init__(self, codes: Codes, sizes: list[int], randomness: Randomness) -> None:
-        self.sizes, self.spent = sizes, 0.0
-        self._codes, self._randomness = np.asfortranarray(codes), randomness
-        self._counts: dict[Clique, Values] = {}
-
-    def measure(self, clique: Clique, rho: float) -> tuple[Values, float]:
-        self.spent += rho
-        counts, sigma = self._count(clique), math.sqrt(0.5 / rho)
-        return counts + sigma * self._randomness.normal(counts.size).reshape(counts.shape), sigma
-
-    def select(self, estimates: dict[Clique, Values], rho: float, sigma: float = 0.0) -> Clique:
-        """A marginal that is badly estimated, beyond what noise of scale `sigma` would leave.
-
-        One row moves a score by at most 1, and the exponential mechanism is epsilon^2 / 8 zCDP.
-        """
-        self.spent += rho
-        scores = [
-            np.abs(self._count(clique) - estimate).sum() - _expected_error(sigma, estimate.size)
-            for clique, estimate in estimates.items()
-        ]
-        chosen = self._randomness.exponential_choice(math.sqrt(8 * rho) / 2 * np.array(scores))
-        return list(estimates)[chosen]
-
-    def _count(self, clique: Clique) -> Values:
-        if clique not in self._counts:
-            codes, shape = self._codes[:, clique], [self.sizes[each] for each in clique]
-            cell = np.ravel_multi_index(tuple(codes[(codes != UNKNOWN).all(1)].T), shape)
-            counts = np.bincount(cell, minlength=math.prod(shape))
-            self._counts[clique] = counts.reshape(shape).astype(np.float64)
-        return self._counts[clique]
+_SELECTION_SHARE = 0.1  # of each of AIM's rounds, as in its paper
 
 
 def _expected_error(sigma: float, cells: int) -> float:
@@ -60,44 +28,51 @@ def _expected_error(sigma: float, cells: int) -> float:
 
 @dataclass(kw_only=True)
 class _MarginalBased(PrivateSynthesizer):
-    iterations: int = 1000  # of the final estimate
+    iterations: int = 1000
+    _histogram_share: ClassVar[float]
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(iterations=self.iterations)
 
-    def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
-        randomness = Randomness(seed)
-        opening = self._open(table, randomness)
-        epsilon, delta = opening.epsilon_left, opening.delta_left
-        rho = rho_of_epsilon(epsilon, delta)
-        first = rho * (self._histogram_share() if table.shape[1] > 1 else 1.0)
-        sigma = math.sqrt(table.shape[1] / (2 * first))
-        self._measure_histograms(table, opening, sigma, randomness)
+    def _learn(self, curator: Curator[Rows], heading: Heading, seed: int | None) -> Arrays:
+        scale, _ = self._learn_columns(curator, heading, self._histogram_share, alone=1.0)
         shares = [cells.shares for cells in self._cells.values()]
-        curator = _Curator(self._encode(table), list(map(len, shares)), randomness)
-        estimator = Estimator(curator.sizes, self._rows)
+        estimator = Estimator(list(map(len, shares)), self._rows)
         for column, cells in enumerate(self._cells.values()):
             bins_per_cell = np.count_nonzero(cells.bin_shares) / len(shares[column])
-            estimator.add((column,), self._rows * shares[column], sigma * math.sqrt(bins_per_cell))
+            estimator.add((column,), self._rows * shares[column], scale * math.sqrt(bins_per_cell))
         if len(shares) > 1:
-            self._measure_pairs(curator, estimator, rho - first)
-        if curator.spent > (rho - first) * (1 + 1e-9):
-            raise RuntimeError("The marginals overspent their budget.")
+            self._measure_pairs(curator, estimator)
         model = estimator.fit(self.iterations)
         estimator.close()
-        self._arrays = {" ".join(map(str, each.columns)): each.chances for each in model}
-        spent = min(epsilon_of_rho(first, delta), epsilon)
-        charges = [
-            Charge("histograms and class prior", f"Gaussian, sigma {sigma:.3g}", spent, delta),
-            Charge(
-                "pairs of columns",
-                f"exponential and Gaussian, rho {rho - first:.3g}",
-                epsilon - spent,
-            ),
-        ]
-        self._ledger = self._closed_ledger(opening.charges + charges, seed)
-        return self
+        return {" ".join(map(str, each.columns)): each.chances for each in model}
+
+    def _table(self, rows: Rows, clique: Clique) -> Codes:
+        """A query: the number of rows in each combination of these columns' cells."""
+        names = [list(self._cells)[place] for place in clique]
+        codes, shape = self._encode(rows, names), [len(self._cells[name].shares) for name in names]
+        cell = np.ravel_multi_index(tuple(codes[(codes != UNKNOWN).all(1)].T), shape)
+        return np.bincount(cell, minlength=math.prod(shape)).reshape(shape)
+
+    def _measure(self, curator: Curator[Rows], clique: Clique, rho: float) -> tuple[Values, float]:
+        scale = curator.scale(rho)
+        noisy = curator.count("pairs of columns", lambda rows: self._table(rows, clique), scale)
+        return noisy.astype(float), scale
+
+    def _select(
+        self, curator: Curator[Rows], estimates: dict[Clique, Values], rho: float, scale: float = 0
+    ) -> Clique:
+        """A table that is badly estimated, beyond what noise of this scale would leave."""
+
+        def scores(rows: Rows) -> list[float]:
+            return [
+                np.abs(rows.once(clique, partial(self._table, clique=clique)) - estimate).sum()
+                - _expected_error(scale, estimate.size)
+                for clique, estimate in estimates.items()
+            ]
+
+        return list(estimates)[curator.choose("choice of pairs", scores, rho)]
 
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
         model = [Conditional(tuple(map(int, k.split())), v) for k, v in self._arrays.items()]
@@ -106,60 +81,69 @@ class _MarginalBased(PrivateSynthesizer):
     def _independent(self) -> list[Conditional]:
         return [Conditional((i,), cells.shares) for i, cells in enumerate(self._cells.values())]
 
-    def _histogram_share(self) -> float:
-        raise NotImplementedError
-
-    def _measure_pairs(self, curator: _Curator, estimator: Estimator, rho: float) -> None:
+    def _measure_pairs(self, curator: Curator[Rows], estimator: Estimator) -> None:
         raise NotImplementedError
 
 
-@versioned(1)
+@versioned(2)
 @dataclass(kw_only=True)
 class MST(_MarginalBased):
-    """Measures the pairs of columns that form a maximum spanning tree of dependence."""
+    """Measures the pairs of columns that form a maximum spanning tree of dependence.
 
-    def _histogram_share(self) -> float:
-        return 1 / 3
+    Args:
+        epsilon: The whole budget.
+        delta: The chance that the bound may fail.
+        schema: Public knowledge of the columns, as for `PrivateDiffusion`.
+        cells: The most groups into which the model's view of a number is cut.
+        iterations: Of the final fit of the graphical model.
+    """
 
-    def _measure_pairs(self, curator: _Curator, estimator: Estimator, rho: float) -> None:
-        columns, model = len(curator.sizes), self._independent()
+    _histogram_share = 1 / 3  # the rest is split evenly between choosing and measuring
+
+    def _measure_pairs(self, curator: Curator[Rows], estimator: Estimator) -> None:
+        columns, model = len(self._cells), self._independent()
         pairs = {
             pair: self._rows * marginal(model, pair) for pair in combinations(range(columns), 2)
         }
-        each, component = rho / 2 / (columns - 1), np.arange(columns)
+        each, component = curator.account.left / 2 / (columns - 1), np.arange(columns)
         for _ in range(columns - 1):
             bridges: dict[Clique, Values] = {
                 pair: counts for pair, counts in pairs.items() if len(set(component[[*pair]])) == 2
             }
-            edge = curator.select(bridges, each)
+            edge = self._select(curator, bridges, each)
             component[component == component[edge[0]]] = component[edge[1]]
-            estimator.add(edge, *curator.measure(edge, each))
+            estimator.add(edge, *self._measure(curator, edge, each))
 
 
-@versioned(1)
+@versioned(2)
 @dataclass(kw_only=True)
 class AIM(_MarginalBased):
-    """Measures, round by round, the pair that the model so far gets most wrong.
+    """Measures, round by round, the pair of columns that the model so far gets most wrong.
 
-    The workload is all pairs of columns, with equal weights.
+    Args:
+        epsilon: The whole budget.
+        delta: The chance that the bound may fail.
+        schema: Public knowledge of the columns, as for `PrivateDiffusion`.
+        cells: The most groups into which the model's view of a number is cut.
+        iterations: Of the final fit of the graphical model.
+        rounds_per_column: Sets the most rounds. The original's 16 would take far longer.
+        megabytes: The size of the largest model.
     """
 
-    rounds_per_column: float = 2.0  # at most; the original's 16 would take far longer
-    megabytes: float = 1.0  # largest model
+    rounds_per_column: float = 2.0
+    megabytes: float = 1.0
+    _histogram_share = 0.15
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(rounds_per_column=self.rounds_per_column, megabytes=self.megabytes)
 
-    def _histogram_share(self) -> float:
-        return 0.15
-
-    def _measure_pairs(self, curator: _Curator, estimator: Estimator, rho: float) -> None:
-        columns, model = len(curator.sizes), self._independent()
+    def _measure_pairs(self, curator: Curator[Rows], estimator: Estimator) -> None:
+        columns, model = len(self._cells), self._independent()
         rounds = math.ceil(self.rounds_per_column * columns)
-        each, pairs = rho / rounds, list(combinations(range(columns), 2))
+        each, pairs = curator.account.left / rounds, list(combinations(range(columns), 2))
         for _ in with_progress(range(rounds), "measuring"):
-            left = rho - curator.spent
+            left = curator.account.left
             last = left < 2 * each * (1 - 1e-9)
             each = left if last else each
             sizes = {pair: estimator.megabytes_with(pair) for pair in pairs}
@@ -167,8 +151,9 @@ class AIM(_MarginalBased):
             estimates: dict[Clique, Values] = {
                 pair: self._rows * marginal(model, pair) for pair in pairs if sizes[pair] <= limit
             }
-            pair = curator.select(estimates, 0.1 * each, math.sqrt(0.5 / (0.9 * each)))
-            noisy, sigma = curator.measure(pair, 0.9 * each)
+            measuring = (1 - _SELECTION_SHARE) * each
+            pair = self._select(curator, estimates, each - measuring, curator.scale(measuring))
+            noisy, sigma = self._measure(curator, pair, measuring)
             estimator.add(pair, noisy, sigma)
             if last:
                 return

@@ -1,19 +1,27 @@
-"""What every end-to-end private synthesizer does before and after its own model."""
+"""The pipeline of every end-to-end private synthesizer, around its own model.
+
+`fit` hands the table to a curator. Every later step gets that curator and public facts, and so
+can reach a private row only through a charged, noisy answer.
+"""
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
-from privtab.data.schema import Categories, Column, Schema
-from privtab.data.tables import is_quantity, require_columns
-from privtab.privacy.domain import learn_domain
-from privtab.privacy.ledger import BudgetLedger, Charge, check_budget
-from privtab.privacy.randomness import Randomness
+from privtab.data.columns import Codes, Column
+from privtab.data.inspection import outside_schema
+from privtab.data.rows import Heading, Rows, Table
+from privtab.data.schema import Categories, Quantity
+from privtab.data.table_schema import SchemaLike, TableSchema, as_schema, public_part
+from privtab.privacy.curator import Curator
+from privtab.privacy.histograms import measure_histogram
+from privtab.privacy.ledger import BudgetLedger, check_budget
+from privtab.privacy.survey import MOST_CELLS, open_votes, survey
 from privtab.synthesizers.archive import (
     Arrays,
     FilePath,
@@ -21,33 +29,22 @@ from privtab.synthesizers.archive import (
     read_archive,
     write_archive,
 )
-from privtab.synthesizers.cells import UNKNOWN, Cells, Codes, bin_count, bins_of
+from privtab.synthesizers.cells import Cells
+from privtab.synthesizers.migration import migrated
 
-_COUNT_SHARE, _DOMAIN_SHARE = 0.01, 0.25  # of epsilon
-_MOST_CELLS = 5_000
-
-
-@dataclass
-class Opening:
-    """The first charges: the row count, and whatever the schema leaves out.
-
-    Later settings depend on their answers, so they add to the rest by plain composition, which
-    allows that.
-    """
-
-    rows: float
-    columns: dict[str, Column]
-    charges: list[Charge]
-    epsilon_left: float
-    delta_left: float
+# Rows for each standard deviation of a histogram's noise, if it had all that is left. Below this
+# a model learns little of the links between columns, so the histograms get more of the budget.
+_SMALL_SIGNAL, _SMALL_HISTOGRAM_SHARE = 250, 0.5
+_MOST_LISTED_CELLS = 5000  # a little over what the survey allows itself, for public lists
 
 
 @dataclass(kw_only=True)
 class PrivateSynthesizer:
     epsilon: float
     delta: float = 1e-9
-    schema: Schema | None = None  # public knowledge; columns left out are learned under the budget
-    cells: int = 16  # most cells of a quantity
+    schema: SchemaLike = None
+    cells: int = 16
+    _columns: dict[str, Column] = field(default_factory=dict, init=False, repr=False, compare=False)
     _cells: dict[str, Cells] = field(default_factory=dict, init=False, repr=False, compare=False)
     _arrays: Arrays = field(default_factory=dict, init=False, repr=False, compare=False)
     _ledger: BudgetLedger | None = field(default=None, init=False, repr=False, compare=False)
@@ -56,127 +53,159 @@ class PrivateSynthesizer:
     def __post_init__(self) -> None:
         check_budget(self.epsilon, self.delta)
         require_positive(delta=self.delta or 0, cells=self.cells)
-        for name, column in (self.schema or {}).items():
-            if not isinstance(column, Column):
-                raise PrivtabError(f"schema[{name!r}] must be a Quantity or Categories.")
+        as_schema(self.schema)
 
     @property
     def ledger(self) -> BudgetLedger:
+        """What the fit spent, and what it took as public."""
         if self._ledger is None:
             raise not_fitted(self)
         return self._ledger
 
+    def fit(self, table: pd.DataFrame | Table, *, seed: int | None = None) -> Self:
+        """Spend the whole budget on learning the columns and the model.
+
+        Args:
+            table: The private rows.
+            seed: None for a release. With a seed it is an experiment, and the ledger says so.
+        """
+        curator, heading = self._admit(table, seed)
+        self._arrays = self._learn(curator, heading, seed)
+        self._ledger = curator.ledger(taken_as_public(heading, self._public_schema))
+        return self
+
     def sample(self, rows: int | None = None, *, seed: int | None = None) -> pd.DataFrame:
-        """By default as many rows as the noisy count, since the true count is private."""
-        return self._sample(rows, seed)
+        """Draw synthetic rows, at no cost in privacy.
+
+        Args:
+            rows: By default the noisy count, since the true count is private.
+            seed: Makes the sample repeatable. It has no bearing on the guarantee.
+        """
+        return self._typed(self._text(rows, seed))
 
     def save(self, path: FilePath) -> None:
-        """The file holds only what the ledger covers: no seed, exact count or loss."""
+        """Write the model to `path`. It holds only what the ledger covers, so it is public."""
         write_archive(path, type(self).__name__, self._header(self.ledger), self._arrays)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
+        """The model that was saved at `path`. Loading runs no code from the file."""
         return cls._from_stored(*read_archive(path, cls.__name__))
 
-    @classmethod
-    def _from_stored(cls, header: Mapping[str, Any], arrays: Arrays) -> Self:
-        model = cls(**header["settings"])
-        model._ledger, model._arrays = model._restore(header), arrays
-        model.schema = {name: model._cells[name].column for name in header["public"]} or None
-        return model
-
-    def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
-        """A cell for each row and column."""
+    def _learn(self, curator: Curator[Rows], heading: Heading, seed: int | None) -> Arrays:
+        """Call `_learn_columns`, spend the rest of the budget, and return the model's numbers."""
         raise NotImplementedError
 
-    def _sample(self, rows: int | None, seed: int | None, **options: Any) -> pd.DataFrame:
+    def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
+        """A cell for each row and modelled column."""
+        raise NotImplementedError
+
+    @property
+    def _public_schema(self) -> TableSchema:
+        return public_part(as_schema(self.schema))
+
+    def _admit(
+        self, table: pd.DataFrame | Table, seed: int | None
+    ) -> tuple[Curator[Rows], Heading]:
+        """The last function to see the rows. A warning goes to their holder alone."""
+        self._ledger, table, schema = None, Table.of(table), self._public_schema
+        for message in outside_schema(table.text, schema):
+            warnings.warn(message, stacklevel=3)
+        votes = open_votes(table.heading, schema)
+        curator = Curator(Rows(table), self.epsilon, self.delta, seed=seed, open_votes=votes)
+        return curator, table.heading
+
+    def _learn_columns(
+        self, curator: Curator[Rows], heading: Heading, share: float, alone: float | None = None
+    ) -> tuple[float, bool]:
+        """Survey the columns, and spend `share` of the rest on their histograms.
+
+        `alone` is the share if one column is modelled. Returns the histograms' noise scale, and
+        whether the table is small for its budget.
+        """
+        self._rows, found = survey(curator, heading, self._public_schema)
+        self._columns = {name: each.column for name, each in found.items()}
+        modelled = {name: each for name, each in found.items() if not each.is_empty}
+        part = curator.account.left / len(modelled)
+        small = self._rows < _SMALL_SIGNAL * curator.scale(part)
+        share = max(share, _SMALL_HISTOGRAM_SHARE) if small else share
+        scale = curator.scale(part * (alone if alone and len(modelled) == 1 else share))
+        most, self._cells = min(self.cells, MOST_CELLS // len(modelled) - 1), {}
+        for name, finding in modelled.items():
+            self._columns[name], counts = measure_histogram(curator, name, finding, scale)
+            self._cells[name] = Cells.from_histogram(self._columns[name], counts, most)
+        sizes = {name: len(cells.shares) for name, cells in self._cells.items()}
+        if sum(sizes.values()) > _MOST_LISTED_CELLS:
+            widest = max(sizes, key=sizes.__getitem__)
+            raise PrivtabError(
+                f"The columns have more than {_MOST_LISTED_CELLS:,} cells; {widest!r} has "
+                f"{sizes[widest]:,}. Drop it or group its categories."
+            )
+        return scale, small
+
+    def _encode(self, rows: Rows, names: Any = None) -> Codes:
+        """A part of the curator's queries: the cell of each row, in these columns or in all."""
+        cells = {name: self._cells[name] for name in names or self._cells}
+        codes = [rows.encode(name, c.column.field.format, c.encode) for name, c in cells.items()]
+        return np.column_stack(codes)
+
+    def _text(self, rows: int | None, seed: int | None, **options: Any) -> pd.DataFrame:
         if self._ledger is None:
             raise not_fitted(self)
         rows = round(self._rows) if rows is None else rows
         require_positive(rows=rows)
         rng = np.random.default_rng(seed)
-        codes = self._generate(rows, rng, **options)
-        columns = zip(self._cells.items(), codes.T, strict=True)
-        return pd.DataFrame({name: cells.decode(drawn, rng) for (name, cells), drawn in columns})
+        drawn = zip(self._cells.items(), self._generate(rows, rng, **options).T, strict=True)
+        text = pd.DataFrame({name: cells.decode(codes, rng) for (name, cells), codes in drawn})
+        return text.reindex(columns=list(self._columns), fill_value="")
 
-    def _open(self, table: pd.DataFrame, randomness: Randomness) -> Opening:
-        self._ledger = None
-        public = dict(self.schema or {})
-        _check_table(table, public)
-        epsilon = _COUNT_SHARE * self.epsilon
-        self._rows = max(1.0, float(np.rint(len(table) + randomness.laplace(1)[0] / epsilon)))
-        charges = [Charge("row count", f"Laplace, scale {1 / epsilon:.3g}", epsilon)]
-        if unknown := [name for name in table.columns if name not in public]:
-            share = _DOMAIN_SHARE * self.epsilon, self.delta / 2
-            public |= learn_domain(table, unknown, *share, randomness)
-            charges.append(Charge("bounds and categories", "Gaussian with a threshold", *share))
-        return Opening(
-            self._rows,
-            {name: public[name] for name in table.columns},
-            charges,
-            self.epsilon - sum(charge.epsilon for charge in charges),
-            self.delta - sum(charge.delta for charge in charges),
-        )
-
-    def _measure_histograms(
-        self, table: pd.DataFrame, opening: Opening, sigma: float, randomness: Randomness
-    ) -> None:
-        """A row adds 1 to at most one bin of each column: sensitivity sqrt(columns) in all."""
-        self._cells = {}
-        for name, column in opening.columns.items():
-            bins, size = bins_of(column, table[name]), bin_count(column)
-            counts = np.bincount(bins[bins != UNKNOWN], minlength=size)
-            noisy = np.rint(counts + sigma * randomness.normal(size))
-            self._cells[name] = Cells.from_histogram(column, noisy, sigma, self.cells)
-        sizes = {name: len(cells.shares) for name, cells in self._cells.items()}
-        if sum(sizes.values()) > _MOST_CELLS:
-            widest = max(sizes, key=sizes.__getitem__)
-            raise PrivtabError(
-                f"The columns have more than {_MOST_CELLS:,} cells; {widest!r} has "
-                f"{sizes[widest]:,}. Drop it or group its categories."
-            )
-
-    def _encode(self, table: pd.DataFrame) -> Codes:
-        return np.column_stack([cells.encode(table[name]) for name, cells in self._cells.items()])
-
-    def _closed_ledger(self, charges: list[Charge], seed: int | None) -> BudgetLedger:
-        outside = ["Column names and kinds are taken as public."]
-        if self.schema:
-            outside.append(f"The schema of {', '.join(self.schema)} is taken as public.")
-        outside.append("The settings are taken as chosen without looking at these rows.")
-        return BudgetLedger(tuple(charges), tuple(outside), experiment=seed is not None)
-
-    def _settings(self) -> dict[str, Any]:
-        return portable_settings(self, without="schema")
+    def _typed(self, text: pd.DataFrame) -> pd.DataFrame:
+        typed = {}
+        for name, column in self._columns.items():
+            occupied = self._cells[name].bin_shares > 0 if name in self._cells else None
+            possible = [""] if occupied is None else column.examples(occupied)
+            typed[name] = column.type.convert(text[name], possible)
+        return pd.DataFrame(typed)
 
     def _header(self, ledger: BudgetLedger) -> dict[str, Any]:
+        schema: Any = None if self.schema is None else self._public_schema.to_yaml()
+        if isinstance(self.schema, Mapping):
+            schema = {name: asdict(domain) for name, domain in self.schema.items()}
         return {
-            "settings": self._settings(),
-            "public": list(self.schema or {}),
+            "settings": portable_settings(self, without="schema"),
+            "schema": schema,
             "noisy_rows": self._rows,
+            "columns": {name: column.to_dict() for name, column in self._columns.items()},
             "cells": {name: cells.to_dict() for name, cells in self._cells.items()},
             "ledger": ledger.to_dict(),
         }
 
-    def _restore(self, header: Mapping[str, Any]) -> BudgetLedger:
+    def _restore(self, header: dict[str, Any]) -> BudgetLedger:
+        header = migrated(header)
         self._rows = header["noisy_rows"]
-        self._cells = {name: Cells.from_dict(each) for name, each in header["cells"].items()}
+        self._columns = {name: Column.from_dict(each) for name, each in header["columns"].items()}
+        self._cells = {k: Cells.from_dict(self._columns[k], v) for k, v in header["cells"].items()}
         return BudgetLedger.from_dict(header["ledger"])
 
+    @classmethod
+    def _from_stored(cls, header: dict[str, Any], arrays: Arrays) -> Self:
+        header = migrated(header)
+        if isinstance(schema := header["schema"], str):
+            schema = TableSchema.from_yaml(schema)
+        elif schema:
+            schema = {
+                k: (Categories if "values" in v else Quantity)(**v) for k, v in schema.items()
+            }
+        model = cls(**header["settings"], schema=schema)
+        model._ledger, model._arrays = model._restore(header), arrays
+        return model
 
-def _check_table(table: pd.DataFrame, schema: Schema) -> None:
-    require_columns(table, schema)
-    for name, values in table.items():
-        column = schema.get(str(name))
-        if not isinstance(name, str):
-            raise PrivtabError(f"Column names must be text, not {name!r}.")
-        if values.dtype.kind in "mM":
-            raise PrivtabError(f"{name!r} holds dates or times: convert it to numbers or text.")
-        if column is None:
-            continue
-        if not isinstance(column, Categories) and not is_quantity(values):
-            raise PrivtabError(f"The schema says that {name!r} is a quantity, but it holds text.")
-        # A warning to the data's holder. An error would let one row decide whether there is output.
-        if (bins_of(column, values) == UNKNOWN).any():
-            message = f"{name!r} has gaps or categories that its schema lacks; they are ignored."
-            warnings.warn(message, stacklevel=2)
+
+def taken_as_public(heading: Heading, schema: TableSchema) -> list[str]:
+    """The statements of a ledger's `outside`. None of them depends on a row."""
+    facts = ["The column names, and a file's encoding, separator and header line, are public."]
+    if declared := [name for name, dtype in (heading.dtypes or {}).items() if dtype]:
+        facts.append(f"The declared dtypes of {', '.join(declared)} are taken as public.")
+    if schema.columns:
+        facts.append(f"What the schema says of {', '.join(schema.columns)} is declared public.")
+    return [*facts, "The settings are taken as chosen without looking at these rows."]

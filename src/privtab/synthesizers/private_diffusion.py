@@ -9,14 +9,17 @@ import torch
 
 from privtab.common.errors import PrivtabError, require_positive
 from privtab.common.versions import versioned
-from privtab.data.tables import require_columns
+from privtab.data.columns import Codes
+from privtab.data.rows import Rows, Table
 from privtab.privacy.accounting import Gaussian
+from privtab.privacy.coins import Coins
+from privtab.privacy.curator import Curator
 from privtab.privacy.randomness import Randomness
-from privtab.synthesizers.archive import FilePath
+from privtab.synthesizers.archive import Arrays, FilePath, portable_settings
 from privtab.synthesizers.cell_network import CellDenoiser
-from privtab.synthesizers.cells import Codes
 from privtab.synthesizers.corruptions import GaussianNoise, Masking
 from privtab.synthesizers.interface import chunk_sizes
+from privtab.synthesizers.private import taken_as_public
 from privtab.synthesizers.private_network import PrivateNetwork
 from privtab.synthesizers.training import (
     Checkpoint,
@@ -29,22 +32,56 @@ from privtab.synthesizers.training import (
 )
 
 _WEIGHTS_STREAM = 2
+_MOST_REVERSE_STEPS = 40  # a wider table reveals several columns at once, to keep sampling quick
 
 
-@versioned(1)
+@versioned(2)
 @dataclass(kw_only=True)
 class PrivateDiffusion(PrivateNetwork):
-    """(epsilon, delta)-private for one row added or removed. See `ledger` after `fit`."""
+    """A diffusion model that is (epsilon, delta)-private for one row added or removed.
 
-    target: str | None = None  # a column that users will predict; it gets extra care
+    A table that is small for its budget gives the histograms at least half of what the survey
+    leaves, and trains for at most 200 steps at a learning rate of at most 0.01.
+
+    Args:
+        epsilon: The whole budget, from reading the columns to the last training step.
+        delta: The chance that the bound may fail. Keep it well below one over the rows.
+        schema: Public knowledge of the columns: a `TableSchema`, the path of one, or a mapping
+            to `Quantity` and `Categories`. What it leaves out is learned under the budget.
+        cells: The most groups into which the network's view of a number is cut.
+        steps: Of DP-SGD.
+        batch_size: On average. It shrinks to the noisy row count.
+        learning_rate: At the start. It falls to zero in a straight line.
+        width: Of the hidden layer.
+        clip: The largest norm of one row's gradient.
+        histogram_share: Of the budget that is left once the columns are known.
+        accountant: Has no effect. The noise depends on earlier noisy answers, and only a Rényi
+            filter covers that.
+        device: "cpu", "cuda" or "auto".
+        target: A column that users will predict. It gets extra care.
+        process: "masking" hides whole cells, and "gaussian" adds noise to them.
+        draws: Corruptions of each row in a step. They cost time, not privacy.
+        waves: Smooth features of a number.
+        ema: The decay of a running average of the weights. With 0 the last weights are kept.
+
+    Example:
+        >>> table = pd.DataFrame({"age": range(20, 70), "ill": ["no", "yes"] * 25}).sample(
+        ...     2000, replace=True, random_state=0
+        ... )
+        >>> model = PrivateDiffusion(epsilon=4, steps=10).fit(table)
+        >>> model.sample(100).shape, round(model.ledger.epsilon, 6)
+        ((100, 2), 4.0)
+    """
+
+    target: str | None = None
     steps: int = 600
     batch_size: int = 1024
     learning_rate: float = 0.02
     width: int = 48
     clip: float = 10.0
     process: Literal["masking", "gaussian"] = "masking"
-    draws: int = 2  # corruptions of each row in a step; they cost time, not privacy
-    waves: int = 5  # smooth features of a quantity
+    draws: int = 2
+    waves: int = 5
     ema: float = 0.0
 
     def __post_init__(self) -> None:
@@ -58,46 +95,64 @@ class PrivateDiffusion(PrivateNetwork):
             raise PrivtabError(f"ema must be at least 0 and below 1, not {self.ema}.")
 
     def fit(
-        self, table: pd.DataFrame, *, seed: int | None = None, checkpoint: FilePath | None = None
+        self,
+        table: pd.DataFrame | Table,
+        *,
+        seed: int | None = None,
+        checkpoint: FilePath | None = None,
     ) -> Self:
-        """Without a seed this is a release. With one it is an experiment, and the ledger says so.
+        """Spend the whole budget on learning the columns and the model.
 
-        With `checkpoint`, an interrupted fit continues from that file, and a finished one is
-        returned as it was.
+        Args:
+            table: The private rows.
+            seed: None for a release. With a seed it is an experiment, and the ledger says so.
+            checkpoint: A private file from which an interrupted fit continues. A finished fit is
+                returned as it was.
         """
-        self._ledger, device = None, resolve_device(self.device)
-        require_columns(table, [] if self.target is None else [self.target])
-        saved = Checkpoint(checkpoint, table, [self._settings(), self.schema, seed])
-        if saved.header:
-            training, ledger = Gaussian(*saved.header["accountant"]), self._restore(saved.header)
-        else:
-            training, ledger = self._prepare(table, seed)
-            saved.save(self._header(ledger) | {"accountant": training}, {})
-        network, process = self._build(Randomness(seed, _WEIGHTS_STREAM).integer())
-        codes = torch.from_numpy(self._encode(table)).to(device)
-
-        def losses(batch: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
-            return process.losses(codes[batch], self.draws, generator)
-
-        schedule = Schedule(
-            steps=training.steps,
-            sample_rate=training.sample_rate,
-            expected_batch=training.sample_rate * self._rows,
-            learning_rate=self.learning_rate,
-            noise_multiplier=training.noise_multiplier,
-            clip=self.clip,
-            ema=self.ema,
+        resolve_device(self.device)
+        curator, heading = self._admit(table, seed)
+        if self.target is not None and self.target not in heading.names:
+            raise PrivtabError(f"The table has no column {self.target!r}.")
+        settings = [portable_settings(self, without="schema"), self.schema, seed]
+        saved = Checkpoint(
+            checkpoint, table.text.cells if isinstance(table, Table) else table, settings
         )
-        train(network, losses, len(table), schedule, seed, saved)
-        self._arrays, self._ledger = weights_of(network), ledger
+        if saved.header:
+            ledger = self._restore(saved.header)
+            curator.resume_training(Gaussian(*saved.header["accountant"]))
+        else:
+            training, rate = self._plan_training(curator, heading)
+            ledger = curator.ledger(taken_as_public(heading, self._public_schema))
+            saved.save(self._header(ledger) | {"accountant": training, "learning_rate": rate}, {})
+        self._arrays, self._ledger = self._train(curator, saved, seed), ledger
         return self
 
     def sample(
         self, rows: int | None = None, *, seed: int | None = None, reverse_steps: int | None = None
     ) -> pd.DataFrame:
-        """Fewer `reverse_steps` are faster and cruder. Masking takes one per column at most."""
+        """Draw synthetic rows, at no cost in privacy.
+
+        Args:
+            rows: By default the noisy count, since the true count is private.
+            seed: Makes the sample repeatable. It has no bearing on the guarantee.
+            reverse_steps: Fewer are faster and cruder. Masking takes one for each column at most,
+                and by default 40 at most.
+        """
         require_positive(reverse_steps=1 if reverse_steps is None else reverse_steps)
-        return self._sample(rows, seed, steps=reverse_steps)
+        return self._typed(self._text(rows, seed, steps=reverse_steps))
+
+    def _train(self, curator: Curator[Rows], saved: Checkpoint, seed: int | None) -> Arrays:
+        network, process = self._build(Randomness(seed, _WEIGHTS_STREAM).integer())
+        _, rate, steps = saved.header["accountant"]
+        learning_rate = saved.header.get("learning_rate", self.learning_rate)
+
+        def losses(codes: torch.Tensor, coins: Coins) -> torch.Tensor:
+            return process.losses(codes, self.draws, coins)
+
+        set_gradients = curator.gradients(network, self._encode, losses, self.clip)
+        schedule = Schedule(steps, rate * self._rows, learning_rate, self.ema)
+        train(network, set_gradients, schedule, saved)
+        return weights_of(network)
 
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
         network, process = self._build(0)
@@ -105,8 +160,9 @@ class PrivateDiffusion(PrivateNetwork):
         generator = torch.Generator(resolve_device(self.device)).manual_seed(
             int(rng.integers(2**62))
         )
+        steps = options.get("steps") or (_MOST_REVERSE_STEPS if self.process == "masking" else None)
         with torch.no_grad():
-            parts = [process.generate(n, options["steps"], generator) for n in chunk_sizes(rows)]
+            parts = [process.generate(n, steps, generator) for n in chunk_sizes(rows)]
         return torch.cat(parts).cpu().numpy()
 
     def _build(self, seed: int) -> tuple[CellDenoiser, Masking | GaussianNoise]:
@@ -115,5 +171,5 @@ class PrivateDiffusion(PrivateNetwork):
         network.to(resolve_device(self.device))
         if self.process == "gaussian":
             return network, GaussianNoise(network, columns)
-        last = None if self.target is None else list(self._cells).index(self.target)
+        last = list(self._cells).index(self.target) if self.target in self._cells else None
         return network, Masking(network, last)

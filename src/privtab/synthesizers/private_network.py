@@ -1,25 +1,25 @@
-"""The budget of a synthesizer that measures histograms and then trains by DP-SGD."""
+"""What the synthesizers that train by DP-SGD share."""
 
-import math
 from dataclasses import dataclass
 
-import pandas as pd
-
 from privtab.common.errors import PrivtabError, require_positive
-from privtab.privacy.accounting import Accountant, Gaussian, epsilon_spent, noise_for_budget
-from privtab.privacy.ledger import BudgetLedger, Charge
-from privtab.privacy.randomness import Randomness
+from privtab.data.rows import Heading, Rows
+from privtab.privacy.accounting import Accountant, Gaussian
+from privtab.privacy.curator import Curator
 from privtab.synthesizers.private import PrivateSynthesizer
+
+# On a table that is small for its budget, longer or faster training only fits the noise.
+_SMALL_STEPS, _SMALL_LEARNING_RATE = 200, 0.01
 
 
 @dataclass(kw_only=True)
 class PrivateNetwork(PrivateSynthesizer):
     steps: int
-    batch_size: int  # on average; it shrinks to the noisy row count
+    batch_size: int
     learning_rate: float
     width: int
     clip: float
-    histogram_share: float = 0.15  # roughly, of the squared budget
+    histogram_share: float = 0.15
     accountant: Accountant = "prv"
     device: str = "auto"
 
@@ -30,27 +30,9 @@ class PrivateNetwork(PrivateSynthesizer):
         if not 0 < self.histogram_share < 1:
             raise PrivtabError(f"histogram_share must be in (0, 1), not {self.histogram_share}.")
 
-    def _prepare(self, table: pd.DataFrame, seed: int | None) -> tuple[Gaussian, BudgetLedger]:
-        """Pay for everything but training. Returns the training's mechanism and the full ledger."""
-        randomness = Randomness(seed)
-        opening = self._open(table, randomness)
-        rate = min(1.0, self.batch_size / opening.rows)
-        odds = self.histogram_share / (1 - self.histogram_share)
-
-        def plan(noise: float) -> list[Gaussian]:
-            histograms = Gaussian(noise / (rate * math.sqrt(self.steps * odds)))
-            return [histograms, Gaussian(noise, rate, self.steps)]
-
-        # Both are fixed before either runs, so the accountant may compose them tightly.
-        epsilon, delta = opening.epsilon_left, opening.delta_left
-        histograms, training = plan(noise_for_budget(epsilon, delta, plan, self.accountant))
-        sigma = histograms.noise_multiplier * math.sqrt(table.shape[1])
-        self._measure_histograms(table, opening, sigma, randomness)
-        first = min(epsilon_spent([histograms], delta, self.accountant), epsilon)
-        described = f"DP-SGD, {self.steps} steps, rate {rate:.3g}, noise {training[0]:.3g}"
-        charges = [
-            *opening.charges,
-            Charge("histograms and class prior", f"Gaussian, sigma {sigma:.3g}", first, delta),
-            Charge("training", described, epsilon - first),
-        ]
-        return training, self._closed_ledger(charges, seed)
+    def _plan_training(self, curator: Curator[Rows], heading: Heading) -> tuple[Gaussian, float]:
+        """Learn the columns, and pay for the training. Returns it, with its learning rate."""
+        _, small = self._learn_columns(curator, heading, self.histogram_share)
+        steps = min(self.steps, _SMALL_STEPS) if small else self.steps
+        training = curator.pay_for_training(min(1.0, self.batch_size / self._rows), steps)
+        return training, min(self.learning_rate, _SMALL_LEARNING_RATE if small else float("inf"))

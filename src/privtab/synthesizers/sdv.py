@@ -37,6 +37,7 @@ class _SDVSynthesizer:
             )
 
     def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
+        """Learn from the rows of `table`, and return the model. A `seed` makes it repeatable."""
         import sdv.metadata
         import sdv.single_table
 
@@ -59,6 +60,7 @@ class _SDVSynthesizer:
         return self
 
     def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
+        """Draw a table of so many `rows`. A `seed` makes it repeatable."""
         if self._fitted is None:
             raise not_fitted(self)
         require_positive(rows=rows)
@@ -72,14 +74,24 @@ class _SDVSynthesizer:
 
 @versioned(1)
 class CTGAN(_SDVSynthesizer):
-    """A conditional GAN with mode-specific normalisation (Xu et al., 2019)."""
+    """A conditional GAN with mode-specific normalisation (Xu et al., 2019).
+
+    Args:
+        epochs: Passes over the rows.
+        batch_size: Rows in a step. A multiple of 10, the critic's pac.
+    """
 
     _sdv_class = "CTGANSynthesizer"
 
 
 @versioned(1)
 class TVAE(_SDVSynthesizer):
-    """A variational autoencoder on CTGAN's encoding (Xu et al., 2019)."""
+    """A variational autoencoder on CTGAN's encoding (Xu et al., 2019).
+
+    Args:
+        epochs: Passes over the rows.
+        batch_size: Rows in a step.
+    """
 
     _sdv_class = "TVAESynthesizer"
     _is_gan = False
@@ -87,7 +99,12 @@ class TVAE(_SDVSynthesizer):
 
 @versioned(1)
 class CopulaGAN(_SDVSynthesizer):
-    """CTGAN after each quantity has been mapped to a normal score."""
+    """CTGAN after each quantity has been mapped to a normal score.
+
+    Args:
+        epochs: Passes over the rows.
+        batch_size: Rows in a step. A multiple of 10, the critic's pac.
+    """
 
     _sdv_class = "CopulaGANSynthesizer"
 

@@ -17,6 +17,9 @@ from privtab.privacy.accounting import (
     noise_for_budget,
     steps_within_budget,
 )
+from privtab.privacy.coins import Coins
+from privtab.privacy.curator import TRAINING_STREAM
+from privtab.privacy.dpsgd import DPSGD
 from privtab.privacy.ledger import BudgetLedger, Charge, check_budget
 from privtab.privacy.randomness import Randomness
 from privtab.synthesizers._mixed_diffusion import MixedDiffusion
@@ -49,13 +52,27 @@ _OUTSIDE = (
 @versioned(1)
 @dataclass(kw_only=True)
 class TabDDPM:
-    """With `epsilon`, only the training is private; see `ledger.outside`.
+    """The second paper's diffusion model, for experiments. For a release use `PrivateDiffusion`.
 
-    For a release use `PrivateDiffusion`. Given `noise_multiplier`, training stops before the budget
-    is passed; otherwise it takes `steps` steps, with the noise that the budget then needs.
+    With `epsilon`, only the training is private: quantiles and categories are read exactly, as
+    `ledger.outside` says.
+
+    Args:
+        target: The class on which generation is conditional.
+        widths: Of the hidden layers.
+        timesteps: Of the forward process.
+        steps: Of training, unless `noise_multiplier` is given.
+        batch_size: On average.
+        learning_rate: At the start. It falls to zero in a straight line.
+        epsilon: The budget of the training. None trains without privacy.
+        delta: The chance that the bound may fail.
+        noise_multiplier: If given, training stops before the budget is passed. Otherwise it is
+            the least noise that `steps` steps allow.
+        clip: The largest norm of one row's gradient.
+        device: "cpu", "cuda" or "auto".
     """
 
-    target: str | None = None  # the class that generation is conditional on
+    target: str | None = None
     widths: tuple[int, ...] = (64, 64)
     timesteps: int = 100
     steps: int = 2000
@@ -89,7 +106,13 @@ class TabDDPM:
     def fit(
         self, table: pd.DataFrame, *, seed: int | None = None, checkpoint: FilePath | None = None
     ) -> Self:
-        """With `checkpoint`, an interrupted fit continues from that file."""
+        """Train the model.
+
+        Args:
+            table: Rows with no gaps, dates or infinite values.
+            seed: Makes the fit repeatable.
+            checkpoint: A private file from which an interrupted fit continues.
+        """
         self._arrays, device = {}, resolve_device(self.device)
         self._check(table)
         saved = Checkpoint(checkpoint, table, [portable_settings(self), seed])
@@ -100,37 +123,56 @@ class TabDDPM:
         network = self._network(Randomness(seed).integer())
         numbers, codes, labels = (part.to(device) for part in self._encode(table))
 
-        def losses(batch: torch.Tensor, generator: torch.Generator) -> torch.Tensor:
-            rows = (part.index_select(0, batch) for part in (numbers, codes, labels))
-            return network.losses(next(rows), next(rows), next(rows), generator)
+        dpsgd = noise and DPSGD(network, clip=self.clip, noise_multiplier=noise, sample_rate=rate)
 
-        schedule = Schedule(steps, rate, self.batch_size, self.learning_rate, noise, self.clip)
-        train(network, losses, len(table), schedule, seed, saved)
+        def set_gradients(step: int) -> None:
+            # A stream for each step, so that a resumed experiment equals an unbroken one.
+            randomness = Randomness(seed, TRAINING_STREAM, step)
+            coins = Coins.of(randomness, device)
+
+            def losses(batch: torch.Tensor) -> torch.Tensor:
+                rows = (part.index_select(0, batch) for part in (numbers, codes, labels))
+                return network.losses(next(rows), next(rows), next(rows), coins)
+
+            if dpsgd:
+                dpsgd.step(losses, len(table), randomness)
+            else:
+                network.zero_grad()
+                batch = torch.from_numpy(randomness.poisson_batch(len(table), rate))
+                losses(batch.to(device)).sum().backward()
+
+        train(network, set_gradients, Schedule(steps, self.batch_size, self.learning_rate), saved)
         self._arrays = weights_of(network)
         return self
 
     def sample(
         self, rows: int, *, seed: int | None = None, reverse_steps: int | None = None
     ) -> pd.DataFrame:
-        """Fewer `reverse_steps` than `timesteps` are faster and cruder."""
+        """Draw synthetic rows.
+
+        Args:
+            rows: How many.
+            seed: Makes the sample repeatable.
+            reverse_steps: Fewer than `timesteps` are faster and cruder.
+        """
         if not self._arrays:
             raise not_fitted(self)
         steps = self.timesteps if reverse_steps is None else reverse_steps
         require_positive(rows=rows, reverse_steps=steps)
         network, rng, shares = self._network(0), np.random.default_rng(seed), self._facts["shares"]
         set_weights(network, self._arrays)
-        generator = torch.Generator(network.kept.device).manual_seed(int(rng.integers(2**62)))
+        coins = Coins(int(rng.integers(2**62)), network.kept.device)
         labels = torch.from_numpy(rng.choice(len(shares), rows, p=shares))
         with torch.no_grad():
-            chunks = labels.to(generator.device).split(chunk_sizes(rows))
-            parts = [network.generate(chunk, steps, generator) for chunk in chunks]
+            chunks = labels.to(coins.device).split(chunk_sizes(rows))
+            parts = [network.generate(chunk, steps, coins) for chunk in chunks]
         numbers, codes = (torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True))
         if not np.isfinite(numbers).all():
             raise PrivtabError("The model diverged: its samples are not finite.")
         return self._decode(numbers, codes, labels.numpy())
 
     def save(self, path: FilePath) -> None:
-        """The file holds exact quantiles and categories, so it is as private as the table."""
+        """Write the model to `path`. It holds exact quantiles, so it is as private as the table."""
         if not self._arrays:
             raise not_fitted(self)
         header = {"settings": portable_settings(self), "facts": self._facts}
@@ -138,6 +180,7 @@ class TabDDPM:
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
+        """The model that was saved at `path`. Loading runs no code from the file."""
         header, arrays = read_archive(path, "TabDDPM")
         model = cls(**header["settings"])
         model._facts, model._arrays = header["facts"], arrays

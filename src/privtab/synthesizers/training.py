@@ -13,23 +13,16 @@ from torch import Tensor, nn
 
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
-from privtab.privacy.dpsgd import DPSGD
-from privtab.privacy.randomness import Randomness
 from privtab.synthesizers.archive import Arrays, FilePath, read_archive, write_archive
 
-Losses = Callable[[Tensor, torch.Generator], Tensor]
 CHECKPOINT_EVERY = 200  # steps
-_TRAINING_STREAM = 1
 
 
 @dataclass(frozen=True)
 class Schedule:
     steps: int
-    sample_rate: float
     expected_batch: float
     learning_rate: float  # falls to zero in a straight line
-    noise_multiplier: float | None  # None trains without privacy
-    clip: float
     ema: float = 0.0  # decay of the running average of the weights; 0 keeps the last weights
 
 
@@ -90,10 +83,8 @@ def set_weights(network: nn.Module, arrays: Arrays) -> None:
 
 def train(
     network: nn.Module,
-    losses: Losses,
-    rows: int,
+    set_gradients: Callable[[int], None],
     schedule: Schedule,
-    seed: int | None,
     checkpoint: Checkpoint,
 ) -> None:
     parameters = list(network.parameters())
@@ -102,11 +93,9 @@ def train(
     state = _training_state(parameters, averages, optimiser)
     for name, array in checkpoint.arrays.items():
         state[name].copy_(torch.from_numpy(array))
-    set_gradients = _gradient_rule(network, losses, rows, schedule)
 
     for step in with_progress(range(checkpoint.header.get("steps", 0), schedule.steps), "training"):
-        # A stream per step, so that a resumed experiment equals an unbroken one.
-        set_gradients(Randomness(seed, _TRAINING_STREAM, step))
+        set_gradients(step)
         torch._foreach_div_([each.grad for each in parameters], schedule.expected_batch)  # type: ignore[misc]
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * (1 - step / schedule.steps)
         optimiser.step()
@@ -133,33 +122,3 @@ def _training_state(
         own = optimiser.state[parameter] | {"weight": parameter.detach(), "average": average}
         state |= {f"{index}.{name}": tensor for name, tensor in own.items()}
     return state
-
-
-def _gradient_rule(
-    network: nn.Module, losses: Losses, rows: int, schedule: Schedule
-) -> Callable[[Randomness], None]:
-    generator = torch.Generator(next(network.parameters()).device)
-
-    def draw_losses(batch: Tensor) -> Tensor:
-        return losses(batch, generator)
-
-    def plain(randomness: Randomness) -> None:
-        generator.manual_seed(randomness.integer())
-        batch = torch.from_numpy(randomness.poisson_batch(rows, schedule.sample_rate))
-        network.zero_grad()
-        draw_losses(batch.to(generator.device)).sum().backward()
-
-    if schedule.noise_multiplier is None:
-        return plain
-    dpsgd = DPSGD(
-        network,
-        clip=schedule.clip,
-        noise_multiplier=schedule.noise_multiplier,
-        sample_rate=schedule.sample_rate,
-    )
-
-    def private(randomness: Randomness) -> None:
-        generator.manual_seed(randomness.integer())
-        dpsgd.step(draw_losses, rows, randomness)
-
-    return private

@@ -1,0 +1,133 @@
+"""Read a table's columns with no noise, for its holder alone: reports, drafts, notes and refusals.
+
+The votes are those of a release. Nothing found here may reach a synthesizer.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from privtab.common.errors import PrivtabError
+from privtab.data.date_format import DateFormat, date_order
+from privtab.data.fields import GAP_MARKS, Field
+from privtab.data.grids import text_of
+from privtab.data.number_format import NumberFormat, decimal_mark
+from privtab.data.reader import TextTable
+from privtab.data.rows import Rows, Table
+from privtab.data.schema import Categories
+from privtab.data.table_schema import TableSchema
+from privtab.data.voting import FEW_VALUES, name_hint, usual_decimal, vote_field
+
+Key = TypeVar("Key", bound=Hashable)
+_SAMPLE_ROWS = 5000  # enough to show any format that one cell in a thousand has
+_MOST_LEVELS = 20  # a column with no more values is a category, however few its rows
+
+
+class _ExactPoll:
+    floor = 0.0
+
+    def __init__(self, rows: Rows, name: str) -> None:
+        self._rows, self._name = rows, name
+
+    def vote(self, key: Callable[[str], Key | None], options: Sequence[Key]) -> Counter[Key]:
+        tally = self.open_vote(key)
+        return Counter({option: tally[option] for option in options})
+
+    def open_vote(self, key: Callable[[str], Key | None]) -> Counter[Key]:
+        return self._rows.tally(self._name, key)
+
+
+def inspect_fields(table: TextTable, schema: TableSchema) -> tuple[dict[str, Field], list[str]]:
+    """Each column's field, and notes on close calls. An ambiguous column is refused."""
+    require_named(table, schema)
+    sample = table.cells.sample(min(_SAMPLE_ROWS, len(table.cells)), random_state=0)
+    sample = sample.apply(lambda cells: cells.cat.remove_unused_categories())
+    rows, fields = Rows(Table.of(replace(table, cells=sample))), {}
+    for name in map(str, table.cells):
+        poll, given = _ExactPoll(rows, name), schema.columns.get(name)
+        repeated = Counter({text: n for text, n in poll.open_vote(str).items() if n > 1})
+        field = vote_field(poll, name, repeated, given, schema.conventions, table.separator)
+        fields[name] = field if given else _by_its_values(field, table.cells[name])
+    voted = {k: v for k, v in fields.items() if not schema.columns.get(k, Field("")).format}
+    try:
+        return fields, list(_ambiguities(rows, voted, schema, table.separator))
+    except PrivtabError as error:
+        raise PrivtabError(f"{table.source}, {error}") from None
+
+
+def require_named(table: TextTable, schema: TableSchema) -> None:
+    if absent := [name for name in schema.columns if name not in table.cells]:
+        raise PrivtabError(f"The schema has the columns {absent}, which {table.source} lacks.")
+
+
+def outside_schema(table: TextTable, schema: TableSchema) -> Iterator[str]:
+    """Warnings. An error would let one row decide whether there is any output."""
+    require_named(table, schema)
+    for name, field in schema.columns.items():
+        if field.domain:
+            unlisted = set(table.cells[name].unique()) - ({""} if field.domain.missing else set())
+            if isinstance(field.domain, Categories):
+                unlisted -= {text_of(value).strip() for value in field.domain.values}
+            elif field.domain.missing or not any(cell.lower() in GAP_MARKS for cell in unlisted):
+                continue
+            if unlisted:
+                yield f"{name!r} has gaps or categories that its schema lacks; they are ignored."
+
+
+def unread_cells(cells: pd.Series, values: pd.Series) -> pd.Series:
+    """The cells of a number or date column that were neither read nor a mark of a gap."""
+    unread = cells[values.isna().to_numpy()]
+    return unread[unread.isin([each for each in unread.unique() if each.lower() not in GAP_MARKS])]
+
+
+def _by_its_values(field: Field, cells: pd.Series) -> Field:
+    """A report scores few numbers as categories, and leaves out values that are all distinct."""
+    counts = cells.value_counts()
+    counts = counts[[count > 0 and cell.lower() not in GAP_MARKS for cell, count in counts.items()]]  # type: ignore[attr-defined]
+    rows, distinct = counts.sum(), len(counts)
+    if isinstance(field.format, NumberFormat):
+        whole = field.format.step == 1
+        if distinct <= min(FEW_VALUES if whole else 1, rows / 2):
+            return Field("category")
+        is_serial = whole and distinct == rows > _MOST_LEVELS
+        if not (is_serial and np.ptp(field.format.parse(counts.index)) < 3 * rows):
+            return field
+    elif field.format:
+        return field
+    is_key = name_hint(str(cells.name)) == "identifier" and distinct > rows / 100
+    if distinct > _MOST_LEVELS and (is_key or distinct > rows / 2):
+        spaced = np.mean([" " in cell or not cell.isascii() for cell in counts.index[:1000]])
+        return Field("text" if spaced > 0.5 and not is_key else "identifier")
+    return Field("category")
+
+
+def _ambiguities(
+    rows: Rows, fields: dict[str, Field], schema: TableSchema, separator: str | None
+) -> Iterator[str]:
+    """Where a column holds no evidence, a vote falls back on a default. It must be a safe one."""
+    marks = {k: rows.tally(k, decimal_mark) for k, v in fields.items() if v.kind == "number"}
+    everywhere, usual = sum(marks.values(), Counter[str]()), usual_decimal(separator)
+    for name, field in fields.items():
+        if isinstance(field.format, DateFormat) and not schema.conventions.dates:
+            is_open = field.format.pattern[:3] in ("%d/", "%d-", "%m/", "%m-")
+            if is_open and set(rows.tally(name, date_order)) == {"either"}:
+                example = next(
+                    iter(rows.tally(name, lambda cell: cell if date_order(cell) else None))
+                )
+                raise PrivtabError(
+                    f"column {name!r}: {example!r} could be day or month first. "
+                    "Give --dates dmy or --dates mdy."
+                )
+        own = marks.get(name, Counter())
+        if own and not (own["."] or own[","] or schema.conventions.decimal):
+            text = f"numbers like {min(own)} could have decimals or thousands"
+            advice = "Give --decimal , or --decimal . to name the decimal mark."
+            shown, against = everywhere[usual], everywhere["," if usual == "." else "."]
+            if against > shown or (separator == ";" and not shown):
+                raise PrivtabError(f"column {name!r}: {text}. {advice}")
+            if own["1,200"] and not shown and separator not in (",", None):
+                yield f"Warning: in {name!r}, {text}, and were read as thousands. {advice}"

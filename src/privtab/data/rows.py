@@ -1,0 +1,113 @@
+"""A user's table as a release takes it in: text cells, and the Python type of each."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from privtab.common.errors import PrivtabError
+from privtab.data.fields import Format
+from privtab.data.grids import text_of
+from privtab.data.python_types import declared_dtype, type_names
+from privtab.data.reader import TextTable, text_table
+
+Key = TypeVar("Key", bound=Hashable)
+MOST_ROWS, MOST_COLUMNS = 5_000_000, 300  # what fits in memory, and in a quarter of an hour
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The facts about a table that are taken as public. No row can change them."""
+
+    names: tuple[str, ...]
+    separator: str | None = None
+    dtypes: Mapping[str, str | None] | None = None  # those that a DataFrame declares
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
+
+
+@dataclass(frozen=True)
+class Table:
+    text: TextTable
+    heading: Heading
+    types: pd.DataFrame | None = None  # of each cell of a DataFrame
+
+    @classmethod
+    def of(cls, table: "pd.DataFrame | TextTable | Table", role: str = "table") -> "Table":
+        if isinstance(table, Table):
+            return table
+        cells = table.cells if isinstance(table, TextTable) else table
+        rows, columns = cells.shape if isinstance(cells, pd.DataFrame) else (0, 0)
+        if rows > MOST_ROWS or columns > MOST_COLUMNS:
+            raise PrivtabError(
+                f"The {role} has {rows:,} rows and {columns:,} columns. "
+                f"The limits are {MOST_ROWS:,} and {MOST_COLUMNS}."
+            )
+        if isinstance(table, TextTable):
+            return cls(table, Heading(tuple(map(str, table.cells)), table.separator))
+        text = text_table(table, f"The {role}")
+        named = table.set_axis(text.cells.columns, axis=1)
+        dtypes = {str(name): declared_dtype(dtype) for name, dtype in named.dtypes.items()}
+        types = pd.DataFrame({name: type_names(column) for name, column in named.items()})
+        orders = {
+            str(name): tuple(map(text_of, dtype.categories))
+            for name, dtype in named.dtypes.items()
+            if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
+        }
+        return cls(text, Heading(tuple(dtypes), None, dtypes, orders), types)
+
+    def __len__(self) -> int:
+        return len(self.text.cells)
+
+    def where(self, kept: NDArray[np.bool_]) -> Self:
+        types = None if self.types is None else self.types[kept]
+        return replace(self, text=replace(self.text, cells=self.text.cells[kept]), types=types)
+
+
+class Rows:
+    """What a curator holds. Each method counts a row once, by a function of its own cells."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._cells = table, table.text.cells
+        self._texts = {
+            name: cells.cat.categories.to_numpy(object) for name, cells in self._cells.items()
+        }
+        self._kept: dict[Hashable, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def tally(self, name: str, key: Callable[[str], Key | None]) -> Counter[Key]:
+        """How many of a column's cells have each key. A cell whose key is None abstains."""
+        counts = np.bincount(self._cells[name].cat.codes, minlength=len(self._texts[name]))
+        tally: Counter[Any] = Counter()
+        for each, count in zip(map(key, self._texts[name]), counts.tolist(), strict=True):
+            tally[each] += count
+        del tally[None]
+        return +tally
+
+    def types(self, name: str) -> Counter[str]:
+        assert self._table.types is not None
+        return Counter(self._table.types[name].value_counts().to_dict())
+
+    def encode(self, name: str, format: Format | None, code: Callable[[Any, Any], Any]) -> Any:
+        """Each row's `code(texts, values)`, which must treat each cell on its own."""
+        texts = self._texts[name]
+        parse = format.parse if format else lambda texts: np.full(len(texts), np.nan)
+        values = self.once((name, format), lambda _: np.array(parse(texts), float))
+        return code(texts, values)[self._cells[name].cat.codes]
+
+    def once(self, key: Hashable, query: Callable[[Self], Any]) -> Any:
+        """`query(self)`, kept for a later query that needs it again."""
+        if key not in self._kept:
+            self._kept[key] = query(self)
+        return self._kept[key]
+
+    def histogram(
+        self, name: str, format: Format | None, code: Callable[[Any, Any], Any], size: int
+    ) -> NDArray[np.intp]:
+        """The number of rows with each code below `size`. A code of -1 is not counted."""
+        return np.bincount(self.encode(name, format, code) + 1, minlength=size + 1)[1:]

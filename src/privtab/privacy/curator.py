@@ -1,0 +1,185 @@
+"""The one holder of private rows. It draws all noise, and charges what that noise costs.
+
+Other code sends it a *query*, a function of the rows, and gets only a noisy answer back. A query
+must have sensitivity 1: adding or removing one row changes one of its counts, by one.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from privtab.common.compiled import in_threads
+from privtab.privacy.account import Account
+from privtab.privacy.accounting import Gaussian, noise_for_rho, training_rho
+from privtab.privacy.discrete import discrete_gaussian, discrete_laplace
+from privtab.privacy.ledger import BudgetLedger
+from privtab.privacy.randomness import Randomness
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+    from privtab.privacy.coins import Coins
+
+Rows = TypeVar("Rows")
+Key = TypeVar("Key", bound=Hashable)
+Array = NDArray[Any]
+TRAINING_STREAM = 1  # of a seed; the counts use stream 0
+_MARGIN = 1 - 1e-12  # outweighs the rounding of shares that should add up to one
+_DRAWS_AT_ONCE = 1 << 18  # enough to keep a thread busy, and few enough for its cache
+
+
+class Curator(Generic[Rows]):
+    """Counts get discrete Gaussian noise, or discrete Laplace noise if `delta` is None.
+
+    `open_votes` is the most calls of `common` that will be made. They share half of `delta`.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        epsilon: float,
+        delta: float | None,
+        *,
+        seed: int | None,
+        open_votes: int = 0,
+    ) -> None:
+        threshold_delta = delta / 2 if delta and open_votes else 0.0
+        self.account = Account(epsilon, delta, threshold_delta)
+        self.gaussian = delta is not None
+        self._rows, self._seed, self._randomness = rows, seed, Randomness(seed, 0)
+        self._votes_left, self._delta_of_vote = open_votes, threshold_delta / max(open_votes, 1)
+        self._training: Gaussian | None = None
+
+    def scale(self, cost: float) -> float:
+        """The scale of the noise that `cost` buys for one query."""
+        cost *= _MARGIN
+        return math.inf if not cost else (2 * cost) ** -0.5 if self.gaussian else 1 / cost
+
+    def threshold(self, scale: float) -> int:
+        """The noisy count that a value held by one row reaches only with a vote's share of delta.
+
+        A discrete Gaussian reaches m no more often than a continuous one reaches m - 1 (Canonne,
+        Kamath and Steinke, 2020), and the row itself adds another 1.
+        """
+        return math.ceil(2 - scale * ndtri(self._delta_of_vote))
+
+    def count(self, purpose: str, query: Callable[[Rows], Any], scale: float) -> Array:
+        """Noisy counts over a public list, which `query` returns as an array."""
+        self.account.charge(purpose, self._named(scale), self._cost(scale))
+        return self._noised(np.asarray(query(self._rows)), scale, self._randomness)
+
+    def common(
+        self, purpose: str, query: Callable[[Rows], Mapping[Key, int]], scale: float
+    ) -> Counter[Key]:
+        """The values that many rows hold, with noisy counts, where no public list exists."""
+        if self._votes_left < 1:
+            raise RuntimeError(f"{purpose} would overspend delta.")
+        self._votes_left -= 1
+        least = self.threshold(scale)
+        mechanism = f"{self._named(scale)}, with a threshold of {least:,} rows"
+        self.account.charge(purpose, mechanism, self._cost(scale))
+        exact = {key: count for key, count in query(self._rows).items() if count}
+        noisy = self._noised(np.fromiter(exact.values(), np.int64), scale, self._randomness)
+        kept = [(key, n) for key, n in zip(exact, noisy.tolist(), strict=True) if n >= least]
+        # Sorted, because the order in which values first appear is private.
+        return Counter(dict(sorted(kept, key=lambda pair: repr(pair[0]))))
+
+    def count_groups(
+        self, purpose: str, query: Callable[[Rows], Array], scales: Array, stream: tuple[int, int]
+    ) -> Array:
+        """A row of counts for each group of `account.subdivide`, at a scale for each group.
+
+        A person is in one group, and pays for that group alone. An infinite scale gives zeros.
+        """
+        exact = query(self._rows)
+        noisy, measured = np.zeros(exact.shape, np.int32), np.isfinite(scales)
+        if measured.any():
+            self.account.charge(purpose, self._named(scales[measured].max()), self._cost(scales))
+
+        def fill(scale: float, groups: Array) -> None:
+            randomness = Randomness(self._seed, *stream, int(groups[0]))
+            noisy[groups] = self._noised(exact[groups], scale, randomness)
+
+        step = max(1, _DRAWS_AT_ONCE // exact.shape[1])
+        for scale in np.unique(scales[measured]).tolist():
+            groups = np.flatnonzero(scales == scale)
+            in_threads(partial(fill, scale), np.split(groups, range(step, len(groups), step)))
+        return noisy
+
+    def choose(self, purpose: str, query: Callable[[Rows], Sequence[float]], rho: float) -> int:
+        """The place of a high score, where one row moves each score by at most 1.
+
+        The exponential mechanism at epsilon costs epsilon² / 8 (Cesar and Rogers, 2021).
+        """
+        epsilon = math.sqrt(8 * rho * _MARGIN)
+        self.account.charge(purpose, f"exponential, epsilon {epsilon:.3g}", epsilon**2 / 8)
+        return self._randomness.exponential_choice(epsilon / 2 * np.asarray(query(self._rows)))
+
+    def pay_for_training(self, sample_rate: float, steps: int) -> Gaussian:
+        """Spend all that is left on DP-SGD, and return the noise that it buys."""
+        order = self.account.order
+        noise = noise_for_rho(self.account.left, order, sample_rate, steps)
+        self._training = Gaussian(noise, sample_rate, steps)
+        mechanism = f"DP-SGD, {steps} steps, rate {sample_rate:.3g}, noise {noise:.3g}"
+        self.account.charge("training", mechanism, training_rho(self._training, order))
+        return self._training
+
+    def resume_training(self, paid: Gaussian) -> None:
+        """Continue the training that a checkpoint's ledger has paid for. Nothing else is sold."""
+        self.account.charge("earlier fit", "checkpoint", self.account.left)
+        self._training = paid
+
+    def gradients(
+        self,
+        network: "nn.Module",
+        query: Callable[[Rows], Array],
+        losses: "Callable[[Tensor, Coins], Tensor]",
+        clip: float,
+    ) -> Callable[[int], None]:
+        """A function that sets the network's noisy gradients for each paid step, once.
+
+        `query` encodes each row on its own, and `losses` gives a loss for each encoded row.
+        """
+        import torch
+
+        from privtab.privacy.coins import Coins
+        from privtab.privacy.dpsgd import DPSGD
+
+        if self._training is None:
+            raise RuntimeError("The training has not been paid for.")
+        (noise, rate, steps), self._training = self._training, None
+        dpsgd = DPSGD(network, clip=clip, noise_multiplier=noise, sample_rate=rate)
+        examples = torch.from_numpy(query(self._rows)).to(next(network.parameters()).device)
+        unused = set(range(steps))
+
+        def set_gradients(step: int) -> None:
+            if step not in unused:
+                raise RuntimeError(f"Step {step} would overspend the budget.")
+            unused.remove(step)
+            # A stream for each step, so that a resumed experiment equals an unbroken one.
+            randomness = Randomness(self._seed, TRAINING_STREAM, step)
+            coins = Coins.of(randomness, examples.device)
+            dpsgd.step(lambda batch: losses(examples[batch], coins), len(examples), randomness)
+
+        return set_gradients
+
+    def ledger(self, outside: Sequence[str]) -> BudgetLedger:
+        """What was charged, with the statements of what was taken as public."""
+        return BudgetLedger(self.account.charges(), tuple(outside), self._seed is not None)
+
+    def _noised(self, exact: Array, scale: float, randomness: Randomness) -> Array:
+        draw = discrete_gaussian if self.gaussian else discrete_laplace
+        return exact + draw(scale, exact.size, randomness).reshape(exact.shape)
+
+    def _cost(self, scale: Any) -> Any:
+        return 0.5 / scale**2 if self.gaussian else 1 / scale
+
+    def _named(self, scale: float) -> str:
+        name = "discrete Gaussian, sigma" if self.gaussian else "discrete Laplace, scale"
+        return f"{name} {scale:.4g}"

@@ -1,0 +1,125 @@
+"""Find where a column's uncommon numbers or dates lie, by noisy histograms that zoom in on them.
+
+The first histogram has a bin for each power of two, which suits any sign, scale and tail. Each
+later one cuts up the bins that hold much of the mass, which finds a narrow range or a sharp end.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from privtab.data.number_format import LARGEST
+from privtab.data.number_line import NumberLine, Values
+
+Measure = Callable[[Values, Values, float], Values]  # noisy counts of intervals, at a noise scale
+MOST_ZOOMS = 5  # enough to find one week among the years from 1 to 9999
+STANDS_OUT = 3.5  # noise reaches so many standard deviations in 1 count of 4,000
+_FALSE_POWER = 2e-4  # the chance, for a column, that an empty power of two passes for occupied
+_HEAVY = 1 / 8  # an interval with more of the spread than this may hide its shape
+_FEWEST_PIECES, _MOST_PIECES = 8, 32  # more pieces zoom faster, but each has less to stand out
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Intervals of a line's steps, in rising order, with the noisy number of rows in each."""
+
+    starts: Values
+    stops: Values
+    masses: Values
+
+    def __getitem__(self, kept: Any) -> Self:
+        return type(self)(self.starts[kept], self.stops[kept], self.masses[kept])
+
+    def locate(self, steps: Values) -> Any:
+        """The interval of each value, or -1."""
+        places = np.searchsorted(self.starts, steps, side="right") - 1
+        return np.where(steps < np.append(self.stops, -np.inf)[places], places, -1)
+
+    def rebinned(self, line: NumberLine, mass: float) -> list[tuple[float, float]]:
+        """Intervals of about this mass. None spans a power of two, so a tail keeps its shape."""
+        bins: list[tuple[float, float]] = []
+        powers, filled = set(_powers_of_two(line).tolist()), np.inf
+        for start, stop, own in zip(self.starts, self.stops, self.masses, strict=True):
+            if filled + own <= 1.5 * mass and bins[-1][1] == start and start not in powers:
+                bins[-1], filled = (bins[-1][0], stop), filled + own
+                continue
+            edges = _cut(line, start, stop, max(1, round(own / mass))).tolist()
+            bins += zip(edges[:-1], edges[1:], strict=True)
+            filled = own / (len(edges) - 1)
+        return bins
+
+
+def find_spread(
+    measure: Measure, line: NumberLine, first_scale: float, zoom_scale: float
+) -> Spread:
+    """It is empty if no power of two stands out from the noise."""
+    edges = _powers_of_two(line)
+    noisy = measure(edges[:-1], edges[1:], first_scale) / first_scale
+    least = -ndtri(_FALSE_POWER / len(noisy))
+    # A wide spread can stand out in three neighbours together, and in none of them alone.
+    together = np.convolve(np.pad(noisy, 1), np.ones(3), "valid") > least * np.sqrt(3)
+    occupied = _grown((noisy > least) | (together & (noisy > 1)), noisy)
+    spread = Spread(edges[:-1], edges[1:], noisy * first_scale)[occupied]
+    settled = np.zeros(len(spread.masses), bool)
+    for _ in range(MOST_ZOOMS):
+        heavy = spread.masses > max(_HEAVY * spread.masses.sum(), _FEWEST_PIECES * zoom_scale)
+        heavy &= ~settled & (spread.stops > line.after(spread.starts))
+        if not heavy.any():
+            break
+        spread, settled = _zoomed(measure, line, spread, heavy, zoom_scale)
+    return spread
+
+
+def shared_out(mass: float, noisy: Values, scale: float) -> Values:
+    """Divide a known mass between pieces. Those that do not stand out share what is left."""
+    kept = _grown(noisy > STANDS_OUT * scale, noisy / scale)
+    if kept.all() or not kept.any():
+        return np.asarray(noisy if kept.all() else np.full(len(noisy), mass / len(noisy)), float)
+    # What is left is measured twice: as a sum of its pieces, and as a difference from the whole.
+    precisions = np.array([1 / (~kept).sum(), 1 / (kept.sum() + 1)])
+    left = np.average([noisy[~kept].sum(), mass - noisy[kept].sum()], weights=precisions)
+    stands_out = left > STANDS_OUT * scale / np.sqrt(precisions.sum())
+    return np.where(kept, noisy, stands_out * left / (~kept).sum())
+
+
+def _zoomed(
+    measure: Measure, line: NumberLine, spread: Spread, heavy: Any, scale: float
+) -> tuple[Spread, Any]:
+    """Also says which intervals were seen to be flat, and need no further zoom."""
+    counts = np.where(heavy, (spread.masses / (2 * scale)).clip(_FEWEST_PIECES, _MOST_PIECES), 1)
+    cuts = list(map(_cut, [line] * len(counts), spread.starts, spread.stops, counts.astype(int)))
+    parents = np.repeat(np.arange(len(cuts)), [len(each) - 1 for each in cuts])
+    starts = np.concatenate([each[:-1] for each in cuts])
+    stops = np.concatenate([each[1:] for each in cuts])
+    noisy, masses = measure(starts, stops, scale), spread.masses[parents]
+    for parent in np.flatnonzero(heavy):
+        own = parents == parent
+        masses[own] = shared_out(spread.masses[parent], noisy[own], scale)
+    flat = heavy[parents] & (masses != noisy)
+    return Spread(starts, stops, masses)[masses > 0], flat[masses > 0]
+
+
+def _grown(occupied: Any, noisy: Values) -> Any:
+    """Next to mass, one standard deviation is evidence enough. That is how a tail is followed."""
+    while True:
+        beside = np.convolve(np.pad(occupied, 1), np.ones(3), "valid") > 0
+        if not (new := beside & (noisy > 1) & ~occupied).any():
+            return occupied
+        occupied = occupied | new
+
+
+def _powers_of_two(line: NumberLine) -> Values:
+    """Edges for each sign, with zero between them, from the line's first step to its last."""
+    most = np.ceil(np.log2(LARGEST))
+    powers = 2.0 ** np.arange(0 if line.step else -most, most + 1)
+    low, high = line.steps(np.array([line.low, line.high]))
+    edges = np.concatenate([bool(line.step) - powers, [0], powers])
+    return np.unique([low, *edges[(low < edges) & (edges <= high)], line.after(high)])
+
+
+def _cut(line: NumberLine, start: float, stop: float, pieces: int) -> Values:
+    edges = np.linspace(start, stop, pieces + 1)
+    return np.unique(edges.round() if line.step else edges)

@@ -1,0 +1,227 @@
+"""Learn what each column is, from public facts and the curator's noisy answers alone.
+
+A column's common values come first, then its kind and format, then where its other values lie.
+Whatever a schema states is not asked. What is not spent here is left for the model.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from privtab.common.errors import PrivtabError
+from privtab.common.progress import with_progress
+from privtab.data.columns import HOURS, WEEKDAYS, Column, hour_of, weekday_of
+from privtab.data.date_format import DAY, DateFormat
+from privtab.data.fields import OTHER, Field
+from privtab.data.grids import text_of
+from privtab.data.number_line import Values, on_a_line
+from privtab.data.python_types import TYPES, PythonType, type_name
+from privtab.data.rows import Heading, Rows
+from privtab.data.schema import Categories, Quantity
+from privtab.data.table_schema import TableSchema
+from privtab.data.voting import FEW_VALUES, name_hint, vote_field
+from privtab.privacy.curator import Curator
+from privtab.privacy.spread import STANDS_OUT, Spread, find_spread, shared_out
+
+Key = TypeVar("Key", bound=Hashable)
+MOST_CELLS = 4500  # of all columns together; the networks' work grows with its square
+_MOST_COMMON_VALUES = 200  # of a column
+_COUNT_SHARE = 0.005  # the count only sets scales and sizes, and one query needs little
+_COARSEST = (
+    1000  # a larger scale would save next to nothing, and its exact sampler is slow to set up
+)
+
+
+class _Question(NamedTuple):
+    """It gets the noise that its answer can bear, or the least that its share can buy."""
+
+    purpose: str
+    share: float  # of a column's equal part of the budget
+    resolution: float  # a noise scale of this fraction of the rows is small enough
+
+
+# A column asks for its type, its common values, 5 votes on its format, its powers of two and 5
+# zooms; a date asks for 4 votes and 2 more zooms. So at most 0.78 of the budget can go here.
+_TYPE = _Question("Python types", 0.02, 1 / 40)  # a majority decides
+_COMMON = _Question("common values", 0.25, 1 / 12_000)  # the threshold is then 1 row in 2,000
+_FORMAT = _Question("kinds and formats", 0.03, 1 / 400)  # 1% of the cells can show a format
+_POWERS = _Question("spread of the other values", 0.15, 1 / 2000)  # it must follow a thin tail
+_ZOOM = _Question("spread of the other values", 0.03, 1 / 600)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A column with no intervals yet, and the noisy counts from which to make them."""
+
+    column: Column
+    common: Counter[str]
+    common_scale: float
+    spread: Spread | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.column.labels or self.spread or any(self.common))
+
+
+def open_votes(heading: Heading, schema: TableSchema) -> int:
+    """At most two for a column: its common values, and its unit or its date pattern."""
+    given = [each for each in schema.columns.values() if _needs_nothing(each)]
+    return 2 * (len(heading.names) - len(given))
+
+
+def survey(
+    curator: Curator[Rows], heading: Heading, schema: TableSchema
+) -> tuple[float, dict[str, Finding]]:
+    """The noisy number of rows, and what was found of each column."""
+    scale = curator.scale(_COUNT_SHARE * curator.account.budget)
+    rows = max(1.0, float(curator.count("row count", lambda rows: [len(rows)], scale)[0]))
+    names = with_progress(heading.names, "Learning the columns")
+    found = {name: _Survey(curator, rows, heading, schema, name).finding() for name in names}
+    if all(each.is_empty for each in found.values()):
+        least = _Survey(curator, rows, heading, schema, "")._scale(_COMMON)
+        needed = f": a value needs about {curator.threshold(least):,} rows to be seen"
+        raise PrivtabError(
+            f"The budget is too small to learn the bounds or categories of {list(heading.names)}"
+            f"{needed if open_votes(heading, schema) else ''}. Give them from public knowledge "
+            "with --schema (`privtab schema` drafts one), use fewer columns, or raise epsilon."
+        )
+    return rows, found
+
+
+def _needs_nothing(given: Field) -> bool:
+    return given.withheld or isinstance(given.domain, Categories)
+
+
+class _Survey:
+    """The questions about one column. It is also the `Poll` of the votes on its format."""
+
+    def __init__(
+        self, curator: Curator[Rows], rows: float, heading: Heading, schema: TableSchema, name: str
+    ) -> None:
+        self._curator, self._rows, self._heading = curator, rows, heading
+        self._name, self._given = name, schema.columns.get(name)
+        self._conventions, self._dtype = schema.conventions, (heading.dtypes or {}).get(name)
+        self.floor = STANDS_OUT * self._scale(_FORMAT)
+
+    def vote(self, key: Callable[[str], Key | None], options: Sequence[Key]) -> Counter[Key]:
+        return self._listed(_FORMAT, lambda rows: rows.tally(self._name, key), options)
+
+    def open_vote(
+        self, key: Callable[[str], Key | None], question: _Question = _FORMAT
+    ) -> Counter[Key]:
+        name, scale = self._name, self._scale(question)
+        return self._curator.common(question.purpose, lambda rows: rows.tally(name, key), scale)
+
+    def finding(self) -> Finding:
+        given = self._given or (Field("category") if self._dtype == "category" else None)
+        if given and _needs_nothing(given):
+            return Finding(self._declared(given), Counter(), np.inf)
+        most = min(_MOST_COMMON_VALUES, MOST_CELLS // len(self._heading.names) - 2)
+        common = Counter(dict(self.open_vote(str, _COMMON).most_common(most)))
+        field = vote_field(
+            self, self._name, common, given, self._conventions, self._heading.separator
+        )
+        column, spread = Column(field, type=self._python_type(field)), None
+        if field.format:
+            field, line = on_a_line(field)
+            column = replace(column, field=field, line=line)
+            if field.domain:  # a public domain admits no label, and no value beyond its bounds
+                common = Counter({text: common[text] for text in column.steps_of(common)})
+            column, spread = self._spread(column, common)
+        if not given and not spread and (len(common) <= FEW_VALUES or not field.format):
+            kind = "category" if any(common) else name_hint(self._name) or "category"
+            column = Column(Field(kind), type=column.type)
+        if spread or any(common):  # otherwise it is left empty
+            column = replace(column, labels=self._labels(column, common))
+        return Finding(column, common, self._scale(_COMMON), spread)
+
+    def _declared(self, given: Field) -> Column:
+        if not isinstance(given.domain, Categories):
+            return Column(given)
+        values = given.domain.values
+        labels = [text_of(each).strip() for each in values]
+        as_text = labels == list(values) or self._heading.dtypes is None
+        kind = self._python_type(given) if as_text else PythonType(listed=values)
+        labels += [""] * given.domain.missing
+        return Column(Field("category"), tuple(dict.fromkeys(labels)), type=self._with_dtype(kind))
+
+    def _labels(self, column: Column, common: Counter[str]) -> tuple[str, ...]:
+        """The common values that have no place on the line, then the gap and the rest."""
+        field, order = column.field, self._heading.orders.get(self._name, ())
+        if isinstance(field.domain, Quantity):
+            return ("",) * field.domain.missing
+        words = sorted(set(common) - {"", field.gap, OTHER} - set(column.steps_of(common)))
+        places = {value: place for place, value in enumerate(order)}
+        return (*sorted(words, key=lambda word: places.get(word, len(order))), "", OTHER)
+
+    def _python_type(self, field: Field) -> PythonType:
+        if self._heading.dtypes is None:
+            return PythonType()
+        if self._dtype not in (None, "category"):
+            return PythonType(type_name(pd.api.types.pandas_dtype(self._dtype).type), self._dtype)
+        tally = self._listed(_TYPE, lambda rows: rows.types(self._name), TYPES)
+        name, count = tally.most_common(1)[0]
+        if count <= STANDS_OUT * self._scale(_TYPE):
+            name = "number" if field.kind == "number" else "text"
+        return PythonType(name) if field.format else self._with_dtype(PythonType(name))
+
+    def _with_dtype(self, kind: PythonType) -> PythonType:
+        return replace(kind, dtype=self._dtype, ordered=self._name in self._heading.orders)
+
+    def _spread(self, column: Column, common: Counter[str]) -> tuple[Column, Spread | None]:
+        line, format = column.line, column.field.format
+        assert line is not None
+
+        def histogram(code: Callable[[Values], Any], size: int, scale: float) -> Values:
+            """Of the cells that are read as values, and are not common."""
+
+            def codes(texts: Any, values: Values) -> Any:
+                counted = ~np.isnan(values) & ~pd.Index(texts).isin(list(common))
+                return np.where(counted, code(np.nan_to_num(values)), -1)
+
+            def query(rows: Rows) -> Any:
+                return rows.histogram(self._name, format, codes, size)
+
+            return self._curator.count(_ZOOM.purpose, query, scale).astype(float)
+
+        def measure(starts: Values, stops: Values, scale: float) -> Values:
+            intervals = Spread(starts, stops, np.zeros(len(starts)))
+            return histogram(
+                lambda values: intervals.locate(line.steps(values)), len(starts), scale
+            )
+
+        def shares(code: Callable[[Values, int], Any], size: int, unit: int) -> tuple[float, ...]:
+            noisy = histogram(lambda values: code(values, unit), size, zoom)
+            masses = shared_out(spread.masses.sum(), noisy, zoom)
+            return tuple((masses / masses.sum()).tolist())
+
+        zoom = self._scale(_ZOOM)
+        spread = find_spread(measure, line, self._scale(_POWERS), zoom)
+        if not len(spread.masses):
+            if not column.field.domain or common.total() > self._rows / 2:
+                return column, None
+            low, high = line.steps(np.array([[line.low], [line.high]]))  # all that is known
+            spread = Spread(low, line.after(high), np.array([self._rows]))
+        if isinstance(format, DateFormat) and format.dated:
+            if "%d" in format.pattern:
+                column = replace(column, weekdays=shares(weekday_of, WEEKDAYS, format.seconds))
+            if format.seconds < DAY:
+                column = replace(column, hours=shares(hour_of, 2 * HOURS, format.seconds))
+        return column, spread
+
+    def _listed(
+        self, question: _Question, tally: Callable[[Rows], Counter[Key]], options: Sequence[Key]
+    ) -> Counter[Key]:
+        def query(rows: Rows) -> list[int]:
+            return list(map(tally(rows).__getitem__, options))
+
+        noisy = self._curator.count(question.purpose, query, self._scale(question))
+        return Counter(dict(zip(options, noisy.tolist(), strict=True)))
+
+    def _scale(self, question: _Question) -> float:
+        part = question.share * self._curator.account.budget / len(self._heading.names)
+        return max(self._curator.scale(part), min(question.resolution * self._rows, _COARSEST))

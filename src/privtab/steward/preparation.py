@@ -1,0 +1,91 @@
+"""Set a table up for fitting: the rows that a synthesizer gets, and those kept for the report."""
+
+import warnings
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from privtab.common.errors import PrivtabError
+from privtab.data.reader import TextTable, text_table
+from privtab.data.rows import Table
+from privtab.data.schema import Quantity
+from privtab.data.table_schema import TableSchema, bounded, public_part
+from privtab.privacy.randomness import Randomness
+from privtab.report.case import Case, Question
+from privtab.steward.intake import Intake, take_in, take_in_like
+from privtab.synthesizers.table_model import TableModel, method_named, table_model
+
+_CONTROL_STREAM = 8
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`fit` uses the members and the user's own statements. The exact reading serves the report."""
+
+    members: Table
+    schema: TableSchema
+    target: str | None
+    control: float
+    intake: Intake
+    case: Case
+
+    @classmethod
+    def of(
+        cls,
+        table: pd.DataFrame | TextTable,
+        schema: TableSchema,
+        question: Question,
+        control: float,
+        seed: int | None,
+    ) -> Self:
+        """Whatever is wrong with the request is refused here, before any budget is spent."""
+        whole = Table.of(table)
+        intake = take_in(whole.text, schema)
+        intake.require(question)
+        # A coin for each row, so that one row's presence changes no other row's part.
+        aside = Randomness(seed, _CONTROL_STREAM).uniform(len(whole)) < control
+        if aside.all():
+            raise PrivtabError("The table has too few rows: none was left. Give --control 0.")
+        real, others = (intake.rows[part].reset_index(drop=True) for part in (~aside, aside))
+        notes = intake.notes
+        if skipped := [name for name in schema.columns if name not in public_part(schema).columns]:
+            notes = (
+                f"The schema lacks `public: true`, so {', '.join(skipped)} were learned.",
+                *notes,
+            )
+        case = Case(real, real[:0], others if len(others) else None, intake.fields, notes)
+        return cls(
+            whole.where(~aside), _spelling_sets_step(schema), question.target, control, intake, case
+        )
+
+    def fit(
+        self, method: str, epsilon: float, delta: float, seed: int | None, device: str = "cpu"
+    ) -> TableModel:
+        kind = method_named(method)
+        settings: dict[str, Any] = {"target": self.target, "device": device}
+        settings = {
+            each.name: settings[each.name] for each in fields(kind) if each.name in settings
+        }
+        synthesizer = kind(epsilon=epsilon, delta=delta, schema=self.schema, **settings)
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", ".*its schema lacks"
+            )  # the report lists what was lost
+            return table_model(synthesizer.fit(self.members, seed=seed), 1 - self.control)
+
+    def case_of(self, synthetic: pd.DataFrame) -> Case:
+        """Synthetic text is read back as its users will read it."""
+        text = text_table(synthetic, "The synthetic table")
+        return replace(
+            self.case, synthetic=take_in_like(self.intake, text, self.schema.conventions).rows
+        )
+
+
+def _spelling_sets_step(schema: TableSchema) -> TableSchema:
+    """In a release, a `Quantity` that keeps the default step gives the bounds alone."""
+    columns = dict(schema.columns)
+    for name, each in columns.items():
+        if isinstance(own := each.domain, Quantity) and own.step == 1 and not each.format:
+            columns[name] = replace(each, domain=bounded(None, own.low, own.high, own.missing))
+    return replace(schema, columns=columns)

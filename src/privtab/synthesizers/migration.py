@@ -1,0 +1,55 @@
+"""Bring the header of a private model or a checkpoint of format 1 up to today's format."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from privtab.data.columns import Column
+from privtab.data.fields import Field
+from privtab.data.grids import text_of
+from privtab.data.number_format import NumberFormat
+from privtab.data.number_line import NumberLine, on_a_line
+from privtab.data.python_types import PythonType
+from privtab.data.schema import Quantity
+from privtab.data.table_schema import field_from_dict
+
+_MOST_BINS = 256  # format 1 gave each value a bin up to this many, and cut half as many beyond
+
+
+def migrated(header: dict[str, Any]) -> dict[str, Any]:
+    if "columns" in header:
+        return header
+    domains = {name: each["column"] for name, each in header["cells"].items()}
+    # A release's model has the spellings of all columns, also of those that were left empty.
+    fields = {name: field_from_dict(each) for name, each in header.get("fields", {}).items()}
+    columns = {
+        name: _column(domains[name], fields.get(name)) if name in domains else Column(fields[name])
+        for name in fields or domains
+    }
+    public = [] if fields else header["public"]
+    schema = {name: {k: v for k, v in domains[name].items() if k != "kind"} for name in public}
+    stored = {name: each.to_dict() for name, each in columns.items()}
+    return header | {"columns": stored, "schema": schema or None}
+
+
+def _column(stored: dict[str, Any], field: Field | None) -> Column:
+    gap = ("",) * stored["missing"]
+    if "values" in stored:
+        labels = (*(text_of(each).strip() for each in stored["values"]), *gap)
+        kind = PythonType() if field else PythonType(listed=tuple(stored["values"]))
+        return Column(field or Field("category"), labels, type=kind)
+    low, high, step = stored["low"], stored["high"], stored["step"]
+    points = int((high - low) / step + 1e-9) + 1
+    edges = np.arange(min(points, _MOST_BINS) + 1)
+    if points > _MOST_BINS or "cuts" in stored:
+        zero = round(-low / step) if low < 0 < high else 0
+        cuts = stored.get("cuts", np.linspace(0, points, _MOST_BINS // 2 + 1).round())
+        edges = np.unique([*np.clip(cuts, 0, points), 0, 1, points - 1, points, zero, zero + 1])
+    kind = PythonType()
+    if field is None:
+        plain = Field("number", NumberFormat(scientific=True), domain=Quantity(low, high, step))
+        field = replace(on_a_line(plain)[0], domain=None)
+        kind = PythonType("number", None if isinstance(low + step, int) else "float64")
+    starts, stops = (tuple(each.astype(float).tolist()) for each in (edges[:-1], edges[1:]))
+    return Column(field, gap, NumberLine(low, step, low, high), starts, stops, type=kind)

@@ -1,0 +1,88 @@
+"""A fitted synthesizer as a release publishes it: one that writes the text of the user's table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Self
+
+import pandas as pd
+
+from privtab.common.errors import PrivtabError
+from privtab.common.methods import METHODS
+from privtab.data.fields import Field
+from privtab.privacy.ledger import BudgetLedger
+from privtab.synthesizers.archive import FilePath, read_archive, write_archive
+from privtab.synthesizers.private import PrivateSynthesizer
+
+
+def method_named(name: str) -> type[PrivateSynthesizer]:
+    if name not in METHODS:
+        raise PrivtabError(f"No method {name!r}. Choose from {', '.join(METHODS)}.")
+    method: type[PrivateSynthesizer] = getattr(import_module("privtab.synthesizers"), name)
+    return method
+
+
+@dataclass(frozen=True)
+class TableModel:
+    """All of it may be published, and sampling from it costs no more privacy.
+
+    Attributes:
+        fields: Each column's kind and format, as the schema gave them or the votes found them.
+        ledger: What the fit spent, and what it took as public.
+        noisy_rows: The noisy number of rows in the whole table.
+    """
+
+    fields: Mapping[str, Field]
+    ledger: BudgetLedger
+    noisy_rows: int
+    _synthesizer: PrivateSynthesizer
+
+    @property
+    def left_empty(self) -> list[str]:
+        """The columns, other than identifiers, of which the budget could learn no value."""
+        modelled = self._synthesizer._cells
+        return [k for k, field in self.fields.items() if k not in modelled and not field.withheld]
+
+    def sample(self, rows: int | None = None, *, seed: int | None = None) -> pd.DataFrame:
+        """Draw rows as text, spelled like those of the original table.
+
+        Args:
+            rows: By default `noisy_rows`.
+            seed: Makes the sample repeatable. It has no bearing on the guarantee.
+        """
+        return self._synthesizer._text(self.noisy_rows if rows is None else rows, seed)
+
+    def save(self, path: FilePath) -> None:
+        """Write the model to `path`, as JSON and plain arrays."""
+        synthesizer = self._synthesizer
+        own = {"method": type(synthesizer).__name__, "noisy_table_rows": self.noisy_rows}
+        write_archive(
+            path, "TableModel", synthesizer._header(self.ledger) | own, synthesizer._arrays
+        )
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """The model that was saved at `path`. Loading runs no code from the file."""
+        header, arrays = read_archive(path, "TableModel")
+        try:
+            synthesizer = method_named(header["method"])._from_stored(header, arrays)
+            return cls(
+                _fields(synthesizer), synthesizer.ledger, header["noisy_table_rows"], synthesizer
+            )
+        except (KeyError, TypeError, AttributeError) as error:
+            raise PrivtabError(f"{path} is damaged ({error!r}).") from None
+
+
+def table_model(synthesizer: PrivateSynthesizer, fitted_share: float) -> TableModel:
+    """The synthesizer was fitted to this share of the table's rows."""
+    rows = max(1, round(synthesizer._rows / fitted_share))
+    return TableModel(_fields(synthesizer), synthesizer.ledger, rows, synthesizer)
+
+
+def with_types(model: TableModel, text: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `model.sample`, as the synthesizer itself would give them."""
+    return model._synthesizer._typed(text)
+
+
+def _fields(synthesizer: PrivateSynthesizer) -> dict[str, Field]:
+    return {name: column.field for name, column in synthesizer._columns.items()}
