@@ -146,12 +146,12 @@ def _release(options: argparse.Namespace) -> None:
     print(f"  The file: {'; '.join(table.facts)}")
     print(f"  The column names: {', '.join(map(repr, table.cells))}")
     for name, field in public_part(schema).columns.items():
-        print(
-            f"  From the schema, {name}: {field}{', with its bounds or values' * bool(field.domain)}"
-        )
+        domain = ", with its bounds or values" * bool(field.domain)
+        print(f"  From the schema, {name}: {field}{domain}")
     print(f"Fitting {options.method} to {options.file}...", flush=True)
     picked = _picked(options, "epsilon", "delta", "method", "rows", "control", "previous", "device")
-    made = release(table, **picked | {"schema": schema})
+    picked["schema"] = schema
+    made = release(table, **picked)
     print("The columns of the release:")
     for name, field in made.model.fields.items():
         print(f"  {name}: {field}{' (left empty)' * (name in made.model.left_empty)}")

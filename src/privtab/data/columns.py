@@ -4,8 +4,9 @@ All of it comes from public facts and noisy answers. A *bin* is one label, one c
 date, or an interval of the spread. Numbers and dates are measured in *steps* along a line.
 """
 
+import dataclasses
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,10 +35,10 @@ class Column:
     line: NumberLine | None = None
     starts: tuple[float, ...] = ()
     stops: tuple[float, ...] = ()
-    common: Mapping[int, str] = field(default_factory=dict)  # the exact text of such an interval
+    common: Mapping[int, str] = dataclasses.field(default_factory=dict)  # exact text, by bin
     weekdays: tuple[float, ...] = ()  # the share of each, by days since 1970, modulo 7
     hours: tuple[float, ...] = ()  # the share of each hour, and then of each hour's very start
-    type: PythonType = PythonType()
+    type: PythonType = dataclasses.field(default_factory=PythonType)
 
     @property
     def size(self) -> int:

@@ -44,8 +44,8 @@ def on_a_line(field: Field) -> tuple[Field, NumberLine]:
     bounds = (domain.low, domain.high) if isinstance(domain, Quantity) else None
     if isinstance(format, DateFormat):
         # Days, from the year 1, so that no power of two falls among the dates of today.
-        step = DAY // format.seconds if format.dated else 1
-        return field, NumberLine(format.limits[0], step, *(bounds or format.limits), floor=True)
+        day, ends = DAY // format.seconds if format.dated else 1, bounds or format.limits
+        return field, NumberLine(format.limits[0], day, ends[0], ends[1], floor=True)
     assert format is not None
     if not isinstance(domain, Quantity) or max(-domain.low, domain.high) > _ANY_STEP * domain.step:
         return field, NumberLine(0, format.step, *(bounds or (-LARGEST, LARGEST)))

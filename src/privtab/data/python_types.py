@@ -51,7 +51,7 @@ def type_name(kind: type) -> str:
     return next((name for name, (base, _) in _TYPES.items() if issubclass(kind, base)), "text")
 
 
-def type_names(column: pd.Series) -> pd.Categorical:
+def type_names(column: pd.Series) -> Any:
     """The type of each cell, which is missing for a gap."""
     values = column.astype(object) if column.dtype == "category" else column
     if values.dtype == object:

@@ -91,7 +91,7 @@ class Rows:
 
     def types(self, name: str) -> Counter[str]:
         assert self._table.types is not None
-        return Counter(self._table.types[name].value_counts().to_dict())
+        return Counter({str(k): n for k, n in self._table.types[name].value_counts().items()})
 
     def encode(self, name: str, format: Format | None, code: Callable[[Any, Any], Any]) -> Any:
         """Each row's `code(texts, values)`, which must treat each cell on its own."""

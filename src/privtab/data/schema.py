@@ -36,7 +36,7 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Categories:
-    """A public list of a column's values. A value that is not listed is ignored, and never generated.
+    """A public list of a column's values. Any other value is ignored, and never generated.
 
     Attributes:
         values: Text or numbers, all distinct.

@@ -64,7 +64,6 @@ class Account:
 
     def _described(self, purpose: str) -> str:
         used = self._mechanisms[purpose]
-        kinds = list(dict.fromkeys(used))
-        text = "; ".join(kinds[:2]) + ("; and others" if kinds[2:] else "")
-        text += f" ({len(used)} in all)" if used[1:] else ""
+        text = used[0] + " and others" * (len(set(used)) > 1)
+        text += f" ({len(used)} queries)" if used[1:] else ""
         return text if self._delta is None else f"{text}, rho {self._costs[purpose]:.4g}"

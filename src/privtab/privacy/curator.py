@@ -67,7 +67,7 @@ class Curator(Generic[Rows]):
         A discrete Gaussian reaches m no more often than a continuous one reaches m - 1 (Canonne,
         Kamath and Steinke, 2020), and the row itself adds another 1.
         """
-        return math.ceil(2 - scale * ndtri(self._delta_of_vote))
+        return math.ceil(2 - scale * float(ndtri(self._delta_of_vote)))
 
     def count(self, purpose: str, query: Callable[[Rows], Any], scale: float) -> Array:
         """Noisy counts over a public list, which `query` returns as an array."""

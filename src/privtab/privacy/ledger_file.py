@@ -43,10 +43,10 @@ def read_spent(paths: Iterable[str | PathLike[str]]) -> Spent:
 
 def ledger_record(ledger: BudgetLedger, release_id: str, previous: Spent) -> dict[str, Any]:
     """The content of `ledger.json`. The total holds only under every release's own caveats."""
-    earlier = [{"id": key} | each for key, each in previous.items()]
-    record = ledger.to_dict() | {"id": release_id, "previous": earlier}
+    earlier: list[Any] = [{"id": key} | each for key, each in previous.items()]
+    record: dict[str, Any] = ledger.to_dict() | {"id": release_id, "previous": earlier}
     total = {
-        key: math.fsum(each[key] for each in (record, *earlier)) for key in ("epsilon", "delta")
+        key: math.fsum(each[key] for each in [record, *earlier]) for key in ("epsilon", "delta")
     }
     return record | {"total": total}
 

@@ -6,6 +6,7 @@ later one cuts up the bins that hold much of the mass, which finds a narrow rang
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ MOST_ZOOMS = 5  # enough to find one week among the years from 1 to 9999
 STANDS_OUT = 3.5  # noise reaches so many standard deviations in 1 count of 4,000
 _FALSE_POWER = 2e-4  # the chance, for a column, that an empty power of two passes for occupied
 _HEAVY = 1 / 8  # an interval with more of the spread than this may hide its shape
+_STEEPEST_TAIL = 1 / 8  # a smaller part of its neighbour is more likely noise beyond a sharp end
 _FEWEST_PIECES, _MOST_PIECES = 8, 32  # more pieces zoom faster, but each has less to stand out
 
 
@@ -47,7 +49,7 @@ class Spread:
                 bins[-1], filled = (bins[-1][0], stop), filled + own
                 continue
             edges = _cut(line, start, stop, max(1, round(own / mass))).tolist()
-            bins += zip(edges[:-1], edges[1:], strict=True)
+            bins += pairwise(edges)
             filled = own / (len(edges) - 1)
         return bins
 
@@ -89,7 +91,7 @@ def _zoomed(
     measure: Measure, line: NumberLine, spread: Spread, heavy: Any, scale: float
 ) -> tuple[Spread, Any]:
     """Also says which intervals were seen to be flat, and need no further zoom."""
-    counts = np.where(heavy, (spread.masses / (2 * scale)).clip(_FEWEST_PIECES, _MOST_PIECES), 1)
+    counts = np.where(heavy, (spread.masses / (STANDS_OUT * scale)).clip(_FEWEST_PIECES, _MOST_PIECES), 1)
     cuts = list(map(_cut, [line] * len(counts), spread.starts, spread.stops, counts.astype(int)))
     parents = np.repeat(np.arange(len(cuts)), [len(each) - 1 for each in cuts])
     starts = np.concatenate([each[:-1] for each in cuts])
@@ -105,8 +107,10 @@ def _zoomed(
 def _grown(occupied: Any, noisy: Values) -> Any:
     """Next to mass, one standard deviation is evidence enough. That is how a tail is followed."""
     while True:
-        beside = np.convolve(np.pad(occupied, 1), np.ones(3), "valid") > 0
-        if not (new := beside & (noisy > 1) & ~occupied).any():
+        padded = np.pad(np.where(occupied, noisy, 0), 1)
+        beside = np.maximum(padded[:-2], padded[2:])
+        needed = (_STEEPEST_TAIL * beside).clip(1, STANDS_OUT)
+        if not (new := (beside > 0) & (noisy > needed) & ~occupied).any():
             return occupied
         occupied = occupied | new
 

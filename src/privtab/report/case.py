@@ -35,7 +35,7 @@ class Question:
 
     @classmethod
     def asked(cls, target: str | None, sensitive: Sequence[str], keys: Sequence[str]) -> Self:
-        """A checked question about a `target`, `sensitive` columns and `keys`, given in any form."""
+        """A checked question about a `target`, `sensitive` columns and `keys`."""
         secret, known = (
             (each,) if isinstance(each, str) else tuple(dict.fromkeys(each))
             for each in (sensitive, keys)

@@ -16,7 +16,7 @@ from privtab.data.reader import TextTable
 from privtab.data.table_schema import Conventions, SchemaLike, TableSchema, as_schema
 from privtab.report.case import Question
 
-_STRAY = 0.02  # with more unread cells than this, another table has its own spelling
+_STRAY = 0.02  # with so many more unread cells, another table has its own spelling
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,8 @@ def take_in_like(real: Intake, table: TextTable, conventions: Conventions) -> In
         if field.format and OTHER in cells.cat.categories:  # it is no number, and no stray text
             cells = cells.astype(object).replace(OTHER, "").astype("category")
         values = field.parse(cells)
-        if field.format and len(unread_cells(cells, values)) > _STRAY * len(cells):
+        expected = _STRAY + real.rows[name].isna().mean()
+        if field.format and len(unread_cells(cells, values)) > expected * len(cells):
             own = replace(table, cells=cells.to_frame())
             kind = TableSchema({name: Field(field.kind)}, conventions=conventions)
             field = inspect_fields(own, kind)[0][name]
@@ -93,8 +94,8 @@ def take_in_like(real: Intake, table: TextTable, conventions: Conventions) -> In
 
 def _unread_notes(table: TextTable, fields: Mapping[str, Field], rows: pd.DataFrame) -> list[str]:
     return [
-        f"{table.source}: {name!r} has text that is no {field.kind}, which the scores count "
-        f"as missing, in {len(unread):,} of its cells: {unread.iloc[0][:40]!r} in row {unread.index[0]}."
+        f"{table.source}: {name!r} has text that is no {field.kind}, in {len(unread):,} of its "
+        f"cells: {unread.iloc[0][:40]!r} in row {unread.index[0]}. The scores count it as missing."
         for name, field in fields.items()
         if field.format and len(unread := unread_cells(table.cells[name], rows[name]))
     ]
