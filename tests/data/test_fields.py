@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from privtab.data.inference import Conventions, infer_fields
 
 from privtab import PrivtabError
-from privtab.data.inference import Conventions, infer_fields
 from privtab.data.reader import TextTable, text_table
 from privtab.data.table_schema import TableSchema
 from privtab.steward import draft_schema

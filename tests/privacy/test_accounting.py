@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from privtab.privacy.domain import learn_domain
 from scipy import stats
 
 from privtab import PrivtabError
@@ -18,7 +19,6 @@ from privtab.privacy import (
     rho_of_epsilon,
     steps_within_budget,
 )
-from privtab.privacy.domain import learn_domain
 
 
 def exact_delta(epsilon, mu):

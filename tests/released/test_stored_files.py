@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -55,9 +56,10 @@ def test_a_checkpoint_resumes_and_pays_nothing_again(tmp_path):
         epsilon=30.0, schema=SCHEMA, cells=4, steps=10, width=4, batch_size=100, target="ill"
     ).fit(PEOPLE, seed=0, checkpoint=path)
     assert model.ledger == synthesizers.PrivateDiffusion.load(V1 / "PrivateDiffusion.npz").ledger
-    pd.testing.assert_frame_equal(
-        model.sample(40, seed=0), pd.read_csv(V1 / "PrivateDiffusion.csv")
-    )
+    model.save(tmp_path / "resumed.npz")
+    with np.load(V1 / "PrivateDiffusion.npz") as unbroken, np.load(tmp_path / "resumed.npz") as now:
+        for name in set(unbroken) - {"header"}:
+            np.testing.assert_allclose(now[name], unbroken[name], atol=1e-4)
 
 
 def test_ledgers_still_add_up():

@@ -4,11 +4,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from privtab.privacy.domain import narrowed
 
 from privtab import PrivtabError
 from privtab.data import Categories, Quantity
 from privtab.privacy import Randomness
-from privtab.privacy.domain import narrowed
 from privtab.privacy.ledger_file import write_ledger
 from privtab.steward import TableModel, compare, draft_schema, release
 from privtab.steward.releasing import set_aside

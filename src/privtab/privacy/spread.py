@@ -91,7 +91,9 @@ def _zoomed(
     measure: Measure, line: NumberLine, spread: Spread, heavy: Any, scale: float
 ) -> tuple[Spread, Any]:
     """Also says which intervals were seen to be flat, and need no further zoom."""
-    counts = np.where(heavy, (spread.masses / (STANDS_OUT * scale)).clip(_FEWEST_PIECES, _MOST_PIECES), 1)
+    counts = np.where(
+        heavy, (spread.masses / (STANDS_OUT * scale)).clip(_FEWEST_PIECES, _MOST_PIECES), 1
+    )
     cuts = list(map(_cut, [line] * len(counts), spread.starts, spread.stops, counts.astype(int)))
     parents = np.repeat(np.arange(len(cuts)), [len(each) - 1 for each in cuts])
     starts = np.concatenate([each[:-1] for each in cuts])

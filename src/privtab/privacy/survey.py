@@ -37,20 +37,21 @@ _COARSEST = (
 
 
 class _Question(NamedTuple):
-    """It gets the noise that its answer can bear, or the least that its share can buy."""
+    """It gets the noise that its answer can bear, if that costs between the two shares."""
 
     purpose: str
-    share: float  # of a column's equal part of the budget
+    least: float  # of a column's equal part of the budget
+    most: float
     resolution: float  # a noise scale of this fraction of the rows is small enough
 
 
 # A column asks for its type, its common values, 5 votes on its format, its powers of two and 5
-# zooms; a date asks for 4 votes and 2 more zooms. So at most 0.78 of the budget can go here.
-_TYPE = _Question("Python types", 0.02, 1 / 40)  # a majority decides
-_COMMON = _Question("common values", 0.25, 1 / 12_000)  # the threshold is then 1 row in 2,000
-_FORMAT = _Question("kinds and formats", 0.03, 1 / 400)  # 1% of the cells can show a format
-_POWERS = _Question("spread of the other values", 0.15, 1 / 2000)  # it must follow a thin tail
-_ZOOM = _Question("spread of the other values", 0.03, 1 / 600)
+# zooms; a date asks for 4 votes and 2 more zooms. So at most 0.76 of the budget can go here.
+_TYPE = _Question("Python types", 0.001, 0.02, 1 / 40)  # a majority decides
+_COMMON = _Question("common values", 0.1, 0.25, 1 / 1500)  # the threshold is then 1 row in 200
+_FORMAT = _Question("kinds and formats", 0.002, 0.03, 1 / 400)  # 1% of the cells can show a format
+_POWERS = _Question("spread of the other values", 0.04, 0.15, 1 / 1000)  # it follows a thin tail
+_ZOOM = _Question("spread of the other values", 0.005, 0.03, 1 / 600)  # it cuts only heavy bins
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,13 @@ def survey(
     names = with_progress(heading.names, "Learning the columns")
     found = {name: _Survey(curator, rows, heading, schema, name).finding() for name in names}
     if all(each.is_empty for each in found.values()):
-        least = _Survey(curator, rows, heading, schema, "")._scale(_COMMON)
-        needed = f": a value needs about {curator.threshold(least):,} rows to be seen"
+        scale = min(each.common_scale for each in found.values())
+        needed = (
+            f": a value needs about {curator.threshold(scale):,} rows" if scale < np.inf else ""
+        )
         raise PrivtabError(
             f"The budget is too small to learn the bounds or categories of {list(heading.names)}"
-            f"{needed if open_votes(heading, schema) else ''}. Give them from public knowledge "
+            f"{needed}. Give them from public knowledge "
             "with --schema (`privtab schema` drafts one), use fewer columns, or raise epsilon."
         )
     return rows, found
@@ -223,5 +226,6 @@ class _Survey:
         return Counter(dict(zip(options, noisy.tolist(), strict=True)))
 
     def _scale(self, question: _Question) -> float:
-        part = question.share * self._curator.account.budget / len(self._heading.names)
-        return max(self._curator.scale(part), min(question.resolution * self._rows, _COARSEST))
+        part = self._curator.account.budget / len(self._heading.names)
+        finest, coarsest = (self._curator.scale(s * part) for s in (question.most, question.least))
+        return max(finest, min(question.resolution * self._rows, coarsest, _COARSEST))

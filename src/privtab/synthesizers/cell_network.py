@@ -62,6 +62,7 @@ class CellDenoiser(nn.Module):
 
     features: Tensor
     column_of_feature: Tensor
+    offsets: Tensor  # of the logits, set after training
 
     def __init__(self, columns: Sequence[Cells], width: int, waves: int) -> None:
         super().__init__()
@@ -70,6 +71,7 @@ class CellDenoiser(nn.Module):
         counts = torch.tensor([block.shape[1] for block in blocks])
         self.register_buffer("features", torch.tensor(scipy.linalg.block_diag(*blocks)).float())
         self.register_buffer("column_of_feature", torch.repeat_interleave(counts))
+        self.register_buffer("offsets", torch.zeros_like(self.layout.log_prior))
         size = int(counts.sum())
         self.hidden = nn.Linear(size + len(columns), width)
         self.output = nn.Linear(size + width, size)
@@ -80,7 +82,7 @@ class CellDenoiser(nn.Module):
         """Logits for every cell, from each column's expected features and how well it is seen."""
         hidden = nn.functional.silu(self.hidden(torch.cat([beliefs, certainty - 0.5], -1)))
         tilts = self.output(torch.cat([beliefs, hidden], -1))
-        return nn.functional.linear(tilts, self.features, self.layout.log_prior)
+        return nn.functional.linear(tilts, self.features, self.layout.log_prior + self.offsets)
 
 
 def _features(cells: Cells, waves: int) -> Values:

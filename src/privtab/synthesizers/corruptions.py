@@ -15,6 +15,7 @@ from privtab.privacy.coins import Coins
 from privtab.synthesizers.cell_network import CellDenoiser, draw_index
 from privtab.synthesizers.cells import Cells
 
+_MOST_STEPS = 40  # a wider table reveals several columns at once, to keep sampling quick
 _TARGET_WEIGHT = 2.0  # of the target's loss, against about a half for each other column
 
 
@@ -57,7 +58,7 @@ class Masking:
             coins[:, self._last] = 2.0
         turn = coins.argsort(1).argsort(1)
         codes = torch.zeros_like(turn)
-        cuts = np.linspace(0, self._columns, min(steps or self._columns, self._columns) + 1).round()
+        cuts = np.linspace(0, self._columns, min(steps or _MOST_STEPS, self._columns) + 1).round()
         if self._last is not None and len(cuts) > 2:
             cuts = np.append(
                 np.linspace(0, self._columns - 1, len(cuts) - 1).round(), self._columns

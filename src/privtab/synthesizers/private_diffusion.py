@@ -32,7 +32,9 @@ from privtab.synthesizers.training import (
 )
 
 _WEIGHTS_STREAM = 2
-_MOST_REVERSE_STEPS = 40  # a wider table reveals several columns at once, to keep sampling quick
+_CALIBRATION_ROWS = 8192  # enough to see a tenth of a cell that holds 1 row in 50
+_CALIBRATION_GAINS = (0.8, 0.8, 0.6, 0.4, 0.3)  # falling, to average out the sampling error
+_CALIBRATION_PRIOR = 10  # rows added to both counts, so that a rare cell's chance does not jump
 
 
 @versioned(2)
@@ -152,7 +154,7 @@ class PrivateDiffusion(PrivateNetwork):
         set_gradients = curator.gradients(network, self._encode, losses, self.clip)
         schedule = Schedule(steps, rate * self._rows, learning_rate, self.ema)
         train(network, set_gradients, schedule, saved)
-        return weights_of(network)
+        return weights_of(network) | {"offsets": _calibrated(network, process)}
 
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
         network, process = self._build(0)
@@ -160,9 +162,11 @@ class PrivateDiffusion(PrivateNetwork):
         generator = torch.Generator(resolve_device(self.device)).manual_seed(
             int(rng.integers(2**62))
         )
-        steps = options.get("steps") or (_MOST_REVERSE_STEPS if self.process == "masking" else None)
+        network.offsets += torch.as_tensor(self._arrays.get("offsets", 0)).to(network.offsets)
         with torch.no_grad():
-            parts = [process.generate(n, steps, generator) for n in chunk_sizes(rows)]
+            parts = [
+                process.generate(n, options.get("steps"), generator) for n in chunk_sizes(rows)
+            ]
         return torch.cat(parts).cpu().numpy()
 
     def _build(self, seed: int) -> tuple[CellDenoiser, Masking | GaussianNoise]:
@@ -173,3 +177,19 @@ class PrivateDiffusion(PrivateNetwork):
             return network, GaussianNoise(network, columns)
         last = list(self._cells).index(self.target) if self.target in self._cells else None
         return network, Masking(network, last)
+
+
+@torch.no_grad()
+def _calibrated(network: CellDenoiser, process: Masking | GaussianNoise) -> Any:
+    """Offsets to the logits that make samples follow the noisy histograms. It reads no row.
+
+    Clipping shrinks the gradients of unusual rows most, so a trained network draws too few of them.
+    """
+    layout = network.layout
+    generator = torch.Generator(layout.log_prior.device).manual_seed(0)
+    wanted = _CALIBRATION_ROWS * layout.log_prior.exp() + _CALIBRATION_PRIOR
+    for gain in _CALIBRATION_GAINS:
+        codes = process.generate(_CALIBRATION_ROWS, None, generator) + layout.starts
+        drawn = codes.flatten().bincount(minlength=len(wanted)) + _CALIBRATION_PRIOR
+        network.offsets += gain * (wanted / drawn).log()
+    return network.offsets.cpu().numpy()

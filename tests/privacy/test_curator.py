@@ -1,0 +1,230 @@
+"""A ledger is checked against the noise that was really drawn, by accountants that are not ours."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import opendp.prelude as dp
+import pandas as pd
+import pytest
+import torch
+from scipy import integrate, optimize, stats
+
+from privtab import PrivtabError, synthesizers
+from privtab.census import CountTable, Hierarchy, PrivateCounts
+from privtab.privacy import DPSGD, Gaussian, Randomness, curator, epsilon_spent
+from privtab.privacy.coins import Coins
+from privtab.privacy.curator import Curator
+
+dp.enable_features("contrib")
+METHODS = {
+    "PrivateDiffusion": {"steps": 8, "batch_size": 300},
+    "PrivateGAN": {"steps": 8, "batch_size": 5000},
+    "MST": {"iterations": 1},
+    "AIM": {"iterations": 1, "rounds_per_column": 1},
+}
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """Everything that the samplers were asked for, seen below the curator and its account."""
+    seen = {"gaussian": [], "laplace": [], "choices": [], "steps": [], "thresholds": []}
+
+    def watch(owner, name, note):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *given: (note(*given), real(*given))[1])
+
+    def choice(self, purpose, query, rho):
+        scores = np.asarray(query(self._rows))
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                Randomness,
+                "exponential_choice",
+                lambda _, weights: (
+                    seen["choices"].append(2 * weights[0] / scores[0]) or int(weights.argmax())
+                ),
+            )
+            return choose(self, purpose, query, rho)
+
+    choose = Curator.choose
+    monkeypatch.setattr(Curator, "choose", choice)
+    for name in ("gaussian", "laplace"):
+        watch(curator, f"discrete_{name}", lambda scale, *_, name=name: seen[name].append(scale))
+    watch(
+        Curator,
+        "common",
+        lambda self, _, __, scale: seen["thresholds"].append((scale, self.threshold(scale))),
+    )
+    watch(
+        DPSGD,
+        "noise",
+        lambda self, *_: seen["steps"].append((self.noise_multiplier, self.sample_rate)),
+    )
+    return seen
+
+
+def rho_by_opendp(scale):
+    return dp.m.make_gaussian(dp.atom_domain(T=int), dp.absolute_distance(T=int), float(scale)).map(
+        1
+    )
+
+
+def step_divergence(noise, rate, order):
+    """Of a subsampled Gaussian, by integrating its definition."""
+
+    def log_term(x):
+        ratio = np.logaddexp(
+            math.log1p(-rate) if rate < 1 else -np.inf, math.log(rate) + (2 * x - 1) / 2 / noise**2
+        )
+        return stats.norm.logpdf(x, scale=noise) + order * ratio
+
+    x = np.linspace(-15 * noise, order + 15 * noise, 20_001)
+    terms = log_term(x)
+    return (terms.max() + math.log(integrate.trapezoid(np.exp(terms - terms.max()), x))) / (
+        order - 1
+    )
+
+
+def recomputed(drawn, delta):
+    """The least epsilon that the Rényi divergences of the drawn noise prove at this delta."""
+    for scale, threshold in drawn["thresholds"]:  # a lone value's exact chance of being published
+        noise = np.arange(-round(40 * scale) - 5, round(40 * scale) + 6)
+        mass = np.exp(-(noise**2) / 2 / scale**2)
+        delta -= mass[1 + noise >= threshold].sum() / mass.sum()
+    rho = sum(map(rho_by_opendp, drawn["gaussian"])) + sum(e**2 / 8 for e in drawn["choices"])
+
+    def bound(log_excess):
+        order = 1 + math.exp(log_excess)
+        steps = Counter(drawn["steps"]).items()
+        divergence = order * rho + sum(n * step_divergence(*step, order) for step, n in steps)
+        return divergence + math.log1p(-1 / order) - math.log(delta * order) / (order - 1)
+
+    return optimize.minimize_scalar(bound, bounds=(-3, 9), method="bounded").fun
+
+
+def fitted(name, epsilon, people, schema):
+    table = people[["age", "state", "ill"]]
+    known = {name: schema[name] for name in table} if epsilon < 1 else None
+    return getattr(synthesizers, name)(epsilon=epsilon, schema=known, **METHODS[name]).fit(table)
+
+
+@pytest.mark.parametrize(
+    ("name", "epsilon"),
+    [*((name, 2.0) for name in METHODS), ("PrivateDiffusion", 0.05), ("PrivateDiffusion", 100.0)],
+)
+def test_a_synthesizer_s_ledger_is_what_its_noise_cost(name, epsilon, people, schema, drawn):
+    ledger = fitted(name, epsilon, people, schema).ledger
+    assert (ledger.epsilon, ledger.delta) == pytest.approx((epsilon, 1e-9), rel=1e-6, abs=0)
+    assert 0.95 * ledger.epsilon < recomputed(drawn, ledger.delta) <= ledger.epsilon <= epsilon
+
+
+def test_the_recomputation_notices_too_little_noise(people, schema, drawn, monkeypatch):
+    noised = Curator._noised
+    monkeypatch.setattr(
+        Curator, "_noised", lambda self, exact, scale, r: noised(self, exact, 0.8 * scale, r)
+    )
+    assert fitted("PrivateDiffusion", 2.0, people, schema).ledger.epsilon < recomputed(drawn, 1e-9)
+
+
+def test_the_paper_s_model_is_charged_for_the_steps_that_it_took(people, drawn):
+    ledger = synthesizers.TabDDPM(epsilon=2.0, steps=8, batch_size=300).fit(people).ledger
+    # Its accountant is tighter than a Rényi bound, but by less than a fifth.
+    assert (
+        len(drawn["steps"]) == 8
+        and ledger.epsilon <= recomputed(drawn, 1e-9) < 1.2 * ledger.epsilon
+    )
+
+
+@pytest.mark.parametrize("delta", [None, 1e-8])
+def test_the_ledger_of_counts_is_what_its_noise_cost(delta, drawn):
+    hierarchy = Hierarchy(("city", "town"), ([0, 2], [0, 3, 6]))
+    table = CountTable(hierarchy, {"sex": "fm"}, np.full((6, 2), 50))
+    ledger = PrivateCounts(1, delta, noise="gaussian" if delta else "laplace").release(table).ledger
+    spent = recomputed(drawn, delta) if delta else sum(1 / scale for scale in drawn["laplace"])
+    assert spent == pytest.approx(ledger.epsilon, rel=1e-6) and spent <= 1
+
+
+def test_an_exact_total_states_the_cost_of_moving_a_person():
+    table = CountTable(Hierarchy(("town",), ([0, 2],)), {}, [[120], [80]])
+    ledger = PrivateCounts(0.7, invariant="total").release(table).ledger.to_dict()
+    assert ledger["neighbours"].startswith("move one person") and "1.4" in ledger["neighbours"]
+    assert "adding or removing a person is not hidden" in ledger["outside"][-1]
+
+
+def test_the_curator_refuses_to_overspend():
+    one = Curator([1, 2], 1.0, 1e-9, seed=0, open_votes=1)
+    most = one.scale(0.6 * one.account.budget)
+    one.common("values", Counter, most)
+    for ask in (
+        lambda: one.count("size", lambda rows: [len(rows)], most),
+        lambda: one.common("values", Counter, 100 * most),
+        lambda: one.choose("best", list, one.account.budget),
+        lambda: one.gradients(torch.nn.Linear(1, 1), np.array, None, 1.0),
+        lambda: one.ledger([]),
+    ):
+        with pytest.raises(RuntimeError, match=r"overspend|not been paid|only when"):
+            ask()
+    one.pay_for_training(0.5, 1)
+    network = torch.nn.Linear(1, 1)
+    step = one.gradients(
+        network, lambda rows: np.float32(rows)[:, None], lambda x, _: network(x)[:, 0], 1.0
+    )
+    step(0)
+    for number in (0, 1):
+        with pytest.raises(RuntimeError, match="overspend"):
+            step(number)
+
+
+def test_counts_are_whole_and_have_the_stated_noise():
+    one = Curator(np.full(20_000, 7), 1.0, 1e-9, seed=0)
+    noisy = one.count("everything", np.array, 10.0)
+    assert noisy.dtype.kind == "i" and (noisy.mean(), noisy.std()) == pytest.approx(
+        (7, 10), abs=0.2
+    )
+
+
+def test_a_release_s_masks_and_timesteps_come_from_the_secure_source(monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        Randomness, "bytes", lambda _, n: asked.append(n) or np.random.default_rng(n).bytes(n)
+    )
+    coins = Coins.of(Randomness(None), torch.device("cpu"))
+    assert stats.kstest(coins.uniform((100, 50)).ravel(), "uniform").pvalue > 0.01
+    assert stats.kstest(coins.normal((100, 50)).ravel(), "norm").pvalue > 0.01
+    assert asked == [4 * 5000, 8 * 5000]  # fresh bytes for every coin, and no seed
+
+
+@pytest.mark.parametrize("method", [synthesizers.PrivateDiffusion, synthesizers.TabDDPM])
+def test_a_release_s_training_draws_nothing_from_torch_s_generator(method, people, monkeypatch):
+    sources, of = [], Coins.of
+    monkeypatch.setattr(Coins, "of", lambda *given: sources.append(made := of(*given)) or made)
+    method(epsilon=4.0, steps=3, batch_size=100).fit(people[["age", "ill"]])
+    assert [type(each._source) for each in sources] == [Randomness] * 3
+
+
+def test_a_tiny_delta_gets_a_bound_above_the_exact_epsilon():
+    def exact_delta(epsilon, mu=0.75):
+        return stats.norm.cdf(mu / 2 - epsilon / mu) - math.exp(epsilon) * stats.norm.cdf(
+            -mu / 2 - epsilon / mu
+        )
+
+    exact = optimize.brentq(lambda epsilon: math.log(exact_delta(epsilon) / 1e-14), 1, 10)
+    assert exact <= epsilon_spent([Gaussian(4 / 3)], 1e-14) < 1.1 * exact
+
+
+@pytest.mark.parametrize("epsilon", [1e-300, 1e308])
+@pytest.mark.parametrize("method", [PrivateCounts, synthesizers.MST, synthesizers.TabDDPM])
+def test_an_absurd_budget_is_refused_with_the_range(method, epsilon):
+    with pytest.raises(PrivtabError, match="from 1e-06 to 1e"):
+        method(epsilon=epsilon)
+
+
+@pytest.mark.parametrize(("epsilon", "delta"), [(1e6, 1e-9), (1000, 1e-100), (3, 0.9)])
+def test_the_far_ends_of_the_range_work(epsilon, delta):
+    table = pd.DataFrame({"ward": ["a", "b"] * 500})
+    ledger = (
+        synthesizers.PrivateDiffusion(epsilon=epsilon, delta=delta, steps=2, batch_size=100)
+        .fit(table)
+        .ledger
+    )
+    assert ledger.epsilon == pytest.approx(epsilon, rel=1e-5)

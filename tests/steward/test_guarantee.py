@@ -1,0 +1,283 @@
+"""The guarantee, from the file to the public folder: one added row must change nothing but counts.
+
+`check_neighbours` is the property. The last tests plant faults, and show that it catches them.
+"""
+
+import datetime as dt
+import json
+from collections import Counter
+from dataclasses import replace
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from privtab import PrivtabError
+from privtab.data import python_types, reader, rows
+from privtab.data.rows import Rows, Table
+from privtab.privacy.curator import Curator
+from privtab.steward import preparation, release, releasing
+from privtab.synthesizers import MST, PrivateDiffusion, graphical
+
+pytestmark = pytest.mark.usefixtures("brief")
+ROWS, SECRET = 1500, "HIV"
+ODD_CELLS = [
+    *(
+        SECRET,
+        f"3 {SECRET}",
+        f"={SECRET}",
+        f"{SECRET}é",
+        f'"{SECRET}\n2"',
+        f'{SECRET}"',
+        f"{SECRET};1",
+    ),
+    *("", "?", "12", "7,654,321", "0.123456789", "-8.5e77", "007007", "１２３４５６", "Total"),
+    *("17/03/1871", "1871-03-17T05:06:07+05:45", "明治4年3月17日", "05:06"),
+]
+ODD_VALUES = [
+    *(SECRET, np.nan, None, True, 12, 0.123456789, 2**63 + 7, Decimal("7654.321"), 1 + 2j),
+    *(dt.date(1871, 3, 17), pd.Timestamp("1871-03-17 05:06:07", tz="Asia/Kathmandu")),
+]
+TRACES = (SECRET, "7654", "7,654", "123456789", "007007", "1871-", "+05:45", "明治", "Kathmandu")
+
+
+def ordinary(rng):
+    salaries = rng.integers(2_000_000, 9_000_000, ROWS).tolist()
+    return pd.DataFrame(
+        {
+            "sex": rng.choice(["f", "m"], ROWS),
+            "children": rng.integers(0, 4, ROWS),
+            "weight": rng.normal(60, 9, ROWS).round(1),
+            "salary": [Decimal(each) / 100 for each in salaries],
+            "visit": [dt.date(2024, 1, 1) + dt.timedelta(each % 366) for each in salaries],
+            "note": [None] * ROWS,
+        }
+    )
+
+
+def frames(seed):
+    rng = np.random.default_rng(seed)
+    table, place = ordinary(rng), int(rng.choice([0, rng.integers(ROWS), ROWS]))
+    records = table.to_dict("records")
+    row = {
+        k: ODD_VALUES[rng.integers(len(ODD_VALUES))] if rng.random() < 0.6 else v
+        for k, v in records[0].items()
+    }
+    records.insert(place, row)
+    return table, pd.DataFrame(records), place
+
+
+def files(seed, folder, line=None, place=None):
+    rng = np.random.default_rng(seed)
+    header, *lines = ordinary(rng).to_csv(index=False).splitlines()
+    place = int(rng.choice([0, rng.integers(ROWS), ROWS])) if place is None else place
+    cells = [rng.choice(ODD_CELLS) if rng.random() < 0.6 else cell for cell in lines[0].split(",")]
+    line = line or ",".join(f'"{cell}"' if "," in cell else cell for cell in cells)
+    for name, body in {"first": lines, "second": [*lines[:place], line, *lines[place:]]}.items():
+        (folder / name).write_text("\n".join([header, *body, ""]), "utf-8")
+    return (
+        reader.read_text_table(folder / "first"),
+        reader.read_text_table(folder / "second"),
+        place,
+    )
+
+
+def check_neighbours(first, second, place, monkeypatch, folder, method="PrivateDiffusion"):
+    """`second` is `first` with one more row, at `place`."""
+    small, large = Table.of(first), Table.of(second)
+    assert small.heading == large.heading, "a public fact changed"
+    others = large.where(np.arange(len(large)) != place).text.cells
+    assert (
+        others.astype(str).to_numpy().tolist() == small.text.cells.astype(str).to_numpy().tolist()
+    ), "another row changed"
+
+    pair, asked = (Rows(small), Rows(large)), Counter()
+
+    def watch(name, at, compare):
+        real = getattr(Curator, name)
+
+        def watched(self, *arguments):
+            asked[name] += 1
+            assert compare(*map(arguments[at], pair)), (
+                f"the sensitivity of {arguments[0]} is above 1"
+            )
+            return real(self, *arguments)
+
+        monkeypatch.setattr(Curator, name, watched)
+
+    watch("count", 1, lambda a, b: np.abs(np.subtract(a, b)).sum() <= 1)
+    watch("common", 1, lambda a, b: (a - b).total() + (b - a).total() <= 1)
+    watch("choose", 1, lambda a, b: np.abs(np.subtract(a, b)).max() <= 1 + 1e-9)
+    watch("gradients", 1, lambda a, b: np.array_equal(a, np.delete(b, place, axis=0)))
+    monkeypatch.setattr(releasing, "publish", lambda *_: None)
+    made = release(second, epsilon=8, control=0, method=method, seed=0)
+    assert asked["count"] > 10 and asked["common"] > 3 and asked["gradients"] + asked["choose"]
+
+    made.write(folder / "out")
+    public = folder / "out" / "public"
+    with np.load(public / "model.npz") as model:
+        header = json.loads(model["header"].tobytes())
+    texts = [each for each in words(header) if not each.replace(".", "").isdigit()]
+    texts += [*words(json.loads((public / "ledger.json").read_bytes()) | {"id": ""})]
+    lines = (public / "synthetic.csv").read_text("utf-8").splitlines()
+    cells = {cell for line in lines for cell in line.split(",")} | set(
+        map(str, made.synthetic.to_numpy().ravel())
+    )
+    for trace in TRACES:
+        assert not [text for text in texts if trace in text], f"{trace} is public"
+        assert (
+            not [cell for cell in cells if cell.startswith(trace) and not cell[:4].isdigit()]
+            or trace.isdigit()
+        )
+    assert not cells & (set(large.text.cells.iloc[place]) & set(ODD_CELLS) - {"", "12"}), (
+        "a cell is public"
+    )
+    for _, column in made.synthetic.items():
+        assert len(set(map(type, column.dropna()))) <= 1, "a type tells real values from others"
+
+    without = release(first, epsilon=8, control=0, method=method, seed=0)
+    spelled = [
+        {name: str(field) for name, field in each.model.fields.items()} for each in (made, without)
+    ]
+    assert spelled[0] == spelled[1], "one row changed a kind or a format"
+    assert made.synthetic.dtypes.equals(without.synthetic.dtypes), "one row changed a dtype"
+
+
+def words(value):
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return [word for item in value for word in words(item)]
+    return [value] if isinstance(value, str) else []
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_one_more_row_in_a_frame(seed, monkeypatch, tmp_path):
+    check_neighbours(*frames(seed), monkeypatch, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_one_more_row_in_a_file(seed, monkeypatch, tmp_path):
+    try:
+        neighbours = files(seed, tmp_path)
+    except PrivtabError as refusal:
+        assert "second" in str(refusal)
+    else:
+        check_neighbours(*neighbours, monkeypatch, tmp_path)
+
+
+@pytest.mark.parametrize("method", ["MST", "AIM", "PrivateGAN"])
+def test_every_method_s_queries(method, monkeypatch, tmp_path):
+    fit = graphical.Estimator.fit
+    monkeypatch.setattr(graphical.Estimator, "fit", lambda self, _: fit(self, 1))
+    monkeypatch.setattr("privtab.synthesizers.private_network._SMALL_STEPS", 3)
+    first, second, place = frames(0)
+    kept = ["children", "weight", "visit"]
+    check_neighbours(first[kept], second[kept], place, monkeypatch, tmp_path, method)
+
+
+@pytest.mark.parametrize("kind", [PrivateDiffusion, MST])
+def test_a_release_and_a_synthesizer_alone_are_one_algorithm(kind, people, schema):
+    table, schema = people[["age", "state"]], {"age": schema["age"]}
+    made = release(table, epsilon=2, schema=schema, method=kind.__name__, control=0, seed=0)
+    alone = kind(epsilon=2, schema=schema).fit(table, seed=0)
+    assert made.ledger == alone.ledger
+    pd.testing.assert_frame_equal(made.synthetic, alone.sample(seed=0))
+
+
+def formats_from_the_rows(monkeypatch):
+    def exact(self, *arguments, **options):
+        fields = {k: v for k, v in self.intake.fields.items() if not v.withheld}
+        return fit(
+            replace(self, schema=replace(self.schema, columns=fields)), *arguments, **options
+        )
+
+    fit = preparation.Preparation.fit
+    monkeypatch.setattr(preparation.Preparation, "fit", exact)
+
+
+def no_threshold(monkeypatch):
+    monkeypatch.setattr(Curator, "threshold", lambda *_: -1000)
+
+
+def types_from_the_values(monkeypatch):
+    def looked_up(model, text):
+        known = {str(value): value for value in ordinary(np.random.default_rng(0))["visit"][:50]}
+        return text.map(lambda cell: known.get(cell, cell))
+
+    monkeypatch.setattr(releasing, "with_types", looked_up)
+
+
+def inferred_dtypes_as_public(monkeypatch):
+    monkeypatch.setattr(python_types, "_INFERRED", ("object",))
+
+
+def bins_from_the_rows(monkeypatch):
+    encode = Rows.encode
+
+    def shifted(self, name, format, code):
+        return encode(
+            self,
+            name,
+            format,
+            lambda texts, values: code(
+                texts, values - np.max(values, initial=0, where=values < 1e6) / 50
+            ),
+        )
+
+    monkeypatch.setattr(rows.Rows, "encode", shifted)
+
+
+def reader_fault(change):
+    def plant(monkeypatch):
+        read = reader.read_text_table
+
+        def faulty(path):
+            table = read(path)
+            return replace(table, cells=change(table.cells))
+
+        monkeypatch.setattr(reader, "read_text_table", faulty)
+
+    return plant
+
+
+def names_from_two_lines(cells):
+    note = cells["note"].iloc[0]
+    return cells[1:].rename(columns={"note": f"note {note}"}) if note else cells
+
+
+def without_a_footer(cells):
+    return cells if cells["note"].iloc[-1] else cells[:-10]
+
+
+@pytest.mark.parametrize(
+    ("plant", "place", "message"),
+    [
+        (formats_from_the_rows, 700, f"{SECRET} is public"),
+        (no_threshold, 700, "is public"),
+        (bins_from_the_rows, 700, "sensitivity"),
+        (reader_fault(names_from_two_lines), 0, "a public fact changed"),
+        (reader_fault(without_a_footer), ROWS, "another row changed"),
+    ],
+)
+def test_the_property_catches_a_fault_in_a_file(plant, place, message, monkeypatch, tmp_path):
+    line = f"f,12,999.9,100,2024-03-17,3 {SECRET}"
+    with monkeypatch.context() as sound:
+        (tmp_path / "sound").mkdir()
+        check_neighbours(*files(0, tmp_path, line, place), sound, tmp_path / "sound")
+    plant(monkeypatch)
+    with pytest.raises(AssertionError, match=message):
+        check_neighbours(*files(0, tmp_path, line, place), monkeypatch, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("plant", "message"),
+    [(types_from_the_values, "a type tells"), (inferred_dtypes_as_public, "a public fact changed")],
+)
+def test_the_property_catches_a_fault_in_a_frame(plant, message, monkeypatch, tmp_path):
+    first = ordinary(np.random.default_rng(0))
+    second = pd.DataFrame([*first.to_dict("records"), {"sex": "f"}])
+    plant(monkeypatch)
+    with pytest.raises(AssertionError, match=message):
+        check_neighbours(first, second, ROWS, monkeypatch, tmp_path)
