@@ -35,6 +35,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"privtab {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     tables.add_release(commands.add_parser("release", help="make a private synthetic table"))
+    tables.add_report(commands.add_parser("report", help="finish the report of a release"))
     tables.add_assess(commands.add_parser("assess", help="report on a synthetic table"))
     tables.add_compare(commands.add_parser("compare", help="compare methods and budgets"))
     tables.add_schema(commands.add_parser("schema", help="draft a table's schema"))

@@ -120,8 +120,9 @@ def test_a_spread_is_kept_at_any_sign_and_scale(mean, spread, decimals, rng):
 
 
 def test_a_rare_non_zero_part_survives_beside_other_columns(rng):
-    gain = np.where(rng.random(ROWS) < 0.92, 0, rng.lognormal(8.5, 0.7, ROWS).round()).astype(int)
-    others = {f"c{each}": rng.choice(list("abc"), ROWS) for each in range(13)}
+    rows = 40_000
+    gain = np.where(rng.random(rows) < 0.92, 0, rng.lognormal(8.5, 0.7, rows).round()).astype(int)
+    others = {f"c{each}": rng.choice(list("abc"), rows) for each in range(13)}
     made = release(pd.DataFrame({"gain": gain} | others), epsilon=1, seed=0).synthetic["gain"]
     assert (made > 0).mean() == pytest.approx(0.08, abs=0.015)
     assert made.mean() == pytest.approx(gain.mean(), rel=0.25)

@@ -16,7 +16,8 @@ import pandas as pd
 from privtab.data.fields import GAP_MARKS, OTHER
 from privtab.data.grids import text_of
 
-_INFERRED = ("int64", "uint64", "float64", "bool", "object", "datetime64[ns]", "timedelta64[ns]")
+_INFERRED = ("int64", "uint64", "float64", "complex128", "bool", "object")
+_INFERRED += ("datetime64[ns]", "timedelta64[ns]")
 
 
 def _number(text: str) -> int | float:

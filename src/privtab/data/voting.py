@@ -106,7 +106,8 @@ def _kind(shapes: Counter[str], common: Counter[str], floor: float) -> str:
     if shapes["date"] > max(numeric, shapes["code"], rivals):
         return "date"
     coded = shapes["code"] > max(floor, _CODE_SHARE * numeric) or _are_codes(common, numeric)
-    return "number" if numeric > rivals and not coded else "category"
+    # A sum of three tallies has 1.7 times the noise of one.
+    return "number" if numeric > max(rivals, 1.7 * floor) and not coded else "category"
 
 
 def _are_codes(common: Counter[str], numeric: float) -> bool:

@@ -15,6 +15,7 @@ from privtab.privacy.survey import Finding
 
 _MOST_INTERVALS = 128  # each then holds under 1% of the spread, which no analysis will notice
 _LEAST_SIGNAL = 4  # an interval should hold so many standard deviations of the noise
+_INTERVAL_STANDS_OUT = 1.5  # a second look, which removes most that the survey saw by chance
 _LISTED_STANDS_OUT = 2  # a public list makes it likely that a value occurs
 
 
@@ -30,7 +31,7 @@ def measure_histogram(
     noisy = curator.count("histograms and class prior", query, scale).astype(float)
     texts = [*map(column.common.get, range(len(column.starts))), *column.labels]
     # The survey found mass in every interval. A gap or the rest may well hold none.
-    least = {None: 1, "": STANDS_OUT, OTHER: STANDS_OUT}
+    least = {None: _INTERVAL_STANDS_OUT, "": STANDS_OUT, OTHER: STANDS_OUT}
     counts = noisy * (noisy > scale * np.array([least.get(t, _LISTED_STANDS_OUT) for t in texts]))
     weight = scale**2 / (scale**2 + finding.common_scale**2)
     for place, text in enumerate(texts):

@@ -11,7 +11,7 @@ from privtab.common.errors import PrivtabError
 
 FORMAT = 1
 # Far wider than any useful budget. Beyond it the accountants overflow, or never finish.
-LEAST_EPSILON, MOST_EPSILON, LEAST_DELTA = 1e-6, 1e6, 1e-100
+LEAST_EPSILON, MOST_EPSILON = 1e-6, 1e6
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,7 @@ def check_budget(epsilon: float, delta: float | None) -> None:
         raise PrivtabError(f"epsilon must be above 0, not {epsilon}.")
     if delta is not None and not 0 < delta < 1:
         raise PrivtabError(f"delta must lie strictly between 0 and 1, not {delta}.")
-    if not LEAST_EPSILON <= epsilon <= MOST_EPSILON or (delta or 1) < LEAST_DELTA:
+    if not LEAST_EPSILON <= epsilon <= MOST_EPSILON:
         raise PrivtabError(
-            f"epsilon must be from {LEAST_EPSILON:g} to {MOST_EPSILON:g}, and delta at least "
-            f"{LEAST_DELTA:g}; got {epsilon:g} and {delta}."
+            f"epsilon must be from {LEAST_EPSILON:g} to {MOST_EPSILON:g}, not {epsilon:g}."
         )

@@ -20,6 +20,7 @@ MOST_ZOOMS = 5  # enough to find one week among the years from 1 to 9999
 STANDS_OUT = 3.5  # noise reaches so many standard deviations in 1 count of 4,000
 _FALSE_POWER = 2e-4  # the chance, for a column, that an empty power of two passes for occupied
 _HEAVY = 1 / 8  # an interval with more of the spread than this may hide its shape
+_LIGHT = 1 / 64  # one with less is not worth cutting
 _STEEPEST_TAIL = 1 / 8  # a smaller part of its neighbour is more likely noise beyond a sharp end
 _FEWEST_PIECES, _MOST_PIECES = 8, 32  # more pieces zoom faster, but each has less to stand out
 
@@ -62,16 +63,18 @@ def find_spread(
     noisy = measure(edges[:-1], edges[1:], first_scale) / first_scale
     least = -ndtri(_FALSE_POWER / len(noisy))
     # A wide spread can stand out in three neighbours together, and in none of them alone.
-    together = np.convolve(np.pad(noisy, 1), np.ones(3), "valid") > least * np.sqrt(3)
+    together = np.convolve(np.pad(noisy.clip(max=least), 1), np.ones(3), "valid") > least * 3**0.5
     occupied = _grown((noisy > least) | (together & (noisy > 1)), noisy)
     spread = Spread(edges[:-1], edges[1:], noisy * first_scale)[occupied]
     settled = np.zeros(len(spread.masses), bool)
     for _ in range(MOST_ZOOMS):
-        heavy = spread.masses > max(_HEAVY * spread.masses.sum(), _FEWEST_PIECES * zoom_scale)
-        heavy &= ~settled & (spread.stops > line.after(spread.starts))
-        if not heavy.any():
+        divisible = ~settled & (spread.stops > line.after(spread.starts))
+        divisible &= spread.masses > _FEWEST_PIECES * zoom_scale
+        shares = divisible * spread.masses / spread.masses.sum()
+        if not (shares > _HEAVY).any():
             break
-        spread, settled = _zoomed(measure, line, spread, heavy, zoom_scale)
+        # One histogram costs the same however many intervals it cuts, so lighter ones join in.
+        spread, settled = _zoomed(measure, line, spread, shares > _LIGHT, zoom_scale)
     return spread
 
 
