@@ -25,8 +25,7 @@ import pandas as pd
 
 from privtab.compendium import Page
 from privtab.data import load_task
-from privtab.synthesizers import TabDDPM
-from privtab.synthesizers._mixed_diffusion import kept_signal
+from privtab.synthesizers import TabDDPM, kept_signal
 
 page = Page("diffusion/04_tabddpm", globals(), data=f"toy columns, and {dataset}")
 task, rng = load_task(dataset, rows=rows), np.random.default_rng(0)

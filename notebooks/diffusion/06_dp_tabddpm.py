@@ -33,8 +33,7 @@ from privtab import PrivtabError
 from privtab.compendium import COLOURS, Page
 from privtab.data import load_task
 from privtab.privacy import Gaussian, epsilon_spent, steps_within_budget
-from privtab.synthesizers import TabDDPM
-from privtab.synthesizers._mixed_diffusion import kept_signal
+from privtab.synthesizers import TabDDPM, kept_signal
 
 page = Page("diffusion/06_dp_tabddpm", globals(), data=dataset)
 task = load_task(dataset, rows=rows)

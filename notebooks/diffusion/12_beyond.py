@@ -203,7 +203,6 @@ changes = {
     "batch 256, not 1024": {"batch_size": 256},
     "1 draw per row, not 2": {"draws": 1},
     "average of weights (EMA 0.99)": {"ema": 0.99},
-    "RDP accountant, not PRV": {"accountant": "rdp"},
 }
 ablation = pd.concat(
     {

@@ -15,7 +15,7 @@ from privtab.census import PrivateCounts
 from privtab.compendium.keys import describe
 from privtab.compendium.records import Record
 from privtab.compendium.store import Store, step_key
-from privtab.steward import release
+from privtab.steward import assess, release
 from privtab.synthesizers import CTGAN, TVAE, PrivateDiffusion, synthesize
 from privtab.utility import fidelity
 
@@ -128,7 +128,7 @@ def test_an_unreadable_record_is_named(tmp_path, text, message):
 
 
 def test_a_key_survives_moving_the_code(monkeypatch):
-    methods = [CTGAN, TVAE, release, fidelity, PrivateCounts]
+    methods = [CTGAN, TVAE, assess, fidelity, PrivateCounts]
     before = [describe(method) for method in methods]
     for method in methods:
         monkeypatch.setattr(method, "__module__", "privtab.elsewhere")
@@ -148,3 +148,12 @@ def test_every_stored_key_names_methods_as_they_are_today():
 def test_a_reader_s_own_module_may_carry_the_version(monkeypatch):
     monkeypatch.setattr(shutil, "METHOD_VERSION", 3, raising=False)
     assert describe(shutil.copy) == "copy v3"
+
+
+@pytest.mark.parametrize(
+    ("method", "inputs"), [("PrivateDiffusion", {}), ("MST", {"method": "MST"})]
+)
+def test_a_release_s_key_has_its_synthesizer_s_version(method, inputs, monkeypatch):
+    before = step_key(release, inputs)
+    monkeypatch.setattr(getattr(synthesizers, method), "METHOD_VERSION", 99)
+    assert step_key(release, inputs) != before

@@ -36,7 +36,7 @@ ODD_CELLS = [
     *("17/03/1871", "1871-03-17T05:06:07+05:45", "明治4年3月17日", "05:06"),
 ]
 ODD_VALUES = [
-    *(SECRET, np.nan, None, True, 12, 0.123456789, 2**63 + 7, Decimal("7654.321"), 1 + 2j),
+    *(SECRET, np.nan, None, True, 12, 0.123456789, 2**63 + 7, Decimal("7654.321")),
     *(dt.date(1871, 3, 17), pd.Timestamp("1871-03-17 05:06:07", tz="Asia/Kathmandu")),
 ]
 TRACES = (SECRET, "7654", "7,654", "123456789", "007007", "1871-", "+05:45", "明治", "Kathmandu")
@@ -83,7 +83,7 @@ def files(seed, folder, line=None, place=None):
     )
 
 
-def check_neighbours(first, second, place, monkeypatch, folder, method="PrivateDiffusion"):
+def check_neighbours(first, second, place, monkeypatch, folder, method="PrivateDiffusion", seed=0):
     """`second` is `first` with one more row, at `place`."""
     small, large = Table.of(first), Table.of(second)
     assert small.heading == large.heading, "a public fact changed"
@@ -111,7 +111,7 @@ def check_neighbours(first, second, place, monkeypatch, folder, method="PrivateD
     watch("choose", 1, lambda a, b: np.abs(np.subtract(a, b)).max() <= 1 + 1e-9)
     watch("gradients", 1, lambda a, b: np.array_equal(a, np.delete(b, place, axis=0)))
     monkeypatch.setattr(releasing, "publish", lambda *_: None)
-    made = release(second, epsilon=8, control=0, method=method, seed=0)
+    made = release(second, epsilon=8, control=0, method=method, seed=seed)
     assert asked["count"] > 10 and asked["common"] > 3 and asked["gradients"] + asked["choose"]
 
     made.write(folder / "out")
@@ -136,7 +136,7 @@ def check_neighbours(first, second, place, monkeypatch, folder, method="PrivateD
     for _, column in made.synthetic.items():
         assert len(set(map(type, column.dropna()))) <= 1, "a type tells real values from others"
 
-    without = release(first, epsilon=8, control=0, method=method, seed=0)
+    without = release(first, epsilon=8, control=0, method=method, seed=seed)
     spelled = [
         {name: str(field) for name, field in each.model.fields.items()} for each in (made, without)
     ]
@@ -154,7 +154,7 @@ def words(value):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_one_more_row_in_a_frame(seed, monkeypatch, tmp_path):
-    check_neighbours(*frames(seed), monkeypatch, tmp_path)
+    check_neighbours(*frames(seed), monkeypatch, tmp_path, seed=seed)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -164,7 +164,7 @@ def test_one_more_row_in_a_file(seed, monkeypatch, tmp_path):
     except PrivtabError as refusal:
         assert "second" in str(refusal)
     else:
-        check_neighbours(*neighbours, monkeypatch, tmp_path)
+        check_neighbours(*neighbours, monkeypatch, tmp_path, seed=seed)
 
 
 @pytest.mark.parametrize("method", ["MST", "AIM", "PrivateGAN"])

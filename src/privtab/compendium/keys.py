@@ -7,14 +7,16 @@ import hashlib
 import inspect
 import json
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from privtab import synthesizers
 from privtab.common.errors import PrivtabError
+from privtab.common.methods import METHODS
 from privtab.common.versions import version_of
 from privtab.data.tables import is_quantity
 
@@ -31,6 +33,8 @@ def describe(value: Any, enclosing: tuple[FunctionType, ...] = ()) -> Any:
         # The last digits of a computed setting differ between processors.
         rounded = float(f"{value:.10g}")
         return int(rounded) if rounded.is_integer() else rounded
+    if isinstance(value, str) and value in METHODS:  # a synthesizer that is given by its name
+        return describe(getattr(synthesizers, value))
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, pd.Series | np.ndarray):
@@ -51,7 +55,9 @@ def describe(value: Any, enclosing: tuple[FunctionType, ...] = ()) -> Any:
         )
     if inspect.isclass(value) or inspect.isroutine(value):
         version = version_of(value)
-        return value.__name__ + (f" v{version}" if version else "")
+        name = value.__name__ + (f" v{version}" if version else "")
+        defaults = (getattr(value, "__kwdefaults__", None) or {}).values()
+        return [name, *describe(named)] if (named := _method_names(defaults)) else name
     if dataclasses.is_dataclass(value):
         fields = sorted(field.name for field in dataclasses.fields(value) if field.init)
         return describe({"method": type(value)} | {name: getattr(value, name) for name in fields})
@@ -59,6 +65,10 @@ def describe(value: Any, enclosing: tuple[FunctionType, ...] = ()) -> Any:
         f"A stored step cannot depend on a {type(value).__name__}: "
         "use numbers, text, tables, arrays, functions or dataclasses."
     )
+
+
+def _method_names(values: Iterable[Any]) -> list[str]:
+    return sorted({each for each in values if isinstance(each, str) and each in METHODS})
 
 
 def _hash_values(column: pd.Series) -> str:
@@ -78,6 +88,9 @@ def _describe_cell_function(function: FunctionType, enclosing: tuple[FunctionTyp
         if not isinstance(function.__globals__[name], ModuleType):
             used[name] = function.__globals__[name]
     used["defaults"] = [function.__defaults__, function.__kwdefaults__]
+    constants = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    if named := _method_names(constants):
+        used["synthesizers by name"] = named
     return {
         "function": function.__name__,
         "code": digest(list(_tokens(tree))),

@@ -144,7 +144,9 @@ def training_rho(training: Gaussian, order: float) -> float:
 
     noise, rate, steps = training
     above = math.ceil(order) if order > _WHOLE_ORDERS else order  # the divergence only grows
-    return float(compute_rdp(q=rate, noise_multiplier=noise, steps=steps, orders=[above])[0]) / order
+    return (
+        float(compute_rdp(q=rate, noise_multiplier=noise, steps=steps, orders=[above])[0]) / order
+    )
 
 
 def noise_for_rho(rho: float, order: float, sample_rate: float, steps: int) -> float:

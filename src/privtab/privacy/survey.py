@@ -31,6 +31,7 @@ Key = TypeVar("Key", bound=Hashable)
 MOST_CELLS = 4500  # of all columns together; the networks' work grows with its square
 _MOST_COMMON_VALUES = 200  # of a column
 _COUNT_SHARE = 0.005  # the count only sets scales and sizes, and one query needs little
+_SURE = 5  # standard deviations; a wrong type would spoil a whole column
 _COARSEST = (
     1000  # a larger scale would save next to nothing, and its exact sampler is slow to set up
 )
@@ -168,7 +169,7 @@ class _Survey:
             return PythonType(type_name(pd.api.types.pandas_dtype(self._dtype).type), self._dtype)
         tally = self._listed(_TYPE, lambda rows: rows.types(self._name), TYPES)
         name, count = tally.most_common(1)[0]
-        if count <= STANDS_OUT * self._scale(_TYPE):
+        if count <= _SURE * self._scale(_TYPE):
             name = "number" if field.kind == "number" else "text"
         return PythonType(name) if field.format else self._with_dtype(PythonType(name))
 

@@ -34,6 +34,7 @@ from privtab.synthesizers.training import (
 _WEIGHTS_STREAM = 2
 _CALIBRATION_ROWS = 8192  # enough to see a tenth of a cell that holds 1 row in 50
 _CALIBRATION_GAINS = (0.8, 0.8, 0.6, 0.4, 0.3)  # falling, to average out the sampling error
+_CALIBRATION_STEPS = 16  # of the reverse process; more would be slow on a wide table
 _CALIBRATION_PRIOR = 10  # rows added to both counts, so that a rare cell's chance does not jump
 
 
@@ -189,7 +190,7 @@ def _calibrated(network: CellDenoiser, process: Masking | GaussianNoise) -> Any:
     generator = torch.Generator(layout.log_prior.device).manual_seed(0)
     wanted = _CALIBRATION_ROWS * layout.log_prior.exp() + _CALIBRATION_PRIOR
     for gain in _CALIBRATION_GAINS:
-        codes = process.generate(_CALIBRATION_ROWS, None, generator) + layout.starts
+        codes = process.generate(_CALIBRATION_ROWS, _CALIBRATION_STEPS, generator) + layout.starts
         drawn = codes.flatten().bincount(minlength=len(wanted)) + _CALIBRATION_PRIOR
         network.offsets += gain * (wanted / drawn).log()
     return network.offsets.cpu().numpy()

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from privtab.data.fields import GAP_MARKS
+from privtab.data.fields import GAP_MARKS, OTHER
 from privtab.utility.binning import BINS
 from privtab.utility.coding import CodedTables
 
-_WITHHELD = "(other)"  # a release's label for rare values, and so no invented category
 _SHOWN_CATEGORIES, _NAMED_LOSSES = 12, 10  # as many as fit a small chart, and a line of text
 _MEAN_ERROR = 0.25  # of the real mean: a total that is off by more misleads any user
 _ONE_SIGNED = 0.5  # least mean over mean size; below it the signs cancel, and ratios say little
@@ -79,7 +78,7 @@ def _categories(tables: CodedTables, name: str) -> dict[str, Any]:
     shares = tables.shares(tables.binned(name, BINS).codes, len(levels))
     real, synthetic = (each[: len(levels)] for each in shares[:2])  # without the gaps
     lost = (real > 0) & (synthetic == 0)
-    new = (real == 0) & (synthetic > 0) & (levels != _WITHHELD)
+    new = (real == 0) & (synthetic > 0) & (levels != OTHER)
     named = list(levels[lost][:_NAMED_LOSSES])
     return {
         "lost": {"count": lost.sum(), "rows": real[lost].sum(), "first": named},
