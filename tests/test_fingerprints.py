@@ -1,4 +1,4 @@
-"""A change that alters a method's results must raise its METHOD_VERSION, or stored ones go stale.
+"""A change that alters a method's results must raise its version, or stored ones go stale.
 
 On failure: raise the version, rerun the pages that use it, and put the printed entry in
 fingerprints.json. The tolerance allows for another processor, not for another method.
@@ -11,7 +11,6 @@ import pytest
 
 from privtab import synthesizers
 from privtab.census import Japan, PaperTopDown, PrivateCounts, level_errors
-from privtab.compendium.keys import describe
 from privtab.report import Case, Question, headline
 from privtab.risk import NetworkClassifier, csmia, membership_inference
 from privtab.steward import release
@@ -42,9 +41,7 @@ MEASURES = {
     PaperTopDown: lambda _: census_errors(PaperTopDown(1.0)),
     PrivateCounts: lambda _: census_errors(PrivateCounts(1.0)),
     headline: lambda t: headline(Case(t[:900], t[600:1500], t[2000:]), Question()).values(),
-    release: lambda t: [
-        100 * c.epsilon for c in release(t, epsilon=1, method="MST", seed=0).ledger.charges
-    ],
+    release: lambda t: fingerprint(release(t, epsilon=4, method="MST", rows=100, seed=0).synthetic),
     fidelity: lambda t: [10 * each for each in fidelity(t[:100], t[100:200]).values()],
     fit_logit: lambda t: fit_logit(t, target="ill", event="no", predictors=["age"]).coefficients[
         "upper"
@@ -61,8 +58,18 @@ def census_errors(method):
     return level_errors(table, method.estimate(table, seed=0))["MAE"][2:]
 
 
+def fingerprint(table):
+    """Of the sampled rows themselves, so that any step from reading to spelling can move it."""
+    score = table["age"] / 20 + table["ill"].eq("yes") + table.get("weight (kg)", 0) / 20
+    return score.groupby(table.index // 25).mean()
+
+
+def name_of(method):
+    return f"{method.__name__} v{method.METHOD_VERSION}"
+
+
 def check(method, values):
-    name, values = describe(method), [round(float(each), 4) for each in values]
+    name, values = name_of(method), [round(float(each), 4) for each in values]
     recorded = json.loads(RECORDED.read_text()).get(name)
     assert values == pytest.approx(recorded, abs=0.02), f"ENTRY {json.dumps({name: values})}"
 
@@ -73,9 +80,9 @@ def test_a_generator_s_version_fits_its_results(name, people):
     table = (
         method(**GENERATORS[name]).fit(people[["age", "ill"]][:1000], seed=0).sample(100, seed=0)
     )
-    check(method, (table["age"] / 20 + table["ill"].eq("yes")).groupby(table.index // 25).mean())
+    check(method, fingerprint(table))
 
 
-@pytest.mark.parametrize("method", MEASURES, ids=describe)
+@pytest.mark.parametrize("method", MEASURES, ids=name_of)
 def test_a_measure_s_version_fits_its_results(method, people):
     check(method, MEASURES[method](people))

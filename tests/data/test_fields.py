@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
-from privtab.data.inference import Conventions, infer_fields
 
 from privtab import PrivtabError
+from privtab.data.inspection import inspect_fields
 from privtab.data.reader import TextTable, text_table
-from privtab.data.table_schema import TableSchema
+from privtab.data.table_schema import Conventions, TableSchema
 from privtab.steward import draft_schema
 
 
 def detect(cells, name="x", separator=",", **conventions):
     table = TextTable(text_table(pd.DataFrame({name: cells}), "t").cells, "t", (), separator)
-    field = infer_fields(table, Conventions(**conventions), {})[name]
+    field = inspect_fields(table, TableSchema({}, conventions=Conventions(**conventions)))[0][name]
     return field, field.parse(table.cells[name])
 
 
@@ -32,6 +32,14 @@ def detect(cells, name="x", separator=",", **conventions):
         (["1/13/1970", "2/1/1970", "NA"], [12, 31, np.nan]),
         (["13.01.1970", "01.02.1970"], [12, 31]),
         (["1970年1月2日", "1970年2月1日"], [1, 31]),
+        (["19700102", "19700201"], [1, 31]),
+        (["昭和45年1月2日", "平成1年1月8日", "令和1年5月1日"], [1, 6947, 18017]),
+        (["S45.1.2", "R1.5.1"], [1, 18017]),
+        (["09:05", "23:59"], [545, 1439]),
+        (["1970/1/2 9:05", "1970/1/1 10:00"], [1985, 600]),
+        (["1970-01-01T09:00:05+09:00", "1970-01-01T00:00:00+09:00"], [32405, 0]),
+        (["1970-01-01 00:00:07.000", "9999-12-31 00:00:00.000"], [7, 253402214400]),
+        (["3.25e-15", "-1e-20", "0"], [3.25e-15, -1e-20, 0]),
         (["1970-01-01T00:01:05", "1970-01-02T00:00:00"], [65, 86400]),
     ],
 )
@@ -52,7 +60,9 @@ def test_values_are_read_and_written_back_alike(cells, values):
         ("paid", [str(i % 40) for i in range(200)], "number"),
         ("age", [str(i % 40) for i in range(199)] + ["4O"], "number"),
         ("x", [str(i) for i in range(200)], "identifier"),
-        ("x", [str(90_000_000_000 + i * 7919_007) for i in range(200)], "identifier"),
+        ("price", [str(20_000_000 + i * 79_007) for i in range(200)], "number"),
+        ("phone_minutes", [str(i * 7) for i in range(200)], "number"),
+        ("phone", [str(90_000_000_000 + i * 7919_007) for i in range(200)], "identifier"),
         ("patientId", [str(i // 4 * 991) for i in range(200)], "identifier"),
         ("x", [f"user{i}@example.org" for i in range(200)], "identifier"),
         ("x", [f"seen on ward {i} today" for i in range(200)], "text"),
@@ -63,8 +73,8 @@ def test_kinds(name, cells, kind):
     assert detect(cells, name)[0].kind == kind
 
 
-def test_what_a_single_row_can_set_is_shown_to_the_holder():
-    field, _ = detect([str(i % 50) for i in range(200)] + ["9,999", "?"])
+def test_a_field_describes_its_spelling():
+    field, _ = detect([str(i % 50) for i in range(200)] + ["9,999", "?"] * 9)
     assert str(field) == "number, like 1,234, with ? for a gap"
 
 
@@ -87,6 +97,14 @@ def test_an_ambiguous_column_names_its_flag(cells, flag, settled, first):
     with pytest.raises(PrivtabError, match=f"'x'.*{flag}"):
         detect(cells, separator=";")
     assert detect(cells, separator=";", **settled)[1][0] == first
+
+
+def test_a_comma_between_tabs_is_read_as_thousands_with_a_warning():
+    cells = text_table(
+        pd.DataFrame({"mass": [f"3,{400 + i}" for i in range(0, 600, 7)]}), "t"
+    ).cells
+    fields, notes = inspect_fields(TextTable(cells, "t", (), "\t"), TableSchema({}))
+    assert fields["mass"].parse(cells["mass"])[0] == 3400 and "--decimal" in notes[0]
 
 
 @pytest.fixture

@@ -1,15 +1,11 @@
 import math
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from privtab.privacy.domain import learn_domain
 from scipy import stats
 
-from privtab import PrivtabError
-from privtab.data import Categories, Quantity
 from privtab.privacy import (
     Gaussian,
     Randomness,
@@ -76,18 +72,3 @@ def test_a_release_ignores_global_seeds():
         return Randomness(None).bytes(32)
 
     assert draw() != draw()
-
-
-def test_a_learned_domain_is_the_same_with_or_without_an_unusual_row():
-    table = pd.DataFrame({"job": ["b", "a", None] * 500, "pay": [-5, 20, 40] * 500})
-    unusual = pd.concat([pd.DataFrame({"job": ["astronaut"], "pay": [9_999_999]}), table])
-    expected = {"job": Categories(("a", "b"), missing=True), "pay": Quantity(-7, 63)}
-    for each in (table, unusual):
-        assert learn_domain(each, list(each), 1.0, 1e-9, Randomness(0)) == expected
-
-
-def test_a_column_of_distinct_strings_is_named_and_none_is_shown():
-    table = pd.DataFrame({"name": [f"person{i}" for i in range(50_000)]})
-    with pytest.raises(PrivtabError, match=r"\['name'\]") as error:
-        learn_domain(table, ["name"], 1.0, 1e-9, Randomness(0))
-    assert "person" not in str(error.value)

@@ -116,12 +116,8 @@ def test_a_synthesizer_s_ledger_is_what_its_noise_cost(name, epsilon, people, sc
     ledger = fitted(name, epsilon, people, schema).ledger
     assert (ledger.epsilon, ledger.delta) == pytest.approx((epsilon, 1e-9), rel=1e-6, abs=0)
     # Its order is fixed beforehand, and ours is the best in hindsight, which suits few steps.
-    assert (
-        (0.85 if drawn["steps"] else 0.97) * ledger.epsilon
-        < recomputed(drawn, ledger.delta)
-        <= ledger.epsilon
-        <= epsilon
-    )
+    least = (0.85 if drawn["steps"] else 0.97) * ledger.epsilon
+    assert least < recomputed(drawn, ledger.delta) <= ledger.epsilon <= epsilon
 
 
 def test_the_recomputation_notices_too_little_noise(people, schema, drawn, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import nbformat
 import numpy as np
@@ -10,7 +11,6 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.cli import main
-from privtab.common.execute import execute
 from privtab.steward import releasing
 
 pytestmark = pytest.mark.usefixtures("brief")
@@ -29,7 +29,9 @@ def file(people, tmp_path, monkeypatch):
 
 def test_release_with_no_flag_but_epsilon(file, tmp_path, capsys):
     assert main(["release", file, "--epsilon", "8"]) == 0
-    assert "weight (kg): number, like 1234,1" in capsys.readouterr().out
+    before, _, after = capsys.readouterr().out.partition("Fitting")
+    assert all(fact in before for fact in ("taken as public", "cp932", "'年齢', 'weight (kg)'"))
+    assert "weight (kg): number, like 1234,1" in after
     public, private = (tmp_path / "people-release" / part for part in ("public", "private"))
     assert {each.name for each in public.iterdir()} == {"synthetic.csv", "model.npz", "ledger.json"}
     made = pd.read_csv(public / "synthetic.csv", sep=";", dtype=str, keep_default_na=False)
@@ -51,10 +53,33 @@ def test_release_with_no_flag_but_epsilon(file, tmp_path, capsys):
 
     before = {path: path.read_bytes() for path in (*public.iterdir(), private / "metrics.json")}
     (private / "metrics.json").unlink()
-    execute(private / "report.ipynb", {}, {})
+    assert main(["report", "people-release"]) == 0
     assert before == {path: path.read_bytes() for path in before}
     assert main(["release", file, "--epsilon", "8"]) == 1
-    assert "not an empty folder" in capsys.readouterr().err
+    assert "`privtab report people-release`" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(28, "No space left on device")])
+def test_a_stopped_report_says_so_and_is_finished_at_no_cost(
+    failure, file, tmp_path, monkeypatch, capsys
+):
+    def fail(*_):
+        raise failure
+
+    with monkeypatch.context() as broken:
+        broken.setattr(releasing, "publish", fail)
+        assert main(["release", file, "--epsilon", "8", "--target", "state", "-o", "out"]) != 0
+    said = capsys.readouterr().err
+    assert "public is complete" in said and "`privtab report out`" in said
+    before = {path: path.read_bytes() for path in (tmp_path / "out" / "public").iterdir()}
+    finished = []
+    monkeypatch.setattr(releasing, "publish", lambda *given: finished.append(given))
+    assert releasing.finish_report(Path("out")) == Path("out", "private")
+    assert finished == [
+        ("report", Path("out", "private"), {"target": "state", "sensitive": [], "keys": []})
+    ]
+    assert before == {path: path.read_bytes() for path in before}
+    assert main(["report", "."]) == 1 and "not the output folder" in capsys.readouterr().err
 
 
 def test_the_public_folder_holds_no_secret_and_outlives_a_failed_report(
@@ -72,17 +97,24 @@ def test_the_public_folder_holds_no_secret_and_outlives_a_failed_report(
         header = json.loads(model["header"].tobytes())
         counts.append((header["noisy_rows"], header["noisy_table_rows"]))
     assert all(len(set(each)) > 1 for each in zip(*counts, strict=True))
-    assert set(model) == {"header", "hidden.weight", "hidden.bias", "output.weight", "output.bias"}
+    assert set(model) == {
+        "header",
+        "hidden.weight",
+        "hidden.bias",
+        "output.weight",
+        "output.bias",
+        "offsets",
+    }
     assert set(header) == {
         "format",
         "kind",
         "settings",
-        "public",
+        "schema",
         "noisy_rows",
         "cells",
         "ledger",
         "method",
-        "fields",
+        "columns",
         "noisy_table_rows",
     }
     ledger = json.loads((tmp_path / "f" / "public" / "ledger.json").read_text())

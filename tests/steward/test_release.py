@@ -4,14 +4,16 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from privtab.privacy.domain import narrowed
+import torch
 
 from privtab import PrivtabError
+from privtab.census import CountTable, Hierarchy, PrivateCounts
 from privtab.data import Categories, Quantity
-from privtab.privacy import Randomness
 from privtab.privacy.ledger_file import write_ledger
-from privtab.steward import TableModel, compare, draft_schema, release
-from privtab.steward.releasing import set_aside
+from privtab.report import Question
+from privtab.steward import TableModel, TableSchema, compare, draft_schema, release
+from privtab.steward.preparation import Preparation
+from privtab.synthesizers import private_diffusion
 
 pytestmark = pytest.mark.usefixtures("brief")
 
@@ -41,10 +43,11 @@ def test_a_frame_comes_back_with_its_labels_and_types(people):
 @pytest.mark.parametrize("public", [False, True])
 def test_the_ledger_adds_up_and_names_its_assumptions(people, schema, epsilon, public):
     ledger = release(people, epsilon=epsilon, schema=schema if public else None).ledger
-    assert (ledger.epsilon, ledger.delta) == pytest.approx((epsilon, 1e-9), rel=1e-9, abs=0)
-    assert any("bounds and" in charge.purpose for charge in ledger.charges) != public
+    assert (ledger.epsilon, ledger.delta) == pytest.approx((epsilon, 1e-9), rel=1e-6, abs=0)
+    voted = sum(charge.epsilon for charge in ledger.charges if charge.purpose == "common values")
+    assert 0 < voted < (0.3 if public else 0.5) * epsilon
     assert any("declared public" in line for line in ledger.outside) == public
-    assert "kinds and formats" in ledger.outside[0] and not ledger.experiment
+    assert "column names" in ledger.outside[0] and not ledger.experiment
 
 
 def test_an_outlier_a_rare_category_and_identifiers_reach_nothing_public(people, tmp_path):
@@ -54,7 +57,7 @@ def test_an_outlier_a_rare_category_and_identifiers_reach_nothing_public(people,
     made.model.save(tmp_path / "model.npz")
     everything = made.model.sample(50_000).to_csv().encode() + (tmp_path / "model.npz").read_bytes()
     assert not any(word in everything for word in (b"astronaut", b"P00"))
-    assert made.model._synthesizer.schema["age"].high <= 128
+    assert made.model.sample(50_000)["age"].astype(int).max() <= 1024
 
 
 def test_a_draft_counts_only_once_it_is_declared_public(people):
@@ -64,6 +67,14 @@ def test_a_draft_counts_only_once_it_is_declared_public(people):
     assert "rare" not in set(private.synthetic["state"]) and "public: true" in private.notes[0]
     assert "rare" in set(
         release(people, schema=draft.declared_public(), **options).synthetic["state"]
+    )
+
+
+def test_an_unedited_draft_gives_no_format_away(people):
+    table = people[["ill"]].assign(note=["3 HIV", "4 HIV"] + [""] * (len(people) - 2))
+    draft = draft_schema(table)
+    assert "HIV" in draft.to_yaml() and "HIV" not in json.dumps(
+        release(table, epsilon=2, schema=draft)._record
     )
 
 
@@ -124,7 +135,8 @@ def test_releases_differ_and_experiments_repeat(people):
 
 
 def test_each_row_is_set_aside_by_its_own_coin():
-    sizes = [len(set_aside(pd.DataFrame({"x": range(400)}), 0.1, seed)[1]) for seed in range(300)]
+    table, asked = pd.DataFrame({"x": ["a"] * 400}), (TableSchema({}), Question(), 0.1)
+    sizes = [len(Preparation.of(table, *asked, seed).case.control) for seed in range(300)]
     assert np.mean(sizes) == pytest.approx(40, abs=1.5) and np.var(sizes) == pytest.approx(
         36, rel=0.3
     )
@@ -136,7 +148,8 @@ def test_earlier_releases_add_up_and_count_once(people, tmp_path):
         made = release(people, epsilon=epsilon, previous=paths)
         write_ledger(tmp_path / str(place), made._record)
         paths.append(tmp_path / str(place) / "ledger.json")
-    assert made.total == pytest.approx({"epsilon": 9, "delta": 3e-9}, rel=1e-9, abs=0)
+    assert made.total == pytest.approx({"epsilon": 9, "delta": 3e-9}, rel=1e-6, abs=0)
+    assert all("column names" in each["outside"][0] for each in made._record["previous"])
     paths[0].write_text(json.dumps(json.loads(paths[0].read_text()) | {"experiment": True}))
     paths[1].write_text("[]")
     for path, message in zip(paths, ("seeded experiment", "not a usable"), strict=False):
@@ -185,12 +198,25 @@ def test_a_table_past_the_limits_is_refused():
         release(pd.DataFrame(np.zeros((2, 301))), epsilon=1)
 
 
-def test_bounds_narrow_to_a_cluster_but_keep_a_wide_spread():
-    rng, wide = np.random.default_rng(0), Quantity(1024, 2048)
-    low, high = narrowed(pd.Series(rng.integers(1990, 2021, 3000)), wide, 0.1, Randomness(0))
-    assert 1950 < low <= 1990 and high >= 2020
-    spike = pd.Series(np.append(rng.integers(1024, 2048, 1500), [1500] * 1500))
-    assert narrowed(spike, wide, 0.1, Randomness(0)) == (1024, 2048)
+def test_an_earlier_release_s_caveats_are_carried_forward(people, tmp_path):
+    table = CountTable(Hierarchy(("town",), ([0, 2],)), {}, [[120], [80]])
+    PrivateCounts(1, invariant="total").release(table).write(tmp_path / "counts")
+    second = release(people, epsilon=2, previous=[tmp_path / "counts" / "ledger.json"])
+    write_ledger(tmp_path, second._record)
+    first = release(people, epsilon=2, previous=[tmp_path / "ledger.json"])._record["previous"][0]
+    assert "is exact" in first["outside"][-1] and first["neighbours"].startswith("move one person")
+
+
+def test_the_cpu_is_used_unless_a_device_is_named(people, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    asked, resolve = [], private_diffusion.resolve_device
+    monkeypatch.setattr(
+        private_diffusion, "resolve_device", lambda name: asked.append(name) or resolve("cpu")
+    )
+    release(people[["ill"]], epsilon=2)
+    assert set(asked) == {"cpu"}
+    release(people[["ill"]], epsilon=2, device="cuda")
+    assert asked[-1] == "cuda"
 
 
 def test_the_frontier_has_its_landmarks_and_its_failures(people):

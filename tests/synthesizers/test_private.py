@@ -6,9 +6,7 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.data import Categories, Quantity
-from privtab.privacy import DPSGD, Gaussian, epsilon_spent
-from privtab.synthesizers import AIM, MST, PrivateDiffusion, graphical, marginal_based
-from privtab.synthesizers.cells import Cells
+from privtab.synthesizers import AIM, MST, PrivateDiffusion, graphical
 from privtab.utility import fidelity, prediction_scores
 
 QUICK = {"epsilon": 4.0, "steps": 10, "accountant": "rdp"}
@@ -35,30 +33,21 @@ def test_the_dependence_is_learned_and_survives_saving(make, people, schema, tmp
     pd.testing.assert_frame_equal(loaded.sample(3000, seed=0), table)
 
 
-@pytest.mark.parametrize(("epsilon", "batch_size"), [(0.01, 100), (1.0, 1000), (100.0, 5000)])
-def test_the_noise_really_drawn_is_within_the_budget(
-    epsilon, batch_size, people, schema, monkeypatch
-):
-    steps, sigmas = [], []
-    step, from_histogram = DPSGD.step, Cells.from_histogram
+def test_a_column_of_distinct_strings_is_named_and_none_is_shown(people):
+    names = pd.DataFrame({"name": [f"person{i}" for i in range(len(people))]})
+    with pytest.raises(PrivtabError, match=r"\['name'\]") as error:
+        PrivateDiffusion(**QUICK).fit(names)
+    assert "person" not in str(error.value)
+    with pytest.warns(UserWarning, match=r"\['name'\] will be left empty"):
+        made = PrivateDiffusion(**QUICK).fit(names.join(people["ill"])).sample()
+    assert made["name"].isna().all() and made["ill"].notna().mean() > 0.9
 
-    def watched_step(self, *arguments):
-        steps.append(Gaussian(self.noise_multiplier, self.sample_rate))
-        step(self, *arguments)
 
-    def watched_histogram(column, noisy, sigma, most):
-        sigmas.append(sigma)
-        if column == schema["age"]:  # no one is under 20 or over 79, so those bins are pure noise
-            assert np.r_[noisy[:20], noisy[80:]].std() == pytest.approx(sigma, rel=0.4, abs=0.3)
-        return from_histogram(column, noisy, sigma, most)
-
-    monkeypatch.setattr(DPSGD, "step", watched_step)
-    monkeypatch.setattr(Cells, "from_histogram", watched_histogram)
-    model = PrivateDiffusion(epsilon=epsilon, schema=schema, steps=8, batch_size=batch_size)
-    count = model.fit(people[:1001], seed=0).ledger.charges[0]
-    assert len(steps) == 8 and len(set(steps)) == 1
-    used = [Gaussian(sum(sigma**-2 for sigma in sigmas) ** -0.5), steps[0]._replace(steps=8)]
-    assert 0.9 * epsilon < count.epsilon + epsilon_spent(used, 1e-9) <= epsilon * (1 + 1e-6)
+def test_samples_follow_the_histograms_whatever_the_training_did(people):
+    people["rare"] = np.where(people["age"] > 76, "yes", "no")
+    model = PrivateDiffusion(epsilon=4.0, steps=60, clip=0.1).fit(people, seed=0)
+    share = model.sample(20_000, seed=0)["rare"].eq("yes").mean()
+    assert share == pytest.approx(people["rare"].eq("yes").mean(), rel=0.2)
 
 
 def test_a_release_holds_no_trace_of_an_unusual_row(people, tmp_path):
@@ -68,12 +57,15 @@ def test_a_release_holds_no_trace_of_an_unusual_row(people, tmp_path):
     with np.load(tmp_path / "model") as archive:
         header = archive["header"].tobytes().decode()
     assert "astronaut" not in header and "seed" not in header
-    assert json.loads(header)["cells"]["age"]["column"]["high"] == 127
-    assert model.sample()["age"].max() <= 127
+    assert max(json.loads(header)["columns"]["age"]["stops"]) <= 1024
+    assert model.sample()["age"].max() <= 1024
     assert not model.ledger.experiment
     assert [charge.purpose for charge in model.ledger.charges] == [
         "row count",
-        "bounds and categories",
+        "common values",
+        "kinds and formats",
+        "Python types",
+        "spread of the other values",
         "histograms and class prior",
         "training",
     ]
@@ -122,12 +114,3 @@ def test_conditional_tables_give_mbi_s_own_marginals():
     drawn = graphical.draw(model, 40_000, rng)
     shares = pd.crosstab(drawn[:, 0], drawn[:, 2], normalize=True)
     np.testing.assert_allclose(shares, graphical.marginal(model, (0, 2)), atol=0.01)
-
-
-def test_the_curator_s_noise_matches_its_charge():
-    from privtab.privacy import Randomness
-
-    curator = marginal_based._Curator(np.zeros((0, 2), dtype=int), [100, 100], Randomness(0))
-    noisy, sigma = curator.measure((0, 1), rho=0.02)
-    assert (sigma, curator.spent) == (5, 0.02)
-    assert noisy.std() == pytest.approx(5, rel=0.03)

@@ -70,8 +70,8 @@ class Preparation:
         synthesizer = kind(epsilon=epsilon, delta=delta, schema=self.schema, **settings)
         with warnings.catch_warnings():
             warnings.filterwarnings(
-                "ignore", ".*its schema lacks"
-            )  # the report lists what was lost
+                "ignore", ".*(its schema lacks|left empty)"
+            )  # the report says so
             return table_model(synthesizer.fit(self.members, seed=seed), 1 - self.control)
 
     def case_of(self, synthetic: pd.DataFrame) -> Case:

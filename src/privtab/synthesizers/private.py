@@ -126,6 +126,9 @@ class PrivateSynthesizer:
         self._rows, found = survey(curator, heading, self._public_schema)
         self._columns = {name: each.column for name, each in found.items()}
         modelled = {name: each for name, each in found.items() if not each.is_empty}
+        if empty := [k for k, v in found.items() if v.is_empty and not v.column.field.withheld]:
+            message = f"{empty} will be left empty: no value was common enough to be learned."
+            warnings.warn(message, stacklevel=2)
         part = curator.account.left / len(modelled)
         small = self._rows < _SMALL_SIGNAL * curator.scale(part)
         share = max(share, _SMALL_HISTOGRAM_SHARE) if small else share
