@@ -41,6 +41,8 @@ def public(module):
 
 
 def arguments(item):
+    if getattr(item, "_is_protocol", False):  # it has no constructor
+        return []
     names = set(inspect.signature(item).parameters)
     if dataclasses.is_dataclass(item):
         names |= {field.name for field in dataclasses.fields(item)}

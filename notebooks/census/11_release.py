@@ -86,7 +86,10 @@ print(
 
 # %% [markdown]
 # The second line is what the ledger adds when the top table is declared invariant, as in the
-# paper. A release also contains its noisy measurements. They are unbiased, which the final counts
+# paper. An exact table shows whether a person was added. What stays hidden is moving a person, which
+# is a removal and an addition, and so costs up to twice ε.
+#
+# A release also contains its noisy measurements. They are unbiased, which the final counts
 # are not, so statisticians can model them directly.
 #
 # ## Exact noise

@@ -82,23 +82,29 @@ page.show(f"One planted person, with a value of 9,999 (dotted line), at ε = {ep
 #
 # ## One budget for everything
 #
-# `PrivateDiffusion` touches the rows in four ways, and pays for each.
+# `PrivateDiffusion` hands the rows to a *curator*: the one part of the program that holds them.
+# Every other part must ask the curator, which adds noise to each answer and records its cost. There
+# are four kinds of question.
 #
-# 1. **The row count** gets Laplace noise. The sampling rate is set from the noisy count.
-# 2. **Bounds and categories** come from a public *schema* if you have one. Otherwise each row
-#    votes for its category, or for its number's power of two, and only choices whose noisy count
-#    clears a high threshold are kept.
-# 3. **A histogram of each column** gets Gaussian noise. It replaces the quantile transform and
-#    the class shares.
-# 4. **Training** is DP-SGD.
+# 1. **The row count.** The sampling rate is set from the noisy count.
+# 2. **What each column is:** its common values, its format, and where its other values lie. A
+#    public *schema* can state any of these. [Part IV](../release/01_own_table.ipynb) builds this
+#    step by hand.
+# 3. **A histogram of each column.** It replaces the quantile transform and the class shares.
+# 4. **Training,** which is DP-SGD.
 #
-# Later settings depend on the answers to the first two, so those are added by plain composition.
-# The last two are fixed together, and the accountant composes them tightly:
+# The first three are counts, and get exact integer Gaussian noise. Their costs are measured in
+# $\rho$, the unit of [zCDP](../census/04_zcdp.ipynb), in which costs simply add up. DP-SGD's cost
+# can be written in the same unit: it is the Rényi divergence at one order $\alpha$, divided by
+# $\alpha$. So the training gets whatever the other questions leave:
 #
 # $$
-# \varepsilon = \varepsilon_{\text{count}} + \varepsilon_{\text{domain}}
-# + \varepsilon_{\text{histograms and training}}.
+# \rho = \rho_{\text{count}} + \rho_{\text{columns}} + \rho_{\text{histograms}} + \rho_{\text{training}}.
 # $$
+#
+# Later questions depend on the answers to earlier ones. The sum is still valid, because $\alpha$ and
+# the total are fixed before any row is read, and the curator refuses to pass that total. This rule
+# is called a *Rényi filter* ([Feldman and Zrnic](../../book/references.md)).
 
 # %%
 experiment = PrivateDiffusion(epsilon=epsilon, steps=20).fit(planted, seed=0)
@@ -106,15 +112,16 @@ assert np.isclose(experiment.ledger.epsilon, epsilon)
 experiment.ledger.to_frame()
 
 # %% [markdown]
-# Each line is what that step adds to the total of the lines above it. The ledger also names what
-# is taken as public:
+# Each line's ε is what that step adds to the total of the lines above it. ε grows like the square
+# root of $\rho$, so the early lines look dearer than they are: compare the steps by their $\rho$.
+# The ledger also names what is taken as public:
 
 # %%
 print(*experiment.ledger.outside, sep="\n")
 
 # %% [markdown]
-# A schema frees the quarter of the budget that went on bounds and categories, and keeps rare
-# categories that the threshold would drop. Write it from documentation or common sense, never
+# A schema frees much of the budget that went on learning the columns, and keeps rare categories
+# that would become "(other)". Write it from documentation or common sense, never
 # from the rows. The schemas of this part list each data set's documented categories, with round
 # bounds.
 
@@ -150,9 +157,9 @@ except PrivtabError as error:
 # %% [markdown]
 # **Floating-point noise.** The proofs are about real numbers, and a computer has only some of
 # them. The gaps between floats can reveal the value that noise was added to, and rounding can let
-# a clipped gradient exceed its bound very slightly. We round the noisy counts and never publish a
-# single noisy gradient, which hinders the known attacks, but that is not a proof. The guarantee
-# is that of the ideal mechanism. It says nothing about an attacker who can time the run, or read
+# a clipped gradient exceed its bound very slightly. The counts avoid this, since their noise is made
+# of exact integers. The training does not. We never publish a single noisy gradient, which hinders
+# the known attacks, but that is not a proof. The guarantee is that of the ideal mechanism. It says nothing about an attacker who can time the run, or read
 # the machine's memory or its warnings.
 #
 # **Several rows per person.** The protected unit is one row. A person with $k$ rows gets about
@@ -181,7 +188,7 @@ bounded = PrivateDiffusion(epsilon=epsilon, schema={column: Quantity(0, 300)}, s
 assert synthesize(bounded, planted[[column]], seed=0)[column].max() <= 300
 
 # %% [markdown]
-# It counts as 300, where it adds one to a noisy count. Bounds limit what one row can do; they do
+# It counts in the highest bin that the crowd fills, where it adds one to a noisy count. Bounds limit what one row can do; they do
 # not have to contain every value.
 
 # %% [markdown]

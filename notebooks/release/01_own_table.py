@@ -9,8 +9,9 @@
 #
 # ```{admonition} You will learn
 # :class: tip
-# - what a release takes as public, and what it pays for
-# - why rare categories vanish, and how a public schema brings them back
+# - why even a column's format must be paid for
+# - how common values, formats and ranges are learned from noisy counts
+# - what a public schema saves, and what it brings back
 # - how several releases add up
 # ```
 
@@ -25,7 +26,7 @@ import pandas as pd
 from scipy import stats
 
 from privtab.compendium import COLOURS, Page
-from privtab.privacy import rho_of_epsilon
+from privtab.privacy import Randomness, discrete_gaussian, rho_of_epsilon
 from privtab.steward import TableSchema, draft_schema, release
 
 page = Page("release/01_own_table", globals(), data="a made-up clinic")
@@ -57,36 +58,158 @@ clinic.loc[0, ["job", "bill"]] = "astronaut", "9,999,999円"
 clinic.head(4)
 
 # %% [markdown]
-# The first step finds each column's kind and format. These, and the column names, are taken from
-# the rows without paying, and are published with the model. One row can decide one: a lone `?`
-# would set the mark of a gap. So the command prints them, and a schema can state them instead.
+# ## Even a format can give a person away
+#
+# An ordinary program looks at a column and decides what it is. Suppose that a column of notes is
+# empty, apart from one cell. `draft_schema` reads the rows exactly, as such a program would.
 
 # %%
-draft = draft_schema(clinic)
-pd.Series({name: str(field) for name, field in draft.columns.items()}).to_frame("read as")
+with_a_note = clinic[["ward"]].assign(note=["3 HIV"] + [""] * (rows - 1))
+print(draft_schema(with_a_note).columns["note"])
 
 # %% [markdown]
-# ## Learning what a column may hold
+# It took the word for a unit, like "kg". If a release published this format, everyone would learn
+# what one patient's note says. The same holds for the mark of a gap, the number of decimals and the
+# largest value.
 #
-# If "astronaut" appeared in the output, everyone would know that the astronaut came to the clinic.
-# So each category's count gets Gaussian noise, and the category is kept only above a threshold
-# that one person almost never reaches. With $d$ columns:
+# So a release never looks at the rows directly. It hands them to a **curator**, the one part of the
+# program that holds them. The rest of the program may ask the curator only for counts. The curator
+# adds noise to each count, and records what that noise costs. Only the column names, and facts about
+# the file such as its separator, are taken as public.
 #
-# $$
-# \sigma = \sqrt{\frac{d}{2\rho}}, \qquad \text{threshold} = 1 + \sigma \, \Phi^{-1}\!\Big(1 - \frac{\delta'}{d}\Big).
-# $$
-#
-# By hand: noise of $\sigma = 30$ and odds of one in twenty billion, which is 6.5 standard
-# deviations, give about 200 rows. Numbers are treated alike, by their power of two, so an outlier
-# sets no bound.
+# Here is a curator's noise. One row changes one count by 1, so integer Gaussian noise of scale
+# $\sigma$ costs $\rho = 1 / (2\sigma^2)$ in [zCDP](../census/04_zcdp.ipynb), and these costs add up.
+# A release gives at most a quarter of its $\rho$ to the next step, split between the $d$ columns.
 
 
 # %%
-def threshold(columns, epsilon, delta=1e-9 / 4):
-    sigma = np.sqrt(columns / (2 * rho_of_epsilon(epsilon, delta)))
-    return 1 + sigma * stats.norm.isf(delta / columns)
+def noise_scale(columns, epsilon):
+    rho = rho_of_epsilon(epsilon, 1e-9 / 2)  # the other half of delta is for the thresholds below
+    return np.sqrt(columns / (2 * 0.25 * rho))
 
 
+def noisy(counts):
+    return counts + discrete_gaussian(sigma, len(counts), randomness)
+
+
+sigma, randomness = noise_scale(clinic.shape[1], epsilon), Randomness(seed=0)
+print(f"sigma = {sigma:.1f} rows")
+
+# %% [markdown]
+# We now learn a column by hand, in three steps, with this one noise scale for all of them.
+#
+# ## Step 1: the common values
+#
+# Count each job, and add noise. That is not yet enough: the *list* of jobs would still show that an
+# astronaut came to the clinic. So a value is kept only if its noisy count passes a threshold. We
+# place the threshold so high that a value with one row passes it only with a tiny chance $\delta'$:
+#
+# $$
+# \text{threshold} = 2 + \sigma \, \Phi^{-1}(1 - \delta').
+# $$
+#
+# One of the two extra rows is the person, and the other allows for the noise being in whole numbers.
+# Each column may hold two votes of this kind, so $\delta'$ is half of $\delta$, divided by $2d$. That
+# puts the threshold about 6.5 standard deviations up.
+
+
+# %%
+def threshold(columns, epsilon):
+    return np.ceil(2 + noise_scale(columns, epsilon) * stats.norm.isf(1e-9 / 2 / (2 * columns)))
+
+
+needed = threshold(clinic.shape[1], epsilon)
+page.quote(needed=round(needed))
+votes = clinic["job"].value_counts().to_frame("real")
+votes["noisy"] = noisy(votes["real"])
+votes.assign(common=votes["noisy"] >= needed)
+
+# %% [markdown]
+# A job needs about {glue:text}`needed` rows. The common ones will appear in the release exactly as
+# they are written. The other patients are not dropped, and are not given a common job: they count
+# together as "(other)".
+#
+# The same rule serves every kind of column. In `ward` it finds the three codes, so no code is ever
+# invented. In `bill` it finds the mark "?". Nobody has to decide beforehand whether a column holds
+# numbers or categories.
+#
+# ## Step 2: the format
+#
+# Most bills are not common values, so we must learn how they are written. Each cell votes for its
+# own *shape*. The list of shapes is fixed and public, so this vote needs no threshold: every shape
+# gets a noisy count, even one that no cell has.
+
+
+# %%
+def shape(cell):
+    if cell in ("", "?"):
+        return "gap"
+    if cell.count("/") == 2:
+        return "date"
+    return "number" if cell[0].isdigit() else "word"
+
+
+shapes = ["gap", "date", "number", "word"]
+pd.DataFrame(
+    {
+        name: noisy(clinic[name].map(shape).value_counts().reindex(shapes, fill_value=0))
+        for name in ("visit", "bill")
+    }
+)
+
+# %% [markdown]
+# The winners are clear, and the small counts, some of them negative, are noise. One odd cell moves
+# one count by 1, which cannot change the result by much. Further votes of the same kind find the unit
+# (円), the thousands mark, the number of decimals, and whether the day comes before the month.
+#
+# ## Step 3: the spread
+#
+# Where do the bills lie? We may not look at the largest one. Instead we count the bills in each power
+# of two: 1 to 2, 2 to 4, 4 to 8, and so on. A few dozen such bins cover every scale that a bill could
+# have. We keep the bins whose noisy counts stand well clear of the noise.
+
+# %%
+bills = pd.to_numeric(clinic["bill"].str.replace("[,円]", "", regex=True), errors="coerce").dropna()
+powers = 2 ** np.arange(31)
+by_power = noisy(np.histogram(bills, powers)[0])
+occupied = np.flatnonzero(by_power > 4.5 * sigma)
+low, high = powers[occupied[0]], powers[occupied[-1] + 1]
+print(f"The bills lie between {low:,} and {high:,}.")
+
+# %% [markdown]
+# The enormous bill adds 1 to a bin whose noise is far larger than 1, so it sets no bound. But a
+# power of two is a coarse bin. So we *zoom*: we cut the occupied range into finer bins, and ask again.
+
+# %%
+finer = np.linspace(low, high, 33)
+zoomed = noisy(np.histogram(bills, finer)[0])
+
+# %% tags=["hide-input"]
+_, (left, right) = plt.subplots(1, 2, figsize=(8, 3))
+left.stairs(by_power, powers, fill=True, color=COLOURS["PrivateDiffusion"])
+left.axvline(9_999_999, color=COLOURS["paper"], ls=":", label="the enormous bill")
+left.set(xscale="log", xlabel="Bill", ylabel="Noisy count", title="First: powers of two")
+left.legend()
+right.stairs(zoomed, finer, fill=True, color=COLOURS["PrivateDiffusion"], label="noisy")
+right.stairs(np.histogram(bills, finer)[0], finer, color=COLOURS["paper"], label="real")
+right.set(xlabel="Bill", title="Then: finer bins where the rows are")
+right.legend()
+page.show(
+    "The first histogram finds the scale, and the second finds the shape and the upper end. The enormous bill leaves no trace."
+)
+
+# %% [markdown]
+# The library zooms up to five times, wherever one bin still holds much of the mass. That finds a
+# narrow range, such as one year among all possible dates. It also follows a thin tail outward, bin by
+# bin, for as long as the counts stay above the noise.
+#
+# ## The whole release
+#
+# `release` takes these three steps for every column, measures a histogram of each, and spends what is
+# left on [a model of the links between columns](../diffusion/12_beyond.ipynb).
+
+
+# %%
 def experiment(table, epsilon, schema):
     made = release(table, epsilon=epsilon, schema=schema and TableSchema.from_yaml(schema), seed=0)
     return {
@@ -100,24 +223,24 @@ learned = page.stored(experiment, table=clinic, epsilon=epsilon, schema=None)
 pd.DataFrame(learned["head"])
 
 # %% [markdown]
-# The output has the same columns and spellings, and the identifier is empty. The seed makes this
-# page repeatable; a real release takes none. Its ledger:
+# The output has the same columns and spellings. The identifier is empty, because none of its values
+# is common. The seed makes this page repeatable; a real release takes none. Here is its ledger.
 
 # %%
 charges = pd.DataFrame(learned["charges"]).set_index("purpose")
-domain = charges.loc["bounds and categories"]
-needed = threshold(5, domain["epsilon"])
-assert f"{needed:,.0f} rows" in domain["mechanism"] and np.isclose(
-    charges["epsilon"].sum(), epsilon
-)
-page.quote(needed=round(needed))
+print(f"total epsilon: {charges['epsilon'].sum():.3f}")
 charges.drop(columns="delta")
 
 # %% [markdown]
-# A category needed about {glue:text}`needed` rows to be seen, and learning the columns took much
-# of the budget. If they are public, because they are printed on the clinic's form, a schema says
-# so. Then that budget goes to the model, and a category has only to stand out from the noise of
-# its count.
+# Each line names the noise that the curator drew, and its cost in $\rho$. The column `epsilon` is what
+# the line adds to those above it. On a large table a question gets more noise than our hand-made
+# version, since its answer can bear it, and the model gets the difference.
+#
+# ## What a public schema brings back
+#
+# If the jobs and the ranges are public, because they are printed on the clinic's form, a schema says
+# so. The release then skips those questions, and a listed job needs no threshold. It has only to
+# stand out from the noise of its own count.
 
 # %%
 schema = """
@@ -150,7 +273,7 @@ ax.axvline(needed, color=COLOURS["paper"], ls=":", label="threshold")
 ax.set_xscale("symlog", linthresh=10)
 plt.legend()
 page.show(
-    "A job below the threshold is lost unless a public list names it. The astronaut is in neither release."
+    "A job below the threshold becomes (other), unless a public list names it. The astronaut is in neither release."
 )
 
 # %% [markdown]
@@ -160,17 +283,22 @@ page.show(
 # threshold was there to hide.
 
 # %%
+draft = draft_schema(clinic)
 print(draft.columns["job"].domain.values)
 print("largest bill:", f"{draft.columns['bill'].domain.high:,.0f}")
 
 # %% [markdown]
-# That is why a draft says `public: false`, and its bounds and categories are ignored until you
-# change that.
+# That is why a draft says `public: false`, and a release skips its entries until you change
+# that.
+#
+# A thin tail is lost for the same reason as the enormous bill. If a few very large values carry much
+# of a column's total, the synthetic mean is too low. The report warns of this.
 #
 # ## Summary
 #
-# - Names, kinds and formats are public. Counts, bounds, categories and gaps are paid for.
-# - What is rare is dropped, unless public knowledge lists it.
+# - One curator holds the rows. Names are public, and everything else is learned from noisy counts.
+# - A column is its common values, a spread of numbers or dates, and "(other)".
+# - A fixed public list needs only noise. An open list of values needs a threshold too.
 # - A draft is private until you have replaced its contents by public knowledge.
 
 # %% [markdown]
@@ -178,7 +306,7 @@ print("largest bill:", f"{draft.columns['bill'].domain.high:,.0f}")
 #
 # ```{exercise}
 # :label: release-own-table-1
-# A table has 1,000 rows. If half of $\varepsilon = 2$ goes to the threshold, how many columns can
+# A table has 1,000 rows. At $\varepsilon = 2$, how many columns can
 # it have before even a category of a third of the rows is lost?
 # ```
 #
@@ -187,7 +315,7 @@ print("largest bill:", f"{draft.columns['bill'].domain.high:,.0f}")
 # ```
 
 # %%
-next(columns for columns in range(1, 301) if threshold(columns + 1, 1.0) > 1000 / 3)
+next(columns for columns in range(1, 301) if threshold(columns + 1, 2.0) > 1000 / 3)
 
 # %% [markdown]
 # And long before that, most smaller categories are gone. Small, wide tables need a public schema.

@@ -61,6 +61,8 @@ def test_values_are_read_and_written_back_alike(cells, values):
         ("age", [str(i % 40) for i in range(199)] + ["4O"], "number"),
         ("x", [str(i) for i in range(200)], "identifier"),
         ("price", [str(20_000_000 + i * 79_007) for i in range(200)], "number"),
+        ("days", [str(14_001 + i % 900) for i in range(3000)], "number"),
+        ("town", [str(13_101 + i % 9 * 1000) for i in range(3000)], "category"),
         ("phone_minutes", [str(i * 7) for i in range(200)], "number"),
         ("phone", [str(90_000_000_000 + i * 7919_007) for i in range(200)], "identifier"),
         ("patientId", [str(i // 4 * 991) for i in range(200)], "identifier"),

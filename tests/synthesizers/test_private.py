@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -114,3 +117,11 @@ def test_conditional_tables_give_mbi_s_own_marginals():
     drawn = graphical.draw(model, 40_000, rng)
     shares = pd.crosstab(drawn[:, 0], drawn[:, 2], normalize=True)
     np.testing.assert_allclose(shares, graphical.marginal(model, (0, 2)), atol=0.01)
+
+
+def test_jax_accepts_the_flags_that_we_set():
+    """XLA aborts the whole process on a flag that it does not know."""
+    environment = os.environ | {"XLA_FLAGS": graphical._QUICK_COMPILE}
+    code = "import jax; print(jax.jit(lambda x: x + 1)(1))"
+    finished = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
+    assert finished.stdout.strip() == b"2" and "fusion" not in graphical._QUICK_COMPILE

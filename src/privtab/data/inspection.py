@@ -24,6 +24,7 @@ from privtab.data.voting import FEW_VALUES, name_hint, usual_decimal, vote_field
 
 Key = TypeVar("Key", bound=Hashable)
 _SAMPLE_ROWS = 5000  # enough to show any format that one cell in a thousand has
+_COMMON_SHARE = 0.005  # about what a release's threshold asks of a common value
 _MOST_LEVELS = 20  # a column with no more values is a category, however few its rows
 
 
@@ -49,8 +50,9 @@ def inspect_fields(table: TextTable, schema: TableSchema) -> tuple[dict[str, Fie
     rows, fields = Rows(Table.of(replace(table, cells=sample))), {}
     for name in map(str, table.cells):
         poll, given = _ExactPoll(rows, name), schema.columns.get(name)
-        repeated = Counter({text: n for text, n in poll.open_vote(str).items() if n > 1})
-        field = vote_field(poll, name, repeated, given, schema.conventions, table.separator)
+        least, tally = max(1, _COMMON_SHARE * len(sample)), poll.open_vote(str).items()
+        common = Counter({text: n for text, n in tally if n > least or text.lower() in GAP_MARKS})
+        field = vote_field(poll, name, common, given, schema.conventions, table.separator)
         fields[name] = field if given else _by_its_values(field, table.cells[name])
     voted = {k: v for k, v in fields.items() if not schema.columns.get(k, Field("")).format}
     try:

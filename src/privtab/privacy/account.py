@@ -5,6 +5,7 @@ The order is fixed by the budget before any row is read. The sum then stays vali
 step's noise is chosen from earlier noisy answers (the Rényi filter of Feldman and Zrnic, 2021).
 """
 
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -22,7 +23,7 @@ class Account:
     def __init__(self, epsilon: float, delta: float | None, threshold_delta: float = 0.0) -> None:
         check_budget(epsilon, delta)
         self._delta = None if delta is None else delta - threshold_delta
-        self._threshold_delta = threshold_delta
+        self._epsilon, self._threshold_delta = epsilon, threshold_delta
         self.budget = epsilon if self._delta is None else rho_of_epsilon(epsilon, self._delta)
         self._spent: Any = 0.0  # one number, or one for each separate group of people
         self._costs: dict[str, float] = defaultdict(float)
@@ -56,8 +57,11 @@ class Account:
         if self.left > _UNSPENT * self.budget:  # a filter proves the budget, never a smaller sum
             raise RuntimeError("The ledger can be written only when the budget is spent.")
         totals = np.cumsum(list(self._costs.values()))
-        totals[-1] = np.max(self._spent)  # the guarantee is that of the group that paid most
         epsilons = [t if self._delta is None else epsilon_of_rho(t, self._delta) for t in totals]
+        # Rounded so that the lines add up exactly: the total up to the budget, which it is within
+        # a millionth of, and the others to the budget's last binary digit.
+        digit = math.ulp(self._epsilon)
+        epsilons = [*(round(each / digit) * digit for each in epsilons[:-1]), self._epsilon]
         deltas = [(self._delta or 0.0) + self._threshold_delta, *[0.0] * (len(totals) - 1)]
         lines = zip(self._costs, np.diff(epsilons, prepend=0).tolist(), deltas, strict=True)
         return tuple(Charge(name, self._described(name), e, d) for name, e, d in lines if e or d)

@@ -129,7 +129,7 @@ class _Survey:
         field = vote_field(
             self, self._name, common, given, self._conventions, self._heading.separator
         )
-        column, spread = Column(field, type=self._python_type(field)), None
+        column, spread = Column(field, type=self._python_type(field, not any(common))), None
         if field.format:
             field, line = on_a_line(field)
             column = replace(column, field=field, line=line)
@@ -162,7 +162,7 @@ class _Survey:
         places = {value: place for place, value in enumerate(order)}
         return (*sorted(words, key=lambda word: places.get(word, len(order))), "", OTHER)
 
-    def _python_type(self, field: Field) -> PythonType:
+    def _python_type(self, field: Field, blank: bool = False) -> PythonType:
         if self._heading.dtypes is None:
             return PythonType()
         if self._dtype not in (None, "category"):
@@ -170,7 +170,7 @@ class _Survey:
         tally = self._listed(_TYPE, lambda rows: rows.types(self._name), TYPES)
         name, count = tally.most_common(1)[0]
         if count <= _SURE * self._scale(_TYPE):
-            name = "number" if field.kind == "number" else "text"
+            name = "number" if field.kind == "number" or (blank and not field.format) else "text"
         return PythonType(name) if field.format else self._with_dtype(PythonType(name))
 
     def _with_dtype(self, kind: PythonType) -> PythonType:
