@@ -121,6 +121,11 @@ def test_a_repeated_identifier_is_a_warning(people):
     assert "'patient_id' repeats, up to 3 times" in made.notes[0]
 
 
+def test_dates_that_were_saved_as_serial_numbers_are_pointed_out(people):
+    made = release(pd.DataFrame({"visit": 45_000 + people["age"]}), epsilon=4, seed=0)
+    assert "'visit' could be a spreadsheet's serial numbers" in made.notes[0]
+
+
 def test_spellings_that_nearly_match_are_pointed_out(people):
     people.loc[len(people) - 1, "ill"] = "YES."
     assert "'yes' and 'YES.'" in release(people, epsilon=4, seed=0).notes[0]

@@ -16,8 +16,7 @@ import pandas as pd
 from privtab.data.fields import GAP_MARKS, OTHER
 from privtab.data.grids import text_of
 
-_INFERRED = ("int64", "uint64", "float64", "complex128", "bool", "object")
-_INFERRED += ("datetime64[ns]", "timedelta64[ns]")
+_INFERRED = "int64 uint64 float64 complex128 bool object datetime64[ns] timedelta64[ns]".split()
 
 
 def _number(text: str) -> int | float:
@@ -45,7 +44,7 @@ TYPES = tuple(_TYPES)
 
 def declared_dtype(dtype: Any) -> str | None:
     """A dtype that someone must have asked for, such as Int8 or category."""
-    return None if str(dtype) in _INFERRED else str(dtype)
+    return None if str(dtype) in _INFERRED or isinstance(dtype, pd.SparseDtype) else str(dtype)
 
 
 def type_name(kind: type) -> str:

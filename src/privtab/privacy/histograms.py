@@ -11,7 +11,7 @@ from privtab.data.number_line import Values
 from privtab.data.rows import Rows
 from privtab.privacy.curator import Curator
 from privtab.privacy.spread import STANDS_OUT
-from privtab.privacy.survey import Finding
+from privtab.privacy.survey import SurveyedColumn
 
 _MOST_INTERVALS = 128  # each then holds under 1% of the spread, which no analysis will notice
 _LEAST_SIGNAL = 4  # an interval should hold so many standard deviations of the noise
@@ -20,10 +20,10 @@ _LISTED_STANDS_OUT = 2  # a public list makes it likely that a value occurs
 
 
 def measure_histogram(
-    curator: Curator[Rows], name: str, finding: Finding, scale: float
+    curator: Curator[Rows], name: str, surveyed: SurveyedColumn, scale: float
 ) -> tuple[Column, Values]:
     """The column with its bins, and the estimated number of rows in each."""
-    column = _with_bins(finding, scale)
+    column = _with_bins(surveyed, scale)
 
     def query(rows: Rows) -> np.ndarray:
         return rows.histogram(name, column.field.format, column.bins_of, column.size)
@@ -33,20 +33,20 @@ def measure_histogram(
     # The survey found mass in every interval. A gap or the rest may well hold none.
     least = {None: _INTERVAL_STANDS_OUT, "": STANDS_OUT, OTHER: STANDS_OUT}
     counts = noisy * (noisy > scale * np.array([least.get(t, _LISTED_STANDS_OUT) for t in texts]))
-    weight = scale**2 / (scale**2 + finding.common_scale**2)
+    weight = scale**2 / (scale**2 + surveyed.common_scale**2)
     for place, text in enumerate(texts):
-        earlier = finding.common[text or column.field.gap] if text is not None else 0
+        earlier = surveyed.common[text or column.field.gap] if text is not None else 0
         if earlier:  # it has been measured twice, and it surely occurs
             counts[place] = max(weight * earlier + (1 - weight) * noisy[place], 1)
     return column, counts if counts.any() else noisy.clip(min=0) + scale
 
 
-def _with_bins(finding: Finding, scale: float) -> Column:
+def _with_bins(surveyed: SurveyedColumn, scale: float) -> Column:
     """Each common value gets an interval of its own, which cuts any interval that it lies in."""
-    column, spread = finding.column, finding.spread
+    column, spread = surveyed.column, surveyed.spread
     if (line := column.line) is None:
         return column
-    rarest_first = [text for text, _ in reversed(finding.common.most_common())]
+    rarest_first = [text for text, _ in reversed(surveyed.common.most_common())]
     exact = {step: text for text, step in column.steps_of(rarest_first).items()}
     bins = {step: float(line.after(step)) for step in exact}
     if spread is not None:

@@ -56,7 +56,7 @@ _ZOOM = _Question("spread of the other values", 0.005, 0.03, 1 / 600)  # it cuts
 
 
 @dataclass(frozen=True)
-class Finding:
+class SurveyedColumn:
     """A column with no intervals yet, and the noisy counts from which to make them."""
 
     column: Column
@@ -77,12 +77,12 @@ def open_votes(heading: Heading, schema: TableSchema) -> int:
 
 def survey(
     curator: Curator[Rows], heading: Heading, schema: TableSchema
-) -> tuple[float, dict[str, Finding]]:
+) -> tuple[float, dict[str, SurveyedColumn]]:
     """The noisy number of rows, and what was found of each column."""
     scale = curator.scale(_COUNT_SHARE * curator.account.budget)
     rows = max(1.0, float(curator.count("row count", lambda rows: [len(rows)], scale)[0]))
     names = with_progress(heading.names, "Learning the columns")
-    found = {name: _Survey(curator, rows, heading, schema, name).finding() for name in names}
+    found = {name: _Survey(curator, rows, heading, schema, name).surveyed() for name in names}
     if all(each.is_empty for each in found.values()):
         scale = min(each.common_scale for each in found.values())
         needed = (
@@ -120,10 +120,10 @@ class _Survey:
         name, scale = self._name, self._scale(question)
         return self._curator.common(question.purpose, lambda rows: rows.tally(name, key), scale)
 
-    def finding(self) -> Finding:
+    def surveyed(self) -> SurveyedColumn:
         given = self._given or (Field("category") if self._dtype == "category" else None)
         if given and _needs_nothing(given):
-            return Finding(self._declared(given), Counter(), np.inf)
+            return SurveyedColumn(self._declared(given), Counter(), np.inf)
         most = min(_MOST_COMMON_VALUES, MOST_CELLS // len(self._heading.names) - 2)
         common = Counter(dict(self.open_vote(str, _COMMON).most_common(most)))
         field = vote_field(
@@ -141,7 +141,7 @@ class _Survey:
             column = Column(Field(kind), type=column.type)
         if spread or any(common):  # otherwise it is left empty
             column = replace(column, labels=self._labels(column, common))
-        return Finding(column, common, self._scale(_COMMON), spread)
+        return SurveyedColumn(column, common, self._scale(_COMMON), spread)
 
     def _declared(self, given: Field) -> Column:
         if not isinstance(given.domain, Categories):

@@ -16,6 +16,7 @@ from privtab.data.reader import TextTable
 from privtab.data.table_schema import Conventions, SchemaLike, TableSchema, as_schema
 from privtab.report.case import Question
 
+_SERIALS = 32_874, 54_789  # how a spreadsheet stores the years from 1990 to 2049
 _STRAY = 0.02  # with so many more unread cells, another table has its own spelling
 
 
@@ -59,6 +60,11 @@ def take_in(table: TextTable, schema: TableSchema) -> Intake:
             notes.append(f"{name!r} has {twins[0]!r} and {twins[1]!r}, which count as different.")
     rows = pd.DataFrame({k: v.parse(table.cells[k]) for k, v in fields.items() if not v.withheld})
     notes += _unread_notes(table, fields, rows)
+    notes += [
+        f"{name!r} could be a spreadsheet's serial numbers of dates. It is read as numbers."
+        for name, values in rows.items()
+        if fields[str(name)].format == NumberFormat() and values.dropna().between(*_SERIALS).all()
+    ]
     if rows.empty:
         raise PrivtabError("Every column is an identifier or free text. Name kinds in a schema.")
     return Intake(rows, fields, tuple(notes))

@@ -134,8 +134,8 @@ class PrivateSynthesizer:
         share = max(share, _SMALL_HISTOGRAM_SHARE) if small else share
         scale = curator.scale(part * (alone if alone and len(modelled) == 1 else share))
         most, self._cells = min(self.cells, MOST_CELLS // len(modelled) - 1), {}
-        for name, finding in modelled.items():
-            self._columns[name], counts = measure_histogram(curator, name, finding, scale)
+        for name, surveyed in modelled.items():
+            self._columns[name], counts = measure_histogram(curator, name, surveyed, scale)
             self._cells[name] = Cells.from_histogram(self._columns[name], counts, most)
         sizes = {name: len(cells.shares) for name, cells in self._cells.items()}
         if sum(sizes.values()) > _MOST_LISTED_CELLS:
