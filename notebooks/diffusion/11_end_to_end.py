@@ -18,6 +18,7 @@ dataset = "cardio"  # the table | cardio, adult
 rows = 49000  # most rows in each part of the split | 4096..49000 | quick: 5000
 epsilon = 1.0  # the whole budget | 0.5..20 | quick: 4.0
 steps = 200  # training steps | 1..100000 | quick: 20
+seeds = 3  # fits of each model to each table | 1..25 | quick: 1
 
 # %%
 import matplotlib.pyplot as plt
@@ -57,19 +58,23 @@ models = {
 }
 largest = pd.DataFrame(
     {
-        (name, world): page.stored(largest_values, model=model, table=table, seed=0)
+        (name, world): np.concatenate(
+            [page.stored(largest_values, model=model, table=table, seed=s) for s in range(seeds)]
+        )
         for name, model in models.items()
         for world, table in {"without": task.train[1:], "with": planted}.items()
     }
 )
-largest.head(1).set_axis([f"largest {column}"])
+largest[::20].set_axis([f"largest {column}, seed {seed}" for seed in range(seeds)])
 
 # %% tags=["hide-input"]
 for place, (key, values) in enumerate(largest.items()):
     plt.semilogx(values, np.full(len(values), place), "o", alpha=0.5, color=COLOURS[key[0]])
 plt.yticks(range(4), [f"{name}, {world} the person" for name, world in largest])
 plt.axvline(9_999, color="#999999", ls=":")
-plt.gca().set(xlabel=f"The twenty largest synthetic values of {column}", ylim=(3.5, -0.5))
+plt.gca().set(
+    xlabel=f"The twenty largest synthetic values of {column} in each fit", ylim=(3.5, -0.5)
+)
 plt.gcf().set_figheight(2.4)
 page.quote(epsilon=f"{epsilon:g}")
 page.show(f"One planted person, with a value of 9,999 (dotted line), at ε = {epsilon:g}.")
@@ -77,8 +82,8 @@ page.show(f"One planted person, with a value of 9,999 (dotted line), at ε = {ep
 # %% [markdown]
 # Both models report ε = {glue:text}`epsilon`. With the first, anyone can see whether the person
 # was in the table, so its true ε is infinite. The second stays within bounds that it learned from
-# the crowd. Its largest value depends on which noisy bins clear a threshold, and shows no trace
-# of 9,999.
+# the crowd. Its largest value changes from fit to fit, with or without the person, because it
+# depends on which noisy bins stand out. It shows no trace of 9,999.
 #
 # ## One budget for everything
 #

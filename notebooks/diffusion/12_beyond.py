@@ -94,6 +94,11 @@ page.show(
 # other columns, and its loss counts for more. The paper's model knows the target too, since it is
 # conditional on the class.
 #
+# One step follows the training. Clipping shortens the gradients of unusual rows most, so the trained
+# network draws too few of them. We therefore draw a trial sample, compare each cell's share with the
+# noisy histogram, and add the logarithm of their ratio to that cell's score. This is repeated a few
+# times. It reads no private row, so it costs no budget.
+#
 # ## Four attempts
 #
 # We chose the defaults on Cardio's *validation* rows and fixed them before any test row was
@@ -185,7 +190,7 @@ page.show(
 # Real rows give {glue:text}`real`. Over {glue:text}`seeds` seeds, the last attempt loses a median
 # of **{glue:text}`gap_quarter` at ε = 0.25** and **{glue:text}`gap_two` at ε = 2**, which meets
 # both goals. Without knowing the target it loses {glue:text}`blind_quarter` and
-# {glue:text}`blind_two`, which meets the first goal and misses the second. Neither Gaussian
+# {glue:text}`blind_two`, which misses both. Neither Gaussian
 # attempt meets either. The first attempt also has its quantiles for free, outside the budget.
 #
 # ## Which choices matter?
@@ -215,9 +220,9 @@ summary(ablation, "change")
 
 # %% [markdown]
 # Naming the target matters most for AUROC, and the histograms matter most for the marginals. A
-# wider network is worse on all three scores, and fewer cells lose detail that the classifier
-# needs. A second draw helps the marginals. The smaller batch, the weight average and the looser
-# accountant make no difference beyond the spread over seeds.
+# wider network is worse on associations, and fewer cells lose detail that the classifier needs.
+# The smaller batch, the single draw and the weight average make no difference beyond the spread
+# over seeds.
 #
 # ## The same defaults on a second table
 
@@ -243,7 +248,7 @@ transferred
 #
 # ## What can go wrong
 #
-# Favouring a target is not free. In the table of attempts, the last one has *worse* marginals and
+# Favouring a target is not free. In the table of attempts, the last one has *worse*
 # associations than the third, because the target's loss takes up part of every clipped gradient.
 # A high AUROC on the named target says little about predicting any other column. If you do not
 # know what users will do, leave `target` out.

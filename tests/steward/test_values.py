@@ -119,6 +119,11 @@ def test_a_spread_is_kept_at_any_sign_and_scale(mean, spread, decimals, rng):
     assert made.std() / spread == pytest.approx(1, abs=0.08)
 
 
+def test_a_thin_tail_past_a_power_of_two_stays_near_it(rng):
+    made = released(rng.normal(90, 15, ROWS).round(1))
+    assert (made > 128).mean() == pytest.approx(0.0056, abs=0.003) and made.max() < 170
+
+
 def test_a_rare_non_zero_part_survives_beside_other_columns(rng):
     rows = 40_000
     gain = np.where(rng.random(rows) < 0.92, 0, rng.lognormal(8.5, 0.7, rows).round()).astype(int)

@@ -22,6 +22,7 @@ _FALSE_POWER = 2e-4  # the chance, for a column, that an empty power of two pass
 _HEAVY = 1 / 8  # an interval with more of the spread than this may hide its shape
 _LIGHT = 1 / 64  # one with less is not worth cutting
 _STEEPEST_TAIL = 1 / 8  # a smaller part of its neighbour is more likely noise beyond a sharp end
+_TAIL_LENGTHS = 4  # an exponential tail has 98% of its mass within 4 times its mean
 _FEWEST_PIECES, _MOST_PIECES = 8, 32  # more pieces zoom faster, but each has less to stand out
 
 
@@ -40,6 +41,21 @@ class Spread:
         """The interval of each value, or -1."""
         places = np.searchsorted(self.starts, steps, side="right") - 1
         return np.where(steps < np.append(self.stops, -np.inf)[places], places, -1)
+
+    def tapered(self, line: NumberLine) -> Self:
+        """Narrow each end that is much thinner than its neighbour, since a tail falls away.
+
+        Otherwise a few weights just above 128 kg would be drawn from all the way up to 256.
+        """
+        widths, joined = self.stops - self.starts, self.stops[:-1] == self.starts[1:]
+        densities = self.masses / widths
+        below, above = np.append(0, joined * densities[:-1]), np.append(joined * densities[1:], 0)
+        with np.errstate(divide="ignore"):
+            reach = np.minimum(widths, _TAIL_LENGTHS * self.masses / (below + above))
+        reach = np.ceil(reach) if line.step else reach
+        starts = np.where((below == 0) & (reach < widths), self.stops - reach, self.starts)
+        stops = np.where((above == 0) & (reach < widths), self.starts + reach, self.stops)
+        return type(self)(starts, stops, self.masses)
 
     def rebinned(self, line: NumberLine, mass: float) -> list[tuple[float, float]]:
         """Intervals of about this mass. None spans a power of two, so a tail keeps its shape."""

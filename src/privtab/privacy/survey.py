@@ -32,9 +32,7 @@ MOST_CELLS = 4500  # of all columns together; the networks' work grows with its 
 _MOST_COMMON_VALUES = 200  # of a column
 _COUNT_SHARE = 0.005  # the count only sets scales and sizes, and one query needs little
 _SURE = 5  # standard deviations; a wrong type would spoil a whole column
-_COARSEST = (
-    1000  # a larger scale would save next to nothing, and its exact sampler is slow to set up
-)
+_COARSEST = 1000  # a larger scale saves next to nothing, and its exact sampler is slow to set up
 
 
 class _Question(NamedTuple):
@@ -215,7 +213,7 @@ class _Survey:
                 column = replace(column, weekdays=shares(weekday_of, WEEKDAYS, format.seconds))
             if format.seconds < DAY:
                 column = replace(column, hours=shares(hour_of, 2 * HOURS, format.seconds))
-        return column, spread
+        return column, spread if column.field.domain else spread.tapered(line)
 
     def _listed(
         self, question: _Question, tally: Callable[[Rows], Counter[Key]], options: Sequence[Key]
