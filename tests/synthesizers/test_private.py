@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib import metadata
 
 import numpy as np
 import pandas as pd
@@ -121,7 +122,7 @@ def test_conditional_tables_give_mbi_s_own_marginals():
 
 def test_jax_accepts_the_flags_that_we_set():
     """XLA aborts the whole process on a flag that it does not know."""
-    environment = os.environ | {"XLA_FLAGS": graphical._QUICK_COMPILE}
+    environment = os.environ | {"XLA_FLAGS": graphical._xla_flags(metadata.version("jaxlib"))}
     code = "import jax; print(jax.jit(lambda x: x + 1)(1))"
     finished = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
-    assert finished.stdout.strip() == b"2" and "fusion" not in graphical._QUICK_COMPILE
+    assert finished.stdout.strip() == b"2" and "fusion" not in graphical._xla_flags("0.12.1")

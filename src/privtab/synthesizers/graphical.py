@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from privtab.data.number_line import Values
 
 Clique = tuple[int, ...]  # column positions, in rising order
 # Each new marginal makes JAX compile again, and optimising that code costs more than it saves.
-# XLA aborts on a flag that it does not know, so only its long-standing ones are set.
 _QUICK_COMPILE = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+# This makes AIM four times as fast. But XLA aborts on a flag that it does not know, and later
+# versions have dropped it.
+_PLAIN_EMITTERS = {"0.10": " --xla_cpu_use_fusion_emitters=false"}
 
 
 @dataclass(frozen=True)
@@ -108,9 +111,13 @@ def _names(columns: Any) -> tuple[str, ...]:
     return tuple(map(str, columns))
 
 
+def _xla_flags(jaxlib: str) -> str:
+    return _QUICK_COMPILE + _PLAIN_EMITTERS.get(".".join(jaxlib.split(".")[:2]), "")
+
+
 def _import_mbi() -> tuple[Any, Any]:
-    os.environ.setdefault("XLA_FLAGS", _QUICK_COMPILE)
     try:
+        os.environ.setdefault("XLA_FLAGS", _xla_flags(metadata.version("jaxlib")))
         import jax
 
         jax.config.update("jax_enable_compilation_cache", False)
