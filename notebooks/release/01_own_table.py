@@ -64,7 +64,7 @@ clinic.head(4)
 # empty, apart from one cell. `draft_schema` reads the rows exactly, as such a program would.
 
 # %%
-with_a_note = clinic[["ward"]].assign(note=["3 HIV"] + [""] * (rows - 1))
+with_a_note = clinic[["ward"]].head(1000).assign(note=["3 HIV"] + [""] * 999)
 print(draft_schema(with_a_note).columns["note"])
 
 # %% [markdown]

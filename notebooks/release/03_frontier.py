@@ -160,9 +160,10 @@ if len(datasets) > 1:
 # three SDV synthesizers, which have no guarantee, on marginals and on prediction. Most of what the
 # budget buys comes by $\varepsilon = 2$; going on to 8 adds little.
 #
-# Neither of the two wins everything. AIM has the better counts, and `PrivateDiffusion` the better
-# prediction and associations. It also needs no extra package, so it is the default of
-# `privtab release`. Give `--method AIM` if your users will mostly tabulate.
+# Neither of the two wins everything. AIM has the better counts at $\varepsilon = 0.5$, and the two
+# are about level at 2. `PrivateDiffusion` has the better prediction and associations. It also needs
+# no extra package, so it is the default of `privtab release`. Give `--method AIM` if the budget is
+# small and your users will mostly tabulate.
 #
 # Which table is best depends on the guarantee that you require. Set the largest budget that you
 # would accept.
