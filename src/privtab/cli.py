@@ -1,6 +1,8 @@
 """The `privtab` command."""
 
 import argparse
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -14,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a column's script
         sys.stdout.reconfigure(errors="backslashreplace")
     options = make_parser().parse_args(arguments)
+    gc.set_threshold(100_000)  # frequent collections slow the loading of torch
+    atexit.register(gc.freeze)  # and a last one slows the exit
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     try:
         options.action(options)

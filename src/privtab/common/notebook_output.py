@@ -1,19 +1,21 @@
 """Figures and paragraphs in a notebook, for the book's pages and for reports alike."""
 
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from IPython.display import publish_display_data
-from matplotlib.figure import Figure
 
-from privtab.common.style import png_of
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 NOTE = "privtab"  # the key of our notes in an output's metadata
 
 
-def show_figure(figure: Figure, caption: str) -> None:
+def show_figure(figure: "Figure", caption: str, *, crop: bool = True) -> None:
     """The caption is its alternative text too."""
-    content = {"image/png": png_of(figure), "text/plain": "Figure"}
+    from privtab.common.style import png_of  # matplotlib is slow to load
+
+    content = {"image/png": png_of(figure, crop=crop), "text/plain": "Figure"}
     publish_display_data(content, {NOTE: {"alt": caption}})
     show_paragraph(caption, "figure-caption", {})
 

@@ -81,7 +81,13 @@ def apply_style() -> None:
 def png_of(figure: Figure, *, crop: bool = True) -> str:
     """Close the figure, and give it in base 64. A palette makes it a third of the size."""
     raw, packed = io.BytesIO(), io.BytesIO()
-    figure.savefig(raw, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight" if crop else None)
+    figure.savefig(
+        raw,
+        format="png",
+        dpi=_DOTS_PER_INCH,
+        bbox_inches="tight" if crop else None,
+        pil_kwargs={"compress_level": 0},
+    )
     plt.close(figure)
     Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(packed, "png")
     return base64.b64encode(packed.getvalue()).decode()

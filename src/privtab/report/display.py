@@ -45,7 +45,7 @@ def figure(caption: str, *grid: int, **options: Any) -> Iterator[Any]:
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         drawing, axes = plt.subplots(*grid, **options)
         yield axes
-        show_figure(drawing, caption)
+        show_figure(drawing, caption, crop=False)  # cropping would lay it all out again
 
 
 def short(text: str, most: int = 24) -> str:

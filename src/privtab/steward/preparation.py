@@ -7,7 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader import TextTable, text_table
+from privtab.data.reader import TextTable
 from privtab.data.rows import Table
 from privtab.data.schema import Quantity
 from privtab.data.table_schema import TableSchema, bounded, public_part
@@ -76,7 +76,7 @@ class Preparation:
 
     def case_of(self, synthetic: pd.DataFrame) -> Case:
         """Synthetic text is read back as its users will read it."""
-        text = text_table(synthetic, "The synthetic table")
+        text = TextTable(synthetic.astype("category"), "The synthetic table")
         return replace(
             self.case, synthetic=take_in_like(self.intake, text, self.schema.conventions).rows
         )

@@ -10,6 +10,10 @@ sensitive: list[str] = []  # the columns that must stay secret
 keys: list[str] = []  # the columns that an attacker knows
 
 # %%
+import gc
+
+gc.set_threshold(100_000)  # the libraries then load and draw faster
+
 from privtab.report import Case, Question, gather, sections, write_metrics
 
 metrics = gather(Case.load("."), Question.asked(target, sensitive, keys))
