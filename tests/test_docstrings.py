@@ -8,6 +8,7 @@ import pkgutil
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import privtab
@@ -76,5 +77,6 @@ def test_each_package_is_in_the_reference():
 def test_the_examples_run(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    result = doctest.testmod(importlib.import_module(module), verbose=False, optionflags=flags)
+    with pd.option_context("display.float_format", None):  # an earlier test may have styled a page
+        result = doctest.testmod(importlib.import_module(module), verbose=False, optionflags=flags)
     assert result.attempted and not result.failed

@@ -122,7 +122,7 @@ def test_a_repeated_identifier_is_a_warning(people):
 
 
 def test_dates_that_were_saved_as_serial_numbers_are_pointed_out(people):
-    made = release(pd.DataFrame({"visit": 45_000 + people["age"]}), epsilon=4, seed=0)
+    made = release(pd.DataFrame({"visit": 45_000 + people.index % 700}), epsilon=4, seed=0)
     assert "'visit' could be a spreadsheet's serial numbers" in made.notes[0]
 
 
