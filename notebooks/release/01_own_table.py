@@ -126,8 +126,8 @@ votes.assign(common=votes["noisy"] >= needed)
 
 # %% [markdown]
 # A job needs about {glue:text}`needed` rows. The common ones will appear in the release exactly as
-# they are written. The other patients are not dropped, and are not given a common job: they count
-# together as "(other)".
+# they are written. The other patients count together as "(other)". That label appears in the
+# release if there are enough of them to stand out from the noise.
 #
 # The same rule serves every kind of column. In `ward` it finds the three codes, so no code is ever
 # invented. In `bill` it finds the mark "?". Nobody has to decide beforehand whether a column holds
@@ -189,7 +189,7 @@ _, (left, right) = plt.subplots(1, 2, figsize=(8, 3))
 left.stairs(by_power, powers, fill=True, color=COLOURS["PrivateDiffusion"])
 left.axvline(9_999_999, color=COLOURS["paper"], ls=":", label="the enormous bill")
 left.set(xscale="log", xlabel="Bill", ylabel="Noisy count", title="First: powers of two")
-left.legend()
+left.legend(loc="upper right", frameon=True, framealpha=1)
 right.stairs(zoomed, finer, fill=True, color=COLOURS["PrivateDiffusion"], label="noisy")
 right.stairs(np.histogram(bills, finer)[0], finer, color=COLOURS["paper"], label="real")
 right.set(xlabel="Bill", title="Then: finer bins where the rows are")
@@ -273,7 +273,7 @@ ax.axvline(needed, color=COLOURS["paper"], ls=":", label="threshold")
 ax.set_xscale("symlog", linthresh=10)
 plt.legend()
 page.show(
-    "A job below the threshold becomes (other), unless a public list names it. The astronaut is in neither release."
+    "A job below the threshold is not published, unless a public list names it. The astronaut is in neither release."
 )
 
 # %% [markdown]
