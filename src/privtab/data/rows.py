@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
 from privtab.data.fields import Format
-from privtab.data.grids import text_of
+from privtab.data.grids import MOST_ROWS, text_of
 from privtab.data.python_types import declared_dtype, type_names
 from privtab.data.reader import TextTable, text_table
 
 Key = TypeVar("Key", bound=Hashable)
-MOST_ROWS, MOST_COLUMNS = 5_000_000, 300  # what fits in memory, and in a quarter of an hour
+MOST_COLUMNS = 300  # fitting time grows with its square
 
 
 @dataclass(frozen=True)

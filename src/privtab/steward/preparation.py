@@ -48,8 +48,8 @@ class Preparation:
         if aside.all():
             raise PrivtabError("The table has too few rows: none was left. Give --control 0.")
         real, others = (intake.rows[part].reset_index(drop=True) for part in (~aside, aside))
-        notes = intake.notes
-        if skipped := [name for name in schema.columns if name not in public_part(schema).columns]:
+        notes, used = intake.notes, public_part(schema).columns
+        if skipped := [name for name in schema.columns if name not in used]:
             notes = (
                 f"The schema lacks `public: true`, so {', '.join(skipped)} were learned.",
                 *notes,
@@ -68,10 +68,8 @@ class Preparation:
             each.name: settings[each.name] for each in fields(kind) if each.name in settings
         }
         synthesizer = kind(epsilon=epsilon, delta=delta, schema=self.schema, **settings)
-        with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", ".*(its schema lacks|left empty)"
-            )  # the report says so
+        with warnings.catch_warnings():  # the report says both of these
+            warnings.filterwarnings("ignore", ".*(its schema lacks|left empty)")
             return table_model(synthesizer.fit(self.members, seed=seed), 1 - self.control)
 
     def case_of(self, synthetic: pd.DataFrame) -> Case:

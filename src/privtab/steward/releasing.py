@@ -15,8 +15,8 @@ from privtab.common.files import new_folder, replacing, write_atomically
 from privtab.common.methods import METHODS
 from privtab.common.progress import announce
 from privtab.common.versions import versioned
+from privtab.data.grids import MOST_ROWS
 from privtab.data.reader import TextTable
-from privtab.data.rows import MOST_ROWS
 from privtab.data.spreadsheet import as_text
 from privtab.data.table_schema import SchemaLike
 from privtab.privacy.ledger import BudgetLedger, check_budget
