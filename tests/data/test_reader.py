@@ -112,7 +112,7 @@ def test_parquet(tmp_path):
         (text().encode() + b"1,\xe9,2\n", "Line 5 is not valid utf-8"),
         (b"%PDF-1.7\n1 0 obj,x\n", "binary file"),
         (b"SQLite format 3\0\x10\0\x01", "binary file"),
-        (b"PK\x03\x04 and no more", "binary file is not a sound .xlsx"),
+        (b"PK\x03\x04 and no more", "zip, gzip or .xlsx file is damaged"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR" + bytes(range(256)), "not a text file"),
     ],
 )

@@ -44,7 +44,7 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
             f"Line {line} is not valid {encoding}. Mend it, or name the encoding with --encoding."
         ) from None
     _refuse_binary(text)
-    return text, encoding
+    return text, codecs.lookup(encoding).name
 
 
 def _agreed_encoding(content: bytes) -> str:

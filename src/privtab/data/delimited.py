@@ -13,6 +13,7 @@ from privtab.common.errors import PrivtabError
 from privtab.data.decoding import decode
 from privtab.data.grids import Grid, Layout, cells_of, in_blocks, require_size
 from privtab.data.header import COMMENT_MARKS, SEARCHED_ROWS
+from privtab.data.origin import Origin
 
 _SEPARATORS = "\t|;,"  # a tie goes to the first, since commas also occur inside names
 _QUOTE_ADVICE = (
@@ -34,10 +35,10 @@ def read_delimited(content: bytes, layout: Layout, most_rows: int) -> Grid:
     quoted = '"' in text and layout.quotes != "literal"
     rows = _quoted_rows(text, separator, checked=layout.quotes is None)
     cells, lengths = cells_of(in_blocks(rows) if quoted else _split(text, separator), most_rows)
-    facts = ("delimited text", f"encoding {encoding}", f"separator {separator!r}")
     guessed = not (layout.encoding or encoding.startswith("utf"))
     notes = (f"Read as {encoding} (see --encoding).",) * guessed
-    return Grid(cells, facts, notes, separator, lengths)
+    origin = Origin("delimited text", None, encoding, guessed, separator)
+    return Grid(cells, origin, notes, lengths)
 
 
 def _lines(text: str) -> io.TextIOWrapper:

@@ -14,6 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
+from privtab.data.origin import Origin
 from privtab.data.spreadsheet import without_guard
 
 MOST_ROWS = 5_000_000
@@ -57,19 +58,22 @@ class Grid:
 
     Args:
         cells: Columns of categorical text. The index is the row number that a spreadsheet shows.
-        facts: What was taken as public to read it.
+        origin: What was taken as public to read it.
         notes: Warnings for the data's holder.
-        separator: That of a delimited file.
         lengths: For a delimited file, the number of cells that each row was written with.
         names: The columns' names, if the format keeps them apart from the rows.
     """
 
     cells: pd.DataFrame
-    facts: tuple[str, ...] = ()
+    origin: Origin
     notes: tuple[str, ...] = ()
-    separator: str | None = None
     lengths: "pd.Series[int] | None" = None
     names: Sequence[str] | None = None
+
+    @property
+    def facts(self) -> tuple[str, ...]:
+        """The `origin` in words."""
+        return self.origin.phrases()
 
 
 def require_size(rows: int, columns: int = 1, most_rows: int = MOST_ROWS) -> None:

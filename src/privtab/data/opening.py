@@ -1,11 +1,10 @@
 """Tell a file's format by its first bytes, and open it as a grid."""
 
-import gzip
 import io
 import re
 import warnings
-import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,15 +13,15 @@ import pandas as pd
 from privtab.common.errors import PrivtabError
 from privtab.data.delimited import read_delimited
 from privtab.data.grids import MOST_ROWS, Grid, Layout, require_size, text_column
+from privtab.data.origin import Origin
+from privtab.data.unpacking import unpack
 from privtab.data.workbooks import read_xls, read_xlsx
 
-MOST_BYTES = 2**31
-_PIECE_BYTES = 2**24
 _OTHER_BINARY = re.compile(rb"%PDF-|\x89PNG|\xff\xd8\xff|BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd|7z\xbc\xaf")
 
 
 def read_grid(path: Path, layout: Layout, most_rows: int = MOST_ROWS) -> Grid:
-    """Open a file of any supported format, gzipped or not.
+    """Open a file of any supported format, zipped, gzipped or not.
 
     Args:
         path: The file. Its extension is not looked at.
@@ -32,7 +31,12 @@ def read_grid(path: Path, layout: Layout, most_rows: int = MOST_ROWS) -> Grid:
     Returns:
         Its cells as text.
     """
-    content = _content(path, most_rows)
+    content, member = unpack(path, most_rows)
+    grid = _by_format(content, layout, most_rows)
+    return replace(grid, origin=replace(grid.origin, member=member))
+
+
+def _by_format(content: bytes, layout: Layout, most_rows: int) -> Grid:
     if _OTHER_BINARY.match(content):
         raise PrivtabError(
             "This is a binary file, not a text file. Give CSV, Excel, Parquet, Stata, SPSS or SAS."
@@ -63,27 +67,8 @@ def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, pd.RangeIndex(1, len(frame) + 1))
 
 
-def _content(path: Path, most_rows: int) -> bytes:
-    if not path.exists() or path.is_dir():
-        raise PrivtabError("There is no such file.")
-    with path.open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        pieces, lines, size = [], 0, path.stat().st_size
-        try:
-            while size <= MOST_BYTES and (piece := stream.read(_PIECE_BYTES)):
-                pieces.append(piece)
-                size = max(size, (len(pieces) - 1) * _PIECE_BYTES + len(piece))
-                lines += 0 if b"\0" in piece else piece.count(b"\n")
-                require_size(lines, 1, most_rows)  # before the rest is unpacked
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise PrivtabError(f"The gzip file is damaged ({error}).") from None
-    if size > MOST_BYTES:
-        raise PrivtabError(f"The file is over the limit of {MOST_BYTES >> 30} GiB.")
-    return b"".join(pieces)
-
-
 def _typed(name: str, frame: pd.DataFrame) -> Grid:
-    return Grid(frame_cells(frame), (f"{name} file",), names=list(map(str, frame.columns)))
+    return Grid(frame_cells(frame), Origin(f"{name} file"), names=list(map(str, frame.columns)))
 
 
 def _parquet(content: bytes, _: str | None, most_rows: int) -> Grid:

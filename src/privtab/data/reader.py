@@ -5,7 +5,7 @@ header alone. Refusals and notes go to the data's holder, so they may look at an
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from privtab.data.fields import GAP_MARKS
 from privtab.data.grids import MOST_ROWS, Grid, Layout
 from privtab.data.header import VALUE, find_header, require_names
 from privtab.data.opening import frame_cells, read_grid
+from privtab.data.origin import Origin
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|合計|総計|計", re.IGNORECASE)
 _REMARK = re.compile(r"(# |※|\* |```|(sources?|notes?|出典|資料|注\d?) ?[:：)）]).*", re.I | re.S)
@@ -32,7 +33,8 @@ class TextTable:
         source: What messages call the table.
         notes: Warnings for the data's holder. They depend on the rows, and must not be published.
         separator: That of a delimited file.
-        facts: What was taken as public to read it: format, encoding, separator, sheet and header.
+        facts: The `origin` in words.
+        origin: What was taken as public to read the file. None for a DataFrame.
     """
 
     cells: pd.DataFrame
@@ -40,6 +42,7 @@ class TextTable:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     facts: tuple[str, ...] = ()
+    origin: Origin | None = None
 
 
 def read_text_table(
@@ -48,14 +51,16 @@ def read_text_table(
     *,
     most_rows: int = MOST_ROWS,
     expected: Collection[str] = (),
+    confirming: bool = False,
 ) -> TextTable:
     """Read the table in a file.
 
     Args:
-        path: A CSV, Excel, Parquet, Stata, SPSS or SAS file, gzipped or not.
+        path: A CSV, Excel, Parquet, Stata, SPSS or SAS file, zipped, gzipped or not.
         layout: What is known of how to read it. The rest is detected, or asked for.
         most_rows: A file with more rows is refused.
         expected: Names that the caller knows. A header with one of them is not doubted.
+        confirming: Whether the holder will be asked to confirm the names. No name is then doubted.
 
     Returns:
         The table, with notes on every row and column that was left out.
@@ -64,8 +69,9 @@ def read_text_table(
     try:
         grid = read_grid(Path(path), layout, most_rows)
         if grid.names is None:
-            grid = _below_header(grid, layout, expected)
-        return _named(grid, str(path))
+            grid = _below_header(grid, layout, expected, confirming)
+        cells, origin = _named(grid.cells, grid.names or ()), grid.origin
+        return TextTable(cells, str(path), grid.notes, origin.separator, origin.phrases(), origin)
     except PrivtabError as error:
         raise PrivtabError(f"{path}: {error}") from None
 
@@ -87,26 +93,24 @@ def text_table(frame: pd.DataFrame, source: str) -> TextTable:
     if not isinstance(frame, pd.DataFrame):
         raise PrivtabError(f"{source} must be a DataFrame, not a {type(frame).__name__}.")
     try:
-        return _named(Grid(frame_cells(frame), names=list(map(str, frame.columns))), source)
+        return TextTable(_named(frame_cells(frame), map(str, frame.columns)), source)
     except PrivtabError as error:
         raise PrivtabError(f"{source}: {error}") from None
 
 
-def _named(grid: Grid, source: str) -> TextTable:
-    if grid.cells.empty:
+def _named(cells: pd.DataFrame, given: Iterable[str]) -> pd.DataFrame:
+    if cells.empty:
         raise PrivtabError("The table has no rows.")
-    names = pd.Index(name or f"column {place}" for place, name in enumerate(grid.names or (), 1))
+    names = pd.Index(name or f"column {place}" for place, name in enumerate(given, 1))
     if names.has_duplicates:
         raise PrivtabError(
             f"More than one column is named {sorted(set(names[names.duplicated()]))}. Give each "
             "its own name, or see --header-row and --header-rows."
         )
-    return TextTable(
-        grid.cells.set_axis(names, axis=1), source, grid.notes, grid.separator, grid.facts
-    )
+    return cells.set_axis(names, axis=1)
 
 
-def _below_header(grid: Grid, layout: Layout, expected: Collection[str]) -> Grid:
+def _below_header(grid: Grid, layout: Layout, expected: Collection[str], confirming: bool) -> Grid:
     filled = (grid.cells != "").astype(bool)
     if not filled.any(axis=None):
         raise PrivtabError("The file is empty.")
@@ -121,7 +125,8 @@ def _below_header(grid: Grid, layout: Layout, expected: Collection[str]) -> Grid
         _refuse_misfits(
             grid, layout, rows, grid.lengths.loc[first:last].max() if first else len(names)
         )
-    if layout.header_row is None and layout.header_rows == 1 and not set(expected) & set(names):
+    stated = layout.header_row is not None or layout.header_rows > 1
+    if not (stated or confirming or set(expected) & set(names)):
         require_names(first, names, rows)
     for place in sorted({*range(len(names))} - {*named}):
         if (used := rows[place] != "").any():
@@ -142,13 +147,12 @@ def _below_header(grid: Grid, layout: Layout, expected: Collection[str]) -> Grid
             "longer than most: see if a cell needs quotes",
         )
     notes += _doubts(rows) if len(rows) > 2 and len(named) > 1 else []
-    header = f"header in row {first}" if first == last else f"header in rows {first} to {last}"
     return replace(
         grid,
         cells=pd.DataFrame({key: rows[key].cat.remove_unused_categories() for key in rows}),
         names=list(filter(None, names)),
         notes=tuple(notes),
-        facts=(*grid.facts, header if first else "no header"),
+        origin=replace(grid.origin, header_row=first, header_rows=layout.header_rows),
     )
 
 
@@ -162,10 +166,10 @@ def _refuse_misfits(grid: Grid, layout: Layout, rows: pd.DataFrame, width: int) 
             "holds the separator, name the last column, or give --header-row or --separator."
         )
     # The separator must be the header's own, and the rows must use it.
-    unshared = grid.separator != "," if width == 1 else (lengths == 1).mean() > 0.5
+    unshared = grid.origin.separator != "," if width == 1 else (lengths == 1).mean() > 0.5
     if unshared and not layout.separator:
         raise PrivtabError(
-            f"The header and the rows do not share the separator {grid.separator!r}. "
+            f"The header and the rows do not share the separator {grid.origin.separator!r}. "
             "Give --separator, or --header-row."
         )
 

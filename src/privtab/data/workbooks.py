@@ -10,6 +10,7 @@ from typing import Any
 
 from privtab.common.errors import PrivtabError
 from privtab.data.grids import Grid, cells_of, in_blocks, text_of
+from privtab.data.origin import Origin
 
 MOST_UNPACKED_BYTES = 2**30  # a full sheet of a million rows and twenty columns
 _COMPARED_ROWS = 1000
@@ -71,14 +72,14 @@ def read_xls(content: bytes, sheet: str | None, most_rows: int) -> Grid:
 
 
 def _grid(sheets: Sheets, sheet: str | None, most_rows: int, notes: tuple[str, ...]) -> Grid:
-    if sheet is None and len(sheets) > 1:
+    if chosen := sheet is None and len(sheets) > 1:
         sheet = _table_sheet(sheets)
         notes = (f"Read the sheet {sheet!r} (see --sheet).", *notes)
     sheet = sheet or next(iter(sheets), "")
     if sheet not in sheets:
         raise PrivtabError(f"There is no sheet {sheet!r}. The sheets are {list(sheets)}.")
     cells, _ = cells_of(in_blocks(sheets[sheet]()), most_rows)
-    return Grid(cells, ("Excel workbook", f"sheet {sheet!r}"), notes)
+    return Grid(cells, Origin("Excel workbook", sheet=sheet, sheet_chosen=chosen), notes)
 
 
 def _table_sheet(sheets: Sheets) -> str:
