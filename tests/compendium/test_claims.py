@@ -1,11 +1,13 @@
 from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import mannwhitneyu
 
 from privtab import PrivtabError
 from privtab.compendium import Claim, MainClaim
-from privtab.compendium.claims import claims_html
+from privtab.compendium.claims import claims_html, unpaired
 from privtab.compendium.expectations import strike_out_failures
 
 
@@ -67,6 +69,36 @@ def test_a_fourth_run_differs_5_times_in_100():
     runs = np.random.default_rng(0).normal(size=(2000, 4))
     verdicts = [Claim.value("", "", f"{run[0]:.6f}", run[1:]).verdict for run in runs]
     assert np.mean(np.array(verdicts) == "differs") == pytest.approx(0.05, abs=0.015)
+
+
+def test_a_stand_in_can_confirm_a_claim_and_cannot_refute_it():
+    words = dict.fromkeys(["name", "where", "statement", "measure"], "")
+    verdicts = [
+        MainClaim(**words, ours={"": run}, at_least=1, stand_in=True).verdict for run in (2, 0)
+    ]
+    assert verdicts == ["reproduced", "cannot be tested"]
+
+
+def test_unpaired_runs_give_the_mann_whitney_count_however_they_are_numbered():
+    rng = np.random.default_rng(0)
+    runs = pd.DataFrame(rng.normal(size=(5, 2)), columns=["a", "b"]).rename_axis("seed")
+    expected = mannwhitneyu(runs["a"], runs["b"]).statistic
+    for table in (runs, runs.apply(rng.permutation)):
+        pairs = unpaired(table)
+        assert (len(pairs), (pairs["a"] > pairs["b"]).sum()) == (25, expected)
+
+
+def test_unpaired_keeps_the_measures_of_one_run_together():
+    runs = pd.DataFrame({"a": [1, 2], "b": [3, 4], "c": [5, 6]}).rename_axis("seed")
+    combined = unpaired(pd.concat({"x": runs, "y": 10 * runs}, names=["measure"]))
+    assert len(combined.loc["x"].drop_duplicates()) == 8
+    assert combined.loc["y"].equals(10 * combined.loc["x"])
+
+
+def test_combinations_of_runs_do_not_narrow_an_interval():
+    combined = np.repeat([10.0, 11.0, 12.0], 9)
+    assert Claim.value("", "", "13.5", combined).verdict == "differs"
+    assert Claim.value("", "", "13.5", combined, seeds=3).verdict != "differs"
 
 
 def test_comparisons_and_blocks():

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from html import escape
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
@@ -54,6 +56,7 @@ class Claim:
         *,
         tolerance: float = 0.0,
         within: tuple[float, float] = (-math.inf, math.inf),
+        seeds: int | None = None,
     ) -> Self:
         """A number of the paper's against ours.
 
@@ -65,13 +68,14 @@ class Claim:
                 interval.
             tolerance: Allows for a difference that our runs do not vary, such as the split.
             within: The least and the greatest value that the quantity can take.
+            seeds: How many independent runs lie behind `ours`, if that comes from `unpaired`.
         """
         runs = np.atleast_1d(np.asarray(ours, dtype=float))
         runs = runs[np.isfinite(runs)]
         if not len(runs):
             return cls.untestable(where, statement, paper, "No run gave a value.")
         decimals = -int(Decimal(paper).as_tuple().exponent)
-        mean, count = runs.mean(), len(runs)
+        mean, count = runs.mean(), seeds or len(runs)
         digits = max(decimals, 3) if decimals else int(count > 1)
         summary, rule, reach = f"{mean:.{digits}f}", "equal to the printed digits", 0.0
         if count > 1:
@@ -153,6 +157,25 @@ class Claim:
             why: What stands in the way.
         """
         return cls(where, statement, paper, "none", "none applies", UNTESTABLE, why)
+
+
+def unpaired(runs: pd.DataFrame) -> pd.DataFrame:
+    """Every way to take one run of each method, since their seeds have only a number in common.
+
+    Args:
+        runs: A column for each method, and an index that has the level "seed".
+
+    Returns:
+        The same columns and levels, where "seed" numbers the combinations.
+    """
+    combined = []
+    for number, seeds in enumerate(product(runs.index.unique("seed"), repeat=runs.shape[1])):
+        chosen = [
+            runs.loc[runs.index.isin([seed], "seed"), name].rename({seed: number}, level="seed")
+            for name, seed in zip(runs.columns, seeds, strict=True)
+        ]
+        combined.append(pd.concat(chosen, axis=1))
+    return pd.concat(combined).sort_index().rename_axis(columns=runs.columns.name)
 
 
 def badge(verdict: str) -> str:

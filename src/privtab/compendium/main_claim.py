@@ -38,7 +38,9 @@ class MainClaim:
         at_least: The lower end of the range, if it has one.
         at_most: The upper end of the range, if it has one.
         beside: Cases that are drawn for comparison, and not judged.
-        reasons: What to tell the reader under the verdict "reproduced", and under "differs".
+        stand_in: Our runs use a weaker model in place of one that the paper does not describe. A
+            miss could then be ours, so its verdict is "cannot be tested", and not "differs".
+        reasons: What to tell the reader under each verdict that the claim can have.
 
     Example:
         >>> claim = MainClaim(
@@ -58,6 +60,7 @@ class MainClaim:
     at_least: float | None = None
     at_most: float | None = None
     beside: Sequence[str] = ()
+    stand_in: bool = False
     reasons: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -66,11 +69,13 @@ class MainClaim:
 
     @property
     def verdict(self) -> str:
-        """Either "reproduced" or "differs", or "cannot be tested" if a judged case has no run."""
+        """One of "reproduced", "differs" and "cannot be tested"."""
         counts = _counts(self).values()
         if not counts or not all(runs for _, runs in counts):
             return UNTESTABLE
-        return REPRODUCED if all(3 * inside >= 2 * runs for inside, runs in counts) else DIFFERS
+        if all(3 * inside >= 2 * runs for inside, runs in counts):
+            return REPRODUCED
+        return UNTESTABLE if self.stand_in else DIFFERS
 
 
 def record_of(claim: MainClaim) -> dict[str, Any]:
@@ -111,7 +116,9 @@ def draw_claim(claim: MainClaim, ax: Axes) -> None:
     for place, case in enumerate(claim.ours):
         runs, colour = _runs(claim, case), GREY if case in claim.beside else BLUE
         label = "ours, for comparison" if case in claim.beside else "our runs"
-        ax.plot(runs, np.full(len(runs), place + 0.12), "o", color=colour, alpha=0.75, label=label)
+        crowded = len(runs) > 20  # such dots would hide each other on one line
+        heights = place + 0.18 + crowded * 0.05 * (np.arange(len(runs)) % 7 - 3)
+        ax.plot(runs, heights, "o", ms=3 if crowded else 6, color=colour, alpha=0.75, label=label)
         if case in claim.paper:
             ax.plot(claim.paper[case], place - 0.14, "D", color=COLOURS["paper"], label="paper")
     ends = [end for end in (claim.at_least, claim.at_most) if end is not None]
