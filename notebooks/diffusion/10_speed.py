@@ -425,6 +425,10 @@ def check_fast_clipped_sums(answer):
     assert torch.allclose(weights, torch.tensor([[2.0, 3]])) and abs(bias - 2) < 1e-4, (
         "With a norm of 3, a row of length 6 is halved, and a row shorter than 3 is left alone."
     )
+    [(weights, bias)] = answer([(torch.tensor([[2.0, -2]]), torch.tensor([[3.0, -4]]))], 3.0)
+    assert torch.allclose(bias, torch.tensor([0.6, -0.8])), (
+        "Inputs (2, -2) and output gradients (3, -4) have the length 3 × 5. Square, and then add."
+    )
 
 
 page.check(check_fast_clipped_sums, fast_clipped_sums)

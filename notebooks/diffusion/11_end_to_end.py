@@ -454,10 +454,13 @@ def check_make_curator(answer):
     assert 1.85 < np.std(noisy) < 2.15, (
         "At rho = 0.125, each count needs its own noise with sigma 2."
     )
+    assert abs(np.abs(noisy - 70).mean() / np.std(noisy) - 0.8) < 0.03, (
+        "The noise must be Gaussian. The cost rho holds for no other shape."
+    )
     assert not refuses(ask, 0.25), "0.125 + 0.25 is within a budget of 0.5."
     read.clear()
     assert refuses(ask, 0.25), "0.125 + 0.25 + 0.25 is over a budget of 0.5. Add up all the costs."
-    assert refuses(ask, -1.0), "A negative rho must be refused."
+    assert refuses(ask, -1.0) and refuses(ask, 0.0), "A rho of 0 or less must be refused."
     assert not read, "A refused query must not read the rows."
     assert not refuses(ask, 0.125), "A refused query must not use up any of the budget."
     assert not refuses(answer(range(70), 0.5, coins), 0.5), "Each curator needs its own total."

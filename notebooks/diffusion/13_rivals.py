@@ -406,6 +406,10 @@ def check_unbeaten(answer):
     assert run({"a": [0.8, 0.1], "b": [0.8, 0.1]}) == {"a", "b"}, (
         "Two equal methods do not beat each other."
     )
+    scores = pd.DataFrame({"error": [0.1, 0.2], "F1": [0.7, 0.6], "recall": [0.9, 0.8]}, ["a", "b"])
+    assert set(answer(scores, ["F1", "recall"])) == {"a"}, (
+        "Take the directions from higher_is_better, for any number of scores."
+    )
 
 
 page.check(check_unbeaten, unbeaten)

@@ -307,6 +307,9 @@ def check_sources_of_chance(answer):
     assert answer(np.array([[1.0, 3.0], [3.0, 1.0]]))[0] == 0, (
         "When all the fits have the same mean, return 0 for the fit."
     )
+    assert np.allclose(answer(np.array([[0.0, 2.0], [4.0, 6.0]])), np.sqrt([7, 2])), (
+        "The lines (0, 2) and (4, 6) give the variances 7 and 2. Use ddof=1 for both."
+    )
 
 
 page.check(check_sources_of_chance, sources_of_chance)

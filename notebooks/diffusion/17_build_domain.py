@@ -586,11 +586,12 @@ def check_common_languages(answer):
     )
     assert list(exact) == sorted(exact), "The order of the result is private unless you sort it."
     people = [["Thai"]] * 60 + [["a", "b", "c", "d"]]
-    runs = [answer(people, 4, 0.5, 0.2, coins) for _ in range(1500)]
-    spread = np.std([run["Thai"] for run in runs])
-    assert 1.8 < spread < 2.2, (
-        f"With k = 4 and rho = 0.5, sigma should be 2, but yours is about {spread:.1f}."
+    runs = [answer(people, 4, 0.125, 0.2, coins) for _ in range(1500)]
+    noise = np.array([run["Thai"] for run in runs]) - 60
+    assert 3.6 < noise.std() < 4.4, (
+        f"With k = 4 and rho = 0.125, sigma should be 4, but yours is about {noise.std():.1f}."
     )
+    assert abs(np.abs(noise).mean() / noise.std() - 0.8) < 0.03, "The noise must be Gaussian."
     exposed = np.mean([len(run) > 1 for run in runs])
     assert exposed < 0.25, (
         f"A person with four languages of her own was exposed in {exposed:.0%} of the runs, "

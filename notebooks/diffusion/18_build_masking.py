@@ -595,6 +595,10 @@ def check_fill_in(answer):
     )
     share = filled[:2000, 0].double().mean()
     assert 0.25 < share < 0.35, "About 30% of the rows should be 1. Do you draw the category?"
+    certain = [torch.eye(4)[[column] * 2] for column in range(4)]
+    assert answer(torch.full((2, 4), -1), lambda _: certain).tolist() == [[0, 1, 2, 3]] * 2, (
+        "Draw each column from its own probabilities, and allow any number of columns."
+    )
 
 
 page.check(check_fill_in, fill_in)

@@ -736,6 +736,9 @@ def check_implied(answer):
         assert np.shape(given) == np.shape(right) and np.allclose(given, right), (
             f"The matrix from column {start} to column {end} is wrong. {advice}"
         )
+    assert np.allclose(answer(known, 0, 3), answer(known, 0, 2) @ answer(known, 2, 3)), (
+        "A path may have more than two edges."
+    )
 
 
 page.check(check_implied, implied)

@@ -232,6 +232,12 @@ def check_measure(answer):
             f"Every count by {name}, even a zero, needs noise with sigma {sigma}."
         )
         assert abs(np.corrcoef(noise.T)[0, 1]) < 0.3, "Each count needs its own draw of noise."
+        assert abs(np.abs(noise).mean() / noise.std() - 0.8) < 0.04, "The noise must be Gaussian."
+        assert (noise % 1 != 0).all(), "Do not round the noisy counts."
+    runs = [answer(small, [1e-9, 30, 30], 11, coins) for _ in range(20)]
+    assert all(list(run["age"].index) == ["gout", OTHER] for run in runs), (
+        "Choose the diagnoses with the noise sigmas[0]."
+    )
 
 
 page.check(check_measure, measure)
@@ -415,6 +421,10 @@ def check_attack(answer):
     proof = score("rare", [20, -9, 2], [20, -9, 2], ("flu", "rare", OTHER))
     assert score("rare", [20, 500], [20, 500]) < proof < np.inf, (
         "A listed diagnosis that only she can hold is proof, whatever its noisy counts are."
+    )
+    others.loc[len(others)] = "flu", "18-39", "yes"
+    assert np.isclose(score("flu", [20, 2], [20, 2]), absent), (
+        "Subtract only the others who share her cell, and not all who share her diagnosis."
     )
 
 

@@ -684,6 +684,8 @@ def check_vote_on_order(answer):
         assert list(found) == list(np.eye(3)[place]), (
             f"{field!r} must give one vote, for {labels[place]!r}."
         )
+    found = answer(pd.Series(["25/07/2024", "25/07/2024", "25/07"]), lambda counts: counts)
+    assert list(found) == [2, 0, 1], "Every row votes, even a repeat. With no year, it is unclear."
 
 
 page.check(check_vote_on_order, vote_on_order)

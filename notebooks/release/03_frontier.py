@@ -650,7 +650,7 @@ def check_not_clearly_beaten(answer):
     assert kept(("A", 1, 1), ("A", 2, 2), ("B", 3, 3), ("B", 4, 4)) == ["A"], (
         "If every run of A is better than every run of B, only A is left, and is named once."
     )
-    assert kept(("A", 1, 1), ("A", 4, 4), ("B", 3, 3), ("B", 5, 5)) == ["A", "B"], (
+    assert kept(("A", 1, 1), ("A", 4, 4), ("B", 3, 3), ("B", 7, 7)) == ["A", "B"], (
         "If the runs of two methods overlap, both must stay. Did you compare means?"
     )
     assert kept(("A", 1, 9), ("B", 9, 1), ("C", 5, 5)) == ["A", "B", "C"], (

@@ -572,13 +572,13 @@ def check_audit(answer):
     drawn = {0: 0, 1: 0}
 
     def lucky_at_first(count, releases):
-        """Only the first 200 releases of each world show the count."""
+        """After 200 releases of each world, only a higher threshold tells them apart."""
         places = drawn[count] + np.arange(releases)
         drawn[count] += releases
-        return np.where(places < 200, float(count), 0.7)
+        return np.where(places < 200, count, count + 2.2)
 
     assert answer(lucky_at_first, 200) == 0, (
-        "A threshold that worked only on the shadow releases proves nothing. Score it on new releases."
+        "A threshold that worked only on the shadow releases proves nothing. Choose it on those, and score it on new releases."
     )
 
 

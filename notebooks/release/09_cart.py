@@ -444,6 +444,10 @@ def check_grow(answer):
     assert found == [3], (
         f"For y = [0, 0, 0, 0, 6], a cut at 2 has the error 24, and a cut at 3 has 18. You give {found}. Add up the squares over all the rows, and do not average them."
     )
+    found = list(map(int, answer(np.arange(5), np.array([20, 4, 5, 0, 0]), 2)))
+    assert found == [2], (
+        f"For y = [20, 4, 5, 0, 0], a cut at 2 has the error 145, and a cut at 3 has 161. You give {found}. Square the errors."
+    )
 
 
 page.check(check_grow, grow)

@@ -510,6 +510,9 @@ def check_chance_published(answer):
     assert abs(answer(99, 2.0, 6, 0.0) - 0.5) < 0.04, (
         "The clinic, with 6 columns and epsilon 2, had a threshold of 99. Use both arguments."
     )
+    assert abs(answer(626, 1.0, 12, 0.5) - 0.84) < 0.02, (
+        "Half of 626 is one sigma above the threshold. Setting rows aside does not change sigma."
+    )
 
 
 page.check(check_chance_published, chance_published)
