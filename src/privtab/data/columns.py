@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from privtab.data.date_format import DAY, DateFormat
 from privtab.data.fields import GAP_MARKS, OTHER, Field
+from privtab.data.heaping import Grid
 from privtab.data.number_format import NumberFormat
 from privtab.data.number_line import NumberLine, Values
 from privtab.data.python_types import PythonType
@@ -39,6 +40,9 @@ class Column:
     weekdays: tuple[float, ...] = ()  # the share of each, by days since 1970, modulo 7
     hours: tuple[float, ...] = ()  # the share of each hour, and then of each hour's very start
     type: PythonType = dataclasses.field(default_factory=PythonType)
+    grid: Grid | None = None  # which the steps favour; for dates, the days since 1970
+    clock: Grid | None = None  # which a date's times of day favour
+    rest: str = OTHER  # how the label OTHER is written: among numbers and dates, as a gap
 
     @property
     def size(self) -> int:
@@ -94,7 +98,8 @@ class Column:
     def spell(self, bins: Codes, rng: np.random.Generator) -> pd.Series:
         """A cell's text for each bin. Within an interval, the value is drawn."""
         ordered = len(self.starts)
-        fixed = [*map(self.common.get, range(ordered)), *(x or self.field.gap for x in self.labels)]
+        written = {"": self.field.gap, OTHER: self.rest}
+        fixed = [*map(self.common.get, range(ordered)), *(written.get(x, x) for x in self.labels)]
         cells = np.array(fixed, object)[bins]
         if ordered:
             drawn = np.array([text is None for text in fixed])[bins]
@@ -130,16 +135,36 @@ class Column:
                 values[unsettled] = self.line.values(
                     rng.integers(starts[unsettled], stops[unsettled]).astype(float)
                 )
-            if self.hours:
-                values += self.times_of_day(len(values), rng)
+        if self.grid:
+            numbers, firsts, ends = map(
+                self._whole, (values, *map(self.line.values, (starts, stops)))
+            )
+            values = self.on_grid(self.grid.heaped(numbers, firsts, ends, rng) * self.line.step)
+        if self.hours:
+            values += self.times_of_day(len(values), rng)
         return values.clip(self.line.low, self.line.high)
+
+    def on_grid(self, values: Values) -> Values:
+        """The nearest values within the bounds, if the column never leaves its grid."""
+        if not self.grid or self.grid.loose or not self.line:
+            return values
+        low, high = self._whole(np.array([self.line.low, self.line.high]))
+        return self.grid.nearest(self._whole(values), low, high) * self.line.step
+
+    def _whole(self, values: Values) -> Values:
+        """As the numbers of the grid."""
+        assert self.line is not None
+        return np.asarray(np.rint(values / self.line.step))
 
     def times_of_day(self, size: int, rng: np.random.Generator) -> Codes:
         """Drawn by `hours`, in the format's unit."""
         assert isinstance(self.field.format, DateFormat)
         unit = self.field.format.seconds
         sharp, hour = np.divmod(rng.choice(2 * HOURS, size, p=self.hours), HOURS)
-        return np.asarray((3600 * hour + (1 - sharp) * rng.integers(unit, 3600, size)) // unit)
+        past = rng.integers(min(unit, 3599), 3600, size) // unit
+        if self.clock:
+            past = self.clock.heaped(past.astype(float), 1, 3600 // unit, rng).astype(np.int64)
+        return np.asarray(3600 // unit * hour + (1 - sharp) * past)
 
     def to_dict(self) -> dict[str, Any]:
         # `asdict` would copy a long list of codes, one by one.
@@ -154,7 +179,9 @@ class Column:
             line=stored["line"] and NumberLine(**stored["line"]),
             common={int(place): text for place, text in stored["common"].items()},
             type=PythonType(**stored["type"] | {"listed": tuple(stored["type"]["listed"])}),
+            rest=stored["rest"],
             **{name: tuple(stored[name]) for name in lists},
+            **{name: stored[name] and Grid(**stored[name]) for name in ("grid", "clock")},
         )
 
 

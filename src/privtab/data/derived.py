@@ -94,6 +94,7 @@ class Derived:
 
 
 def matches(texts: Texts, column: Column, listed: Sequence[str]) -> Mask:
-    """Whether a `never` rule names each cell. Outside text, "(other)" comes back as a gap."""
-    listed = [*listed, OTHER] if "" in listed and column.type.name != "text" else listed
+    """Whether a `never` rule names each cell. Outside words, "(other)" comes back as a gap."""
+    if "" in listed and (column.type.name != "text" or column.rest != OTHER):
+        listed = [*listed, OTHER]
     return is_among(texts, values_of(texts, column.field.format), column.field, listed)

@@ -18,6 +18,7 @@ _PARTS = re.compile(
 _PLAIN = re.compile(r"-?\d+(?:\.\d+)?", re.ASCII)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,' ])(?:\d{2,3}\1)*\d{3})", re.ASCII)
 _TO_WIDE = {code: code + 0xFEE0 for code in map(ord, "0123456789.,-")}
+_MARKS = (".", ",")
 _LONGEST = 60  # characters; anything longer is text
 MOST_DECIMALS = 12  # with three whole digits, that is all that a float holds
 LARGEST = 1e100  # far beyond any measurement, and its square is still a float
@@ -35,7 +36,7 @@ class NumberFormat:
     scientific: bool = False  # twelve significant digits at any scale, in place of `decimals`
 
     def __post_init__(self) -> None:
-        if self.decimal not in (".", ",") or self.thousands not in ("", ".", ",", " ", "'"):
+        if self.decimal not in _MARKS or self.thousands not in ("", ".", ",", " ", "'"):
             raise PrivtabError("decimal must be '.' or ',', and thousands one of . , ' or a space.")
         if not 0 <= self.decimals <= MOST_DECIMALS:
             raise PrivtabError(f"decimals must be from 0 to {MOST_DECIMALS}, not {self.decimals}.")
@@ -46,7 +47,7 @@ class NumberFormat:
         return 0.0 if self.scientific else 10.0**-self.decimals
 
     def parse(self, cells: Iterable[str]) -> list[float]:
-        """NaN for a cell that is no number, or that has another unit."""
+        """NaN for a cell that is no number, or has another unit. 7,5 proves its own mark."""
         plain = _PLAIN.fullmatch if self.decimal == "." else str.isdecimal  # the quick way
         values = (float(cell) if plain(cell) else self._parse(cell) for cell in cells)
         return [value if abs(value) < LARGEST else np.nan for value in values]
@@ -58,7 +59,8 @@ class NumberFormat:
         for name, own in (("prefix", self.prefix), ("suffix", self.suffix)):
             if parts[name] and parts[name].strip() != narrow(own).strip():
                 return np.nan
-        whole, _, fraction = parts["digits"].partition(self.decimal)
+        proven = _decimal_mark(parts["digits"])
+        whole, _, fraction = parts["digits"].partition(proven if proven in _MARKS else self.decimal)
         if grouped := _GROUPED.fullmatch(whole):
             whole = whole.replace(grouped[1], "")
         if not (whole + fraction).isdigit():
@@ -86,11 +88,13 @@ def is_number(cell: str) -> bool:
 
 def decimal_mark(cell: str) -> str | None:
     """The mark that this cell proves, or "1,200" or "1.200" if its one mark could be either."""
-    parts = _parts(cell)
-    if not parts or not (marks := re.findall("[.,]", parts["digits"])):
+    return _decimal_mark(parts["digits"]) if (parts := _parts(cell)) else None
+
+
+def _decimal_mark(digits: str) -> str | None:
+    if not (marks := re.findall("[.,]", digits)):
         return None
-    grouped = _GROUPED.fullmatch(parts["digits"])
-    if not grouped:
+    if not _GROUPED.fullmatch(digits):
         return str(marks[-1])
     return f"1{marks[0]}200" if len(marks) == 1 else "," if marks[0] == "." else "."
 

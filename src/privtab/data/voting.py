@@ -12,6 +12,7 @@ from functools import partial
 from itertools import product
 from typing import Protocol, TypeVar
 
+from privtab.common.errors import PrivtabError
 from privtab.data import date_format as dates
 from privtab.data import number_format as numbers
 from privtab.data.date_format import DateFormat
@@ -21,15 +22,18 @@ from privtab.data.table_schema import Conventions
 
 Key = TypeVar("Key", bound=Hashable)
 SHAPES = ("gap", "word", "code", "whole", "decimal", "decorated", "date")
+ORDERS, MARKS = ("dmy", "mdy", "either", "same"), (".", ",", "1,200", "1.200")
 _NUMBERS = ["whole", "decimal", "decorated"]
 _PLAIN = re.compile(
     r"(?P<whole>-?(?:0|[1-9]\d{0,6}))|(?P<decimal>-?\d+(?:\.\d+(?:e[-+]?\d+)?|e-\d+))"
     r"|(?P<code>0\d+|[A-Z]{1,2}\d{2,}(?:\.\d+)?)",
     re.ASCII,
 )
+_YEAR_FIRST = re.compile(r"(?:19|20)\d{4}", re.ASCII)  # as in 202401, which may be a month
 _FIXED_PLACES = 9  # more decimals than this are a float's own digits, not a measurement's
 FEW_VALUES = 8  # a column with no more is a category, even if they are numbers
 _STRAY = 0.02  # a smaller share of the cells is taken for typing errors
+_DISSENT = 0.1  # of the cells that prove an order; more for the other one, and a column has both
 _CODE_SHARE = 0.005  # few codes start with a zero or a letter, but no quantity does
 _CODE_DIGITS = 5  # four digits could be years
 
@@ -58,7 +62,9 @@ def name_hint(name: str) -> str | None:
 
 
 def shape_of(cell: str) -> str:
-    if plain := _PLAIN.fullmatch(cell):
+    if (plain := _PLAIN.fullmatch(cell)) and not (
+        _YEAR_FIRST.match(cell) and dates.pattern_of(cell)
+    ):
         return str(plain.lastgroup)
     if cell.lower() in GAP_MARKS:
         return "gap"
@@ -95,7 +101,7 @@ def vote_field(
     shapes = poll.vote(shape_of, SHAPES)
     field = given or Field(_kind(shapes, common, poll.floor))
     marks = (cell for cell, _ in common.most_common() if cell.lower() in GAP_MARKS)
-    if field.kind == "date" and (format := _date_format(poll, conventions.dates)):
+    if field.kind == "date" and (format := _date_format(poll, name, common, conventions.dates)):
         return replace(field, format=format, gap=field.gap or next(marks, ""))
     if field.kind == "number":
         found = _number_format(poll, shapes, conventions.decimal, usual_decimal(separator))
@@ -110,9 +116,15 @@ def _kind(shapes: Counter[str], common: Counter[str], floor: float) -> str:
     rivals = max(floor, shapes["word"] - sum(words[:2]), _STRAY * shapes["word"])
     if shapes["date"] > max(numeric, shapes["code"], rivals):
         return "date"
-    coded = shapes["code"] > max(floor, _CODE_SHARE * numeric) or _are_codes(common, numeric)
+    # The common values were counted with less noise, so in a small table they may tell alone.
+    seen = {ordered_kind(cell) for cell in common if shape_of(cell) != "gap"}
+    seen = seen if shapes["word"] <= max(floor, common.total()) else set()
+    if seen == {"date"} and numeric <= 1.7 * floor:
+        return "date"
+    if shapes["code"] > max(floor, _CODE_SHARE * numeric) or _are_codes(common, numeric):
+        return "category"
     # A sum of three tallies has 1.7 times the noise of one.
-    return "number" if numeric > max(rivals, 1.7 * floor) and not coded else "category"
+    return "number" if numeric > max(rivals, 1.7 * floor) or seen == {"number"} else "category"
 
 
 def _are_codes(common: Counter[str], numeric: float) -> bool:
@@ -131,13 +143,11 @@ def _number_format(
     """Plain whole numbers need no further vote, and plain decimals need one."""
     commonest = max(_NUMBERS, key=shapes.__getitem__)
     seen = {each for each in _NUMBERS if shapes[each] > poll.floor or each == commonest}
-    format = NumberFormat()
+    format, marks = NumberFormat(), Counter[str]()
     if "decorated" in seen or ((decimal or usual) == "," and "decimal" in seen):
         if decimal is None:
-            marks = poll.vote(numbers.decimal_mark, (".", ",", "1,200", "1.200"))
-            likelier, unclear = max(".,", key=marks.__getitem__), marks["1,200"] + marks["1.200"]
-            proven = marks[likelier] > min(poll.floor, unclear + poll.floor / 2)
-            decimal = likelier if proven else usual
+            marks = poll.vote(numbers.decimal_mark, MARKS)
+            decimal = proven_decimal(marks, poll.floor) or usual
         key = partial(numbers.thousands_mark, decimal=decimal)
         groups = poll.vote(key, [mark for mark in ("", ",", ".", " ", "'") if mark != decimal])
         thousands, count = groups.most_common(1)[0]
@@ -145,7 +155,44 @@ def _number_format(
         prefix, suffix, wide = max(units, key=units.__getitem__, default=("", "", False))
         thousands = thousands if count > poll.floor else ""
         format = NumberFormat(0, decimal, thousands, prefix, suffix, wide=wide)
-    return format if seen == {"whole"} else _with_decimals(poll, format, commonest == "decimal")
+    if seen == {"whole"}:
+        return format
+    # With a decimal comma, 1.200 has no decimals and 7,5 has the shape "decorated".
+    surely = commonest == "decimal" and (format.decimal == "." or marks["."] > poll.floor)
+    return _with_decimals(
+        poll, format, surely or marks[format.decimal] > max(poll.floor, shapes["whole"])
+    )
+
+
+def proven_decimal(marks: Counter[str], floor: float) -> str | None:
+    """The decimal mark that a tally of `MARKS` shows. A few stray cells prove nothing."""
+    likelier, unclear = max(".,", key=marks.__getitem__), marks["1,200"] + marks["1.200"]
+    least = max(min(floor, unclear + floor / 2), _STRAY * unclear)
+    return likelier if marks[likelier] > least else None
+
+
+def order_of(cell: str) -> str | None:
+    """One of `ORDERS`. It is "same" for a date such as 01/01/2024."""
+    if not dates.has_open_order(dates.pattern_of(cell) or ""):
+        return None
+    return dates.date_order(cell) or "same"
+
+
+def proven_order(orders: Counter[str], floor: float) -> str | None:
+    """The order that clearly wins a tally of `ORDERS`, or any if no cell depends on it."""
+    loser, winner = sorted(("mdy", "dmy"), key=orders.__getitem__)
+    ahead = orders[winner] - max(orders[loser], 0) > max(floor, _STRAY * orders["either"])
+    if ahead and orders[loser] <= max(floor, _DISSENT * orders[winner]):
+        return winner
+    open_to_doubt = max(orders[winner], orders["either"])
+    return "dmy" if open_to_doubt <= min(floor, _DISSENT * orders["same"]) else None
+
+
+def unclear_order(name: str) -> PrivtabError:
+    return PrivtabError(
+        f"The dates in column {name!r} do not show clearly whether the day or the month is first. "
+        "Give --dates dmy or --dates mdy, or the column's `pattern` in a schema."
+    )
 
 
 def _with_decimals(poll: Poll, format: NumberFormat, surely: bool) -> NumberFormat:
@@ -169,12 +216,26 @@ def _with_decimals(poll: Poll, format: NumberFormat, surely: bool) -> NumberForm
     return replace(format, decimals=decimals, padded=padded)
 
 
-def _date_format(poll: Poll, order: str | None) -> DateFormat | None:
-    if not (patterns := poll.open_vote(dates.pattern_of)):
+def _date_format(
+    poll: Poll, name: str, common: Counter[str], order: str | None
+) -> DateFormat | None:
+    patterns = poll.open_vote(dates.pattern_of) or Counter(
+        filter(None, map(dates.pattern_of, common))
+    )
+    if not patterns:
         return None
     pattern = patterns.most_common(1)[0][0]
-    if order is None and pattern.startswith(("%d/%m", "%d-%m")):  # with dots, the day is first
-        order = poll.vote(dates.date_order, ("dmy", "mdy")).most_common(1)[0][0]
-    padding = poll.vote(dates.is_padded, (True, False))
-    padded = padding[False] <= max(padding[True], poll.floor)
-    return DateFormat(dates.month_first(pattern) if order == "mdy" else pattern, padded)
+    if pattern.startswith("%Y%m"):  # with no marks between them, all fields are padded
+        return DateFormat(pattern)
+    if order is None and dates.has_open_order(pattern):
+        order = proven_order(poll.vote(order_of, ORDERS), poll.floor)
+        if order is None:
+            raise unclear_order(name)
+
+    def key(cell: str) -> str | bool | None:
+        return "long" if dates.is_long(cell) else dates.is_padded(cell)
+
+    tally = poll.vote(key, (True, False, "long"))
+    if tally["long"] > poll.floor and re.fullmatch(r"%H:%M(:%S[.0]*)?", pattern):
+        return DateFormat(pattern.replace("%H", "%h"), tally[True] > max(tally[False], poll.floor))
+    return DateFormat(dates.in_order(pattern, order), tally[False] <= max(tally[True], poll.floor))

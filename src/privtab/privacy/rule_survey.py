@@ -14,7 +14,7 @@ from privtab.data.columns import HOURS, Column, hour_of
 from privtab.data.date_format import DAY, DateFormat
 from privtab.data.derivations import MORE, SUM, Gap, Total, read_values
 from privtab.data.derived import Derived
-from privtab.data.fields import Field
+from privtab.data.fields import OTHER, Field
 from privtab.data.number_format import NumberFormat
 from privtab.data.number_line import Values
 from privtab.data.rows import Heading, Rows
@@ -182,6 +182,7 @@ class _RuledSurvey:
         schema = TableSchema({key: Field("number", spelling)})
         heading = replace(self._heading, dtypes=None)
         gaps = _Survey(self._curator, self.rows, heading, schema, key).surveyed()
+        gaps = replace(gaps, column=replace(gaps.column, rest=OTHER))  # which a `Gap` fills in
         if (lengths := _range_of(gaps)) is None:
             return False
         exact = gaps.column.steps_of(gaps.common)

@@ -1,4 +1,4 @@
-"""Bring the header of a private model or a checkpoint of format 1 up to today's format."""
+"""Bring the header of a private model or a checkpoint of format 1 or 2 up to today's format."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from privtab.data.columns import Column
-from privtab.data.fields import Field
+from privtab.data.fields import OTHER, Field
 from privtab.data.grids import text_of
 from privtab.data.number_format import NumberFormat
 from privtab.data.number_line import NumberLine, on_a_line
@@ -18,8 +18,26 @@ _MOST_BINS = 256  # format 1 gave each value a bin up to this many, and cut half
 
 
 def migrated(header: dict[str, Any]) -> dict[str, Any]:
-    if "columns" in header:
-        return header
+    if "columns" not in header:
+        return _from_format_1(header)
+    found = {key: _from_format_2(header[key]) for key in ("columns", "gaps") if key in header}
+    if derived := header.get("derived"):
+        found["derived"] = derived | {"levels": _from_format_2(derived["levels"])}
+    return header | found
+
+
+def _from_format_2(columns: dict[str, Any]) -> dict[str, Any]:
+    """Its columns had no grids, wrote "(other)" anywhere, and knew no hour without minutes."""
+    found = {}
+    for name, each in columns.items():
+        pattern = each["field"].get("pattern", "")
+        if "rest" not in each and "%H" in pattern and "%M" not in pattern:
+            each = each | {"field": each["field"] | {"pattern": pattern.replace("%H", "00")}}
+        found[name] = {"grid": None, "clock": None, "rest": OTHER} | each
+    return found
+
+
+def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
     domains = {name: each["column"] for name, each in header["cells"].items()}
     # A release's model has the spellings of all columns, also of those that were left empty.
     fields = {name: field_from_dict(each) for name, each in header.get("fields", {}).items()}

@@ -5,6 +5,7 @@ the maternity ward. So the others are weighted until each column has its shares 
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,9 @@ def ruled_text(
         texts = {name: np.full(size, "", object) for name in names}
         for place, (key, own) in enumerate(cells.items()):
             if key in drawn:
-                texts[key] = own.decode(codes[:, place], rng).to_numpy(object)
+                # To a rule, a rare value is not yet a gap.
+                named = replace(own, column=replace(own.column, rest=OTHER))
+                texts[key] = named.decode(codes[:, place], rng).to_numpy(object)
         draft = Draft(columns, texts, np.ones(size, bool))
         derived.complete(draft, rng)
         for _, broken in derived.breaks(draft):
@@ -68,6 +71,7 @@ def ruled_text(
         picks = (np.arange(size) + rng.random()) * (ends[-1] / size)
         picks = rng.permutation(np.searchsorted(ends, picks, side="right"))
         texts = {k: np.concatenate([draft.texts[k] for _, draft in pools])[picks] for k in names}
+        texts = {k: np.where(v == OTHER, columns[k].rest, v) for k, v in texts.items()}
         if not valid.any():
             _empty_offenders(derived, Draft(columns, texts, valid[picks]))
         for place, (key, own) in enumerate(cells.items()):

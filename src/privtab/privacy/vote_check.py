@@ -1,0 +1,53 @@
+"""Refuse, before anything is spent, a table whose spelling the noisy votes could not settle.
+
+It reads the rows exactly, so its refusal is for their holder alone.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+
+from privtab.common.errors import PrivtabError
+from privtab.data.fields import Field
+from privtab.data.inspection import sampled_rows
+from privtab.data.number_format import NumberFormat, decimal_mark
+from privtab.data.rows import Table
+from privtab.data.table_schema import TableSchema, public_part
+from privtab.data.voting import order_of, proven_decimal, proven_order, unclear_order, usual_decimal
+from privtab.privacy.rehearsal import Rehearsal
+from privtab.privacy.survey import _Survey
+
+_MARGIN = 1.8  # times a vote's floor, which leaves nearly three standard deviations to spare
+
+
+def require_clear_votes(
+    table: Table, schema: TableSchema, fields: Mapping[str, Field], epsilon: float, delta: float
+) -> None:
+    """`table` has the rows that will be fitted, and `fields` are those of their exact reading."""
+    heading, schema, sample = table.heading, public_part(schema), sampled_rows(table.text)
+    curator = Rehearsal(None, epsilon, delta, heading.cap.max_rows if heading.cap else None, 1)
+    floor = _Survey(curator, len(table), heading, schema, heading.names[0]).floor
+    floor *= len(sample) / len(table)
+
+    def tally(name: str, key: Callable[[str], str | None]) -> Counter[str]:
+        """Empty for a column that is too small to be learned at all."""
+        found = sample.tally(name, key)
+        return found if found.total() > floor / 2 else Counter()
+
+    for name, field in fields.items():
+        if schema.columns.get(name, Field("")).format:
+            continue
+        if field.kind == "date" and not schema.conventions.dates:
+            orders = tally(name, order_of)
+            if orders.total() > len(sample) / 100 and not proven_order(orders, _MARGIN * floor):
+                raise unclear_order(name)
+        elif isinstance(field.format, NumberFormat) and not schema.conventions.decimal:
+            marks, usual = tally(name, decimal_mark), usual_decimal(heading.separator)
+            voted = proven_decimal(marks, _MARGIN * floor) or usual
+            if (
+                voted != field.format.decimal
+                and marks["1,200"] + marks["1.200"] > len(sample) / 100
+            ):
+                raise PrivtabError(
+                    f"Too few numbers in column {name!r} show whether a mark as in 1,200 or 1.200 "
+                    "stands before decimals. Give --decimal , or --decimal . to name the mark."
+                )
