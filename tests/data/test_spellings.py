@@ -14,8 +14,8 @@ from privtab.data.inspection import inspect_fields
 from privtab.data.number_format import NumberFormat
 from privtab.data.rows import Table
 from privtab.data.table_schema import Conventions, TableSchema
-from privtab.data.voting import proven_decimal
-from privtab.privacy.vote_check import require_clear_votes
+from privtab.data.voting import proven_decimal, proven_order
+from privtab.privacy.curator import Curator
 from privtab.synthesizers import LogLinear
 from privtab.synthesizers.migration import migrated
 
@@ -122,6 +122,13 @@ def test_one_row_does_not_decide_the_order(epsilon):
     assert pd.to_datetime(values.dropna(), format="%m/%d/%Y").dt.day.le(12).mean() > 0.8
 
 
+@pytest.mark.parametrize(
+    ("dmy", "mdy", "order"), [(40, -30, None), (150, 90, None), (900, 700, None), (20, 600, "mdy")]
+)
+def test_a_noisy_vote_on_the_order_must_be_clear(dmy, mdy, order):
+    assert proven_order(Counter(dmy=dmy, mdy=mdy, either=1000), floor=100) == order
+
+
 def test_an_order_that_no_cell_depends_on_is_not_asked_for():
     assert made([f"01/01/{1900 + each % 120}" for each in WIDE]).str.startswith("01/01/").all()
 
@@ -138,12 +145,11 @@ def test_a_column_of_iso_dates_guesses_no_order():
         (["1,200", "7,350"] * 950 + ["7,5"] * 100, "--decimal"),
     ],
 )
-def test_a_vote_that_the_budget_cannot_settle_is_refused_beforehand(cells, flag):
-    table, schema = Table.of(pd.DataFrame({"x": cells})), TableSchema({})
-    fields = inspect_fields(table.text, schema)[0]
-    require_clear_votes(table, schema, fields, 8, 1e-9)
+def test_a_vote_that_the_budget_cannot_settle_is_refused_beforehand(cells, flag, monkeypatch):
+    fitted(cells, 8)
+    monkeypatch.delattr(Curator, "count")
     with pytest.raises(PrivtabError, match=f"'x'.*{flag}"):
-        require_clear_votes(table, schema, fields, 1, 1e-9)
+        fitted(cells, 1)
 
 
 def test_one_row_does_not_decide_the_decimal_mark():

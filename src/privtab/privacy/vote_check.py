@@ -4,14 +4,13 @@ It reads the rows exactly, so its refusal is for their holder alone.
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from privtab.common.errors import PrivtabError
-from privtab.data.fields import Field
-from privtab.data.inspection import sampled_rows
+from privtab.data.inspection import exact_field, sampled_rows
 from privtab.data.number_format import NumberFormat, decimal_mark
 from privtab.data.rows import Table
-from privtab.data.table_schema import TableSchema, public_part
+from privtab.data.table_schema import TableSchema
 from privtab.data.voting import order_of, proven_decimal, proven_order, unclear_order, usual_decimal
 from privtab.privacy.rehearsal import Rehearsal
 from privtab.privacy.survey import _Survey
@@ -19,11 +18,9 @@ from privtab.privacy.survey import _Survey
 _MARGIN = 1.8  # times a vote's floor, which leaves nearly three standard deviations to spare
 
 
-def require_clear_votes(
-    table: Table, schema: TableSchema, fields: Mapping[str, Field], epsilon: float, delta: float
-) -> None:
-    """`table` has the rows that will be fitted, and `fields` are those of their exact reading."""
-    heading, schema, sample = table.heading, public_part(schema), sampled_rows(table.text)
+def require_clear_votes(table: Table, schema: TableSchema, epsilon: float, delta: float) -> None:
+    """`table` has the rows that will be fitted, and `schema` only what is public."""
+    heading, sample = table.heading, sampled_rows(table.text)
     curator = Rehearsal(None, epsilon, delta, heading.cap.max_rows if heading.cap else None, 1)
     floor = _Survey(curator, len(table), heading, schema, heading.names[0]).floor
     floor *= len(sample) / len(table)
@@ -33,9 +30,10 @@ def require_clear_votes(
         found = sample.tally(name, key)
         return found if found.total() > floor / 2 else Counter()
 
-    for name, field in fields.items():
-        if schema.columns.get(name, Field("")).format:
+    for name in heading.names:
+        if (given := schema.columns.get(name)) and given.format:
             continue
+        field = exact_field(sample, name, given, schema.conventions, heading.separator)
         if field.kind == "date" and not schema.conventions.dates:
             orders = tally(name, order_of)
             if orders.total() > len(sample) / 100 and not proven_order(orders, _MARGIN * floor):
