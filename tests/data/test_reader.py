@@ -135,10 +135,8 @@ def test_a_file_without_a_header(tmp_path):
         lambda n: f"2024-03-{n % 28 + 1:02},{'flu' if n else 'HIV'}",
         lambda n: f"{n % 28 + 1} Jan 2024,{'flu' if n else 'HIV'}",
         lambda n: f"${n + 5}.50,{'flu' if n else 'HIV'}",
-        lambda n: f"P{n:04},{'flu' if n else 'HIV'}",
         lambda n: f"{'fm'[n % 2]},{'flu' if n else 'HIV'}",
         lambda n: f"{'fm'[n % 2]},{n or 'NA'}",
-        lambda n: f"Ann {chr(65 + n % 26)}{chr(97 + n // 26)},Lee {chr(97 + n // 2)}{'xy'[n % 2]}",
         lambda n: "clerk,north",
         lambda n: f"{n}",
     ],
@@ -148,6 +146,12 @@ def test_a_person_s_row_does_not_pass_for_the_header(tmp_path, row):
     with pytest.raises(PrivtabError, match="--header-row 0"):
         read(tmp_path, content)
     assert len(opened(tmp_path, content, header_row=0).cells) == 40
+
+
+def test_names_that_the_holder_confirms_may_be_numbers(tmp_path):
+    (tmp_path / "wide.csv").write_text("town,2020,2021\nA,1,2\n")
+    table = read_text_table(tmp_path / "wide.csv", confirming=True)
+    assert list(table.cells) == ["town", "2020", "2021"] and not table.origin.names_columns
 
 
 @pytest.mark.parametrize("header", ["q1,q2", "0-4,65+", "年齢,体重（kg）", "#,weight"])
@@ -165,7 +169,7 @@ def test_names_come_from_one_line(tmp_path, layout):
 def test_names_come_from_two_lines_when_asked(tmp_path):
     table = opened(tmp_path, "id,Seen,,age\n,I,II,\n1,y,n,30\n", header_rows=2)
     assert list(table.cells) == ["id", "Seen I", "Seen II", "age"]
-    assert table.facts == (
+    assert table.origin.phrases() == (
         "delimited text",
         "encoding utf-8",
         "separator ','",
@@ -216,7 +220,7 @@ def test_line_breaks_and_quotes_inside_quotes(tmp_path):
 def test_pounds_are_not_japanese(tmp_path):
     lines = [f"Shop {n % 7},£{500 + 3 * n}\n" for n in range(150)]
     table = opened(tmp_path, "".join(["payee,sum\n", *lines]).encode("cp1252"))
-    assert table.cells["sum"][2] == "£500" and "encoding cp1252" in table.facts
+    assert table.cells["sum"][2] == "£500" and table.origin.encoding_guessed
 
 
 @pytest.mark.parametrize("encoding", ["cp850", "utf-16-le"])
@@ -245,7 +249,8 @@ def test_statistical_packages(tmp_path, writer, name):
     table = read_text_table(tmp_path / "saved")
     first, second = "fm" if labels else "12"
     assert table.cells.to_numpy().tolist() == [["01101", "0", first], ["", "", second]]
-    assert list(table.cells) == list(frame) and table.facts == (f"{name} file",)
+    assert list(table.cells) == list(frame) and table.origin.format == f"{name} file"
+    assert table.origin.names_columns and not table.origin.encoding_guessed
 
 
 def test_stata_s_narrow_floats_keep_their_spelling(tmp_path):

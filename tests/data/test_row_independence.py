@@ -60,7 +60,7 @@ def same_but_for(smaller, larger, place):
     if smaller is None or larger is None:
         return False
     assert list(larger.cells) == list(smaller.cells) and larger.separator == smaller.separator
-    assert larger.facts[-1:] == smaller.facts[-1:]
+    assert getattr(larger.origin, "header_row", None) == getattr(smaller.origin, "header_row", None)
     others = larger.cells.drop(index=place, errors="ignore")
     assert others.to_numpy().tolist() == smaller.cells.to_numpy().tolist()
     return True
@@ -92,7 +92,10 @@ def test_delimited_files(tmp_path, encoding):
 
     def read(lines, layout):
         path.write_bytes(b"\n".join(lines) + b"\n")
-        return outcome(lambda: read_text_table(path, layout))
+        table = outcome(lambda: read_text_table(path, layout, confirming=True))
+        # The holder confirms an old encoding only if it is the true one.
+        misread = table and table.origin.encoding_guessed and table.origin.encoding != encoding
+        return None if misread else table
 
     for seed in range(200):
         rng = random.Random(f"{encoding} {seed}")
@@ -113,6 +116,21 @@ def test_delimited_files(tmp_path, encoding):
     assert compared > 40
 
 
+@pytest.mark.parametrize("own", [["Ann,f,HIV"], ["Ann;f", "Ann;f"], ["Ann,f,"]])
+@pytest.mark.parametrize("times", [2, 300])
+@pytest.mark.parametrize("other", ["Bo,m", "Bo,m;x", "Bo"])
+def test_one_person_s_rows_cannot_change_the_columns_of_a_file_with_no_header(
+    tmp_path, own, times, other
+):
+    (tmp_path / "table.csv").write_text("\n".join(own * times + [other] * 20))
+    (tmp_path / "others.csv").write_text("\n".join([other] * 20))
+    tables = [
+        outcome(lambda name=name: read_text_table(tmp_path / name, Layout(header_row=0)))
+        for name in ("table.csv", "others.csv")
+    ]
+    assert any(table is None for table in tables) and (tables[1] or other == "Bo,m;x")
+
+
 def test_workbooks(tmp_path):
     path, compared = tmp_path / "table.xlsx", 0
 
@@ -123,7 +141,7 @@ def test_workbooks(tmp_path):
         for row in notes:
             book.create_sheet().append(row)
         book.save(path)
-        return outcome(lambda: read_text_table(path, layout))
+        return outcome(lambda: read_text_table(path, layout, confirming=True))
 
     for seed in range(100):
         rng = random.Random(seed)

@@ -1,6 +1,7 @@
 """The codes of a public list, from a file with one on each line or from a column of a table."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -63,7 +64,8 @@ def _first(grid: Grid, name: str, header: bool | None) -> list[str]:
         return []
     if grid.names is not None:
         return list(grid.cells.iloc[:, 0])
-    first, top = find_header(grid.cells, Layout())
+    marked = (n for n, cell in grid.cells[0][:SEARCHED_ROWS].items() if cell.startswith(_NO_CODES))
+    first, top = find_header(replace(grid, comments=frozenset(marked)), Layout())
     place = next(place for place, cell in enumerate(top) if cell)
     cells = grid.cells.loc[first:].iloc[:, place]
     if not (lines := [cell for cell in cells if cell and not cell.startswith(_NO_CODES)]):

@@ -1,19 +1,22 @@
-"""Turn a text file's bytes into text."""
+"""Turn a file's bytes into text."""
 
 import codecs
 import io
 import math
-from itertools import filterfalse
+from itertools import filterfalse, islice
 
 from charset_normalizer import from_bytes
 
 from privtab.common.errors import PrivtabError
 
 # Without a short list, the library takes Western files for cp1250.
-_CANDIDATES = ["utf_8", "cp1252", "cp932", "euc_jp", "utf_16", "utf_32"]
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_SAMPLE_LINES = 50
-_MOST_CHAOS = 0.75  # the library's 0.2 suits prose, and rejects a header of full-width digits
+_OLD = ["cp1252", "cp932", "euc_jp"]
+_MARKS = {  # one mark of UTF-32 starts like one of UTF-16
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8": (codecs.BOM_UTF8,),
+}
+_SAMPLE_LINES = 1000
 
 
 def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
@@ -30,15 +33,13 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
         >>> decode("年齢,地域".encode("cp932"), None)
         ('年齢,地域', 'cp932')
     """
-    if not encoding:
-        if not content.startswith(_WIDE_MARKS):
-            _refuse_binary(content[:4096].decode("latin-1").rstrip("\0"))
-        encoding = _agreed_encoding(content)
+    encoding = encoding or likeliest_encoding(content)
     try:
         text = content.decode(encoding).removeprefix("\ufeff").rstrip("\0")
     except LookupError:
         raise PrivtabError(f"There is no encoding named {encoding!r}.") from None
     except UnicodeError as error:
+        _refuse_binary(content.decode("latin-1") if encoding == "utf-8" else "")
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise PrivtabError(
             f"Line {line} is not valid {encoding}. Mend it, or name the encoding with --encoding."
@@ -47,30 +48,25 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
     return text, codecs.lookup(encoding).name
 
 
-def _agreed_encoding(content: bytes) -> str:
-    """The top and the bottom of the file must agree, so that no single row decides."""
-    samples = [content]
-    if not content.startswith(_WIDE_MARKS):
-        lines = list(filterfalse(bytes.isascii, io.BytesIO(content.replace(b"\r", b"\n"))))
-        size = min(_SAMPLE_LINES, max(1, len(lines) // 2))
-        samples = [b"".join(lines[:size]), b"".join(lines[-size:])]
-    found = {_likeliest_encoding(sample) for sample in samples}
-    # Bytes that are valid UTF-8 are so by design, and decoding names the line that is not.
-    if "utf-8" in found:
+def likeliest_encoding(content: bytes) -> str:
+    """A Unicode encoding if `content` shows one. Otherwise a guess, which needs confirming."""
+    for name, marks in _MARKS.items():
+        if content.startswith(marks) and (
+            name == "utf-8" or b"\0" in content
+        ):  # as in a line break
+            return name
+    lines = io.BytesIO(b"" if content.isascii() else content.replace(b"\r", b"\n"))
+    sample = list(islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES))
+    # Lines are seldom valid UTF-8 by chance. If half of them are, the others are damaged.
+    if 2 * sum(line.decode(errors="ignore").encode() == line for line in sample) >= len(sample):
         return "utf-8"
-    if len(found) > 1 or "" in found:
-        raise PrivtabError("The encoding is unclear, or a line is damaged. Give --encoding.")
-    return found.pop()
-
-
-def _likeliest_encoding(sample: bytes) -> str:
+    # The library's own threshold suits prose, and rejects rows of figures.
     found = from_bytes(
-        sample, threshold=math.inf, cp_isolation=_CANDIDATES, preemptive_behaviour=False
+        b"".join(sample), threshold=math.inf, cp_isolation=_OLD, preemptive_behaviour=False
     )
-    matches = [m for m in found if m.chaos < _MOST_CHAOS or m.encoding.startswith("utf")]
     # On a tie, cp1252 comes before cp932, which reads £ as a half-width bracket.
-    ranks = [(m.encoding != "utf_8", m.chaos, -m.multi_byte_usage, m.encoding) for m in matches]
-    return codecs.lookup(min(ranks)[-1]).name if ranks else ""
+    ranks = [(match.chaos, -match.multi_byte_usage, match.encoding) for match in found]
+    return min(ranks)[-1] if ranks else "utf-8"
 
 
 def _refuse_binary(text: str) -> None:

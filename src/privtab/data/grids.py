@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
@@ -20,6 +21,8 @@ from privtab.data.spreadsheet import without_guard
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 2000
 MOST_CELLS = 300_000_000  # several GiB while they are read
+MOST_BYTES = 2**31
+MOST_LINE_BYTES = 2**22
 _ROWS_AT_ONCE = 200  # few enough to stay in the processor's cache
 _INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\ufeff\u200b\u200e\u200f"))
 
@@ -62,6 +65,7 @@ class Grid:
         notes: Warnings for the data's holder.
         lengths: For a delimited file, the number of cells that each row was written with.
         names: The columns' names, if the format keeps them apart from the rows.
+        comments: The rows of a delimited file that are comments, and so cannot be the header.
     """
 
     cells: pd.DataFrame
@@ -69,6 +73,7 @@ class Grid:
     notes: tuple[str, ...] = ()
     lengths: "pd.Series[int] | None" = None
     names: Sequence[str] | None = None
+    comments: frozenset[int] = frozenset()
 
     @property
     def facts(self) -> tuple[str, ...]:
@@ -85,19 +90,31 @@ def require_size(rows: int, columns: int = 1, most_rows: int = MOST_ROWS) -> Non
             raise PrivtabError(f"The file is over the limit of {most:,} {unit}.")
 
 
+def require_bytes(size: int) -> None:
+    """Refuse a file whose `size`, as it is saved or once it is unpacked, is too great."""
+    if size > MOST_BYTES:
+        raise PrivtabError(f"The file, once unpacked, is over the limit of {MOST_BYTES >> 30} GiB.")
+
+
+def clock_text(seconds: float) -> str:
+    """A time of day or a length of time, such as "26:05:00", from its `seconds`."""
+    minutes, rest = divmod(round(abs(seconds)), 60)
+    return f"{'-' * (round(seconds) < 0)}{minutes // 60:02}:{minutes % 60:02}:{rest:02}"
+
+
 def text_of(value: Any) -> str:
     """A typed cell as a CSV file would hold it.
 
     Args:
-        value: A number, date, string or missing value.
+        value: A number, date, duration, string or missing value.
 
     Returns:
         Its text, which is empty if it is missing. A whole float reads as the integer, since one
-        gap turns a column of integers into floats.
+        gap turns a column of integers into floats. A duration is in seconds, with the unit.
 
     Example:
-        >>> [text_of(each) for each in (3, 3.0, 0.1 + 0.2, None)]
-        ['3', '3', '0.3', '']
+        >>> [text_of(each) for each in (3, 3.0, 0.1 + 0.2, None, pd.Timedelta("26h"))]
+        ['3', '3', '0.3', '', '93600 s']
     """
     if isinstance(value, float | np.floating):
         if value.is_integer() and abs(float(value)) <= 2**64:
@@ -110,7 +127,20 @@ def text_of(value: Any) -> str:
         return ""
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return str(value)
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return f"{value / np.timedelta64(1, 's'):.9f}".rstrip("0").rstrip(".") + " s"
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """The text of each cell of `frame`, with columns numbered from 0 and rows from 1."""
+    columns = {}
+    for place, (name, column) in enumerate(frame.items()):
+        try:
+            columns[place] = text_column(column)
+        except PrivtabError as error:
+            raise PrivtabError(f"Column {name!r}: {error}") from None
+    return pd.DataFrame(columns, pd.RangeIndex(1, len(frame) + 1))
 
 
 def text_column(column: pd.Series) -> "pd.Categorical[Any]":
@@ -132,10 +162,13 @@ def in_blocks(rows: Iterator[list[str]]) -> Iterator[pa.Array]:
 
 def cells_of(blocks: Iterable[pa.Array], most_rows: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
     """Tidy and pad `blocks` of rows. Returns the cells, and the length that each row had."""
-    rows, counts, pieces = 0, [np.zeros(0, np.int32)], []
+    rows, size, counts, pieces = 0, 0, [np.zeros(0, np.int32)], []
     for block in blocks:
         counts.append(block.value_lengths().to_numpy())
         require_size(rows := rows + len(block), int(counts[-1].max()), most_rows)
+        # A workbook stores a text once, however many cells hold it.
+        size += pyarrow.compute.binary_length(block.flatten()).sum().as_py() or 0
+        require_bytes(size)
         pieces.append(block.flatten().dictionary_encode())
     kind = pa.dictionary(pa.int32(), pa.large_string())
     written, lengths = pa.chunked_array(pieces, kind).combine_chunks(), np.concatenate(counts)
@@ -152,9 +185,9 @@ def _coded(cells: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[Any]]:
     """A code for each cell, and the tidy text of each code. Code 0 is the empty cell."""
     raw: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     codes = np.fromiter(map(raw.__getitem__, cells), np.int32)
-    tidy: dict[str, int] = defaultdict(count().__next__)
-    merged = np.fromiter(map(tidy.__getitem__, map(_tidy, raw)), np.int32)
-    return merged[codes], np.array(list(tidy), object)
+    tidied: dict[str, int] = defaultdict(count().__next__)
+    merged = np.fromiter(map(tidied.__getitem__, map(tidy, raw)), np.int32)
+    return merged[codes], np.array(list(tidied), object)
 
 
 def _categorical(codes: NDArray[Any], texts: NDArray[Any]) -> "pd.Categorical[Any]":
@@ -162,7 +195,8 @@ def _categorical(codes: NDArray[Any], texts: NDArray[Any]) -> "pd.Categorical[An
     return pd.Categorical.from_codes(places, pd.Index(texts[used], dtype=object), validate=False)
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
+    """The `text` of a cell, without the spaces and marks that a spreadsheet does not show."""
     if text.isalnum() and text.isascii():
         return text
     if not (text.isascii() and text.isprintable()):

@@ -3,16 +3,14 @@
 The rows below the header never choose it. They can only have the file refused.
 """
 
-import math
 import re
-from collections import Counter
 
 import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.data.fields import GAP_MARKS
-from privtab.data.grids import Layout
+from privtab.data.grids import Grid, Layout
 
 COMMENT_MARKS = ("# ", "##", "//")
 SEARCHED_ROWS = 200
@@ -20,15 +18,15 @@ _MOST_TITLE_ROWS = 100  # fewer than are searched, so that one row cannot push a
 _SAMPLE_ROWS = 2000
 # A number, an amount, a date or a time.
 VALUE = re.compile(r"[-+−(]?[$€£¥]? ?[.,]?\d[\d.,' /:T+Z-]*[%€)]?")
-_DIGITS = re.compile(r"\d+")
 _RANGE = re.compile(r"\d{1,3}(-\d{1,3}|\+)")  # of ages, which often names a column
 
 
-def find_header(cells: pd.DataFrame, layout: Layout) -> tuple[int, list[str]]:
-    """The header's first row, and a name for each column of `cells`: "" where it has none."""
+def find_header(grid: Grid, layout: Layout) -> tuple[int, list[str]]:
+    """The header's first row, and a name for each column of `grid`: "" where it has none."""
+    cells = grid.cells
     if layout.header_row == 0:
-        return 0, _numbered(cells)
-    first = layout.header_row or _first_row_of_names(cells[:SEARCHED_ROWS])
+        return 0, _numbered(grid)
+    first = layout.header_row or _first_row_of_names(cells[:SEARCHED_ROWS], grid.comments)
     lines = cells.loc[first : first + layout.header_rows - 1].to_numpy()
     if not lines[:1].any():
         raise PrivtabError(f"Row {first} is empty, so it cannot be the header.")
@@ -41,17 +39,36 @@ def find_header(cells: pd.DataFrame, layout: Layout) -> tuple[int, list[str]]:
     return first, names
 
 
-def require_names(first: int, names: list[str], rows: pd.DataFrame) -> None:
-    """Refuse `names` that were guessed to be in row `first`, if the `rows` below cast doubt."""
-    columns = list(zip(names, map(Counter, rows[:_SAMPLE_ROWS].to_numpy().T), strict=True))
-    if _looks_like_a_row([(name, cells) for name, cells in columns if name]):
+def refuse_data_as_names(first: int, names: list[str], rows: pd.DataFrame) -> None:
+    """Refuse `names` from row `first` that are numbers, or words that the `rows` below repeat."""
+    columns = [
+        pair for pair in zip(names, rows[:_SAMPLE_ROWS].to_numpy().T, strict=True) if pair[0]
+    ]
+    above_numbers = any(
+        name.lower() not in GAP_MARKS
+        and 2 * sum(map(bool, map(VALUE.fullmatch, cells))) > len(cells)
+        for name, cells in columns
+    )
+    repeated = not above_numbers and any(name in cells for name, cells in columns)
+    if repeated or any(VALUE.fullmatch(name) and not _RANGE.fullmatch(name) for name in names):
         raise PrivtabError(
-            f"Row {first} looks like data, not column names, and names are published. If the file "
-            "has no header, give --header-row 0. Otherwise give the header's row, such as "
-            f"--header-row {first}."
+            f"Row {first} looks like data, not column names. If the file has no header, give "
+            "--header-row 0. Otherwise give the row of the names with --header-row."
         )
+
+
+def require_one_header(grid: Grid, first: int, names: list[str], rows: pd.DataFrame) -> None:
+    """Refuse `names` that were found in row `first`, if another row may be a part of the header."""
+    above = grid.cells.loc[: first - 1].to_numpy()
+    for number, row in enumerate(above, 1):
+        if row[0].startswith(COMMENT_MARKS) and sum(row != "") == sum(map(bool, names)):
+            raise PrivtabError(
+                f"Row {number} could be a comment, or the column names. Give --header-row "
+                f"{number} if it holds the names, and otherwise the row that does."
+            )
+    in_use = (rows[:_SAMPLE_ROWS] != "").mean().to_numpy() > 0.25
     # A first column without a name is the row index that pandas and R write.
-    if any(not name and cells[""] < 0.75 * cells.total() for name, cells in columns[1:]):
+    if any(used and not name for name, used in zip(names[1:], in_use[1:], strict=True)):
         raise PrivtabError(
             f"Row {first} does not name every column that is in use. Give the header's row with "
             "--header-row, which leaves unnamed columns out, or --header-rows 2 if the names take "
@@ -59,10 +76,11 @@ def require_names(first: int, names: list[str], rows: pd.DataFrame) -> None:
         )
 
 
-def _first_row_of_names(top: pd.DataFrame) -> int:
+def _first_row_of_names(top: pd.DataFrame, comments: frozenset[int]) -> int:
     """The first row that is not a title, a comment or a label with its value."""
     rows = {number: [cell for cell in row if cell] for number, *row in top.itertuples()}
-    rows = {n: row for n, row in rows.items() if row and not row[0].startswith(COMMENT_MARKS)}
+    rows = {n: row for n, row in rows.items() if row and n not in comments}
+    rows = {n: row for n, row in rows.items() if row[1:] or not row[0].startswith(COMMENT_MARKS)}
     wide = [n for n, row in rows.items() if len(row) > 1 + row[0].endswith(":")]
     first: int | None = next(iter(wide or rows), None)
     if first is None or first > _MOST_TITLE_ROWS:
@@ -76,32 +94,18 @@ def _first_row_of_names(top: pd.DataFrame) -> int:
     return first
 
 
-def _numbered(cells: pd.DataFrame) -> list[str]:
-    reach = ((cells != "").to_numpy() * np.arange(1, cells.shape[1] + 1)).max(axis=1)
-    if (reach == reach.max()).sum() == 1:  # that row alone would decide that a column exists
-        raise PrivtabError(f"Row {reach.argmax() + 1} has more cells than any other row.")
-    return [f"column {place + 1}" if place < reach.max() else "" for place in range(cells.shape[1])]
-
-
-def _looks_like_a_row(columns: list[tuple[str, Counter[str]]]) -> bool:
-    """Whether the names resemble the cells that are counted below them."""
-    for name, cells in columns:
-        if VALUE.fullmatch(name) and not _RANGE.fullmatch(name):
-            return True
-        if _DIGITS.search(name):  # such as P0001 above P0002
-            shape = re.compile(r"\d+".join(map(re.escape, _DIGITS.split(name))))
-            if (
-                sum(cells[c] for c in cells if c != name and shape.fullmatch(c))
-                > cells.total() / 20
-            ):
-                return True
-    for name, cells in columns:
-        values = sum(cells[cell] for cell in cells if VALUE.fullmatch(cell))
-        if name.lower() not in GAP_MARKS and values > (cells.total() - cells[""]) / 2:
-            return False  # a word above numbers
-    # Good-Turing: a row has a value of its own about as often as the other rows do.
-    chance = math.prod(
-        Counter(cells.values())[1] / cells.total() if cells.total() >= 20 else 0
-        for _, cells in columns
-    )
-    return chance > 0.05 or any(name in cells for name, cells in columns)
+def _numbered(grid: Grid) -> list[str]:
+    """All rows must have one length. Otherwise one person's rows could add a column."""
+    filled = (grid.cells != "").astype(bool)
+    lengths = grid.lengths
+    if lengths is None:  # a sheet's row ends at its last filled cell
+        lengths = (filled * np.arange(1, filled.shape[1] + 1)).max(axis=1)
+    lengths = lengths[filled.any(axis=1)]
+    width = int(lengths.mode().iloc[0])
+    if (odd := lengths != width).any():
+        row = odd.idxmax()
+        raise PrivtabError(
+            f"Row {row} has {'more' if lengths[row] > width else 'fewer'} cells than most rows, "
+            "and no header says how many columns there are. Mend the row, or add a row of names."
+        )
+    return [f"column {place + 1}" if place < width else "" for place in range(filled.shape[1])]

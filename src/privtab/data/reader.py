@@ -15,9 +15,9 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.data.fields import GAP_MARKS
-from privtab.data.grids import MOST_ROWS, Grid, Layout
-from privtab.data.header import VALUE, find_header, require_names
-from privtab.data.opening import frame_cells, read_grid
+from privtab.data.grids import MOST_ROWS, Grid, Layout, frame_cells
+from privtab.data.header import VALUE, find_header, refuse_data_as_names, require_one_header
+from privtab.data.opening import read_grid
 from privtab.data.origin import Origin
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|合計|総計|計", re.IGNORECASE)
@@ -60,7 +60,7 @@ def read_text_table(
         layout: What is known of how to read it. The rest is detected, or asked for.
         most_rows: A file with more rows is refused.
         expected: Names that the caller knows. A header with one of them is not doubted.
-        confirming: Whether the holder will be asked to confirm the names. No name is then doubted.
+        confirming: Whether the holder is to confirm the names, which may then look like data.
 
     Returns:
         The table, with notes on every row and column that was left out.
@@ -114,7 +114,7 @@ def _below_header(grid: Grid, layout: Layout, expected: Collection[str], confirm
     filled = (grid.cells != "").astype(bool)
     if not filled.any(axis=None):
         raise PrivtabError("The file is empty.")
-    first, names = find_header(grid.cells, layout)
+    first, names = find_header(grid, layout)
     last = first and first + layout.header_rows - 1
     in_use, notes = filled.any(axis=1), list(grid.notes)
     if in_use.loc[: first - 1].any() and not layout.header_row:
@@ -125,9 +125,10 @@ def _below_header(grid: Grid, layout: Layout, expected: Collection[str], confirm
         _refuse_misfits(
             grid, layout, rows, grid.lengths.loc[first:last].max() if first else len(names)
         )
-    stated = layout.header_row is not None or layout.header_rows > 1
-    if not (stated or confirming or set(expected) & set(names)):
-        require_names(first, names, rows)
+    if layout.header_row is None and layout.header_rows == 1 and not set(expected) & set(names):
+        if not confirming:
+            refuse_data_as_names(first, names, rows)
+        require_one_header(grid, first, names, rows)
     for place in sorted({*range(len(names))} - {*named}):
         if (used := rows[place] != "").any():
             notes.append(

@@ -5,41 +5,51 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from privtab.common.errors import PrivtabError
-from privtab.data.grids import require_size
+from privtab.data.grids import MOST_LINE_BYTES, require_bytes
 
-MOST_BYTES = 2**31
-_PIECE_BYTES = 2**24
 _OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
 _NO_TABLE = re.compile(
-    r"(^|/)(__MACOSX/|\.[^./]|read_?me|licen[sc]e|thumbs\.db)|(/|\.(pdf|docx?|md|html?|png|jpe?g))$",
+    r"(^|/)(__MACOSX/|\.[^./]|(read_?me|licen[sc]e)(\.txt)?$|thumbs\.db$)"
+    r"|(/|\.(pdf|docx?|md|html?|png|jpe?g))$",
     re.IGNORECASE,
 )
 
 
-def unpack(path: Path, most_rows: int) -> tuple[bytes, str | None]:
-    """The content of `path`, and its name if it was in a zip. Stops at over `most_rows` lines."""
-    if not path.exists() or path.is_dir():
-        raise PrivtabError("There is no such file.")
-    _require_bytes(path.stat().st_size)
-    content = path.read_bytes()
-    try:
-        if content.startswith(b"\x1f\x8b"):
-            return _within_limits(gzip.open(io.BytesIO(content)), most_rows), None
-        if content.startswith(b"PK\x03\x04"):
-            archive = zipfile.ZipFile(io.BytesIO(content))
-            if member := _table_in(archive.namelist()):
-                return _within_limits(archive.open(member), most_rows), member
-    except PrivtabError:
-        raise
-    except (EOFError, OSError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-        raise PrivtabError(
-            f"This zip, gzip or .xlsx file is damaged or encrypted ({error})."
-        ) from None
-    return content, None
+class Packed:
+    """The file at `path`. Its content can be measured piece by piece, before it is held whole."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.exists() or path.is_dir():
+            raise PrivtabError("There is no such file.")
+        require_bytes(path.stat().st_size)
+        with path.open("rb") as file:  # once, since it may be a pipe
+            self._saved = _joined(_pieces(file))
+        self._gzipped = self._saved.startswith(b"\x1f\x8b")
+        self.member: str | None = None
+        if self._saved.startswith(b"PK\x03\x04"):
+            with _naming_damage():
+                self.member = _table_in(zipfile.ZipFile(io.BytesIO(self._saved)).namelist())
+
+    def pieces(self) -> Iterator[bytes]:
+        """The content, in pieces of the size of the longest line that is allowed."""
+        file = io.BytesIO(self._saved)
+        with _naming_damage():
+            if self.member:
+                with zipfile.ZipFile(file) as archive, archive.open(self.member) as member:
+                    yield from _pieces(member)
+            else:
+                yield from _pieces(gzip.GzipFile(fileobj=file) if self._gzipped else file)
+
+    def content(self) -> bytes:
+        """All of the content."""
+        return _joined(self.pieces()) if self.member or self._gzipped else self._saved
 
 
 def _table_in(names: list[str]) -> str | None:
@@ -55,16 +65,26 @@ def _table_in(names: list[str]) -> str | None:
     return tables[0]
 
 
-def _within_limits(stream: IO[bytes] | gzip.GzipFile, most_rows: int) -> bytes:
-    content, lines = io.BytesIO(), 0
-    while piece := stream.read(_PIECE_BYTES):
-        _require_bytes(content.tell() + len(piece))
-        lines += 0 if b"\0" in piece else piece.count(b"\n")
-        require_size(lines, 1, most_rows)
-        content.write(piece)
-    return content.getvalue()
+def _pieces(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    size = 0
+    for piece in iter(partial(file.read, MOST_LINE_BYTES), b""):
+        require_bytes(size := size + len(piece))
+        yield piece
 
 
-def _require_bytes(size: int) -> None:
-    if size > MOST_BYTES:
-        raise PrivtabError(f"The file is over the limit of {MOST_BYTES >> 30} GiB.")
+def _joined(pieces: Iterable[bytes]) -> bytes:
+    whole = io.BytesIO()  # `join` would hold it all twice
+    whole.writelines(pieces)
+    return whole.getvalue()
+
+
+@contextmanager
+def _naming_damage() -> Iterator[None]:
+    try:
+        yield
+    except PrivtabError:
+        raise
+    except (EOFError, OSError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise PrivtabError(
+            f"This zip, gzip or .xlsx file is damaged or encrypted ({error})."
+        ) from None

@@ -9,7 +9,8 @@ from itertools import islice
 from typing import Any
 
 from privtab.common.errors import PrivtabError
-from privtab.data.grids import Grid, cells_of, in_blocks, text_of
+from privtab.data.cell_formats import is_elapsed, shown
+from privtab.data.grids import Grid, Layout, cells_of, in_blocks
 from privtab.data.origin import Origin
 
 MOST_UNPACKED_BYTES = 2**30  # a full sheet of a million rows and twenty columns
@@ -18,9 +19,10 @@ _UNSAVED_FORMULA = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>|<v>#[^<]*<
 Sheets = Mapping[str, Callable[[], Iterator[list[str]]]]
 
 
-def read_xlsx(content: bytes, sheet: str | None, most_rows: int) -> Grid:
-    """The cells of `sheet`, or of the one sheet that holds a table, up to `most_rows`."""
+def read_xlsx(content: bytes, layout: Layout, most_rows: int) -> Grid:
+    """Up to `most_rows` rows of the sheet in `layout`, or of the one sheet that holds a table."""
     import openpyxl
+    from openpyxl.utils.datetime import to_excel
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
@@ -30,45 +32,46 @@ def read_xlsx(content: bytes, sheet: str | None, most_rows: int) -> Grid:
         parts = [name for name in archive.namelist() if name.startswith("xl/worksheets/sheet")]
         unsaved = sum(len(_UNSAVED_FORMULA.findall(archive.read(name))) for name in parts)
 
+    def text(cell: Any) -> str:
+        value, style = cell.value, cell.number_format or ""
+        if cell.data_type == "d" and is_elapsed(style):
+            value = to_excel(value, book.epoch)
+        return "" if cell.data_type == "e" else shown(value, style)
+
     def rows(page: Any) -> Iterator[list[str]]:
         page.reset_dimensions()  # some programs write a wrong size
-        for row in page.iter_rows():
-            yield _trimmed(
-                [
-                    "" if cell.data_type == "e" else _shown(cell.value, cell.number_format)
-                    for cell in row
-                ]
-            )
+        return (_trimmed(list(map(text, row))) for row in page.iter_rows())
 
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    pages = [each for each in book if each.sheet_state == "visible" or each.title == sheet]
+    pages = [each for each in book if each.sheet_state == "visible" or each.title == layout.sheet]
     sheets = {page.title: partial(rows, page) for page in pages}
     note = (
         f"{unsaved:,} formula cells hold an error or no saved result, and count as empty. "
         "To fill them, open the workbook in a spreadsheet and save it."
     )
-    return _grid(sheets, sheet, most_rows, (note,) if unsaved else ())
+    return _grid(sheets, layout.sheet, most_rows, (note,) if unsaved else ())
 
 
-def read_xls(content: bytes, sheet: str | None, most_rows: int) -> Grid:
+def read_xls(content: bytes, layout: Layout, most_rows: int) -> Grid:
     """As `read_xlsx`, for a workbook of Excel 97 to 2003."""
     import xlrd
 
     book = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
 
     def text(cell: Any) -> str:
-        if cell.ctype == xlrd.XL_CELL_DATE:
-            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
-            return text_of(moment.time() if cell.value < 1 else moment)
+        found = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+        style = (found and found.format_str) or ""
         value = {xlrd.XL_CELL_ERROR: None, xlrd.XL_CELL_BOOLEAN: bool(cell.value)}
-        style = book.format_map.get(book.xf_list[cell.xf_index].format_key)
-        return _shown(value.get(cell.ctype, cell.value), style and style.format_str)
+        if cell.ctype == xlrd.XL_CELL_DATE and not is_elapsed(style):
+            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+            return shown(moment.time() if cell.value < 1 else moment, style)
+        return shown(value.get(cell.ctype, cell.value), style)
 
     def rows(page: Any) -> Iterator[list[str]]:
         return (_trimmed(list(map(text, row))) for row in page.get_rows())
 
-    pages = [each for each in book if not each.visibility or each.name == sheet]
-    return _grid({page.name: partial(rows, page) for page in pages}, sheet, most_rows, ())
+    pages = [each for each in book if not each.visibility or each.name == layout.sheet]
+    return _grid({page.name: partial(rows, page) for page in pages}, layout.sheet, most_rows, ())
 
 
 def _grid(sheets: Sheets, sheet: str | None, most_rows: int, notes: tuple[str, ...]) -> Grid:
@@ -92,13 +95,6 @@ def _table_sheet(sheets: Sheets) -> str:
     if sizes[first] <= 5 * sizes[second]:
         raise PrivtabError(f"Choose a sheet with --sheet. The sheets are {list(sheets)}.")
     return first
-
-
-def _shown(value: Any, number_format: str | None) -> str:
-    text = "" if value is None else text_of(value)
-    # A code such as 01101 is stored as a number, with a format that restores its zeros.
-    padded = number_format and text.isdigit() and re.fullmatch("00+", number_format)
-    return text.zfill(len(padded[0])) if padded else text
 
 
 def _trimmed(row: list[str]) -> list[str]:
