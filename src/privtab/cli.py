@@ -4,31 +4,51 @@ import argparse
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
 
 from privtab import PrivtabError, __version__
-from privtab.commands import book, counts, plan, sample, tables
+from privtab.commands import book, budget, counts, plan, sample, tables
+from privtab.commands.spending import discard
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack a column's script
         sys.stdout.reconfigure(errors="backslashreplace")
     options = make_parser().parse_args(arguments)
+    options.typed = list(sys.argv[1:] if arguments is None else arguments)
     gc.set_threshold(100_000)  # frequent collections slow the loading of torch
     atexit.register(gc.freeze)  # and a last one slows the exit
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
-        return int(options.action(options) or 0)
-    except (PrivtabError, OSError) as error:
-        print(f"privtab: {error}", file=sys.stderr)
+        status = int(options.action(options) or 0)
+        print(end="", flush=True)
+        return status
+    except BrokenPipeError:  # a reader such as `head` has enough
+        discard(sys.stdout)
+        return 0
+    except (PrivtabError, OSError, MemoryError) as error:
+        _tell(f"privtab: {_cause(error)}", error)
         return 1
-    except KeyboardInterrupt:
-        print(
-            "\nprivtab: interrupted. Earlier outputs and finished fits are kept.", file=sys.stderr
-        )
+    except KeyboardInterrupt as error:
+        _tell(f"\nprivtab: interrupted. {getattr(options, 'kept', '')}".rstrip(), error)
         return 130
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno:
+        is_own = not error.filename or ".privtab-" in str(error.filename)  # a note names that file
+        return f"{'' if is_own else f'{error.filename}: '}{os.strerror(error.errno)}."
+    return "There is not enough memory." if isinstance(error, MemoryError) else str(error)
+
+
+def _tell(message: str, error: BaseException) -> None:
+    """The notes say what was saved and spent."""
+    print(message, *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -45,6 +65,7 @@ def make_parser() -> argparse.ArgumentParser:
     tables.add_compare(commands.add_parser("compare", help="compare methods and budgets"))
     tables.add_schema(commands.add_parser("schema", help="draft a table's schema"))
     counts.add_counts(commands.add_parser("counts", help="release private counts by area"))
+    budget.add_budget(commands.add_parser("budget", help="list or limit what is spent"))
     book.add_run(commands.add_parser("run", help="execute notebooks"))
     book.add_build(commands.add_parser("build", help="render the executed notebooks to HTML"))
     book.add_sweep(commands.add_parser("sweep", help="execute a notebook over a grid"))

@@ -9,6 +9,8 @@ from privtab.common.errors import PrivtabError
 if TYPE_CHECKING:
     from privtab.compendium.run import Request
 
+_KEPT = "Earlier outputs and finished fits are kept."  # said if a run is interrupted
+
 
 def add_run(parser: argparse.ArgumentParser) -> None:
     parser.description = (
@@ -22,7 +24,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
     stored = parser.add_mutually_exclusive_group().add_argument
     stored("--fresh", action="store_true", help="recompute every stored step")
     stored("--stored-only", action="store_true", help="fail on a step that is not in results/")
-    parser.set_defaults(action=_run)
+    parser.set_defaults(action=_run, kept=_KEPT)
 
 
 def _add_settings(parser: argparse.ArgumentParser) -> None:
@@ -79,7 +81,7 @@ def add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler, not on local processes")
     add("--name", help="the folder below sweeps/ (default: the notebook's name)")
     add("--fresh", action="store_true", help="recompute finished points and stored steps")
-    parser.set_defaults(action=_sweep, stored_only=False)
+    parser.set_defaults(action=_sweep, stored_only=False, kept=_KEPT)
 
 
 def _sweep(options: argparse.Namespace) -> None:

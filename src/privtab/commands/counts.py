@@ -1,16 +1,22 @@
 """`privtab counts`."""
 
 import argparse
+import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from privtab.commands.holder import add_holder, settle
 from privtab.commands.reading import add_layout, layout_of, read
-from privtab.commands.tables import add_person, add_previous
+from privtab.commands.spending import print_total, spending
 from privtab.common.errors import PrivtabError
 
 if TYPE_CHECKING:
     from privtab.census.table import CountTable
+    from privtab.census.tabulation import Columns
+    from privtab.common.holding import Holding
+    from privtab.data.reader import TextTable
 
 MOST_ROWS = 50_000_000  # several GiB while they are read; more people are given as cells
 
@@ -41,104 +47,125 @@ def add_counts(parser: argparse.ArgumentParser) -> None:
     formats = ("csv", "parquet", "xlsx")
     add("--format", choices=formats, default="csv", help="default: csv; xlsx has areas down")
     add("--omit-zeros", action="store_true", help="leave cells of 0 out of the counts")
-    add_person(parser)
-    add_previous(parser)
+    add_holder(parser)
     add_layout(parser)
     parser.set_defaults(action=_counts)
 
 
 def _counts(options: argparse.Namespace) -> None:
-    from privtab.census.estat import is_estat
     from privtab.census.private_counts import PrivateCounts
     from privtab.census.workbook import require_fit
     from privtab.common.files import require_unused
-    from privtab.privacy.ledger_file import ledger_record, read_spent
+    from privtab.privacy import journal
+    from privtab.privacy.ledger_file import read_spent
 
-    method = PrivateCounts(
-        options.epsilon,
-        options.delta,
-        noise=options.noise,
-        invariant=options.invariant,
-        estimator=options.estimator,
-    )
-    require_unused(options.output)
-    earlier = read_spent(options.previous)
+    with spending():
+        method = PrivateCounts(
+            options.epsilon,
+            options.delta,
+            noise=options.noise,
+            invariant=options.invariant,
+            estimator=options.estimator,
+        )
+        require_unused(options.output)
+        earlier = read_spent(options.previous)
+        table, holding = _tabulated(options)
+        if options.format == "xlsx":
+            require_fit(table.hierarchy, table.categories)
+        print("So are these:", *_public(table, options), sep="\n  ")
+        areas, cells = table.counts.shape
+        print(f"Measuring and estimating {areas:,} areas × {cells:,} cells...", file=sys.stderr)
+        journal.bring_in(holding, earlier)
+        release = method.release(table, margins=options.margins)
+        release.write(
+            options.output,
+            format=options.format,
+            zeros=not options.omit_zeros,
+            previous=options.previous,
+        )
+        ledger, record = release.ledger, json.loads((options.output / "ledger.json").read_bytes())
+        print(f"Wrote {options.output}: epsilon {ledger.epsilon:g}, delta {ledger.delta:g}.")
+        print_total(record)
+        if warning := record.get("total_warning"):
+            print(warning, file=sys.stderr)
+        if options.delta and not ledger.delta:
+            print("Laplace noise was used, so delta was not needed (see --noise).")
+        if ledger.delta > 1e-6:
+            print(
+                "Warning: delta should be well below one over the number of people.",
+                file=sys.stderr,
+            )
+        print(*ledger.outside, sep="\n")
+
+
+def _tabulated(options: argparse.Namespace) -> tuple["CountTable", "Holding"]:
+    """The exact counts, and what their holder has stated."""
+    from privtab.census import estat
+
     try:
-        table, facts = _tabulated(options)
+        return _counted(options, *_rows(options))
     except PrivtabError:
-        if options.levels and is_estat(options.file, layout_of(options)):
+        if options.levels and estat.is_estat(options.file, layout_of(options)):
             raise PrivtabError(
                 f"{options.file} is a table of e-Stat, which holds its own totals. Leave out "
                 "--levels and --count to read it by municipality, town and subdivision."
             ) from None
         raise
-    if options.format == "xlsx":
-        require_fit(table.hierarchy, table.categories)
-    print("Taken as public:", *_public(table, facts, options), sep="\n  ", flush=True)
-    areas, cells = table.counts.shape
-    print(f"Measuring and estimating {areas:,} areas × {cells:,} cells...", file=sys.stderr)
-    release = method.release(table, margins=options.margins)
-    release.write(
-        options.output,
-        format=options.format,
-        zeros=not options.omit_zeros,
-        previous=options.previous,
-    )
-    ledger = release.ledger
-    print(f"Wrote {options.output}: epsilon {ledger.epsilon:g}, delta {ledger.delta:g}.")
-    record = ledger_record(ledger, release.id, earlier)
-    if count := len(record["previous"]):
-        print(f"With {count} earlier, the total epsilon is {record['total']['epsilon']:g}.")
-    if warning := record.get("total_warning"):
-        print(warning, file=sys.stderr)
-    if options.delta and not ledger.delta:
-        print("Laplace noise was used, so delta was not needed (see --noise).")
-    if ledger.delta > 1e-6:
-        print("Warning: delta should be well below one over the number of people.", file=sys.stderr)
-    print(*ledger.outside, sep="\n")
 
 
-def _tabulated(options: argparse.Namespace) -> tuple["CountTable", tuple[str, ...]]:
-    """The exact counts, and the facts about the file that they were read from."""
+def _rows(options: argparse.Namespace) -> tuple["TextTable", "Columns", "TextTable | None"]:
+    """The file's rows, the role of each column, and the categories if the format lists them."""
     from privtab.census import estat
-    from privtab.census.tabulation import Columns, tabulate_text
+    from privtab.census.tabulation import Columns
     from privtab.data.people import Cap
 
-    cap = Cap.asked(options.person, options.max_rows)
+    cap = Cap.asked(options.person, options.max_rows, options.one_row_each)
     if options.levels:
-        columns, categories = Columns(options.levels, options.by, options.count, cap), None
-        rows = read(options.file, layout_of(options), most_rows=MOST_ROWS, expected=options.levels)
-    elif cap:
+        columns = Columns(options.levels, options.by, options.count, cap)
+        rows = read(options.file, layout_of(options), most_rows=MOST_ROWS, confirming=True)
+        return rows, columns, None
+    if cap:
         raise PrivtabError("--person needs each person's own rows, and --levels for their areas.")
-    else:
-        columns = estat.COLUMNS
-        rows, categories = estat.estat_cells(options.file, layout_of(options))
-        if options.count:
-            raise PrivtabError(
-                "A table of e-Stat has its own columns of counts: leave out --count."
-            )
+    rows, categories = estat.estat_cells(options.file, layout_of(options))
+    if options.count:
+        raise PrivtabError("A table of e-Stat has its own columns of counts: leave out --count.")
+    return rows, estat.COLUMNS, categories
+
+
+def _counted(
+    options: argparse.Namespace,
+    rows: "TextTable",
+    columns: "Columns",
+    categories: "TextTable | None",
+) -> tuple["CountTable", "Holding"]:
+    from privtab.census.tabulation import tabulate_text
+    from privtab.data.people import Cap
+    from privtab.data.repeats import repeat_warnings
+
     geography = read(options.geography, expected=columns.levels) if options.geography else None
     if options.categories:
         categories = read(options.categories, expected=columns.by)
+    names = [*columns.levels, *columns.by]
+    others = rows.cells.drop(columns=names, errors="ignore")
+    doubts = [] if columns.count else list(repeat_warnings(others))
+    options.one_row_each |= columns.count is not None  # cells count people
+    holding = settle(options, rows, names, names, doubts=doubts)
     table = tabulate_text(
         rows,
-        columns,
+        replace(columns, cap=Cap.asked(options.person, options.max_rows)),
         geography,
         categories,
         domain_is_public=options.domain_is_public,
         local_codes=options.local_codes,
-        tell=lambda note: print(note, file=sys.stderr),
+        tell=lambda note: None if note in doubts else print(note, file=sys.stderr),
     )
-    return table.by(*options.by or columns.by), rows.facts
+    return table.by(*options.by or columns.by), holding
 
 
-def _public(table: "CountTable", facts: tuple[str, ...], options: argparse.Namespace) -> list[str]:
+def _public(table: "CountTable", options: argparse.Namespace) -> list[str]:
     sizes = zip(table.hierarchy.levels, table.hierarchy.sizes[1:], strict=True)
     areas = ", ".join(f"{name} ({size:,})" for name, size in sizes)
-    lines = [
-        f"The file: {', '.join(facts)}.",
-        f"The areas in {options.geography or options.file}: {areas}.",
-    ]
+    lines = [f"The areas in {options.geography or options.file}: {areas}."]
     lines += [
         f"The categories of {name} in {options.categories or options.file}: {', '.join(values)}."
         for name, values in table.categories.items()

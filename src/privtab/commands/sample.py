@@ -40,10 +40,7 @@ def _sample(options: argparse.Namespace) -> None:
         write_csv(options.output, text, model.separator)
         print(f"Wrote {rows:,} rows to {options.output}.")
         return
-    try:
-        stream_csv(sys.stdout.buffer, text, model.separator)
-    except BrokenPipeError:  # a reader such as `head` has enough, and Python's last flush must pass
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    stream_csv(sys.stdout.buffer, text, model.separator)
 
 
 def _require_new(path: Path | None) -> None:

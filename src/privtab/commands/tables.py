@@ -2,11 +2,14 @@
 
 import argparse
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
 
+from privtab.commands.holder import add_holder, settle
 from privtab.commands.reading import add_layout, layout_of, read
+from privtab.commands.spending import print_total, spending
 from privtab.common.errors import PrivtabError
 from privtab.common.methods import METHODS
 
@@ -31,8 +34,7 @@ def add_release(parser: argparse.ArgumentParser) -> None:
     )
     add("--device", default="cpu", metavar="NAME", help="for a network: cpu (default), cuda, auto")
     _add_keep(parser)
-    add_person(parser)
-    add_previous(parser)
+    add_holder(parser)
     _add_check(parser)
     _add_shared(parser, "release")
     parser.set_defaults(action=_release)
@@ -99,19 +101,6 @@ def add_schema(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(action=_schema)
 
 
-def add_person(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("if a person can have several rows (give both)").add_argument
-    add("--person", metavar="COL", help="the column that tells people apart; never published")
-    add("--max-rows", type=int, metavar="K", help="rows kept of each; the noise is K times larger")
-
-
-def add_previous(parser: argparse.ArgumentParser) -> None:
-    words = "ledger.json of earlier releases of the same people, to total"
-    parser.add_argument(
-        "--previous", nargs="+", action="extend", default=[], metavar="FILE", help=words
-    )
-
-
 def _add_check(parser: argparse.ArgumentParser) -> None:
     words = "exit with 3 if it is not safe, 4 if it or a column is unusable, 5 if safety is unknown"
     parser.add_argument("--check", action="store_true", help=words)
@@ -142,7 +131,8 @@ def _add_shared(parser: argparse.ArgumentParser, noun: str) -> None:
 def _folder(options: argparse.Namespace) -> Path:
     from privtab.common.files import require_unused
 
-    folder = options.output or Path(f"{Path(options.file).name.partition('.')[0]}-{options.noun}")
+    stem = os.fsencode(Path(options.file).name.partition(".")[0]).decode(errors="replace")
+    folder = options.output or Path(f"{stem}-{options.noun}")
     if (folder / "public" / "ledger.json").exists():
         raise PrivtabError(
             f"{folder} is not an empty folder: it holds a finished release. `privtab report "
@@ -158,36 +148,34 @@ def _picked(options: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def _release(options: argparse.Namespace) -> int:
-    from privtab.data.people import Cap
     from privtab.data.repeats import repeat_warnings
     from privtab.data.table_schema import public_part
-    from privtab.steward import release
     from privtab.steward.intake import stated
+    from privtab.steward.releasing import names_given, release
 
-    cap = Cap.asked(options.person, options.max_rows)
-    folder, table = _folder(options), read(options.file, layout_of(options))
-    schema = stated(options.schema, options.decimal, options.dates)
-    print("These are taken as public. Press Ctrl-C if a person's data is among them.")
-    print(f"  The file: {'; '.join(table.facts)}")
-    print(f"  The column names: {', '.join(map(repr, table.cells))}")
-    for name, field in public_part(schema).columns.items():
-        domain = ", with its bounds or values" * bool(field.domain)
-        print(f"  From the schema, {name}: {field}{domain}")
-    for rule in schema.rules:
-        print(f"  From the schema, the rule {rule}")
-    if cap is None:  # the report says it too, but by then the budget is spent
-        for warning in repeat_warnings(table.cells):
-            print(warning)
-    print(f"Fitting {options.method} to {options.file}...", flush=True)
-    picked = _picked(options, "epsilon", "delta", "method", "rows", "control", "previous", "device")
-    picked["schema"] = schema
-    made = release(table, **picked, person=options.person, max_rows=options.max_rows)
-    print("The columns of the release:")
-    for name, field in made.model.fields.items():
-        print(f"  {name}: {field}{' (left empty)' * (name in made.model.left_empty)}")
-    made.write(folder)
-    status = _print_findings(folder / "private")
-    print(f"Only {folder / 'public'} may be published, and only if the answers above allow it.")
+    with spending():
+        folder, schema = _folder(options), stated(options.schema, options.decimal, options.dates)
+        table = read(options.file, layout_of(options), confirming=True)
+        declared = [
+            f"From the schema, {name}: {field}{', with its bounds or values' * bool(field.domain)}"
+            for name, field in public_part(schema).columns.items()
+        ]
+        declared += [f"From the schema, the rule {rule}" for rule in schema.rules]
+        named = [options.target, options.person, options.sensitive, options.keys, *options.keep]
+        given, doubts = names_given(schema, *named), list(repeat_warnings(table.cells))
+        settle(options, table, list(table.cells), given, doubts=doubts, more=declared)
+        print(f"Fitting {options.method} to {options.file}...")
+        picked = _picked(options, "epsilon", "delta", "method", "rows", "control", "device")
+        picked |= _picked(options, "one_row_each", "person", "max_rows", "dataset", "previous")
+        picked |= _picked(options, "header_row", "encoding", "sheet") | {"schema": schema}
+        made = release(table, **picked)
+        print("The columns of the release:")
+        for name, field in made.model.fields.items():
+            print(f"  {name}: {field}{' (left empty)' * (name in made.model.left_empty)}")
+        made.write(folder)
+        print_total(json.loads((folder / "public" / "ledger.json").read_bytes()))
+        status = _print_findings(folder / "private")
+        print(f"Only {folder / 'public'} may be published, and only if the answers above allow it.")
     return status if options.check else 0
 
 

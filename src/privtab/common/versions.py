@@ -29,10 +29,14 @@ def version_of(method: Any) -> int | None:
 
 
 def settings_of(method: Any) -> dict[str, Any]:
-    """A dataclass's arguments, less later ones at their default, so that old keys still fit."""
+    """A dataclass's arguments, less later ones at their default, so that old keys still fit.
+
+    One that is not compared, such as the file that a table came from, decides no result.
+    """
     return {
         each.name: getattr(method, each.name)
         for each in dataclasses.fields(method)
         if each.init
+        and each.compare
         and (each.metadata != ADDED_LATER or getattr(method, each.name) != each.default)
     }

@@ -23,6 +23,7 @@ from privtab.compendium.parameters import read_parameters
 from privtab.compendium.project import Project
 from privtab.compendium.records import Record
 from privtab.compendium.store import Store, duration
+from privtab.privacy import journal
 
 PROFILE = "PRIVTAB_PROFILE"
 
@@ -40,6 +41,7 @@ class Page:
     """
 
     def __init__(self, name: str, variables: Mapping[str, Any], *, data: str) -> None:
+        journal.PRACTICE.set()  # also where no runner has set anything up, as in JupyterLab
         self._name = name
         self._project = Project.find_or_packaged()
         self._store = Store.of(self._project)

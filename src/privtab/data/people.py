@@ -24,10 +24,14 @@ class Cap:
     max_rows: int
 
     @classmethod
-    def asked(cls, person: str | None, max_rows: int | None) -> Self | None:
+    def asked(
+        cls, person: str | None, max_rows: int | None, one_row_each: bool = False
+    ) -> Self | None:
         """None if neither is given, so that the unit of the guarantee is a row."""
         if person is None and max_rows is None:
             return None
+        if one_row_each:
+            raise PrivtabError("Give either --one-row-each, or --person with --max-rows.")
         if person is None or max_rows is None:
             raise PrivtabError(
                 "Give both --person COL and --max-rows K: the column that tells people apart, and "

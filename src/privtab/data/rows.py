@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -10,13 +11,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
+from privtab.common.files import printable
+from privtab.common.holding import Holding
 from privtab.data.fields import Format
 from privtab.data.grids import MOST_ROWS, text_of
 from privtab.data.people import Cap
 from privtab.data.python_types import declared_dtype, type_names
-from privtab.data.reader import TextTable, text_table
+from privtab.data.reader import TextTable, read_text_table, text_table
 
 Key = TypeVar("Key", bound=Hashable)
+TableLike = str | PathLike[str] | pd.DataFrame | TextTable
 MOST_COLUMNS = 300  # fitting time grows with its square
 
 
@@ -35,13 +39,16 @@ class Heading:
 class Table:
     text: TextTable
     heading: Heading
+    holding: Holding
     types: pd.DataFrame | None = None  # of each cell of a DataFrame
     people: NDArray[np.intp] | None = None  # whose each row is, if the heading has a cap
 
     @classmethod
-    def of(cls, table: "pd.DataFrame | TextTable | Table", role: str = "table") -> "Table":
+    def of(cls, table: "TableLike | Table", role: str = "table") -> "Table":
         if isinstance(table, Table):
             return table
+        if isinstance(table, str | PathLike):
+            table = read_text_table(table)
         cells = table.cells if isinstance(table, TextTable) else table
         rows, columns = cells.shape if isinstance(cells, pd.DataFrame) else (0, 0)
         if rows > MOST_ROWS or columns > MOST_COLUMNS:
@@ -50,7 +57,8 @@ class Table:
                 f"The limits are {MOST_ROWS:,} and {MOST_COLUMNS}."
             )
         if isinstance(table, TextTable):
-            return cls(table, Heading(tuple(map(str, table.cells)), table.separator))
+            heading = Heading(tuple(map(str, table.cells)), table.separator)
+            return cls(replace(table, source=printable(table.source)), heading, holding_of(table))
         text = text_table(table, f"The {role}")
         named = table.set_axis(text.cells.columns, axis=1)
         dtypes = {str(name): declared_dtype(dtype) for name, dtype in named.dtypes.items()}
@@ -60,7 +68,7 @@ class Table:
             for name, dtype in named.dtypes.items()
             if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
         }
-        return cls(text, Heading(tuple(dtypes), None, dtypes, orders), types)
+        return cls(text, Heading(tuple(dtypes), None, dtypes, orders), holding_of(text), types)
 
     def __len__(self) -> int:
         return len(self.text.cells)
@@ -70,6 +78,11 @@ class Table:
         people = None if self.people is None else self.people[kept]
         text = replace(self.text, cells=self.text.cells[kept])
         return replace(self, text=text, types=types, people=people)
+
+
+def holding_of(table: TextTable) -> Holding:
+    """A table as the journal knows it if its holder says no more: by its file, or its columns."""
+    return Holding(tuple(map(str, table.cells)), table.source if table.origin else None)
 
 
 class Computed(str):
@@ -86,6 +99,7 @@ class Rows:
 
     def __init__(self, table: Table) -> None:
         self._table, self._cells = table, table.text.cells
+        self.holding = table.holding
         self._texts = {
             name: cells.cat.categories.to_numpy(object) for name, cells in self._cells.items()
         }

@@ -5,11 +5,14 @@ must have sensitivity 1: adding or removing one row changes one of its counts, b
 
 Under a cap, the unit is a person with up to K rows, who changes the counts by K in all. The curator
 alone allows for that: every scale, threshold and charge here is for one unit.
+
+Without a seed, the whole budget is entered in the journal before the first noise is drawn.
 """
 
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -19,14 +22,17 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from privtab.common.compiled import in_threads
+from privtab.common.holding import Holding
 from privtab.data.people import Cap
+from privtab.privacy import journal
 from privtab.privacy.account import Account
 from privtab.privacy.accounting import Gaussian, noise_for_rho, training_rho
-from privtab.privacy.discrete import discrete_gaussian, discrete_laplace
+from privtab.privacy.discrete import discrete_gaussian, discrete_laplace, require_scale
 from privtab.privacy.exponential import exact_choice
-from privtab.privacy.ledger import BudgetLedger
+from privtab.privacy.ledger import BudgetLedger, Charge
 from privtab.privacy.ledger_unit import with_unit
 from privtab.privacy.randomness import Randomness
+from privtab.privacy.totals import spent_by
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -46,6 +52,7 @@ class Curator(Generic[Rows]):
 
     `open_votes` is the most calls of `common` that will be made. They share half of `delta`.
     `cap` is one that the rows obey, and `people` says whose each row is, which training needs.
+    `invariant` is what the release keeps exact. Rows that are released have a `holding`.
     """
 
     def __init__(
@@ -58,6 +65,7 @@ class Curator(Generic[Rows]):
         open_votes: int = 0,
         cap: Cap | None = None,
         people: NDArray[np.intp] | None = None,
+        invariant: str | None = None,
     ) -> None:
         threshold_delta = delta / 2 if delta and open_votes else 0.0
         self.account = Account(epsilon, delta, threshold_delta)
@@ -66,6 +74,10 @@ class Curator(Generic[Rows]):
         self._votes_left, self._delta_of_vote = open_votes, threshold_delta / max(open_votes, 1)
         self._training: Gaussian | None = None
         self._cap, self._people, self._rows_each = cap, people, cap.max_rows if cap else 1
+        self._holding: Holding = getattr(rows, "holding", None) or Holding(())
+        self._whole, self._invariant = Charge("all", "", epsilon, delta or 0.0), invariant
+        self._is_due = seed is None
+        self._entry: str | None = None
 
     def scale(self, cost: float) -> float:
         """The scale of the noise that `cost` buys for one query."""
@@ -86,7 +98,8 @@ class Curator(Generic[Rows]):
 
     def count(self, purpose: str, query: Callable[[Rows], Any], scale: float) -> Array:
         """Noisy counts over a public list, which `query` returns as an array."""
-        self.account.charge(purpose, self._named(scale), self._cost(scale))
+        require_scale(scale)
+        self._charge(purpose, self._named(scale), self._cost(scale))
         return self._noised(np.asarray(query(self._rows)), scale, self._randomness)
 
     def common(
@@ -98,7 +111,7 @@ class Curator(Generic[Rows]):
         self._votes_left -= 1
         least = self.threshold(scale)
         mechanism = f"{self._named(scale)}, with a threshold of {least:,} rows"
-        self.account.charge(purpose, mechanism, self._cost(scale))
+        self._charge(purpose, mechanism, self._cost(scale))
         exact = {key: count for key, count in query(self._rows).items() if count}
         noisy = self._noised(np.fromiter(exact.values(), np.int64), scale, self._randomness)
         kept = [(key, n) for key, n in zip(exact, noisy.tolist(), strict=True) if n >= least]
@@ -119,7 +132,8 @@ class Curator(Generic[Rows]):
         exact = query(self._rows)
         noisy, measured = np.zeros(exact.shape, np.int32), np.isfinite(scales)
         if measured.any():
-            self.account.charge(purpose, self._named(scales[measured].max()), self._cost(scales))
+            require_scale(scales[measured].max())
+            self._charge(purpose, self._named(scales[measured].max()), self._cost(scales))
 
         def fill(scale: float, groups: Array) -> None:
             randomness = Randomness(self._seed, *stream, int(groups[0]))
@@ -144,7 +158,7 @@ class Curator(Generic[Rows]):
         if scores.dtype.kind not in "iu" or not isinstance(sensitivity, int) or sensitivity < 1:
             raise TypeError(f"{purpose} needs whole scores, and a whole sensitivity above 0.")
         epsilon = Fraction(math.isqrt(math.floor(8 * Fraction(cost) * 4**64)), 2**64)  # not above
-        self.account.charge(purpose, f"exponential, epsilon {float(epsilon):.3g}", cost)
+        self._charge(purpose, f"exponential, epsilon {float(epsilon):.3g}", cost)
         return exact_choice(scores, epsilon / (2 * sensitivity * self._rows_each), self._randomness)
 
     def pay_for_training(self, sample_rate: float, steps: int) -> Gaussian:
@@ -153,7 +167,7 @@ class Curator(Generic[Rows]):
         noise = noise_for_rho(self.account.left, order, sample_rate, steps)
         self._training = Gaussian(noise, sample_rate, steps)
         mechanism = f"DP-SGD, {steps} steps, rate {sample_rate:.3g}, noise {noise:.3g}"
-        self.account.charge("training", mechanism, training_rho(self._training, order))
+        self._charge("training", mechanism, training_rho(self._training, order))
         return self._training
 
     def resume_training(self, paid: Gaussian) -> None:
@@ -206,8 +220,21 @@ class Curator(Generic[Rows]):
 
     def ledger(self, outside: Sequence[str]) -> BudgetLedger:
         """What was charged, with the statements of what was taken as public."""
-        ledger = BudgetLedger(self.account.charges(), tuple(outside), self._seed is not None)
-        return with_unit(ledger, self._cap)
+        ledger = replace(self._ledger_of(self.account.charges(), outside), id=self._entry)
+        if self._entry:
+            journal.finish(spent_by(ledger))
+        return ledger
+
+    def _ledger_of(self, charges: tuple[Charge, ...], outside: Sequence[str]) -> BudgetLedger:
+        ledger = BudgetLedger(charges, tuple(outside), self._seed is not None)
+        return with_unit(ledger, self._cap, self._holding, self._invariant)
+
+    def _charge(self, purpose: str, mechanism: str, cost: Any) -> None:
+        """Entering at the first charge leaves out a request that is refused, and a resumed fit."""
+        if self._is_due:
+            whole = self._ledger_of((self._whole,), ())
+            self._entry, self._is_due = journal.enter(self._holding, spent_by(whole)), False
+        self.account.charge(purpose, mechanism, cost)
 
     def _noised(self, exact: Array, scale: float, randomness: Randomness) -> Array:
         draw = discrete_gaussian if self.gaussian else discrete_laplace

@@ -1,15 +1,17 @@
 """The itemised record of what a release spent, and of what its guarantee does not cover."""
 
+import ast
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
 
-FORMAT = 1
+FORMAT = 2  # format 1 had its unit in words alone
 # Far wider than any useful budget. Beyond it the accountants overflow, or never finish.
 LEAST_EPSILON, MOST_EPSILON = 1e-6, 1e6
 
@@ -40,12 +42,20 @@ class BudgetLedger:
         outside: What is taken as public, or is read from private rows without a charge.
         experiment: The noise came from a seed, so whoever knows the seed can remove it.
         neighbours: The change to the table that the guarantee hides.
+        person: The column that tells people apart. None if the unit is a row.
+        one_row_each: The holder has stated that no person is in the data twice.
+        invariant: "total" or "table", if that figure is exact. Only a move is then hidden.
+        id: That of its entry in the journal. An experiment and a loaded model have none.
     """
 
     charges: tuple[Charge, ...]
     outside: tuple[str, ...]
     experiment: bool
     neighbours: str = "add or remove one row"
+    person: str | None = None
+    one_row_each: bool = False
+    invariant: str | None = None
+    id: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def epsilon(self) -> float:
@@ -66,7 +76,7 @@ class BudgetLedger:
     def to_dict(self) -> dict[str, Any]:
         """The ledger in its stored format, as plain values."""
         totals = {"kind": self._label, "epsilon": self.epsilon, "delta": self.delta}
-        return {"format": FORMAT} | totals | asdict(self)
+        return {"format": FORMAT} | totals | {k: v for k, v in asdict(self).items() if k != "id"}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
@@ -74,12 +84,33 @@ class BudgetLedger:
         if stored["format"] > FORMAT:
             raise PrivtabError(f"This ledger has format {stored['format']}: upgrade privtab.")
         charges = tuple(Charge(**charge) for charge in stored["charges"])
-        neighbours = stored.get("neighbours", cls.neighbours)
-        return cls(charges, tuple(stored["outside"]), stored["experiment"], neighbours)
+        stored = with_unit_fields(stored)
+        unit = {key: stored[key] for key in ("neighbours", "person", "one_row_each", "invariant")}
+        return cls(charges, tuple(stored["outside"]), stored["experiment"], **unit)
 
     @property
     def _label(self) -> str:
         return "seeded experiment, not a release" if self.experiment else "release"
+
+
+def with_unit_fields(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 is migrated by reading its unit from its sentences. Nothing else may read them."""
+    words = {"neighbours": BudgetLedger.neighbours, "outside": [], "one_row_each": False, **stored}
+    if "person" in words:
+        return words
+    person = re.search(r"""rows of their ('.*'|".*")""", words["neighbours"])
+    exact = (
+        "table" if found[1] else "total"
+        for line in words["outside"]
+        if (found := re.match(r"The (?:(table of the whole territory)|total .*) is exact", line))
+    )
+    try:
+        return words | {
+            "person": person and ast.literal_eval(person[1]),
+            "invariant": next(exact, None),
+        }
+    except SyntaxError:
+        raise ValueError("its person column is misquoted") from None
 
 
 def check_budget(epsilon: float, delta: float | None) -> None:

@@ -1,7 +1,6 @@
 """`ledger.json`: one release's ledger, and the total of all releases of the same people."""
 
 import json
-import math
 import uuid
 from collections.abc import Iterable, Mapping
 from os import PathLike
@@ -10,10 +9,13 @@ from typing import Any
 
 from privtab.common.errors import PrivtabError
 from privtab.common.files import write_atomically
-from privtab.privacy.ledger import BudgetLedger
-from privtab.privacy.ledger_unit import mixed_units
+from privtab.privacy import journal
+from privtab.privacy.ledger import MOST_EPSILON, BudgetLedger, with_unit_fields
+from privtab.privacy.ledger_unit import INVARIANTS
+from privtab.privacy.totals import Spent, spent_by, totals_of
 
-Spent = dict[str, dict[str, Any]]  # each release's budget and caveats, by its id
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+_MOST_BYTES = 2**26  # far more than the ledger of ten thousand releases
 
 
 def new_id() -> str:
@@ -21,40 +23,62 @@ def new_id() -> str:
     return uuid.uuid4().hex
 
 
-def read_spent(paths: Iterable[str | PathLike[str]]) -> Spent:
+def read_spent(paths: Paths) -> list[Spent]:
     """The releases in these ledgers, and those that they list as earlier: each counted once."""
-    spent: Spent = {}
-    for path in paths:
+    spent: dict[str, Spent] = {}
+    for path in [paths] if isinstance(paths, str | PathLike) else paths:
+        if Path(path).is_dir():
+            found = [*Path(path).glob("ledger.json"), *Path(path).glob("public/ledger.json")]
+            advice = f"Give {found[0]}." if found else "Give the ledger.json of a release."
+            raise PrivtabError(f"{path} is a folder, not a ledger. {advice}")
         try:
-            stored = json.loads(Path(path).read_bytes())
+            with open(path, "rb") as file:
+                stored = json.loads(file.read(_MOST_BYTES))
             ledger = BudgetLedger.from_dict(stored)
-            own = ledger.to_dict() | {"id": stored.get("id") or new_id()}
-            for each in (*stored.get("previous", ()), own):
-                budget = {key: float(each[key]) for key in ("epsilon", "delta")}
-                if not (0 < budget["epsilon"] < math.inf and 0 <= budget["delta"] < 1):
-                    raise ValueError("a budget is out of range")
-                caveats = {key: each[key] for key in ("neighbours", "outside") if key in each}
-                spent[str(each["id"])] = spent.get(str(each["id"]), {}) | budget | caveats
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            own = spent_by(ledger) | {"id": stored.get("id") or new_id()}
+            for each in map(_checked, (*stored.get("previous", ()), own)):
+                spent[each["id"]] = each
+        except OSError as error:
+            raise PrivtabError(f"The ledger {path} cannot be read: {error.strerror}.") from None
+        except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
             raise PrivtabError(f"{path} is not a usable privtab ledger ({error}).") from None
         if ledger.experiment:
             raise PrivtabError(f"{path} is a seeded experiment, which has no guarantee to add.")
-    return spent
+    return list(spent.values())
 
 
-def ledger_record(ledger: BudgetLedger, release_id: str, previous: Spent) -> dict[str, Any]:
-    """The content of `ledger.json`. The total holds only under every release's own caveats."""
-    earlier: list[Any] = [{"id": key} | each for key, each in previous.items()]
-    record: dict[str, Any] = ledger.to_dict() | {"id": release_id, "previous": earlier}
-    total = {
-        key: math.fsum(each[key] for each in [record, *earlier]) for key in ("epsilon", "delta")
-    }
-    units = (str(each.get("neighbours", BudgetLedger.neighbours)) for each in [record, *earlier])
-    warning = mixed_units(units)
-    return record | {"total": total} | ({"total_warning": warning} if warning else {})
+def ledger_record(ledger: BudgetLedger, release_id: str, previous: list[Spent]) -> dict[str, Any]:
+    """The content of `ledger.json`. The total holds only under every release's own caveats.
+
+    `previous` are from other ledgers. A release that is in the journal gets the rest from there.
+    """
+    earlier = journal.beside(ledger.id, previous) if ledger.id else previous
+    record = ledger.to_dict() | {"id": ledger.id or release_id, "previous": earlier}
+    return record | totals_of([spent_by(ledger), *earlier])
+
+
+def current_record(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A `ledger.json` of any format, with the fields that the present one has."""
+    own, earlier = with_unit_fields(record), list(map(_checked, record.get("previous", ())))
+    return own | {"previous": earlier} | totals_of([own, *earlier])
 
 
 def write_ledger(folder: Path, record: Mapping[str, Any]) -> None:
     write_atomically(
         folder / "ledger.json", json.dumps(record, indent=2, ensure_ascii=False) + "\n"
     )
+
+
+def _checked(stored: Mapping[str, Any]) -> Spent:
+    """The journal keeps what it is given, so nothing may enter that a later release trips on."""
+    each = with_unit_fields(stored)
+    epsilon, delta = float(each["epsilon"]), float(each["delta"])
+    if not (0 < epsilon <= MOST_EPSILON and 0 <= delta < 1):
+        raise ValueError("a budget is out of range")
+    if each["invariant"] not in (None, *INVARIANTS) or not isinstance(each["person"], str | None):
+        raise ValueError("a unit is unknown")
+    spent = {"id": str(each["id"]), "epsilon": epsilon, "delta": delta}
+    spent |= {"person": each["person"], "invariant": each["invariant"]}
+    spent |= {"neighbours": str(each["neighbours"]), "outside": list(map(str, each["outside"]))}
+    json.dumps(spent, ensure_ascii=False).encode()  # half of a surrogate pair could not be written
+    return spent

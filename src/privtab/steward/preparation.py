@@ -13,7 +13,7 @@ from privtab.common.errors import PrivtabError
 from privtab.data.fields import Field
 from privtab.data.people import Cap
 from privtab.data.reader import TextTable
-from privtab.data.rows import Table
+from privtab.data.rows import Table, TableLike
 from privtab.data.schema import Quantity
 from privtab.data.table_schema import TableSchema, bounded, public_part
 from privtab.privacy.randomness import Randomness
@@ -42,7 +42,7 @@ class Preparation:
     @classmethod
     def of(
         cls,
-        table: pd.DataFrame | TextTable,
+        table: TableLike | Table,
         schema: TableSchema,
         question: Question,
         control: float,

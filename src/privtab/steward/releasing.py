@@ -1,7 +1,8 @@
 """A private synthetic copy of a table, with its model and ledger."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -14,12 +15,15 @@ from privtab.common.files import new_folder, write_atomically
 from privtab.common.methods import METHODS
 from privtab.common.progress import announce
 from privtab.common.versions import versioned
-from privtab.data.grids import MOST_ROWS
+from privtab.data.grids import MOST_ROWS, Layout
 from privtab.data.people import Cap
-from privtab.data.reader import TextTable
-from privtab.data.table_schema import SchemaLike
+from privtab.data.reader import read_text_table
+from privtab.data.rows import Table, TableLike
+from privtab.data.statements import require_stated, stated_holding
+from privtab.data.table_schema import SchemaLike, TableSchema, public_part
+from privtab.privacy import journal
 from privtab.privacy.ledger import BudgetLedger, check_budget
-from privtab.privacy.ledger_file import ledger_record, new_id, read_spent, write_ledger
+from privtab.privacy.ledger_file import Paths, ledger_record, new_id, read_spent, write_ledger
 from privtab.report.case import Case, Question
 from privtab.report.publishing import publish
 from privtab.steward.assessment import Assessment
@@ -55,7 +59,7 @@ class Release:
 
     @property
     def total(self) -> dict[str, float]:
-        """The `epsilon` and `delta` of this release and the previous ones together."""
+        """The `epsilon` and `delta` of this release and all before it in the journal."""
         return dict(self._record["total"])
 
     @property
@@ -72,6 +76,7 @@ class Release:
 
         With `report=False` it stops there, and `privtab report` can write the report later.
         """
+        public, private = Path(folder, "public"), Path(folder, "private")
         with new_folder(Path(folder)) as scratch:
             write_csv(scratch / "public" / "synthetic.csv", self._text, self.model.separator)
             if (tables := self.model.noisy_tables) is not None:
@@ -80,21 +85,19 @@ class Release:
             self.model.save(scratch / "public" / "model.npz")
             write_ledger(scratch / "public", self._record)
             write_atomically(scratch / "public" / "README.md", readme(self.model, self._record))
-            (private := scratch / "private").mkdir(mode=0o700)
-            self._case.save(private)
-            write_atomically(
-                private / "tables" / _QUESTION, json.dumps(self._question.parameters())
-            )
-        if not report:
-            return
-        advice = f"`privtab report {folder}` finishes the report, and spends no budget"
-        announce(f"{Path(folder, 'public')} is complete. If this stops now, {advice}.")
+        advice = "`privtab assess` can check it against the real table"
         try:
-            finish_report(Path(folder))
-        except (PrivtabError, OSError) as error:
-            raise PrivtabError(
-                f"{Path(folder, 'public')} is complete, but its report failed: {error}\n{advice}."
-            ) from None
+            with new_folder(private, private=True) as scratch:
+                self._case.save(scratch)
+                question = json.dumps(self._question.parameters())
+                write_atomically(scratch / "tables" / _QUESTION, question)
+            advice = f"`privtab report {shlex.quote(str(folder))}` finishes the report"
+            if report:
+                announce(f"{public} is complete. If this stops now, {advice}.")
+                finish_report(Path(folder))
+        except BaseException as error:
+            error.add_note(f"{public} is complete, but has no report. {advice}, at no cost.")
+            raise
 
     @property
     def _record(self) -> dict[str, Any]:
@@ -113,9 +116,10 @@ def finish_report(folder: Path) -> Path:
 
 @versioned(3)
 def release(
-    table: pd.DataFrame | TextTable,
+    table: TableLike,
     *,
     epsilon: float,
+    one_row_each: bool = False,
     delta: float = 1e-9,
     schema: SchemaLike = None,
     target: str | None = None,
@@ -127,19 +131,26 @@ def release(
     control: float = 0.1,
     person: str | None = None,
     max_rows: int | None = None,
-    previous: Iterable[str | PathLike[str]] = (),
+    dataset: str | None = None,
+    previous: Paths = (),
+    header_row: int | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
     decimal: str | None = None,
     dates: str | None = None,
     seed: int | None = None,
     device: str = "cpu",
 ) -> Release:
-    """Make a synthetic table that is (epsilon, delta)-private for one row, or for one `person`.
+    """Make a synthetic table that is (epsilon, delta)-private for one person.
 
-    It sets the control rows aside, and fits the synthesizer `method` to the rest.
+    It sets the control rows aside, and fits the synthesizer `method` to the rest. The
+    budget is entered in the journal before any noise is drawn.
 
     Args:
-        table: The private rows.
+        table: The path of the private file, or a DataFrame. Prefer the path: a DataFrame's names
+            and dtypes are taken as public, and pandas may have inferred them from single rows.
         epsilon: The whole budget.
+        one_row_each: States that each row is a different person. Give this or `person`.
         delta: The allowance beyond the bound. Keep it well below one over the rows.
         schema: A `TableSchema`, the path of one, or a mapping to `Quantity` and `Categories`.
             Whatever it states is taken as public.
@@ -155,7 +166,13 @@ def release(
             is then for a person added or removed. The column is left empty.
         max_rows: With `person`, the most rows to keep of each, chosen at random. The noise is so
             many times larger, and the release describes the kept rows.
-        previous: The ledger files of earlier releases of the same people.
+        dataset: What the journal calls these people. By default it knows a file by its path, and
+            a DataFrame by its column names.
+        previous: The ledger files of releases of the same people that were made elsewhere.
+        header_row: The file's row of column names, or 0 if it has none. The names are published,
+            so it is needed unless the format or a schema gives them all.
+        encoding: The file's, such as "cp932". It is needed unless that is Unicode.
+        sheet: That of a workbook.
         decimal: The decimal mark, "." or ",", where the cells leave it open.
         dates: "dmy" or "mdy", where the cells leave it open.
         seed: With one, this is an experiment that has no guarantee.
@@ -163,7 +180,7 @@ def release(
 
     Example:
         >>> table = pd.DataFrame({"ward": ["east", "west"] * 500})
-        >>> made = release(table, epsilon=4, rows=100)
+        >>> made = release(table, epsilon=4, one_row_each=True, rows=100)
         >>> sorted(made.synthetic["ward"].unique()), round(made.ledger.epsilon, 6)
         (['east', 'west'], 4.0)
     """
@@ -172,15 +189,32 @@ def release(
     keep = kept_for([method], keep)
     if device != "auto" and device.partition(":")[0] not in ("cpu", "cuda"):
         raise PrivtabError(f"Device {device!r} is not available. Use 'auto', 'cpu' or 'cuda'.")
-    cap = Cap.asked(person, max_rows)
+    cap = Cap.asked(person, max_rows, one_row_each)
+    if not (cap or one_row_each is True):
+        raise PrivtabError(
+            "State whom a row stands for: one_row_each=True if each row is a different person, or "
+            "person= and max_rows= if one can have several."
+        )
     if not 0 <= control <= 0.5:
         raise PrivtabError(f"control must be from 0 to 0.5, not {control}.")
     check_rows(rows)
-    spent = read_spent([previous] if isinstance(previous, str | PathLike) else previous)
+    spent = read_spent(previous)
     question = Question.asked(target, sensitive, keys)
     schema = stated(schema, decimal, dates)
-    prepared = Preparation.of(table, schema, question, control, seed, cap, keep)
-    model = prepared.fit(method, epsilon, delta, seed, device)
+    layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
+    if isinstance(table, str | PathLike):
+        table = read_text_table(table, layout, confirming=True)
+        for note in table.notes:
+            announce(f"{table.source}: {note}")
+    whole = Table.of(table)
+    require_stated(whole.text, layout, names_given(schema, target, person, sensitive, keys, *keep))
+    holding = stated_holding(whole.text, layout, dataset, one_row_each)
+    whole = replace(whole, holding=replace(holding, path=whole.holding.path))
+    prepared = Preparation.of(whole, schema, question, control, seed, cap, keep)
+    if seed is None:
+        journal.bring_in(whole.holding, spent)
+    with journal.telling_the_cost():
+        model = prepared.fit(method, epsilon, delta, seed, device)
     text = synthetic = model.sample(rows, seed=seed)
     record = ledger_record(model.ledger, new_id(), spent) | {
         "method": method,
@@ -195,6 +229,12 @@ def release(
     about = {**case.about, "synthetic_file": "public/synthetic.csv"}
     case = replace(case, ledger=record, notes=(*case.notes, *_unlearned(model, case)), about=about)
     return Release(synthetic, model, text, case, question)
+
+
+def names_given(schema: TableSchema, *arguments: str | Sequence[str] | None) -> set[str]:
+    """The column names that the holder has written out. A draft's came from the file."""
+    lists = ([each] if isinstance(each, str) else each or () for each in arguments)
+    return {*public_part(schema).columns}.union(*lists, *(rule.columns for rule in schema.rules))
 
 
 def check_rows(rows: int | None) -> None:

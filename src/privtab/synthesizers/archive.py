@@ -16,10 +16,12 @@ from privtab.common.errors import PrivtabError
 from privtab.common.files import replacing
 from privtab.common.versions import settings_of
 
-FORMAT = 2  # format 1 described columns otherwise; see migration.py
+FORMAT = 3  # formats 1 and 2 described columns otherwise; see migration.py
 FilePath = str | PathLike[str]
 Arrays = dict[str, NDArray[Any]]
-_FAULTS = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError
+_FAULTS: tuple[type[Exception], ...] = ValueError, LookupError, TypeError, AttributeError
+_FAULTS += ArithmeticError, RuntimeError, MemoryError  # the last from a shape that was made up
+_MOST_PACKING = 200  # we compress nothing, and a model that is zipped again shrinks far less
 
 
 def portable_settings(model: Any, without: str = "") -> dict[str, Any]:
@@ -37,7 +39,11 @@ def write_archive(path: FilePath, kind: str, header: Mapping[str, Any], arrays: 
 def read_archive(path: FilePath, kind: str, *other_kinds: str) -> tuple[dict[str, Any], Arrays]:
     with open(path, "rb") as file:
         try:
-            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+            members = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            unpacked = sum(each.file_size for each in members.zip.infolist())
+            if unpacked > _MOST_PACKING * Path(path).stat().st_size:
+                raise ValueError(f"it would unpack to {unpacked:,} bytes")
+            arrays = dict(members)
             header = json.loads(arrays.pop("header").tobytes())
             version, found = int(header["format"]), header["kind"]
         except (*_FAULTS, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:

@@ -1,0 +1,46 @@
+"""What surrounds a command that spends a budget, whose result cannot be had a second time."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import Any, TextIO
+
+
+@contextmanager
+def spending() -> Iterator[None]:
+    """A message that cannot be shown loses no release, and a failure says what it has cost."""
+    from privtab.privacy.journal import telling_the_cost
+
+    out, err = (stream and _Unfailing(stream) for stream in (sys.stdout, sys.stderr))
+    with redirect_stdout(out), redirect_stderr(err), telling_the_cost():  # type: ignore[type-var]
+        yield
+
+
+def print_total(record: Mapping[str, Any]) -> None:
+    """Say what a release's ledger `record` adds up to, if that is more than its own budget."""
+    earlier, total = len(record["previous"]), record["total"]["epsilon"]
+    if earlier or record["invariant"]:
+        start = f"With {earlier} earlier, the" if earlier else "The"
+        print(f"{start} total epsilon is {total:g}. It is to {record['total_neighbours']}.")
+
+
+def discard(stream: TextIO) -> None:
+    """Send the rest of a broken `stream` nowhere, so that Python's last flush of it passes."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+class _Unfailing:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except OSError:
+            discard(self._stream)
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -1,0 +1,66 @@
+"""What several releases of the same people cost together, for each change that they hide.
+
+A release is a `Spent`: its `id`, `epsilon` and `delta`, its unit as `person` and `invariant`, and
+in words its `neighbours` and what is `outside` its guarantee.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from privtab.privacy.ledger import BudgetLedger
+from privtab.privacy.ledger_unit import change
+
+Spent = dict[str, Any]
+_EXACT = (None, "total", "table")  # each keeps exact all that the one before it does
+_LARGEST_POWER = 700  # of e, in floating point
+
+
+def spent_by(ledger: BudgetLedger) -> Spent:
+    stored = ledger.to_dict() | {"id": ledger.id, "outside": list(ledger.outside)}
+    keys = "id", "epsilon", "delta", "person", "invariant", "neighbours", "outside"
+    return {key: stored[key] for key in keys}
+
+
+def total_of(releases: Sequence[Spent]) -> dict[str, float]:
+    """The cost of a change that all the releases hide: a move, if one of them has an invariant."""
+    return _cost(releases, moved=any(each["invariant"] for each in releases))
+
+
+def totals_of(releases: Sequence[Spent]) -> dict[str, Any]:
+    """`total`, the change that it is for, and the `totals` of each release's own kind of change."""
+    people = list(dict.fromkeys(each["person"] for each in releases))
+    exact = max((each["invariant"] for each in releases), key=_EXACT.index)
+    kinds = dict.fromkeys((each["person"], each["invariant"]) for each in releases)
+    found = {
+        "total": total_of(releases),
+        "total_neighbours": change(None if people[1:] else people[0], exact),
+        "totals": [_total_for(releases, *kind) for kind in kinds],
+    }
+    if len(kinds) == 1:
+        return found
+    where = ", where a person has one row" if people[1:] else ""
+    warning = (
+        "Warning: the releases in the total protect different units "
+        f"({'; '.join(change(*kind) for kind in kinds)}). The total holds only for a change that "
+        f"each of them hides: to {found['total_neighbours']}{where}."
+    )
+    return found | {"total_warning": warning}
+
+
+def _total_for(releases: Sequence[Spent], person: str | None, exact: str | None) -> dict[str, Any]:
+    """Of the releases that hide this change. The others, `not_hidden_by`, set no limit on it."""
+    allowed = _EXACT[: _EXACT.index(exact) + 1]
+    hiding = [x for x in releases if x["person"] == person and x["invariant"] in allowed]
+    kind = {"neighbours": change(person, exact), "person": person, "invariant": exact}
+    return kind | _cost(hiding, bool(exact)) | {"not_hidden_by": len(releases) - len(hiding)}
+
+
+def _cost(releases: Sequence[Spent], moved: bool) -> dict[str, float]:
+    """A move is a removal and an addition, so each release pays as for a group of two."""
+    deltas = (
+        each["delta"] * (1 + moved * math.exp(min(each["epsilon"], _LARGEST_POWER)))
+        for each in releases
+    )
+    epsilon = math.fsum(each["epsilon"] for each in releases)
+    return {"epsilon": epsilon * (1 + moved), "delta": min(1.0, math.fsum(deltas))}
