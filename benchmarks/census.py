@@ -12,8 +12,9 @@ from _timing import median_seconds
 from scipy.optimize import minimize
 
 from privtab.census import Japan, PrivateCounts, project
-from privtab.privacy import discrete_gaussian, discrete_laplace
+from privtab.privacy import discrete_gaussian, discrete_laplace, journal
 
+journal.PRACTICE.set()
 rng = np.random.default_rng(0)
 
 

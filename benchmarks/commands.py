@@ -10,6 +10,8 @@ import numpy as np
 
 from privtab.data import load_adult
 
+STATED = "--one-row-each", "--header-row", "1"
+
 
 def measure(*arguments):
     started = time.perf_counter()
@@ -24,6 +26,7 @@ adult, rng = load_adult(), np.random.default_rng(0)
 print(f"privtab --help: {min(measure('--help')[0] for _ in range(5)):.2f} s")
 with tempfile.TemporaryDirectory() as folder:
     os.chdir(folder)
+    os.environ["PRIVTAB_JOURNAL"] = os.path.join(folder, "journal")
     found = {}
     for rows in (50_000, 100_000, 1_000_000):
         for name, size in {"real": rows, "holdout": rows // 10}.items():
@@ -32,7 +35,9 @@ with tempfile.TemporaryDirectory() as folder:
                 f"{name}.csv", index=False
             )
         made = f"r{rows}/public/synthetic.csv"
-        found["release", rows] = measure("release", "real.csv", "--epsilon", "2", "-o", f"r{rows}")
+        found["release", rows] = measure(
+            "release", "real.csv", "--epsilon", "2", *STATED, "-o", f"r{rows}"
+        )
         found["assess", rows] = measure(
             "assess", "real.csv", made, "--holdout", "holdout.csv", "-o", f"a{rows}"
         )

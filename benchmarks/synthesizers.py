@@ -18,10 +18,12 @@ from privtab import PrivtabError
 from privtab.common.methods import METHODS
 from privtab.data import Categories, Quantity, load_nist, nist_schema
 from privtab.data.table_schema import TableSchema
+from privtab.privacy import journal
 from privtab.steward import release
 from privtab.synthesizers.table_model import method_named
 from privtab.utility import k_marginal
 
+journal.PRACTICE.set()
 # Of the AIMs on PyPI, dpmm's keeps the paper's estimator, warm start and junction-tree size limit.
 AIM = Peer("aim", "dpmm==0.1.9")
 BUDGET = {"epsilon": 1.0, "delta": 1e-9}
@@ -36,7 +38,7 @@ def clocks():
 
 def ours(table, schema):
     started = clocks()
-    made = release(table, **BUDGET, schema=schema, control=0, rows=len(table))
+    made = release(table, one_row_each=True, **BUDGET, schema=schema, control=0, rows=len(table))
     return *(clocks() - started), k_marginal(table, made.synthetic)
 
 

@@ -7,9 +7,26 @@ import pytest
 from hypothesis import settings
 
 from privtab.data import Categories, Quantity
+from privtab.privacy import journal
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def journal_of_shared_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(journal.FOLDER, str(tmp_path_factory.mktemp("journal")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def journal_folder(tmp_path_factory, monkeypatch):
+    """Each test starts with an empty journal, and none touches the user's."""
+    folder = tmp_path_factory.mktemp("journal")
+    monkeypatch.setenv(journal.FOLDER, str(folder))
+    journal.PRACTICE.clear()
+    return folder
 
 
 @pytest.fixture

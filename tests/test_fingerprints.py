@@ -47,7 +47,9 @@ MEASURES = {
     )["cell error"],
     headline: lambda t: headline(Case(t[:900], t[600:1500], t[2000:]), Question()).values(),
     attack_table: lambda t: attack_table(t[:900], t[600:1500], t[2000:])["value"].dropna(),
-    release: lambda t: fingerprint(release(t, epsilon=4, method="MST", rows=100, seed=0).synthetic),
+    release: lambda t: fingerprint(
+        release(t, one_row_each=True, epsilon=4, method="MST", rows=100, seed=0).synthetic
+    ),
     fidelity: lambda t: [10 * each for each in fidelity(t[:100], t[100:200]).values()],
     audit: lambda _: vars(audit(epsilon=4, canaries=500, guesses=100, steps=5, seed=0)).values(),
     membership_game: lambda t: (

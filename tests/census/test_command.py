@@ -8,7 +8,7 @@ from privtab.census import PrivateCounts, tabulate
 from privtab.cli import main
 
 CELLS = "pref,city,sex,n\n01,01101,f,30\n01,01101,m,20\n01,01102,f,5\n13,13101,m,1200\n"
-COMMAND = "counts in.csv --levels pref city --by sex -o out --epsilon 5000"
+COMMAND = "counts in.csv --levels pref city --by sex -o out --epsilon 5000 --one-row-each"
 PUBLIC = "--geography areas.csv --categories kinds.csv"
 
 

@@ -17,6 +17,7 @@ from privtab.privacy.curator import Curator
 
 PEOPLE = "city,town,sex,job\n" + "01,0101,f,=1+1\n" * 30 + "01,0102,m,#N/A\n" * 4
 COMMAND = "counts in.csv --levels city town --by sex job --geography towns.csv --categories k.csv"
+COMMAND += " --one-row-each"
 
 
 @pytest.fixture(autouse=True)

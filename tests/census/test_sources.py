@@ -99,7 +99,7 @@ def test_the_command_takes_a_table_as_downloaded(tmp_path, monkeypatch, capsys, 
     Path("download").write_bytes(content)
 
     def run(flags):
-        return main(f"counts download --epsilon 5000 {flags}".split())
+        return main(f"counts download --epsilon 5000 --encoding cp932 {flags}".split())
 
     def outside(folder):
         return " ".join(json.loads(Path(folder, "ledger.json").read_bytes())["outside"])

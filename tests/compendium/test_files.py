@@ -24,7 +24,8 @@ def hold(event, arguments):
         time.sleep(600)
 
 sys.addaudithook(hold)
-main("counts people.csv --levels town --by sex --epsilon 1 --domain-is-public -o out".split())
+flags = "--levels town --by sex --epsilon 1 --domain-is-public --one-row-each -o out"
+main(["counts", "people.csv", *flags.split()])
 """
 
 

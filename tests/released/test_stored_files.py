@@ -1,4 +1,4 @@
-"""Files that a release wrote open whole. Each in `v1/` was written by the first release."""
+"""Files that a release wrote open whole. Each in `vN/` was written by release N itself."""
 
 import json
 import shutil
@@ -12,10 +12,11 @@ from privtab import synthesizers
 from privtab.compendium.records import Record
 from privtab.data import Categories, Quantity
 from privtab.privacy import BudgetLedger
+from privtab.privacy.ledger_file import current_record, read_spent
 from privtab.report import Case, Question, gather, sections
 from privtab.steward import TableModel, TableSchema, release
 
-V1 = Path(__file__).with_name("v1")
+V1, V2 = map(Path(__file__).with_name, ("v1", "v2"))
 PEOPLE = pd.read_csv(V1 / "people.csv")
 SCHEMA = {
     "age": Quantity(0, 110),
@@ -24,8 +25,8 @@ SCHEMA = {
 }
 
 
-def stored(name):
-    return json.loads((V1 / name).read_bytes())
+def stored(name, folder=V1):
+    return json.loads((folder / name).read_bytes())
 
 
 @pytest.mark.parametrize("name", ["PrivateDiffusion", "PrivateGAN", "MST", "AIM", "TabDDPM"])
@@ -62,10 +63,45 @@ def test_a_checkpoint_resumes_and_pays_nothing_again(tmp_path):
             np.testing.assert_allclose(now[name], unbroken[name], atol=1e-4)
 
 
+def test_a_model_with_rules_and_dates_gives_the_rows_that_it_gave_then(tmp_path):
+    model, record = TableModel.load(V2 / "model.npz"), stored("ledger.json", V2)
+    assert model.ledger == BudgetLedger.from_dict(record) and model.ledger.person == "patient"
+    assert {name: str(each) for name, each in model.fields.items()} == record["columns"]
+    options = {"dtype": str, "keep_default_na": False}
+    tables = pd.read_csv(V2 / "noisy_tables.csv", **options)
+    model.save(tmp_path / "again.npz")
+    for each in (model, TableModel.load(tmp_path / "again.npz")):
+        assert each.sample(40, seed=0).to_csv(index=False) == (V2 / "model.csv").read_text("utf-8")
+        pd.testing.assert_frame_equal(each.noisy_tables.astype(str), tables)
+
+
 def test_ledgers_still_add_up():
-    earlier = [V1 / "ledger.json", V1 / "counts-ledger.json"]
-    made = release(PEOPLE[["ill"]], epsilon=8, method="MST", previous=earlier)
-    assert made.total == pytest.approx({"epsilon": 40 + 1 + 8, "delta": 2e-9}, rel=1e-6, abs=0)
+    made = release(PEOPLE[["ill"]], one_row_each=True, epsilon=8, previous=V1 / "ledger.json")
+    assert made.total == pytest.approx({"epsilon": 40 + 8, "delta": 2e-9}, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("path", "units", "total"),
+    [
+        (V1 / "ledger.json", [(None, None)], 40),
+        (V1 / "counts-ledger.json", [(None, "total")], 2),
+        (V2 / "ledger.json", [("patient", None)], 40),
+        (V2 / "exact-table-ledger.json", [(None, "total"), ("patient", "table")], 4),
+    ],
+)
+def test_a_ledger_s_unit_is_migrated_from_its_words(path, units, total):
+    assert [(each["person"], each["invariant"]) for each in read_spent(path)] == units
+    before = json.loads(path.read_bytes())
+    now = current_record(before)
+    assert now["total"]["epsilon"] == pytest.approx(total)
+    assert all(now[key] == before[key] for key in ("id", "charges", "outside", "neighbours"))
+
+
+def test_a_schema_keeps_its_rules():
+    schema = TableSchema.read(V2 / "schema.yml")
+    assert schema.public and schema.columns["sex"].domain.values == ("f", "m")
+    assert len(schema.rules) == 4
+    assert schema.to_yaml().partition("columns:")[2] in (V2 / "schema.yml").read_text("utf-8")
 
 
 def test_a_schema_keeps_every_entry():

@@ -28,7 +28,15 @@ def publish(folder, name, text):
 
 
 def ours(file, folder, seed, epsilon):
-    made = release(read_text_table(file), epsilon=epsilon, control=0, rows=100, seed=seed)
+    made = release(
+        read_text_table(file),
+        one_row_each=True,
+        header_row=1,
+        epsilon=epsilon,
+        control=0,
+        rows=100,
+        seed=seed,
+    )
     made.write(folder, report=False)
 
 
@@ -67,7 +75,9 @@ def test_bounds_read_from_the_rows_show_in_the_model(tmp_path):
     found = []
     for rows in (TABLE, pd.concat([TABLE, pd.DataFrame([PERSON])])):
         schema = {"age": Quantity(0, int(rows["age"].max()))}
-        made = release(rows[["age"]], epsilon=1, schema=schema, control=0, seed=0)
+        made = release(
+            rows[["age"]], one_row_each=True, epsilon=1, schema=schema, control=0, seed=0
+        )
         made.write(folder := tmp_path / str(len(rows)), report=False)
         clues = Attacker(pd.DataFrame([PERSON]).astype(str)).clues(folder / "public")
         found.append(clues["model.npz: header columns age line high"])

@@ -133,7 +133,9 @@ def test_a_list_that_also_gives_unheld_categories_accuses_nobody():
 def test_what_a_ledger_declares_public_accuses_nobody():
     real = with_value(with_value(REAL, "job", "astronaut", 1), "age", 117, 1)[["job", "age"]]
     schema = {"job": Categories((*"abcdef", "astronaut")), "age": Quantity(0, 117)}
-    ledger = {"outside": release(real, epsilon=1, schema=schema, seed=0).ledger.outside}
+    ledger = {
+        "outside": release(real, one_row_each=True, epsilon=1, schema=schema, seed=0).ledger.outside
+    }
     made = with_value(with_value(FRESH, "job", "astronaut", 40), "age", 117, 40)
     assert len(leak_sentences(risk_of(Case(real, made)))) == 2
     assert not leak_sentences(risk_of(Case(real, made, ledger=ledger)))

@@ -19,6 +19,7 @@ from privtab.steward import TableModel, releasing
 
 pytestmark = pytest.mark.usefixtures("brief")
 HOSTILE = "<script>alert(1)</script> $x^$"
+STATED = ["--one-row-each", "--header-row", "3", "--encoding", "cp932"]
 
 
 @pytest.fixture
@@ -31,8 +32,8 @@ def file(people, tmp_path, monkeypatch):
     return "people.csv"
 
 
-def test_release_with_no_flag_but_epsilon(file, tmp_path, capsys):
-    assert main(["release", file, "--epsilon", "8"]) == 0
+def test_release_with_no_flag_but_epsilon_and_the_holder_s_statements(file, tmp_path, capsys):
+    assert main(["release", file, *STATED, "--epsilon", "8"]) == 0
     before, _, after = capsys.readouterr().out.partition("Fitting")
     assert all(fact in before for fact in ("taken as public", "cp932", "'年齢', 'weight (kg)'"))
     assert "weight (kg): number, like 1234,1" in after
@@ -68,7 +69,7 @@ def test_release_with_no_flag_but_epsilon(file, tmp_path, capsys):
     (private / "metrics.json").unlink()
     assert main(["report", "people-release"]) == 0
     assert before == {path: path.read_bytes() for path in before}
-    assert main(["release", file, "--epsilon", "8"]) == 1
+    assert main(["release", file, *STATED, "--epsilon", "8"]) == 1
     assert "`privtab report people-release`" in capsys.readouterr().err
 
 
@@ -81,7 +82,10 @@ def test_a_stopped_report_says_so_and_is_finished_at_no_cost(
 
     with monkeypatch.context() as broken:
         broken.setattr(releasing, "publish", fail)
-        assert main(["release", file, "--epsilon", "8", "--target", "state", "-o", "out"]) != 0
+        assert (
+            main(["release", file, *STATED, "--epsilon", "8", "--target", "state", "-o", "out"])
+            != 0
+        )
     said = capsys.readouterr().err
     assert "public is complete" in said and "`privtab report out`" in said
     before = {path: path.read_bytes() for path in (tmp_path / "out" / "public").iterdir()}
@@ -104,7 +108,7 @@ def test_the_public_folder_holds_no_secret_and_outlives_a_failed_report(
     monkeypatch.setattr(releasing, "publish", fail)
     counts = []
     for name in "abcdef":
-        assert main(["release", file, "--epsilon", "1", "--control", "0", "-o", name]) == 1
+        assert main(["release", file, *STATED, "--epsilon", "1", "--control", "0", "-o", name]) == 1
         assert "public is complete" in capsys.readouterr().err
         model = np.load(tmp_path / name / "public" / "model.npz")
         header = json.loads(model["header"].tobytes())
@@ -158,7 +162,7 @@ def test_kept_tables_are_published_with_their_noise(file, monkeypatch):
     monkeypatch.setattr("privtab.commands.tables._print_findings", lambda _: None)
     monkeypatch.setattr(releasing, "publish", lambda *_: None)
     flags = ["--keep", "state", "ill", HOSTILE, "--keep", "ill", "年齢", "-o", "out"]
-    assert main(["release", file, "--epsilon", "8", *flags]) == 0
+    assert main(["release", file, *STATED, "--epsilon", "8", *flags]) == 0
     options = {"sep": ";", "keep_default_na": False, "float_precision": "round_trip"}
     written = pd.read_csv("out/public/noisy_tables.csv", **options)
     measured = TableModel.load("out/public/model.npz").noisy_tables
@@ -178,7 +182,7 @@ from privtab.cli import main
 from privtab.commands import tables
 from privtab.steward import releasing
 releasing.publish = tables._print_findings = lambda *_: None  # the report has its own process
-assert main(["release", "{file}", "--epsilon", "8", "--rows", "9", "-o", "out"]) == 0
+assert main(["release", "{file}", *{STATED}, "--epsilon", "8", "--rows", "9", "-o", "out"]) == 0
 assert main(["sample", "out", "--rows", "9"]) == 0
 assert not {{"torch", "jax"}} & set(sys.modules)
 """
@@ -209,7 +213,7 @@ def test_schema_prints_a_draft_and_overwrites_nothing(file, tmp_path, capsys):
     assert "public: false" in capsys.readouterr().out
     assert (
         main(["schema", file, "-o", file])
-        == main(["release", file, "--epsilon", "1", "-o", file])
+        == main(["release", file, *STATED, "--epsilon", "1", "-o", file])
         == 1
     )
     assert (tmp_path / file).read_bytes() == before

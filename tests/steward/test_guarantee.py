@@ -125,6 +125,7 @@ def check_neighbours(
     watch("choose", 1, lambda a, b, sensitivity=1: np.abs(np.subtract(a, b)).max() <= sensitivity)
     watch("gradients", 1, lambda a, b: np.array_equal(a, np.delete(b, place, axis=0)))
     monkeypatch.setattr(releasing, "publish", lambda *_: None)
+    given |= {"one_row_each": True, "header_row": small.text.origin and 1}
     made = release(second, epsilon=8, control=0, method=method, seed=seed, **given)
     assert asked["count"] > 10 and asked["common"] > 3 and asked["gradients"] + asked["choose"]
 
@@ -210,9 +211,12 @@ def test_every_method_s_queries(method, monkeypatch, tmp_path):
 @pytest.mark.parametrize("kind", [LogLinear, PrivateDiffusion, MST])
 def test_a_release_and_a_synthesizer_alone_are_one_algorithm(kind, people, schema):
     table, schema = people[["age", "state"]], {"age": schema["age"]}
-    made = release(table, epsilon=2, schema=schema, method=kind.__name__, control=0, seed=0)
+    made = release(
+        table, one_row_each=True, epsilon=2, schema=schema, method=kind.__name__, control=0, seed=0
+    )
     alone = kind(epsilon=2, schema=schema).fit(table, seed=0)
-    assert made.ledger == alone.ledger
+    assert made.ledger.charges == alone.ledger.charges
+    assert made.ledger.outside[:-1] == alone.ledger.outside[:-1]  # the last has the stated unit
     pd.testing.assert_frame_equal(made.synthetic, alone.sample(seed=0))
 
 

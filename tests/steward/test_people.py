@@ -52,9 +52,9 @@ def test_the_command_releases_by_person(stays, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(releasing, "publish", lambda *_: None)
     monkeypatch.setattr("privtab.commands.tables._print_findings", lambda _: None)
     stays.to_csv("in.csv", index=False)
-    assert main("release in.csv --epsilon 50 -o rows".split()) == 0
+    assert main("release in.csv --epsilon 50 -o rows --one-row-each --header-row 1".split()) == 0
     assert "--person patient --max-rows K" in capsys.readouterr().out.partition("Fitting")[0]
-    flags = "--person patient --max-rows 2 --control 0 --previous rows/public/ledger.json"
+    flags = "--person patient --max-rows 2 --control 0 --header-row 1"
     assert main(f"release in.csv --epsilon 50 -o people {flags}".split()) == 0
     assert "repeats" not in capsys.readouterr().out
 
@@ -63,7 +63,7 @@ def test_the_command_releases_by_person(stays, tmp_path, monkeypatch, capsys):
     ledger = json.loads((tmp_path / "people/public/ledger.json").read_bytes())
     assert "one person" in ledger["neighbours"] and "At most 2 of" in ledger["outside"][-1]
     assert "schema" not in " ".join(ledger["outside"]) and "904" not in str(ledger["outside"])
-    assert "one row, not a person" in ledger["previous"][0]["outside"][-1]
+    assert "no person is in the data twice" in ledger["previous"][0]["outside"][-1]
     notes = json.loads((tmp_path / "people/private/tables/case.json").read_bytes())["notes"]
     assert notes[0].startswith("904 of 1,804 rows were dropped: 900 beyond --max-rows 2, from 300")
     assert "different units" in ledger["total_warning"] and ledger["total_warning"] in notes
@@ -105,17 +105,17 @@ def test_counts_by_person(stays, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     stays.to_csv("in.csv", index=False)
 
-    def run(name, flags=""):
+    def run(name, flags="--one-row-each"):
         command = f"counts in.csv --levels ward --domain-is-public --epsilon 5000 -o {name} {flags}"
         assert main(command.split()) == 0
-        return pd.read_csv(f"{name}/counts.csv")["count"][0], capsys.readouterr().err
+        return pd.read_csv(f"{name}/counts.csv")["count"][0], "".join(capsys.readouterr())
 
     total, said = run("rows")
     assert total == 1804 and "--person patient" in said
     total, said = run("two", "--person patient --max-rows 2 --previous rows/ledger.json")
     assert total == 900 and "904 of 1,804 rows were dropped" in said and "different units" in said
-    assert run("one", "--person patient --max-rows 1")[0] == 600
-    assert "units" not in run("3", "--person patient --max-rows 3 --previous one/ledger.json")[1]
+    assert run("a", "--person patient --max-rows 1 --dataset other")[0] == 600
+    assert "units" not in run("b", "--person patient --max-rows 3 --dataset other")[1]
 
 
 def test_an_exact_total_by_person_is_that_of_the_kept_rows(stays):

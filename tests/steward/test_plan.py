@@ -45,7 +45,9 @@ def threshold_of(made):
 )
 def test_a_full_schema_leaves_only_the_choice_of_tables_open(table, given):
     plan = plan_table(rows=ROWS, epsilons=[1], schema=LISTS, **given)[1] * (1 - given["control"])
-    one_way, crossed = scales_of(release(table, epsilon=1, schema=LISTS, seed=0, **given))
+    one_way, crossed = scales_of(
+        release(table, one_row_each=True, epsilon=1, schema=LISTS, seed=0, **given)
+    )
     assert plan[ONE_WAY] == pytest.approx(one_way.median(), rel=0.01)
     assert plan[LISTED] == pytest.approx(one_way.iloc[2] * np.sqrt(2 * np.log(12)), rel=0.01)
     if "keep" in given:
@@ -58,7 +60,7 @@ def test_a_full_schema_leaves_only_the_choice_of_tables_open(table, given):
 @pytest.mark.parametrize(("epsilon", "max_rows"), [(1, None), (8, 3)])
 def test_with_only_the_number_of_columns(table, epsilon, max_rows):
     table = table.assign(x=np.random.default_rng(1).normal(50, 9, ROWS).round(1))
-    given = {"person": "who"} if max_rows else {}
+    given = {"person": "who"} if max_rows else {"one_row_each": True}
     table = table.assign(who=np.arange(ROWS) // 2) if max_rows else table
     made = release(table, epsilon=epsilon, max_rows=max_rows, seed=0, **given)
     plan = plan_table(rows=ROWS, columns=table.shape[1], epsilons=[epsilon], max_rows=max_rows)
@@ -73,7 +75,7 @@ def test_a_category_of_the_smallest_size_is_published_half_of_the_time():
     sizes = {f"{kind}{k}": round(size * kind) for kind in (0.5, 1, 1.5) for k in range(40)}
     cells = np.repeat([f"v{name}" for name in sizes], list(sizes.values()))
     table = pd.DataFrame({"job": [*cells, *["common"] * (ROWS - len(cells))]})
-    shown = set(release(table, epsilon=1, seed=0).synthetic["job"])
+    shown = set(release(table, one_row_each=True, epsilon=1, seed=0).synthetic["job"])
     below, at, above = (sum(f"v{kind}{k}" in shown for k in range(40)) for kind in (0.5, 1, 1.5))
     assert below <= 1 and 12 <= at <= 28 and above >= 39
 
@@ -90,7 +92,7 @@ def test_rules_raise_the_threshold_as_they_do_in_a_release():
     start, length = np.random.default_rng(0).integers(100, size=(2, 3000))
     table = pd.DataFrame({"start": start, "end": start + length // 20, "ward": start // 40})
     schema = TableSchema.from_yaml("rules: [order: [start, end]]")
-    made = release(table, epsilon=1, schema=schema, control=0, seed=0)
+    made = release(table, one_row_each=True, epsilon=1, schema=schema, control=0, seed=0)
     plan = plan_table(rows=3000, columns=3, epsilons=[1], schema=schema, control=0)[1]
     assert plan[UNLISTED] == threshold_of(made)
     assert 2 / 3 < plan[ONE_WAY] / scales_of(made)[0].median() < 3 / 2

@@ -55,7 +55,7 @@ def clinic():
 
 @pytest.mark.parametrize("method", ["LogLinear", "PrivateDiffusion"])
 def test_each_column_is_described_as_it_is_drawn(clinic, method):
-    made = release(clinic, epsilon=4, method=method, seed=0, rows=20_000)
+    made = release(clinic, one_row_each=True, epsilon=4, method=method, seed=0, rows=20_000)
     page, drawn = page_of(made), made.synthetic
     rows = rows_of(page)
     assert list(rows) == ["job", "dose", "visit", "ward"]
@@ -78,7 +78,7 @@ def test_each_column_is_described_as_it_is_drawn(clinic, method):
 
 
 def test_links_are_those_of_the_noisy_tables(clinic):
-    made = release(clinic, epsilon=4, keep=[["job", "dose"]], seed=0)
+    made = release(clinic, one_row_each=True, epsilon=4, keep=[["job", "dose"]], seed=0)
     page, tables = page_of(made), made.model.noisy_tables
     crossed = tables[tables["column_2"] != ""]
     parts = (crossed[["table", f"column_{k}", f"value_{k}"]].to_numpy() for k in (1, 2, 3))
@@ -92,7 +92,7 @@ def test_links_are_those_of_the_noisy_tables(clinic):
 
 def test_the_guarantee_has_its_unit_and_its_total(clinic, tmp_path):
     table = clinic[["ward"]].assign(who=np.arange(ROWS) // 2)
-    write_ledger(tmp_path, release(table[["ward"]], epsilon=7.5)._record)
+    write_ledger(tmp_path, release(table[["ward"]], one_row_each=True, epsilon=7.5)._record)
     made = release(table, epsilon=1, person="who", max_rows=2, previous=[tmp_path / "ledger.json"])
     text = page_of(made).text
     for said in (
@@ -124,7 +124,7 @@ def test_rules_and_the_columns_that_they_compute():
         - determines: {from: ward, to: floor}
     """)
     table = pd.DataFrame(table | {"room": room, "drugs": drugs, "total": room + drugs})
-    page = page_of(release(table, epsilon=8, schema=schema, seed=0))
+    page = page_of(release(table, one_row_each=True, epsilon=8, schema=schema, seed=0))
     values = {name: row["Values"] for name, row in rows_of(page).items()}
     assert values["left"].startswith("came, plus a difference in days. From 0 to 4. 5 exact")
     assert (values["total"], values["floor"]) == ("The sum of room, drugs.", "Looked up from ward.")
@@ -139,7 +139,7 @@ def test_rules_and_the_columns_that_they_compute():
 def test_names_and_values_stay_text():
     table = pd.DataFrame({name: [name, "plain"] * 300 for name in HOSTILE})
     schema = {name: Categories((name, "plain")) for name in HOSTILE}
-    page = page_of(release(table, epsilon=8, schema=schema))
+    page = page_of(release(table, one_row_each=True, epsilon=8, schema=schema))
     assert not page(["a", "img", "script", "b"]) and len(page("h1")) == 1
     rows = rows_of(page)
     assert list(rows) == [name.replace("\n", "\\n") for name in HOSTILE]
@@ -158,7 +158,9 @@ def test_a_code_list_and_many_columns_stay_short():
     rng, codes = np.random.default_rng(0), tuple(f"C{each:04}" for each in range(3000))
     table = {f"question_{each}": rng.choice(["no", "yes"], 400) for each in range(40)}
     schema = dict.fromkeys(table, Categories(("no", "yes"))) | {"code": Categories(codes)}
-    made = release(pd.DataFrame(table | {"code": codes[:400]}), epsilon=8, schema=schema)
+    made = release(
+        pd.DataFrame(table | {"code": codes[:400]}), one_row_each=True, epsilon=8, schema=schema
+    )
     lines = readme(made.model, made._record).splitlines()
     assert len(lines) < 41 + 110 and max(map(len, lines)) < 700
     assert re.fullmatch(

@@ -28,7 +28,9 @@ def folder(tmp_path, monkeypatch):
 def test_rows_are_written_like_the_release_s_own(monkeypatch, capsysbinary):
     Path("in.csv").write_text("名前;sum\n" + "東京;=1+1\n" * 500, "utf-8")
     monkeypatch.setattr(releasing, "publish", lambda *_: None)
-    release(read_text_table("in.csv"), epsilon=50, rows=7, seed=0).write("out")
+    release(
+        read_text_table("in.csv"), one_row_each=True, header_row=1, epsilon=50, rows=7, seed=0
+    ).write("out")
     expected = ("\ufeff名前;sum\r\n" + "東京;'=1+1\r\n" * 7).encode()
     assert Path("out/public/synthetic.csv").read_bytes() == expected
     for model in ("out", "out/public", "out/public/model.npz"):

@@ -32,7 +32,9 @@ def moments(days, rng):
 
 def released(values, name="x", epsilon=1, **options):
     """One column at epsilon 1 has about the budget that each of four has at epsilon 2."""
-    return release(pd.DataFrame({name: values}), epsilon=epsilon, seed=0, **options).synthetic[name]
+    return release(
+        pd.DataFrame({name: values}), one_row_each=True, epsilon=epsilon, seed=0, **options
+    ).synthetic[name]
 
 
 def sometimes(rng, share, code, values):
@@ -71,7 +73,9 @@ def test_a_pandas_category_of_integers_keeps_its_codes(rng):
     ("name", "low", "high"), [("price", 20_000_000, 90_000_000), ("phone_minutes", 0, 3000)]
 )
 def test_amounts_are_not_taken_for_identifiers(name, low, high, rng):
-    made = release(pd.DataFrame({name: rng.integers(low, high, ROWS)}), epsilon=1, seed=0)
+    made = release(
+        pd.DataFrame({name: rng.integers(low, high, ROWS)}), one_row_each=True, epsilon=1, seed=0
+    )
     assert made.synthetic[name].mean() == pytest.approx((low + high) / 2, rel=0.03)
     assert made.synthetic[name].between(low, high).mean() > 0.98 and not made.notes
 
@@ -88,7 +92,7 @@ def test_a_code_among_numbers_stays_exact(code, share, rng):
 @pytest.mark.parametrize("code", ["9999-12-31", "45123"])
 def test_a_code_among_dates_stays_exact(code, days, rng):
     real = pd.DataFrame({"x": sometimes(rng, 0.3, code, days.dt.strftime("%Y-%m-%d"))})
-    made = release(real, epsilon=1, seed=0)
+    made = release(real, one_row_each=True, epsilon=1, seed=0)
     cells = made.synthetic["x"]
     assert (cells == code).mean() == pytest.approx(0.3, abs=0.02)
     assert pd.to_datetime(cells[cells != code]).between("2022-12-20", "2025-01-10").mean() > 0.99
@@ -100,7 +104,9 @@ def test_a_code_among_dates_stays_exact(code, days, rng):
 def test_a_heavy_tail_keeps_its_mean_or_is_named(schema, seed):
     rng = np.random.default_rng(seed)
     real = np.where(rng.random(ROWS) < 0.88, 0, rng.lognormal(8, 1.8, ROWS).round()).astype(int)
-    made = release(pd.DataFrame({"x": real}), epsilon=1, schema=schema, seed=seed)
+    made = release(
+        pd.DataFrame({"x": real}), one_row_each=True, epsilon=1, schema=schema, seed=seed
+    )
     values = made.synthetic["x"]
     assert (values > 0).mean() == pytest.approx(0.12, abs=0.015)
     assert values[values > 0].median() == pytest.approx(np.exp(8), rel=0.25)
@@ -128,7 +134,9 @@ def test_a_rare_non_zero_part_survives_beside_other_columns(rng):
     rows = 40_000
     gain = np.where(rng.random(rows) < 0.92, 0, rng.lognormal(8.5, 0.7, rows).round()).astype(int)
     others = {f"c{each}": rng.choice(list("abc"), rows) for each in range(13)}
-    made = release(pd.DataFrame({"gain": gain} | others), epsilon=1, seed=0).synthetic["gain"]
+    made = release(
+        pd.DataFrame({"gain": gain} | others), one_row_each=True, epsilon=1, seed=0
+    ).synthetic["gain"]
     assert (made > 0).mean() == pytest.approx(0.08, abs=0.015)
     assert made.mean() == pytest.approx(gain.mean(), rel=0.25)
 
