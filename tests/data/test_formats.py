@@ -93,6 +93,11 @@ def test_a_comment_that_could_be_the_names_is_not_skipped(opened, content):
     assert len(opened(content, header_row=1).cells) == 2
 
 
+def test_the_header_of_a_series_is_no_title(opened):
+    content = pd.Series(["HIV", "flu"], ["Ann", "Bo"], name="dx").to_csv()
+    assert columns(opened(content)) == {"dx": ["HIV", "flu"]}
+
+
 def test_without_a_header_a_sheet_s_rows_must_be_alike(opened):
     with pytest.raises(PrivtabError, match="Row 4 has more cells"):
         opened(workbook([["Bo", 3]] * 3 + [["Ann", 4, "HIV"]] * 2), header_row=0)
@@ -111,7 +116,7 @@ def test_an_old_encoding_is_a_guess_until_it_is_stated(opened):
     content = b"name,age\n" + b"Bo,3\n" * 9999 + "Zoé,4\n".encode("cp1252")
     guessed, stated = opened(content), opened(content, encoding="Windows-1252")
     assert guessed.origin.encoding == stated.origin.encoding == "cp1252"
-    assert guessed.origin.encoding_guessed and "cp1252" in guessed.notes[0]
+    assert guessed.origin.encoding_guessed and "cp1252. If ['Zoé']" in guessed.notes[0]
     assert not stated.origin.encoding_guessed and not stated.notes
 
 

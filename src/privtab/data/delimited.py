@@ -102,9 +102,10 @@ def _shared_separator(text: str) -> str:
     text = re.sub('"[^"]*"', "x", text).replace("\r", "\n")
     used = [mark for mark in _SEPARATORS if mark in text]
     shared = [mark for mark in used if not re.search(rf"(?m)^(?! *$)[^{mark}\n]++$", text)]
-    if len(shared) > 1 or (used != [","] and used and not shared):
-        raise PrivtabError("The rows do not show one separator clearly. Give --separator.")
-    return shared[0] if shared else ","
+    if len(shared) > 1:
+        raise PrivtabError(f"Every row holds both of {shared[:2]}. Give --separator.")
+    # If none is shared, the rows differ in length, and the odd one is refused by its number.
+    return max(shared or used, key=text.count, default=",")
 
 
 def _top_lines(text: str, first: int) -> Iterator[tuple[int, str]]:

@@ -26,7 +26,7 @@ def find_header(grid: Grid, layout: Layout) -> tuple[int, list[str]]:
     cells = grid.cells
     if layout.header_row == 0:
         return 0, _numbered(grid)
-    first = layout.header_row or _first_row_of_names(cells[:SEARCHED_ROWS], grid.comments)
+    first = layout.header_row or _first_row_of_names(grid)
     lines = cells.loc[first : first + layout.header_rows - 1].to_numpy()
     if not lines[:1].any():
         raise PrivtabError(f"Row {first} is empty, so it cannot be the header.")
@@ -76,12 +76,17 @@ def require_one_header(grid: Grid, first: int, names: list[str], rows: pd.DataFr
         )
 
 
-def _first_row_of_names(top: pd.DataFrame, comments: frozenset[int]) -> int:
+def _first_row_of_names(grid: Grid) -> int:
     """The first row that is not a title, a comment or a label with its value."""
+    top = grid.cells[:SEARCHED_ROWS]
     rows = {number: [cell for cell in row if cell] for number, *row in top.itertuples()}
-    rows = {n: row for n, row in rows.items() if row and n not in comments}
+    rows = {n: row for n, row in rows.items() if row and n not in grid.comments}
     rows = {n: row for n, row in rows.items() if row[1:] or not row[0].startswith(COMMENT_MARKS)}
-    wide = [n for n, row in rows.items() if len(row) > 1 + row[0].endswith(":")]
+    # pandas heads a Series with `,name`, which is no title.
+    pairs = (
+        () if grid.lengths is None else top.index[(grid.lengths[top.index] == 2) & (top[0] == "")]
+    )
+    wide = [n for n, row in rows.items() if len(row) + (n in pairs) > 1 + row[0].endswith(":")]
     first: int | None = next(iter(wide or rows), None)
     if first is None or first > _MOST_TITLE_ROWS:
         raise PrivtabError("No header was found near the top. Give its row with --header-row.")

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 
 from privtab.common.errors import PrivtabError
@@ -52,9 +53,15 @@ def read_grid(path: Path, layout: Layout, most_rows: int = MOST_ROWS) -> Grid:
     """
     file = Packed(path)
     grid = _by_format(file, layout, most_rows)
-    note = f"Read as {grid.origin.encoding} (see --encoding)."
-    notes = (note, *grid.notes) if grid.origin.encoding_guessed else grid.notes
+    notes = (_guess_note(grid), *grid.notes) if grid.origin.encoding_guessed else grid.notes
     return replace(grid, origin=replace(grid.origin, member=file.member), notes=notes)
+
+
+def _guess_note(grid: Grid) -> str:
+    """Few people know an encoding's name, but anyone can see that a word is garbled."""
+    texts = chain(grid.names or (), *(grid.cells[key].cat.categories for key in grid.cells))
+    examples = [text[:30] for text in islice(filterfalse(str.isascii, texts), 3)]
+    return f"Read as {grid.origin.encoding}. If {examples} looks garbled, give another --encoding."
 
 
 def _by_format(file: Packed, layout: Layout, most_rows: int) -> Grid:
