@@ -1,35 +1,60 @@
-"""Describe the public surface: names, arguments, flags and notebook parameters.
+"""List what the user docs show: names, arguments, flags, pages' parameters and examples.
 
-`python tests/released/surface.py` prints it. Each release's copy is kept beside this file.
+`python tests/released/surface.py` prints it. Each release's copy is kept as `vN/shown.txt`.
 """
 
 import argparse
+import ast
 import dataclasses
 import importlib
 import inspect
-import json
+import re
+import shlex
 from pathlib import Path
 
 from privtab.cli import make_parser
 from privtab.compendium.parameters import read_parameters
 
 ROOT = Path(__file__).parents[2]
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("book/*.md"))]
+PAGES = sorted(set(ROOT.glob("notebooks/**/*.py")) - {ROOT / "notebooks/conftest.py"})
 PACKAGES = "census compendium data privacy report risk steward synthesizers utility".split()
 
 
-def describe():
-    return {"python": dict(python_names()), "flags": dict(flags()), "notebooks": dict(parameters())}
+def shown():
+    """A line for each thing: its kind, where it belongs, and then its parts."""
+    for name, given in python_names():
+        yield " ".join(["name", name, *(given or ())])
+    yield from (f"import {module} {name}" for module, name in sorted(set(imports())))
+    yield from flags()
+    for page in PAGES:
+        name = f"{page.parent.name}/{page.stem.lstrip('0123456789_')}"  # its number may change
+        yield " ".join(["page", name, *read_parameters(page)])
+    examples = (words for each in MANUAL for words in commands_in(each) if words[0] == "privtab")
+    yield from dict.fromkeys(f"example {shlex.join(words)}" for words in examples)
+
+
+def blocks_in(path, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", path.read_text("utf-8"), re.M | re.S)
+
+
+def commands_in(path):
+    lines = "".join(blocks_in(path, "bash")).replace("\\\n", " ").splitlines()
+    return list(filter(None, (shlex.split(line, comments=True) for line in lines)))
+
+
+def imports():
+    """A reader's downloaded notebook is a program too."""
+    programs = [text for each in MANUAL for text in blocks_in(each, "python")]
+    for text in programs + [each.read_text("utf-8") for each in PAGES]:
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("privtab"):
+                yield from ((node.module, each.name) for each in node.names)
 
 
 def arguments(function):
-    """Each public argument as [name, kind, default]. Only plain defaults are written out."""
-    found = []
-    for each in inspect.signature(function).parameters.values():
-        plain = isinstance(each.default, str | int | float | tuple | None)
-        default = "required" if each.default is each.empty else repr(each.default) if plain else ""
-        if not each.name.startswith("_") and each.name not in ("self", "cls"):
-            found.append([each.name, each.kind.name, default])
-    return found
+    names = inspect.signature(function).parameters
+    return [name for name in names if not name.startswith("_") and name not in ("self", "cls")]
 
 
 def python_names():
@@ -62,22 +87,9 @@ def flags():
     (commands,) = (a for a in make_parser()._actions if isinstance(a, argparse._SubParsersAction))
     for command, parser in commands.choices.items():
         for action in parser._actions:
-            for name in action.option_strings or [action.dest]:
-                facts = {"values": action.nargs, "required": action.required}
-                yield f"{command} {name}", facts | {"choices": list(action.choices or ())}
-
-
-def parameters():
-    for source in sorted(ROOT.glob("notebooks/**/*.py")):
-        if source.name != "conftest.py":
-            page = source.relative_to(ROOT / "notebooks").with_suffix("").as_posix()
-            for name, each in read_parameters(source).items():
-                yield f"{page} {name}", {"allowed": each.allowed, "example": each.paper}
+            for name in action.option_strings:
+                yield " ".join(["flag", f"{command}:{name}", *(action.choices or ())])
 
 
 if __name__ == "__main__":
-    parts = [
-        f' "{part}": {{\n' + ",\n".join(f'  "{k}": {json.dumps(v)}' for k, v in entries.items())
-        for part, entries in describe().items()
-    ]
-    print("{\n" + "\n },\n".join(parts) + "\n }\n}")
+    print(*shown(), sep="\n")

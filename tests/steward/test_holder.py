@@ -175,14 +175,14 @@ def test_a_closed_pipe_loses_no_release(monkeypatch):
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, OSError])
 @pytest.mark.parametrize(
-    ("writer", "file", "saved"),
+    ("writer", "name", "saved"),
     [
         ("numpy.savez", "out/public/model.npz", "Nothing was saved in out."),
         ("pandas.DataFrame.to_parquet", "out/private/tables/", "out/public is complete"),
     ],
 )
 def test_a_stopped_write_names_the_file_what_was_saved_and_the_cost(
-    failure, writer, file, saved, monkeypatch, capsys
+    failure, writer, name, saved, monkeypatch, capsys
 ):
     def fail(*given, **_):
         for path in (each for each in given if isinstance(each, Path)):
@@ -192,6 +192,6 @@ def test_a_stopped_write_names_the_file_what_was_saved_and_the_cost(
     monkeypatch.setattr(writer, fail)
     assert main([*RELEASE.split(), "--one-row-each", "--header-row", "1", "-o", "out"]) != 0
     said = capsys.readouterr().err
-    assert file in said and saved in said and "Epsilon 9 was spent" in said
+    assert name in said and saved in said and "Epsilon 9 was spent" in said
     assert "Errno" not in said and "fits are kept" not in said and ".privtab-" not in said
     assert Path("out/public/model.npz").exists() == ("complete" in saved)

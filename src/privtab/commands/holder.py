@@ -71,12 +71,10 @@ def settle(
 
 def _facts(table: "TextTable", names: Sequence[str]) -> list[str]:
     assert table.origin
-    lines = [f"The file: {'; '.join(table.origin.phrases())}"]
-    if table.origin.encoding_guessed:  # the names may be plain ASCII, and show nothing of it
-        texts = (text for _, cells in table.cells.items() for text in cells.cat.categories)
-        if sample := next((text for text in texts if not text.isascii()), None):
-            lines[0] += f" (in that encoding, one cell reads {sample[:40]!r})"
-    return [*lines, f"The column names: {', '.join(map(repr, names))}"]
+    return [
+        f"The file: {'; '.join(table.origin.phrases())}",
+        f"The column names: {', '.join(map(repr, names))}",
+    ]
 
 
 def _screen() -> TextIO | None:

@@ -1,0 +1,44 @@
+"""The examples in the README and the manual run with no terminal."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+from privtab import data
+from privtab.cli import main, make_parser
+from privtab.steward import releasing
+
+DOCS = runpy.run_path(str(Path(__file__).parents[1] / "released/surface.py"))
+SPENDING = [
+    words[1:]
+    for path in DOCS["MANUAL"]
+    for words in DOCS["commands_in"](path)
+    if words[:2] in (["privtab", "release"], ["privtab", "counts"])
+]
+
+
+def test_the_readme_fetches_a_table_and_releases_it(brief, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    part = data.load_adult()[:3000]
+    monkeypatch.setattr(data, "load_adult", lambda: part)
+    monkeypatch.setattr(releasing, "publish", lambda *_: None)
+    monkeypatch.setattr("privtab.commands.tables._print_findings", lambda _: 0)
+    for program, *words in DOCS["commands_in"](DOCS["MANUAL"][0]):
+        if program == "python":
+            exec(words[1], {})
+        elif program == "privtab" and words[0] in ("release", "sample", "counts", "budget"):
+            assert main([*words, *["--rows", "100"] * (words[0] == "sample")]) == 0
+    assert all(map(Path.exists, map(Path, ("out/public/synthetic.csv", "more.csv", "counts"))))
+    assert "Total: epsilon 3," in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("words", SPENDING, ids=" ".join)
+def test_an_example_states_all_that_a_terminal_would_ask(words):
+    options = make_parser().parse_args(words)
+    if words[0] == "release":
+        assert options.header_row is not None and (options.one_row_each or options.person)
+    elif options.levels:
+        assert options.one_row_each or options.person or options.count
+    else:
+        assert options.encoding, "a table of e-Stat is not in Unicode"
