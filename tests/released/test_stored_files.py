@@ -67,6 +67,7 @@ def test_a_model_with_rules_and_dates_gives_the_rows_that_it_gave_then(tmp_path)
     model, record = TableModel.load(V2 / "model.npz"), stored("ledger.json", V2)
     assert model.ledger == BudgetLedger.from_dict(record) and model.ledger.person == "patient"
     assert {name: str(each) for name, each in model.fields.items()} == record["columns"]
+    assert {x.purpose: x.threshold for x in model.ledger.charges}["common values"] == 21
     options = {"dtype": str, "keep_default_na": False}
     tables = pd.read_csv(V2 / "noisy_tables.csv", **options)
     model.save(tmp_path / "again.npz")

@@ -18,11 +18,12 @@ def spending() -> Iterator[None]:
 
 
 def print_total(record: Mapping[str, Any]) -> None:
-    """Say what a release's ledger `record` adds up to, if that is more than its own budget."""
+    """Say what a release's ledger `record` adds up to, if there are earlier ones."""
     earlier, total = len(record["previous"]), record["total"]["epsilon"]
-    if earlier or record["invariant"]:
-        start = f"With {earlier} earlier, the" if earlier else "The"
-        print(f"{start} total epsilon is {total:g}. It is to {record['total_neighbours']}.")
+    if earlier:
+        print(f"With {earlier} earlier, the total epsilon is {total:g}.")
+        if any(each["invariant"] for each in (record, *record["previous"])):
+            print(f"That is twice the budgets, as it is to {record['total_neighbours']}.")
 
 
 def discard(stream: TextIO) -> None:

@@ -28,6 +28,7 @@ class Account:
         self._spent: Any = 0.0  # one number, or one for each separate group of people
         self._costs: dict[str, float] = defaultdict(float)
         self._mechanisms: dict[str, list[str]] = defaultdict(list)
+        self.thresholds: dict[str, int] = {}  # by purpose, for the ledger
 
     @property
     def left(self) -> float:
@@ -64,7 +65,11 @@ class Account:
         epsilons = [*(round(each / digit) * digit for each in epsilons[:-1]), self._epsilon]
         deltas = [(self._delta or 0.0) + self._threshold_delta, *[0.0] * (len(totals) - 1)]
         lines = zip(self._costs, np.diff(epsilons, prepend=0).tolist(), deltas, strict=True)
-        return tuple(Charge(name, self._described(name), e, d) for name, e, d in lines if e or d)
+        return tuple(
+            Charge(name, self._described(name), e, d, self.thresholds.get(name))
+            for name, e, d in lines
+            if e or d
+        )
 
     def _described(self, purpose: str) -> str:
         used = self._mechanisms[purpose]

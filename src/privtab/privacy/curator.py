@@ -112,6 +112,7 @@ class Curator(Generic[Rows]):
         least = self.threshold(scale)
         mechanism = f"{self._named(scale)}, with a threshold of {least:,} rows"
         self._charge(purpose, mechanism, self._cost(scale))
+        self.account.thresholds.setdefault(purpose, least)
         exact = {key: count for key, count in query(self._rows).items() if count}
         noisy = self._noised(np.fromiter(exact.values(), np.int64), scale, self._randomness)
         kept = [(key, n) for key, n in zip(exact, noisy.tolist(), strict=True) if n >= least]

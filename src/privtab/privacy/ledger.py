@@ -25,12 +25,14 @@ class Charge:
         mechanism: The noise that was drawn for it.
         epsilon: What this step adds to the total epsilon of the steps before it.
         delta: What it adds to their delta.
+        threshold: The noisy count that a value had to reach, in the first query that had one.
     """
 
     purpose: str
     mechanism: str
     epsilon: float
     delta: float = 0.0
+    threshold: int | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class BudgetLedger:
         """The charges and their total, as a table to read."""
         total = Charge("total", self._label, self.epsilon, self.delta)
         table = pd.DataFrame(map(asdict, (*self.charges, total))).set_index("purpose")
-        return table.assign(delta=table["delta"].map("{:.2g}".format))
+        return table.drop(columns="threshold").assign(delta=table["delta"].map("{:.2g}".format))
 
     def to_dict(self) -> dict[str, Any]:
         """The ledger in its stored format, as plain values."""
@@ -83,7 +85,7 @@ class BudgetLedger:
         """The ledger whose `to_dict` gave `stored`, in this release or an earlier one."""
         if stored["format"] > FORMAT:
             raise PrivtabError(f"This ledger has format {stored['format']}: upgrade privtab.")
-        charges = tuple(Charge(**charge) for charge in stored["charges"])
+        charges = tuple(Charge(**_with_threshold(charge)) for charge in stored["charges"])
         stored = with_unit_fields(stored)
         unit = {key: stored[key] for key in ("neighbours", "person", "one_row_each", "invariant")}
         return cls(charges, tuple(stored["outside"]), stored["experiment"], **unit)
@@ -94,7 +96,7 @@ class BudgetLedger:
 
 
 def with_unit_fields(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Format 1 is migrated by reading its unit from its sentences. Nothing else may read them."""
+    """Format 1 is migrated by reading its unit from its sentences. Only a migration may do so."""
     words = {"neighbours": BudgetLedger.neighbours, "outside": [], "one_row_each": False, **stored}
     if "person" in words:
         return words
@@ -111,6 +113,12 @@ def with_unit_fields(stored: Mapping[str, Any]) -> dict[str, Any]:
         }
     except SyntaxError:
         raise ValueError("its person column is misquoted") from None
+
+
+def _with_threshold(charge: Mapping[str, Any]) -> dict[str, Any]:
+    """In format 1 it is in the mechanism's words."""
+    found = re.search(r"threshold of ([\d,]+) rows", charge["mechanism"])
+    return {"threshold": found and int(found[1].replace(",", "")), **charge}
 
 
 def check_budget(epsilon: float, delta: float | None) -> None:
