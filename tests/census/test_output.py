@@ -1,6 +1,7 @@
 """The folder that `counts` writes, and the property that it shows nothing but noisy answers."""
 
 import json
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -164,3 +165,18 @@ def test_large_measurements_are_held_in_less_memory_with_the_same_result(monkeyp
     compact.write("compact")
     for name in ("counts.csv", "measurements.csv"):
         assert Path("plain", name).read_bytes() == Path("compact", name).read_bytes()
+
+
+def test_a_workbook_is_spooled_where_a_kill_leaves_nothing(random_table, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    spooled, save = [], openpyxl.Workbook.save
+
+    def watched(book, path):
+        spooled.extend(each.parent.name for each in tmp_path.rglob("openpyxl.*"))
+        save(book, path)
+
+    monkeypatch.setattr(openpyxl.Workbook, "save", watched)
+    PrivateCounts(1).release(random_table(0), seed=0).write(tmp_path / "out", format="xlsx")
+    assert spooled and all(name.startswith(".privtab-") for name in spooled)
+    assert not list(tmp_path.rglob("openpyxl.*")) and tempfile.gettempdir() == str(temporary)

@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,11 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.census import Japan, RealTable, read_estat
+from privtab.census.estat import with_rests
 from privtab.census.japan import _prefecture_tables
 from privtab.census.published_figures import PREFECTURES, THOUSANDS_BY_AGE
 from privtab.cli import main
+from privtab.data.reader import text_table
 
 MIRROR = Path(os.environ.get("PRIVTAB_DATA", "absent"), "census", "jp2020")
 # Town 0010 has a suppressed subdivision, and two people beyond the one that is listed.
@@ -48,19 +51,44 @@ def table_3(areas=AREAS):
     return "\r\n".join(lines)
 
 
-def gis_table():
+def of_2015(level):
+    """A town with subdivisions was then level 2, and they were level 3."""
+    return {3: 2, 4: 3}.get(level, level)
+
+
+def table_3_of_2015():
+    own = ["総数（年齢） 1)", *BANDS, "100歳以上", "年齢「不詳」", "（再掲）85歳以上"]
+    sexes = [
+        cell for sex in ("総数（男女別）", "男", "女") for cell in (sex, *[""] * (len(own) - 1))
+    ]
+    names = ["市区町村コード", "町丁字コード", "地域識別番号", *own * 3]
+    lines = ["1,小地域集計", ",".join(["2,,,", *sexes]), ",".join(["3", *names])]
+    for code, level, count in AREAS:
+        counts = [times(count, weight * n) for weight in (3, 1, 2) for n in (22, *[1] * 22, 4)]
+        lines.append(",".join(map(str, [9, "01101", code.strip("-"), of_2015(level), *counts])))
+    return "\r\n".join(lines)
+
+
+def gis_table(numbered=int):
     wide = str.maketrans("0123456789", "０１２３４５６７８９")
     own = ["の総数、年齢「不詳」含む", *BANDS[:15], "15歳未満", "65歳以上", "75歳以上"]
     labels = [(sex + name).translate(wide) for sex in "男女" for name in own]
     lines = ["KEY_CODE,HYOSYO," + ",".join(f"T{n}" for n in range(38)), ",," + ",".join(labels)]
     for code, level, count in AREAS:
         counts = [times(count, weight * n) for weight in (1, 2) for n in (17, *[1] * 15, 3, 3, 1)]
-        lines.append(",".join(map(str, ["01101" + code.strip("-"), level, *counts])))
+        lines.append(",".join(map(str, ["01101" + code.strip("-"), numbered(level), *counts])))
     return "\r\n".join(lines)
 
 
 @pytest.mark.parametrize(
-    ("text", "oldest", "bands"), [(table_3(), "85+", 4), (gis_table(), "75+", 1)]
+    ("text", "oldest", "bands"),
+    [
+        (table_3(), "85+", 4),
+        (gis_table(), "75+", 1),
+        (table_3_of_2015(), "85+", 4),
+        (gis_table(of_2015), "75+", 1),
+    ],
+    ids=["table 3", "gis", "table 3 of 2015", "gis of 2015"],
 )
 @pytest.mark.parametrize("encoding", ["cp932", "utf-8-sig"])
 def test_suppressed_areas_and_total_rows_are_not_counted(tmp_path, text, oldest, bands, encoding):
@@ -71,6 +99,24 @@ def test_suppressed_areas_and_total_rows_are_not_counted(tmp_path, text, oldest,
     counts = table.counts.reshape(4, 2, -1)
     assert counts[:, 0, 0].tolist() == [2, 5, 5, 0] and counts[:, 1, -1].tolist() == [4, 10, 10, 0]
     assert counts[1, 0, -2] == 5 * bands
+
+
+def test_the_areas_do_not_depend_on_the_counts(tmp_path):
+    tables = []
+    for listed in (5, 7):
+        with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+            archive.writestr("t.csv", table_3([*AREAS[:2], ("001001", 4, listed), *AREAS[3:]]))
+        tables.append(read_estat(tmp_path / "t.zip"))
+    assert list(tables[0].hierarchy.codes[2]) == list(tables[1].hierarchy.codes[2])
+    assert tables[0].counts[0].any() and not tables[1].counts[0].any()
+
+
+def test_a_public_geography_gains_the_rest_of_each_town_that_it_divides():
+    areas = pd.DataFrame(
+        {"Municipality": "1", "town": list("aab"), "subdivision": ["a1", "a2", "b"]}
+    )
+    completed = with_rests(with_rests(text_table(areas, "areas")))
+    assert completed.cells["subdivision"].tolist() == ["a1", "a2", "b", "a+"]
 
 
 @pytest.mark.parametrize(

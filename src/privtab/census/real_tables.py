@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from privtab.census.estat import read_estat
+from privtab.census.estat import COLUMNS, estat_cells
 from privtab.census.table import CountTable
+from privtab.census.tabulation import tabulate_text
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
+from privtab.data.grids import Layout
 
 _FILES = {
     "Ehime": ("h03_38.csv", "bc286afe5555ebef35be44eae6cdfdb3d33224c3cbc2432ba622bdea3f10e023"),
@@ -45,7 +47,11 @@ def _load(name: str, folder: Path) -> CountTable:
         content = path.read_bytes()
         content = gzip.decompress(content) if path.suffix == ".gz" else content
         if hashlib.sha256(content).hexdigest() == sha256:
-            return read_estat(path, unknown_age=False)
+            # These counts are published, so they may decide which areas an experiment has.
+            cells, ages = estat_cells(path, Layout(), unknown_age=False, empty_rests=False)
+            return tabulate_text(
+                cells, COLUMNS, None, ages, domain_is_public=True, local_codes=False
+            )
     raise PrivtabError(
         f"The {name} table is not shipped. Download {stem} from https://www.e-stat.go.jp/ "
         f"(sha256 {sha256}), and save it in census/jp2020/ below the folder in PRIVTAB_DATA."

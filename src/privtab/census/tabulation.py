@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 from privtab.census.output import OWN_COLUMNS
+from privtab.census.public_lists import listed_values, refuse_private_rows, with_names
 from privtab.census.table import MOST_PEOPLE, Array, CappedTable, CountTable, Hierarchy
+from privtab.census.totals import refuse_totals
 from privtab.common.errors import PrivtabError
 from privtab.data.people import Cap
 from privtab.data.reader import TextTable, text_table
@@ -20,6 +22,11 @@ from privtab.data.repeats import repeat_warnings
 from privtab.privacy.randomness import Randomness
 
 MOST_CELLS = 300_000_000  # areas of all levels × categories; about 4 GiB of memory
+_PEOPLE = (
+    "--count needs the number of people in each cell, since the noise hides one of whatever is "
+    "counted. If a row is a person, leave out --count. For amounts, such as hours or pay, release "
+    "the rows with `privtab release`"
+)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, '.])\d{3}(\1\d{3})*")
 
 
@@ -35,6 +42,7 @@ def tabulate(
     local_codes: bool = False,
     person: str | None = None,
     max_rows: int | None = None,
+    not_a_total: Sequence[str] = (),
 ) -> CountTable:
     """Count people by area and category.
 
@@ -42,7 +50,7 @@ def tabulate(
         rows: A row per person, or a row per cell if `count` is given.
         levels: The columns of area codes, largest first.
         by: The columns of categories to count by.
-        count: The column of counts, if rows are cells.
+        count: The column that counts people, if rows are cells. It may not be an amount.
         geography: A public table with the `levels` columns and a row per smallest area.
         categories: The public list of values of each `by` column.
         domain_is_public: Take a list that is not given from `rows`, and declare it public.
@@ -51,6 +59,8 @@ def tabulate(
             the table then protects a person. A warning says how many rows were dropped.
         max_rows: With `person`, the most rows to count of each, chosen at random. A release's
             noise is so many times larger.
+        not_a_total: Categories or areas that equal the sum of their siblings by chance. Any other
+            such sum is refused as a total.
 
     Returns:
         The exact counts, empty cells included. They are still private.
@@ -61,10 +71,10 @@ def tabulate(
         [[1, 1], [1, 0]]
     """
     lists = {name: pd.Series(list(each), dtype=object) for name, each in (categories or {}).items()}
-    levels, by = ([each] if isinstance(each, str) else list(each) for each in (levels, by))
+    levels, by, honest = ([x] if isinstance(x, str) else list(x) for x in (levels, by, not_a_total))
     return tabulate_text(
         text_table(rows, "the table"),
-        Columns(levels, by, count, Cap.asked(person, max_rows)),
+        Columns(levels, by, count, Cap.asked(person, max_rows), honest),
         None if geography is None else text_table(geography, "the geography"),
         text_table(pd.DataFrame(lists), "the categories") if lists else None,
         domain_is_public=domain_is_public,
@@ -80,6 +90,7 @@ class Columns:
     by: Sequence[str]
     count: str | None
     cap: Cap | None = None
+    not_a_total: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         keys = [*self.levels, *self.by]
@@ -111,7 +122,12 @@ def tabulate_text(
 
     `tell` is given the notes for the rows' holder.
     """
-    _require(table, [*columns.levels, *columns.by, *filter(None, [columns.count])])
+    used = [*columns.levels, *columns.by, *filter(None, [columns.count])]
+    table = _required(table, used)
+    if geography:
+        refuse_private_rows(geography, "geography", columns.levels, table, used)
+    if categories:
+        refuse_private_rows(categories, "categories", columns.by, table, used)
     own = ["geography"] * (geography is None) + ["categories"] * bool(columns.by and not categories)
     if own and not domain_is_public:
         raise PrivtabError(
@@ -132,18 +148,21 @@ def tabulate_text(
         _refuse(table, found < 0, name, "is not among the public categories")
         places = places * len(values) + found
     counts = np.zeros(hierarchy.sizes[-1] * width, np.int32)
-    if cap := columns.cap:
-        people = cap.people(table)
-        places = places[cap.kept(people, Randomness(None).uniform(len(people)))]
-        tell(cap.note(people))
-    elif columns.count is None:
-        for warning in repeat_warnings(table.cells.drop(columns=[*columns.levels, *columns.by])):
-            tell(warning)
     if columns.count is None:
         np.add.at(counts, places, np.int32(1))
     else:
         _refuse_duplicates(table, places)
         counts[places] = _counts(table, columns.count)
+    whole = CountTable(hierarchy, lists, counts.reshape(-1, width))
+    refuse_totals(whole, places, table.source, columns.not_a_total)
+    if cap := columns.cap:
+        people = cap.people(table)
+        dropped = ~cap.kept(people, Randomness(None).uniform(len(people)))
+        np.subtract.at(counts, places[dropped], np.int32(1))
+        tell(cap.note(people))
+    elif columns.count is None:
+        for warning in repeat_warnings(table.cells.drop(columns=used)):
+            tell(warning)
     assumed = [
         f"The {name}: taken from the private file, and declared public with --domain-is-public."
         for name in own
@@ -160,7 +179,8 @@ def require_cells(hierarchy: Hierarchy, width: int) -> None:
         )
 
 
-def _require(table: TextTable, names: Sequence[str]) -> None:
+def _required(table: TextTable, names: Sequence[str]) -> TextTable:
+    table = with_names(table, names)
     for name in names:
         if name not in table.cells:
             raise PrivtabError(
@@ -171,6 +191,7 @@ def _require(table: TextTable, names: Sequence[str]) -> None:
                 f"{table.source}, row {empty.idxmax()}: {name!r} is missing. Fill it in, or remove "
                 "the row if it is a total."
             )
+    return table
 
 
 def _refuse(table: TextTable, faulty: Array, name: str, fault: str) -> None:
@@ -198,25 +219,8 @@ def _places(column: pd.Series, values: Sequence[str] | Array) -> Array:
     )
 
 
-def listed_values(categories: TextTable, name: str) -> list[str]:
-    """A column of values per variable, or two columns: the variable and a value."""
-    cells = categories.cells
-    if name in cells:
-        values = cells[name]
-    elif cells.shape[1] == 2:
-        values = cells.iloc[:, 1][cells.iloc[:, 0] == name]
-    else:
-        values = pd.Series()
-    if listed := [value for value in values.unique() if value]:
-        return listed
-    raise PrivtabError(
-        f"{categories.source} lists no categories of {name!r}. Give it a column named {name!r}, "
-        "with one category in each row."
-    )
-
-
 def hierarchy_of(table: TextTable, levels: Sequence[str], local_codes: bool) -> Hierarchy:
-    _require(table, levels)
+    table = _required(table, levels)
     areas = np.zeros(len(table.cells), np.int64)
     starts, codes = [], []
     for depth, name in enumerate(levels):
@@ -258,8 +262,8 @@ def _refuse_duplicates(table: TextTable, places: Array) -> None:
     if (repeated := pd.Index(places).duplicated()).any():
         rows = table.cells.index[places == places[repeated.argmax()]]
         raise PrivtabError(
-            f"{table.source}, row {rows[1]}: a duplicate of the cell in row {rows[0]}. Add them "
-            "up, or name with --by the column in which they differ."
+            f"{table.source}, row {rows[1]}: a duplicate of the cell in row {rows[0]}. "
+            f"{_PEOPLE}. If rows are cells, name with --by the column in which these two differ."
         )
 
 
@@ -268,7 +272,7 @@ def _counts(table: TextTable, name: str) -> Array:
     numbers = np.array([_number(text) for text in column.cat.categories])[column.cat.codes]
     _refuse(table, np.isnan(numbers), name, "is not a plain number")
     _refuse(table, numbers < 0, name, "is negative")
-    _refuse(table, numbers % 1 != 0, name, "is fractional, and must be a whole number")
+    _refuse(table, numbers % 1 != 0, name, f"is fractional. {_PEOPLE}")
     _refuse(table, numbers > MOST_PEOPLE, name, f"is over the limit of {MOST_PEOPLE:,}")
     return numbers
 

@@ -2,7 +2,9 @@
 
 import math
 import re
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain, product
 from pathlib import Path
 from typing import Any
@@ -48,15 +50,29 @@ def require_fit(hierarchy: Hierarchy, categories: Mapping[str, Sequence[str]]) -
 def write_workbook(
     path: Path, release: readme.Public, record: Mapping[str, Any], *, zeros: bool
 ) -> None:
-    book = Workbook(write_only=True)
-    _add_table(book.create_sheet("Counts"), release, release.by_level, "count", zeros)
-    if release.margins:
-        ends = list(map(Margins.bounds, release.margins, release.by_level))
-        for side, name in enumerate(("low", "high")):
-            tables = [each[side] for each in ends]
-            _add_table(book.create_sheet(name.title()), release, tables, name, zeros)
-    _add_notes(book.create_sheet("About"), release, record)
-    book.save(path)
+    with _temporary_files_in(path.parent):
+        book = Workbook(write_only=True)
+        _add_table(book.create_sheet("Counts"), release, release.by_level, "count", zeros)
+        if release.margins:
+            ends = list(map(Margins.bounds, release.margins, release.by_level))
+            for side, name in enumerate(("low", "high")):
+                tables = [each[side] for each in ends]
+                _add_table(book.create_sheet(name.title()), release, tables, name, zeros)
+        _add_notes(book.create_sheet("About"), release, record)
+        book.save(path)
+
+
+@contextmanager
+def _temporary_files_in(folder: Path) -> Iterator[None]:
+    """openpyxl spools each sheet to a temporary file, and takes no argument for its place.
+
+    In the system's folder it would outlive a kill. The output's scratch folder does not.
+    """
+    usual, tempfile.tempdir = tempfile.tempdir, str(folder)
+    try:
+        yield
+    finally:
+        tempfile.tempdir = usual
 
 
 def _add_table(
