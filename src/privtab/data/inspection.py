@@ -19,7 +19,7 @@ from privtab.data.number_format import NumberFormat, decimal_mark
 from privtab.data.reader import TextTable
 from privtab.data.rows import Rows, Table
 from privtab.data.schema import Categories
-from privtab.data.table_schema import Conventions, TableSchema
+from privtab.data.table_schema import Conventions, TableSchema, public_part
 from privtab.data.voting import FEW_VALUES, name_hint, usual_decimal, vote_field
 
 Key = TypeVar("Key", bound=Hashable)
@@ -45,12 +45,13 @@ class _ExactPoll:
 def inspect_fields(table: TextTable, schema: TableSchema) -> tuple[dict[str, Field], list[str]]:
     """Each column's field, and notes on close calls. An ambiguous column is refused."""
     require_named(table, schema)
-    rows, fields = sampled_rows(table), {}
+    rows, fields, drafted = sampled_rows(table), {}, schema.drafted
     for name in map(str, table.cells):
-        given = schema.columns.get(name)
+        given = None if name in drafted else schema.columns.get(name)
         field = exact_field(rows, name, given, schema.conventions, table.separator)
         fields[name] = field if given else _by_its_values(field, table.cells[name])
-    voted = {k: v for k, v in fields.items() if not schema.columns.get(k, Field("")).format}
+    used = public_part(schema).columns
+    voted = {k: v for k, v in fields.items() if not used.get(k, Field("")).format}
     try:
         return fields, list(_ambiguities(rows, voted, schema, table.separator))
     except PrivtabError as error:
@@ -73,7 +74,7 @@ def exact_field(
 
 
 def require_named(table: TextTable, schema: TableSchema) -> None:
-    if absent := [name for name in schema.columns if name not in table.cells]:
+    if absent := [name for name in (*schema.columns, *schema.unfilled) if name not in table.cells]:
         raise PrivtabError(f"The schema has the columns {absent}, which {table.source} lacks.")
     for rule in schema.rules:
         if absent := [name for name in rule.columns if name not in table.cells]:

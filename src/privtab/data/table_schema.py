@@ -11,7 +11,7 @@ import pydantic
 import yaml
 
 from privtab.common.errors import PrivtabError
-from privtab.common.files import write_atomically
+from privtab.common.files import replacing
 from privtab.data.code_list import MOST_CODES, read_code_list
 from privtab.data.date_format import DateFormat
 from privtab.data.decoding import decode
@@ -21,15 +21,21 @@ from privtab.data.rule_conflicts import check_rules
 from privtab.data.rules import Rule, rule_from_dict
 from privtab.data.schema import Categories, Domain, Quantity
 
-FORMAT = 2  # adds rules and long lists; a schema with neither is still written as format 1
+# 2 adds rules and long lists, and 3 `draft` and `unfilled`. The lowest that will do is written.
+FORMAT = 3
 MOST_CATEGORIES = 1000  # of a list in format 1, and so in a draft
 _MOST_BYTES = 32 << 20  # room for several lists of the greatest length
 _ISO = DateFormat("%Y-%m-%d %H:%M:%S")
 _ADVICE = """\
-# A draft is made from private rows: each entry may describe a single person.
-# Replace the entries by public knowledge, or delete them to have them learned under the budget.
-# Then set `public: true`. Until then, a release skips every entry that has bounds or values.
+# Each entry was drafted from private rows, and may describe a single person.
+# A release skips an entry, and learns its column under the budget, while it has `draft: true`.
+# Delete that mark only once all that the entry says is known to you without the rows.
 """
+_OLD_ADVICE = "# A draft is made from private rows"  # how a draft of format 1 begins
+
+
+class Drafted(Field):
+    """An entry that was read from private rows, and that their holder has not vouched for."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +57,12 @@ class TableSchema:
     Attributes:
         columns: The kind, format and domain of some or all columns, by name.
         public: Whether the entries with bounds or values are known without the rows. If not, a
-            release takes them for an unedited draft, and skips them.
+            release skips them. It always skips an entry that has the mark of a draft.
         conventions: The decimal mark and the order of dates, where a command's flags give them.
         rules: What holds between columns in every row, as a schema's file states it. No draft has
             rules, so they are used whether or not the schema is `public`.
+        unfilled: Columns whose common value equals their mean or median by chance. Any other such
+            column is refused, since its gaps seem to have been filled.
 
     Example:
         >>> schema = TableSchema.from_yaml("columns: {age: {kind: number, low: 0, high: 110}}")
@@ -67,34 +75,56 @@ class TableSchema:
     conventions: Conventions = field(default=Conventions(), kw_only=True)
     # Not in the repr, by which a checkpoint knows a schema that was saved without rules.
     rules: tuple[Rule, ...] = field(default=(), kw_only=True, repr=False)
+    unfilled: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         if self.rules:
             check_rules(self.rules, _used_columns(self))
 
-    def declared_public(self) -> Self:
-        """Say that every bound and category here is known without these rows."""
-        return replace(self, public=True)
+    @property
+    def drafted(self) -> list[str]:
+        """The columns whose entries have the mark of a draft."""
+        return [name for name, each in self.columns.items() if isinstance(each, Drafted)]
+
+    def declared_public(self, *drafted: str) -> Self:
+        """Say that the bounds and categories here are known without these rows.
+
+        Args:
+            *drafted: The columns whose entries lose the mark of a draft. The others keep it.
+        """
+        if unknown := [name for name in drafted if name not in self.columns]:
+            raise PrivtabError(f"The schema has no columns {unknown}.")
+        vouched = {name: Field(**vars(self.columns[name])) for name in drafted}
+        return replace(self, columns={**self.columns, **vouched}, public=True)
 
     def to_yaml(self) -> str:
         """The text of the schema's file. It lists every code, also those that came from a file."""
         columns = {name: field_to_dict(field) for name, field in self.columns.items()}
         long = any(len(each.get("values", ())) > MOST_CATEGORIES for each in columns.values())
-        version = FORMAT if long or self.rules else 1
+        version = 3 if self.drafted or self.unfilled else 2 if long or self.rules else 1
         content = {"format": version, "public": self.public, "columns": columns}
+        if self.drafted and self.public:  # which would read as if the draft were
+            del content["public"]
+        if self.unfilled:
+            content["unfilled"] = list(self.unfilled)
         if self.rules:
             content["rules"] = [rule.to_dict() for rule in self.rules]
         dumper = yaml.CSafeDumper if long else yaml.SafeDumper  # C is faster, but escapes more
         text = yaml.dump(
             content, Dumper=dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
         )
-        return text if self.public else _ADVICE + text
+        return _ADVICE + text if self.drafted else text
 
     def write(self, path: str | PathLike[str]) -> None:
-        """Save the schema as YAML. If `path` exists it is kept, and this is an error."""
+        """Save the schema as YAML. If `path` exists it is kept, and this is an error.
+
+        Only its owner may read the file, unless every entry is public.
+        """
         if Path(path).exists():
             raise PrivtabError(f"{path} exists, and is kept. Choose another name.")
-        write_atomically(Path(path), self.to_yaml())
+        with replacing(Path(path)) as scratch:
+            scratch.touch(0o600 if skipped_note(self) else 0o666)
+            scratch.write_bytes(self.to_yaml().encode())
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Self:
@@ -121,7 +151,7 @@ class TableSchema:
             raise PrivtabError(
                 f"This schema has format {content.format}: it needs a newer privtab."
             )
-        if not content.model_fields_set & {"columns", "rules"}:
+        if not content.model_fields_set & {"columns", "rules", "unfilled"}:
             raise PrivtabError("A schema needs `columns` or `rules`.")
         columns, rules = {}, []
         for name, entry in content.columns.items():
@@ -134,7 +164,12 @@ class TableSchema:
                 rules.append(rule_from_dict(entry))
             except PrivtabError as error:
                 raise PrivtabError(f"rule {number}: {error}") from None
-        return cls(columns, content.public, rules=tuple(rules))
+        # In format 3 each entry has its own mark, so one that has none is the holder's statement.
+        public = content.public if "public" in content.model_fields_set else content.format >= 3
+        is_whole = all(each.domain or each.withheld for each in columns.values())
+        if text.startswith(_OLD_ADVICE) and is_whole and not (public or rules):  # it is unedited
+            columns |= {name: Drafted(**vars(x)) for name, x in columns.items() if x.withheld}
+        return cls(columns, public, rules=tuple(rules), unfilled=tuple(content.unfilled))
 
 
 SchemaLike = TableSchema | Mapping[str, Domain] | str | PathLike[str] | None
@@ -160,8 +195,25 @@ def public_part(schema: TableSchema) -> TableSchema:
     return replace(schema, columns=_used_columns(schema), public=True)
 
 
+def skipped_note(schema: TableSchema) -> str | None:
+    """For the holder: which entries a release does not use, and why."""
+    used, drafted = _used_columns(schema), schema.drafted
+    reasons = {
+        "The schema is still a draft (`draft: true`)": drafted,
+        "The schema lacks `public: true`": [
+            x for x in schema.columns if x not in {*used, *drafted}
+        ],
+    }
+    notes = [f"{why}, so it is not used for {', '.join(x)}." for why, x in reasons.items() if x]
+    return " ".join(notes) or None
+
+
 def _used_columns(schema: TableSchema) -> dict[str, Field]:
-    return {name: each for name, each in schema.columns.items() if schema.public or not each.domain}
+    return {
+        name: each
+        for name, each in schema.columns.items()
+        if not isinstance(each, Drafted) and (schema.public or not each.domain)
+    }
 
 
 def _with_listed_codes(name: str, entry: Any, folder: Path | None) -> Any:
@@ -177,7 +229,7 @@ def _with_listed_codes(name: str, entry: Any, folder: Path | None) -> Any:
         raise PrivtabError("`values_file` works only in a schema that is read from its own file.")
     path = folder / given.values_file
     codes = read_code_list(path, name, given.values_column, given.values_header)
-    return {"kind": given.kind, "values": codes, "missing": given.missing}
+    return {"kind": given.kind, "values": codes, "missing": given.missing, "draft": given.draft}
 
 
 def bounded(format: Format | None, low: float, high: float, missing: bool) -> Quantity:
@@ -190,7 +242,8 @@ def bounded(format: Format | None, low: float, high: float, missing: bool) -> Qu
 
 
 def field_to_dict(field: Field) -> dict[str, Any]:
-    entry: dict[str, Any] = {"kind": field.kind}
+    entry: dict[str, Any] = {"draft": True} if isinstance(field, Drafted) else {}
+    entry["kind"] = field.kind
     if isinstance(domain := field.domain, Categories):
         entry |= {"values": list(domain.values), "missing": domain.missing}
     elif domain is not None:
@@ -211,7 +264,8 @@ def field_from_dict(content: Any) -> Field:
     if kind not in KINDS:
         raise PrivtabError(f"`kind` must be one of {', '.join(KINDS)}.")
     entries: dict[str, type[_Entry]] = {"category": _Category, "number": _Number, "date": _Date}
-    return entries.get(kind, _Entry).checked(content).to_field()
+    entry = entries.get(kind, _Entry).checked(content)
+    return Drafted(**vars(entry.to_field())) if entry.draft else entry.to_field()
 
 
 class _Checked(pydantic.BaseModel, extra="forbid"):
@@ -235,10 +289,12 @@ class _File(_Checked):
     public: bool = False
     columns: dict[str, Any] = {}
     rules: list[Any] = []
+    unfilled: list[str] = []
 
 
 class _Entry(_Checked):
     kind: str
+    draft: bool = False
 
     def to_field(self) -> Field:
         return Field(self.kind)

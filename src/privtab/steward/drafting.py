@@ -8,14 +8,16 @@ from privtab.data.fields import Field
 from privtab.data.reader import TextTable
 from privtab.data.rows import Table
 from privtab.data.schema import Categories
-from privtab.data.table_schema import MOST_CATEGORIES, TableSchema, bounded
+from privtab.data.table_schema import MOST_CATEGORIES, Drafted, TableSchema, bounded
 from privtab.steward.intake import stated, take_in
 
 
 def draft_schema(
     table: pd.DataFrame | TextTable, *, decimal: str | None = None, dates: str | None = None
 ) -> TableSchema:
-    """Kinds, bounds and categories as they are in the rows, to edit. The result is not `public`.
+    """Kinds, bounds and categories as they are in the rows, to edit.
+
+    Each entry is marked, and a release skips it until `declared_public` names its column.
 
     Args:
         table: The private rows.
@@ -27,12 +29,11 @@ def draft_schema(
         number, like $1234.12
     """
     intake = take_in(Table.of(table).text, stated(None, decimal, dates))
-    return TableSchema(
-        {
-            name: field if field.withheld else _described(field, intake.rows[name])
-            for name, field in intake.fields.items()
-        }
-    )
+    fields = {
+        name: field if field.withheld else _described(field, intake.rows[name])
+        for name, field in intake.fields.items()
+    }
+    return TableSchema({name: Drafted(**vars(each)) for name, each in fields.items()}, public=True)
 
 
 def _described(field: Field, values: pd.Series) -> Field:

@@ -1,5 +1,6 @@
 """A user's tables as typed columns, read with no noise for the report and for the holder."""
 
+import hashlib
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -58,8 +59,13 @@ class Intake:
 
 
 def file_named(role: str, table: TextTable) -> dict[str, str]:
-    """An entry of `Case.about`. Only a table that was read from a file has facts."""
-    return {role: Path(table.source).name} if table.facts else {}
+    """Entries of `Case.about`: the name and the SHA-256 of the file that a table was read from."""
+    if not table.origin:
+        return {}
+    if not (path := Path(table.source)).is_file():  # a pipe can be read only once
+        return {role: path.name}
+    with path.open("rb") as file:
+        return {role: path.name, f"{role}_sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
 def stated(schema: SchemaLike, decimal: str | None, dates: str | None) -> TableSchema:
