@@ -128,6 +128,7 @@ def check_neighbours(row, flags, monkeypatch):
     watch("count_groups")
     assert run(f"--epsilon 1 {flags} -o first") == 0
     Path("in.csv").write_text(PEOPLE + row)
+    monkeypatch.setenv("PRIVTAB_JOURNAL", str(Path("other world").absolute()))
     assert run(f"--epsilon 1 {flags} -o second") == 0
     assert len(replayed) == len(asked) > 3 and Path("second/README.md").exists()
     for path in Path("second").iterdir():

@@ -47,7 +47,7 @@ def test_an_entry_counts_once_its_own_mark_is_gone(draft):
 
 
 def test_a_drafted_order_of_dates_does_not_lift_the_refusal(draft):
-    with pytest.raises(PrivtabError, match="day or month first"):
+    with pytest.raises(PrivtabError, match="--dates dmy"):
         inspect_fields(text_table(PEOPLE, "t"), draft)
 
 

@@ -79,8 +79,7 @@ def estat_cells(
         raise PrivtabError(f"{path}: a column or row of sex by age is missing ({error}).") from None
     lists = pd.DataFrame({name: pd.Series(rows[name].unique()) for name in COLUMNS.by})
     origin = replace(opened.origin, header_row=int(str(row)))
-    table = replace(text_table(rows, str(path)), facts=origin.phrases(), origin=origin)
-    return table, text_table(lists, str(path))
+    return replace(text_table(rows, str(path)), origin=origin), text_table(lists, str(path))
 
 
 def with_rests(geography: TextTable) -> TextTable:

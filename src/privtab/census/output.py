@@ -51,6 +51,9 @@ class CountRelease:
     id: str = field(default_factory=new_id)
     margins: list[Margins] | None = field(default=None, kw_only=True)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "id", self.ledger.id or self.id)  # the journal's, if it has one
+
     @property
     def ledger(self) -> BudgetLedger:
         """Each charge to the budget, and what is outside it."""
@@ -99,7 +102,8 @@ class CountRelease:
                 across. Its measurements are in a CSV file.
             zeros: Whether cells of 0 get a row in the counts. In a workbook they are left blank
                 if not.
-            previous: The ledger files of earlier releases, to add up.
+            previous: The ledger files of releases that were made elsewhere. The journal has the
+                rest.
         """
         record = ledger_record(self.ledger, self.id, read_spent(previous))
         if format not in FORMATS:

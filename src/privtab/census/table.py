@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from privtab.common.compiled import compiled
 from privtab.common.errors import PrivtabError
+from privtab.common.holding import Holding
 from privtab.data.people import Cap
 
 Array = NDArray[Any]
@@ -96,6 +97,8 @@ class CountTable:
             `categories` varies fastest.
         assumed: What was read from private rows and declared public. A release copies these
             sentences to its ledger.
+        holding: What the journal knows these people by. By default the names of the levels and
+            variables.
 
     Example:
         >>> towns = Hierarchy(("town",), ([0, 2],))
@@ -110,6 +113,7 @@ class CountTable:
     categories: Mapping[str, Sequence[str]]
     counts: Array
     assumed: tuple[str, ...] = ()
+    holding: Holding | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         counts = np.asarray(self.counts)
@@ -121,6 +125,8 @@ class CountTable:
         if counts.sum(dtype=np.float64) > MOST_PEOPLE:
             raise PrivtabError(f"A table may count at most {MOST_PEOPLE:,} people.")
         object.__setattr__(self, "counts", np.ascontiguousarray(counts, np.int32))
+        if self.holding is None:
+            object.__setattr__(self, "holding", Holding((*self.hierarchy.levels, *self.categories)))
 
     @cached_property
     def by_level(self) -> list[Array]:

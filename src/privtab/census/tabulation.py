@@ -19,6 +19,7 @@ from privtab.common.errors import PrivtabError
 from privtab.data.people import Cap
 from privtab.data.reader import TextTable, text_table
 from privtab.data.repeats import repeat_warnings
+from privtab.data.rows import holding_of
 from privtab.privacy.randomness import Randomness
 
 MOST_CELLS = 300_000_000  # areas of all levels × categories; about 4 GiB of memory
@@ -123,7 +124,7 @@ def tabulate_text(
     `tell` is given the notes for the rows' holder.
     """
     used = [*columns.levels, *columns.by, *filter(None, [columns.count])]
-    table = _required(table, used)
+    table, holding = _required(table, used), holding_of(table)
     if geography:
         refuse_private_rows(geography, "geography", columns.levels, table, used)
     if categories:
@@ -168,7 +169,9 @@ def tabulate_text(
         for name in own
     ]
     parts = hierarchy, lists, counts.reshape(-1, width), tuple(assumed)
-    return CappedTable(*parts, cap=cap) if cap else CountTable(*parts)
+    if cap:
+        return CappedTable(*parts, holding=holding, cap=cap)
+    return CountTable(*parts, holding=holding)
 
 
 def require_cells(hierarchy: Hierarchy, width: int) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from privtab.commands.holder import add_holder, settle
-from privtab.commands.reading import add_layout, layout_of, read
+from privtab.commands.reading import add_layout, layout_of, noted, read
 from privtab.commands.spending import print_total, spending
 from privtab.common.errors import PrivtabError
 
@@ -31,7 +31,7 @@ def add_counts(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", help="a row per person, a row per cell, or a table of e-Stat")
     add("--levels", nargs="+", metavar="COL", help="area codes, largest first; omit for e-Stat")
     add("--by", nargs="+", default=[], metavar="COL", help="the variables to count by")
-    add("--count", metavar="COL", help="the column of counts, if rows are cells")
+    add("--count", metavar="COL", help="the number of people, if rows are cells")
     add("--epsilon", type=float, required=True, metavar="E", help="the whole budget")
     add("--delta", type=float, metavar="D", help="allow approximate DP (default: pure DP)")
     add("-o", "--output", type=Path, required=True, metavar="DIR", help="a new or empty folder")
@@ -39,6 +39,8 @@ def add_counts(parser: argparse.ArgumentParser) -> None:
     add("--categories", metavar="FILE", help="public: a column of values per --by variable")
     add("--domain-is-public", action="store_true", help="declare FILE's own lists public")
     add("--local-codes", action="store_true", help="a code is unique only within its parent")
+    honest = "areas or categories that equal the sum of their siblings by chance"
+    add("--not-a-total", nargs="+", default=[], metavar="LABEL", help=honest)
     add("--invariant", choices=("total", "table"), help="keep the top total or table exact")
     noises = ("auto", "laplace", "gaussian")
     add("--noise", choices=noises, default="auto", help="with --delta; default: the smaller")
@@ -121,7 +123,7 @@ def _rows(options: argparse.Namespace) -> tuple["TextTable", "Columns", "TextTab
 
     cap = Cap.asked(options.person, options.max_rows, options.one_row_each)
     if options.levels:
-        columns = Columns(options.levels, options.by, options.count, cap)
+        columns = Columns(options.levels, options.by, options.count, cap, options.not_a_total)
         rows = read(options.file, layout_of(options), most_rows=MOST_ROWS, confirming=True)
         return rows, columns, None
     if cap:
@@ -129,7 +131,7 @@ def _rows(options: argparse.Namespace) -> tuple["TextTable", "Columns", "TextTab
     rows, categories = estat.estat_cells(options.file, layout_of(options))
     if options.count:
         raise PrivtabError("A table of e-Stat has its own columns of counts: leave out --count.")
-    return rows, estat.COLUMNS, categories
+    return rows, replace(estat.COLUMNS, not_a_total=options.not_a_total), categories
 
 
 def _counted(
@@ -138,13 +140,18 @@ def _counted(
     columns: "Columns",
     categories: "TextTable | None",
 ) -> tuple["CountTable", "Holding"]:
+    from privtab.census.estat import with_rests
+    from privtab.census.public_lists import read_categories, read_geography
     from privtab.census.tabulation import tabulate_text
     from privtab.data.people import Cap
     from privtab.data.repeats import repeat_warnings
 
-    geography = read(options.geography, expected=columns.levels) if options.geography else None
+    geography = None
+    if options.geography:
+        geography = noted(read_geography(options.geography, columns.levels, rows))
+        geography = geography if options.levels else with_rests(geography)
     if options.categories:
-        categories = read(options.categories, expected=columns.by)
+        categories = noted(read_categories(options.categories, columns.by, rows))
     names = [*columns.levels, *columns.by]
     others = rows.cells.drop(columns=names, errors="ignore")
     doubts = [] if columns.count else list(repeat_warnings(others))

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from privtab.commands.reading import read
+from privtab.commands.reading import noted
 from privtab.common.errors import PrivtabError
 
 _OF_A_TABLE = ("schema", "columns", "control", "target", "keep")
@@ -62,7 +62,7 @@ def _given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def _table(options: argparse.Namespace) -> None:
-    from privtab.data.table_schema import as_schema, public_part
+    from privtab.data.table_schema import as_schema, skipped_note
     from privtab.synthesizers.loglinear.forecast import TABLES, plan_table
 
     rows, schema = options.rows, as_schema(options.schema)
@@ -88,24 +88,25 @@ def _table(options: argparse.Namespace) -> None:
         "and the chance of drawing them, which are not forecast. In a table that is not measured, "
         "the model's error may be many times the noise, whatever the budget.",
     )
-    if len(public_part(schema).columns) < len(schema.columns):
-        _print_notes("The schema lacks `public: true`, so its bounds and lists were not used.")
+    if skipped := skipped_note(schema):
+        _print_notes(skipped)
 
 
 def _counts(options: argparse.Namespace) -> None:
     from privtab.census.forecast import plan_counts
     from privtab.census.private_counts import PrivateCounts
-    from privtab.census.tabulation import Columns, hierarchy_of, listed_values
+    from privtab.census.public_lists import listed_values, read_categories, read_geography
+    from privtab.census.tabulation import Columns, hierarchy_of
 
     if not options.levels or bool(options.by) != bool(options.categories):
         raise PrivtabError("Give --levels with a --geography, and --by together with --categories.")
     columns = Columns(options.levels, options.by or (), None)
     settings = _given(options, "delta", "invariant", "noise", "estimator")
     methods = [PrivateCounts(epsilon, **settings) for epsilon in options.epsilon]
-    areas = read(options.geography, expected=columns.levels)
+    areas = noted(read_geography(options.geography, columns.levels))
     hierarchy, lists = hierarchy_of(areas, columns.levels, bool(options.local_codes)), {}
     if options.categories:
-        categories = read(options.categories, expected=columns.by)
+        categories = noted(read_categories(options.categories, columns.by))
         lists = {name: listed_values(categories, name) for name in columns.by}
     plan = plan_counts(
         hierarchy, lists, rows=options.rows, methods=methods, max_rows=options.max_rows

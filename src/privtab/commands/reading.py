@@ -37,7 +37,11 @@ def read(path: str, layout: "Layout | None" = None, **settings: Any) -> "TextTab
     """Call `read_text_table` with these arguments, and print the table's notes."""
     from privtab.data.reader import read_text_table
 
-    table = read_text_table(path, layout, **settings)
+    return noted(read_text_table(path, layout, **settings))
+
+
+def noted(table: "TextTable") -> "TextTable":
+    """Print the notes of `table`, and return it."""
     for note in table.notes:
-        print(f"{path}: {note}", file=sys.stderr)
+        print(f"{table.source}: {note}", file=sys.stderr)
     return table

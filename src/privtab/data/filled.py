@@ -46,7 +46,10 @@ def refuse_filled(table: TextTable, schema: TableSchema) -> None:
         if name in schema.unfilled or np.bincount(codes[at]).max(initial=0) < _LEAST_ROWS:
             continue
         rows = sampled_rows(replace(table, cells=cells.to_frame()))
-        field = exact_field(rows, name, given.get(name), schema.conventions, table.separator)
+        try:
+            field = exact_field(rows, name, given.get(name), schema.conventions, table.separator)
+        except PrivtabError:  # an unclear spelling has its own refusal
+            continue
         if field.format is None:
             continue
         places, values = pd.factorize(np.array(field.format.parse(cells.cat.categories)), sort=True)

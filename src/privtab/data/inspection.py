@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
-from privtab.data.date_format import DateFormat, date_order
 from privtab.data.fields import GAP_MARKS, Field
 from privtab.data.grids import text_of
 from privtab.data.number_format import NumberFormat, decimal_mark
@@ -20,7 +19,7 @@ from privtab.data.reader import TextTable
 from privtab.data.rows import Rows, Table
 from privtab.data.schema import Categories
 from privtab.data.table_schema import Conventions, TableSchema, public_part
-from privtab.data.voting import FEW_VALUES, name_hint, usual_decimal, vote_field
+from privtab.data.voting import FEW_VALUES, name_hint, proven_decimal, usual_decimal, vote_field
 
 Key = TypeVar("Key", bound=Hashable)
 _SAMPLE_ROWS = 5000  # enough to show any format that one cell in a thousand has
@@ -127,21 +126,11 @@ def _ambiguities(
 ) -> Iterator[str]:
     """Where a column holds no evidence, a vote falls back on a default. It must be a safe one."""
     marks = {k: rows.tally(k, decimal_mark) for k, v in fields.items() if v.kind == "number"}
-    everywhere, usual = sum(marks.values(), Counter[str]()), usual_decimal(separator)
-    for name, field in fields.items():
-        if isinstance(field.format, DateFormat) and not schema.conventions.dates:
-            is_open = field.format.pattern[:3] in ("%d/", "%d-", "%m/", "%m-")
-            if is_open and set(rows.tally(name, date_order)) == {"either"}:
-                example = next(
-                    iter(rows.tally(name, lambda cell: cell if date_order(cell) else None))
-                )
-                raise PrivtabError(
-                    f"column {name!r}: {example!r} could be day or month first. "
-                    "Give --dates dmy or --dates mdy."
-                )
-        own = marks.get(name, Counter())
-        if own and not (own["."] or own[","] or schema.conventions.decimal):
-            text = f"numbers like {min(own)} could have decimals or thousands"
+    proven = {name: proven_decimal(own, 0) for name, own in marks.items()}
+    everywhere, usual = Counter(proven.values()), usual_decimal(separator)
+    for name, own in marks.items():
+        if own and not (proven[name] or schema.conventions.decimal):
+            text = f"numbers like {own.most_common(1)[0][0]} could have decimals or thousands"
             advice = "Give --decimal , or --decimal . to name the decimal mark."
             shown, against = everywhere[usual], everywhere["," if usual == "." else "."]
             if against > shown or (separator == ";" and not shown):

@@ -249,9 +249,9 @@ def field_to_dict(field: Field) -> dict[str, Any]:
     elif domain is not None:
         ends: list[Any] = [int(x) if x == int(x) else x for x in (domain.low, domain.high)]
         if isinstance(field.format, DateFormat):
-            moments = _ISO.spell(each * field.format.seconds for each in ends)
-            part = slice(None) if field.format.dated else slice(-len("00:00:00"), None)
-            ends = [each[part].removesuffix(" 00:00:00") for each in moments]
+            iso = _ISO if field.format.dated else DateFormat("%h:%M:%S")
+            moments = iso.spell(each * field.format.seconds for each in ends)
+            ends = [each.removesuffix(" 00:00:00") for each in moments]
         entry |= {"low": ends[0], "high": ends[1], "missing": domain.missing}
     if field.format is not None:
         usual = asdict(type(field.format)()) | {"decimals": None, "pattern": None}

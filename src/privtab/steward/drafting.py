@@ -5,22 +5,21 @@ from dataclasses import replace
 import pandas as pd
 
 from privtab.data.fields import Field
-from privtab.data.reader import TextTable
-from privtab.data.rows import Table
+from privtab.data.rows import Table, TableLike
 from privtab.data.schema import Categories
 from privtab.data.table_schema import MOST_CATEGORIES, Drafted, TableSchema, bounded
 from privtab.steward.intake import stated, take_in
 
 
 def draft_schema(
-    table: pd.DataFrame | TextTable, *, decimal: str | None = None, dates: str | None = None
+    table: TableLike, *, decimal: str | None = None, dates: str | None = None
 ) -> TableSchema:
     """Kinds, bounds and categories as they are in the rows, to edit.
 
     Each entry is marked, and a release skips it until `declared_public` names its column.
 
     Args:
-        table: The private rows.
+        table: The private rows, or the path of their file.
         decimal: The decimal mark, "." or ",", where the cells leave it open.
         dates: "dmy" or "mdy", where the cells leave it open.
 
