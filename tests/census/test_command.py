@@ -37,7 +37,7 @@ def test_every_level_and_empty_cell_is_written_with_its_zeros():
     assert list(read("measurements")) == ["pref", "city", "sex", "noisy_count", "noise_scale"]
     ledger = json.loads(Path("out/ledger.json").read_text())
     assert (ledger["kind"], ledger["delta"], len(ledger["outside"])) == ("release", 0, 2)
-    assert "protects one row, not a person" in ledger["outside"][1]
+    assert "no person is in the data twice" in ledger["outside"][1]
     assert ledger["epsilon"] == pytest.approx(5000)
 
 

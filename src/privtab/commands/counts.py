@@ -15,7 +15,6 @@ from privtab.common.errors import PrivtabError
 if TYPE_CHECKING:
     from privtab.census.table import CountTable
     from privtab.census.tabulation import Columns
-    from privtab.common.holding import Holding
     from privtab.data.reader import TextTable
 
 MOST_ROWS = 50_000_000  # several GiB while they are read; more people are given as cells
@@ -71,20 +70,16 @@ def _counts(options: argparse.Namespace) -> None:
         )
         require_unused(options.output)
         earlier = read_spent(options.previous)
-        table, holding = _tabulated(options)
+        table = _tabulated(options)
         if options.format == "xlsx":
             require_fit(table.hierarchy, table.categories)
         print("So are these:", *_public(table, options), sep="\n  ")
         areas, cells = table.counts.shape
         print(f"Measuring and estimating {areas:,} areas × {cells:,} cells...", file=sys.stderr)
-        journal.bring_in(holding, earlier)
+        assert table.holding
+        journal.bring_in(table.holding, earlier)
         release = method.release(table, margins=options.margins)
-        release.write(
-            options.output,
-            format=options.format,
-            zeros=not options.omit_zeros,
-            previous=options.previous,
-        )
+        release.write(options.output, format=options.format, zeros=not options.omit_zeros)
         ledger, record = release.ledger, json.loads((options.output / "ledger.json").read_bytes())
         print(f"Wrote {options.output}: epsilon {ledger.epsilon:g}, delta {ledger.delta:g}.")
         print_total(record)
@@ -100,8 +95,8 @@ def _counts(options: argparse.Namespace) -> None:
         print(*ledger.outside, sep="\n")
 
 
-def _tabulated(options: argparse.Namespace) -> tuple["CountTable", "Holding"]:
-    """The exact counts, and what their holder has stated."""
+def _tabulated(options: argparse.Namespace) -> "CountTable":
+    """The exact counts, with what their holder has stated."""
     from privtab.census import estat
 
     try:
@@ -139,7 +134,7 @@ def _counted(
     rows: "TextTable",
     columns: "Columns",
     categories: "TextTable | None",
-) -> tuple["CountTable", "Holding"]:
+) -> "CountTable":
     from privtab.census.estat import with_rests
     from privtab.census.public_lists import read_categories, read_geography
     from privtab.census.tabulation import tabulate_text
@@ -166,7 +161,7 @@ def _counted(
         local_codes=options.local_codes,
         tell=lambda note: None if note in doubts else print(note, file=sys.stderr),
     )
-    return table.by(*options.by or columns.by), holding
+    return replace(table.by(*options.by or columns.by), holding=holding)
 
 
 def _public(table: "CountTable", options: argparse.Namespace) -> list[str]:
