@@ -73,6 +73,7 @@ def _refuse_binary(text: str) -> None:
     if (at := text.find("\0")) >= 0:
         line = text.count("\n", 0, at) + 1
         raise PrivtabError(
-            f"Line {line} has a NUL byte, so this is a binary file, not a text file. Give CSV, "
-            "Excel, Parquet, Stata, SPSS or SAS. If it is UTF-16, give --encoding utf-16-le."
+            f"Line {line} has a NUL byte: it is damaged, or this is a binary file, not a text "
+            "file. Give CSV, Excel, Parquet, Stata, SPSS or SAS. If it is UTF-16, give "
+            "--encoding utf-16-le."
         )
