@@ -552,6 +552,9 @@ def check_noisy_mean(answer):
                 f"With {rows} rows, the noise is wrong. Each entry of each sum needs one draw, "
                 "with standard deviation noise_multiplier × clip, before the division."
             )
+            assert abs(np.abs(layer).mean() / np.std(layer) - 0.8) < 0.03, (
+                "The noise must be Gaussian, with mean 0. The accountant holds for no other shape."
+            )
         assert abs(np.corrcoef(*layers)[0, 1]) < 0.1, "Each layer needs its own draws of noise."
 
 

@@ -401,6 +401,14 @@ def check_train_within(answer):
         f"With two crashes, {count} steps were published, where the budget allows 9. "
         "A step that crashes has still been published. When do you record it?"
     )
+    for budget, crashes, allowed in [(1.0, [], 1), (3.0, [9], 9)]:
+        count = None
+        with contextlib.suppress(ValueError):
+            count = published(budget, crashes)
+        assert count == allowed, (
+            "Raise ValueError only if the whole budget allows no step. A budget of exactly one step "
+            "is enough, and a call after the last step has nothing left to do."
+        )
     try:
         published(0.5, [])
     except ValueError:

@@ -400,6 +400,8 @@ def check_choose(answer):
     assert found == (3, 0), (
         "Of studies whose bests are 0.80, 0.67 and 0.75, take the one with 0.75."
     )
+    unlucky = runs[runs["study"] == 0].replace({"F1": {0.70: 0.10}})
+    assert tuple(answer(unlucky)) == (0, 1), "One bad seed must not decide. Use the median."
 
 
 page.check(check_choose, choose)

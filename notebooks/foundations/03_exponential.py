@@ -464,6 +464,10 @@ def check_quantile_chances(answer):
     assert np.allclose(large, [0, 1, 0]), (
         "All your weights became 0. Subtract the best score first."
     )
+    tied = answer(np.array([1, 3, 3, 5, 7]), np.array([1, 3, 5]), 0.75, 3.0)
+    assert np.allclose(np.log(tied) - np.log(tied[2]), [-6, -2.5, 0]), (
+        "A value that equals the candidate is neither below it nor above it."
+    )
 
 
 page.check(check_quantile_chances, quantile_chances)

@@ -127,7 +127,7 @@ def certain_secrets(register, rows, keys, secret):
 # %% tags=["hide-input"]
 def check_certain_secrets(answer):
     known = pd.DataFrame({"name": list("ABCDEF"), "x": [1, 2, 2, 3, 3, 1], "y": list("aaaaab")})
-    seen = pd.DataFrame({"x": [3, 2, 1, 2, 3], "y": list("aaaaa"), "s": ["u", "v", "u", "v", "w"]})
+    seen = pd.DataFrame({"x": [3, 2, 1, 2, 3, 3], "y": list("aaaaaa"), "s": list("uvuvww")})
     found = dict(answer(known, seen, ["x", "y"], "s"))
     assert found.get("A") == "u", "A person who matches exactly one row is exposed."
     assert found.get("B") == found.get("C") == "v", (
@@ -260,6 +260,11 @@ def check_suspicions(answer):
     counts = [({"x": 1, "y": "a"}, 1), ({"x": 1}, 1), ({"x": 2}, 0)]
     assert np.allclose(answer(known, counts), [1, 0, 0, 0], atol=0.05), (
         "A resident is in a group only if they meet all of its conditions."
+    )
+    counts = [({"x": 1}, 1), ({"x": 2, "y": "b"}, 1)]
+    assert np.allclose(answer(known, counts), [0.5, 0.5, 0, 1], atol=0.05), (
+        "If the counts cannot tell two residents apart, each gets one half. Use every condition of "
+        "a group, and do not round."
     )
     change = np.asarray(answer(register, published)) - answer(register, published[::-1])
     assert np.abs(change).max() < 1e-3, (

@@ -392,6 +392,9 @@ def check_corrected_v(answer):
     )
     for counts in ([[20, 0], [10, 10], [0, 20]], [[20, 10, 0], [0, 10, 20]]):
         assert abs(of_counts(counts) - 0.8023) < 1e-3, "Use the smaller of a' and b'."
+    assert abs(of_counts([[4, 1], [1, 4]]) - 0.5292) < 1e-3, (
+        "The counts 4, 1, 1, 4 have a corrected V of 0.529. The corrections divide by n - 1."
+    )
 
 
 page.check(check_corrected_v, corrected_v)

@@ -359,6 +359,10 @@ def check_bold_tcap(answer):
     assert np.isclose(score, 0.75), (
         "Three of the four guesses are right. Guess the class's common target, and pool over people."
     )
+    people.loc[0, "town"] = "z"
+    assert answer(people, release, ["job", "town"], "ill", 0.75)[1] == 3, (
+        "A person gets a guess only from a class that has all of their keys."
+    )
 
 
 page.check(check_bold_tcap, bold_tcap)

@@ -367,6 +367,12 @@ def check_three_cases(answer):
     assert ask([0.6, 0.05, 0.35], [0.9, 0.05, 0.05], [0.45, 0.4, 0.15]) == ("widowed", 3), (
         "In case 3, take the query whose highest probability is the lowest."
     )
+    assert ask([0.1, 0.1, 0.8], [0.2, 0.2, 0.6], [0.9, 0.05, 0.05]) == ("single", 2), (
+        "In case 2, the confidence decides, and not the order of the queries."
+    )
+    assert ask([0.45, 0.4, 0.15], [0.9, 0.05, 0.05], [0.6, 0.05, 0.35]) == ("single", 3), (
+        "In case 3, the confidence decides, and not the order of the queries."
+    )
 
 
 page.check(check_three_cases, three_cases)

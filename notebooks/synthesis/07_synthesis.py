@@ -361,6 +361,9 @@ def check_strange_share(answer):
     )
     found = answer(table("xxx", "xyy", "yxx", "yyy"), table("xxx", "xxy"))
     assert np.isclose(found, 0.5), "Try every pair of columns, including the last two."
+    assert answer(table("xxx", "yxy"), table("xxy")) == 1, (
+        "Try every pair of columns, including those that are not next to each other."
+    )
 
 
 page.check(check_strange_share, strange_share)

@@ -632,7 +632,7 @@ def check_leakage(answer):
         return pd.DataFrame([list(row) for row in rows], columns=["town", "job", "ill"])
 
     def run(members, control):
-        release = table("aay", "aay", "aan", "abn", "ban", "ban")
+        release = table("aan", "aay", "aay", "aay", "aan", "abn", "ban", "ban")
         return answer(release, members, control, ["town", "job"], "ill")
 
     found = run(table("aay", "abn"), table("aay", "abn", "aay", "abn"))
@@ -647,6 +647,8 @@ def check_leakage(answer):
     assert np.isclose(found, 0.5), (
         f"You give {found:g} where 0.5 is right. A victim whose keys are not in the release gets the release's most common value."
     )
+    found = run(table("aan", "abn"), table("aay", "abn"))
+    assert np.isclose(found, -0.5), "The control rows can be easier by chance. Keep the sign."
 
 
 page.check(check_leakage, leakage)

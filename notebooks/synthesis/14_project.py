@@ -296,6 +296,10 @@ def check_nearest_guesses(answer):
     assert found[0] == "M", "One row matches this victim exactly, so guess its target."
     assert found[1] == "H", "Several rows are equally near. Let all of them vote."
     assert found[2:] == ["M", "L"], "With no exact match, use the rows that agree on the most keys."
+    release = pd.DataFrame(map(list, ["aaaH", "aabL", "aacL"]), columns=release.columns)
+    assert list(answer(release, known, "pay"))[1] == "H", (
+        "Only the nearest rows vote, even if many others are almost as near."
+    )
 
 
 page.check(check_nearest_guesses, nearest_guesses)
