@@ -29,7 +29,7 @@ listed, listed_details = (
 )
 
 # %% tags=["remove-input"]
-pictured = main["claim"].filter(["ctgan-protects", "price-of-privacy", "large-delta"])
+pictured = main["claim"].filter(["ctgan-protects", "large-budgets", "large-delta"])
 heights = [0.5 + len(claim.ours) for claim in pictured]
 figure = plt.figure(figsize=(7, 2.4 * len(pictured)))
 figure.get_layout_engine().set(hspace=0.12)
@@ -40,7 +40,7 @@ for ax, claim in zip(
     ax.set_title(fill(f"{claim.statement} ({claim.verdict.capitalize()})", 58), size=10)
 add_legend(figure)
 page.show(
-    "From each paper, one main claim that we contest. It holds if our runs lie in the green range."
+    "From each paper, one main claim that we could not reproduce. The green range is what it needs."
 )
 
 # %% [markdown]
@@ -52,8 +52,12 @@ page.show(
 # the range. Grey dots are there for comparison, and are not judged. The papers use words such as
 # "greatly", so the exact ranges are ours. The pictures let you judge them with another range in mind.
 #
+# Where a claim compares methods, we take every combination of one run of each, because their seeds are
+# unrelated. Five runs of two methods give 25 dots, but they are still only five runs of each.
+#
 # **Differs** seldom means that a paper is wrong about its own runs. The papers leave settings
-# unstated, and libraries change.
+# unstated, and libraries change. A claim **cannot be tested** if our runs miss it with a small model of
+# our own choice, in place of one that the paper does not describe. The picture still shows what ours gave.
 #
 # ## Taniguchi: synthesizers under attribute inference
 
@@ -84,7 +88,7 @@ show_main_claims(listed[listed["part"] == "census"])
 # | A number that involves no chance | Ours rounds to it |
 # | A number from one random run | It lies in our 95% prediction interval: the range where one more run of ours should fall |
 # | The median of many runs | Our median is within a stated distance of it |
-# | A ranking or comparison | It holds in most of our runs, or in all cases where it is claimed for all |
+# | A ranking or comparison | It holds in most combinations of our runs, or in all cases where it is claimed for all |
 # | A table or figure | Most of its values pass, and at most one in ten differs |
 #
 # An interval never leaves the values that its quantity can take. If it covers more than a quarter of

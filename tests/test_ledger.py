@@ -18,9 +18,8 @@ RIGHT_AND_WRONG = {
     "ctgan-protects": (0.288, 0.009),  # what the paper finds for TVAE
     "without-privacy": (0.001, 0.009),  # what a small network loses
     "large-budgets": (0.723, 0.682),  # the paper's F1 at epsilon 5
-    "collapse": (0.136, 0.027),  # the paper's loss at epsilon 10
+    "collapse": (0.167, 0.027),  # the paper's loss at epsilon 10
     "trade-off": (0.115, 0.009),  # what our own design gains
-    "price-of-privacy": (0.136, 0.027),
     "top-down": (0.95, 1.41),  # a level that inherits its parent's error in full
     "large-delta": (0.94, 1.05),
     "measurements": (25, 61),  # the US census would be on Laplace's side too
@@ -34,9 +33,10 @@ def test_a_main_claim_s_rule_accepts_the_paper_and_rejects_a_plausible_wrong_val
     agreeing = dict.fromkeys(claim.ours, right)
     assert replace(claim, ours=agreeing).verdict == "reproduced"
     assert replace(claim, ours=agreeing | claim.paper).verdict == "reproduced"
+    missed = "cannot be tested" if claim.stand_in else "differs"
     for case in claim.ours.keys() - set(claim.beside):
-        assert replace(claim, ours=agreeing | {case: wrong}).verdict == "differs"
-    assert claim.reasons.keys() == {"reproduced", "differs"}
+        assert replace(claim, ours=agreeing | {case: wrong}).verdict == missed
+    assert claim.reasons.keys() == {"reproduced", missed}
 
 
 def test_each_paper_has_three_to_five_main_claims_and_each_detail_a_place():

@@ -453,7 +453,8 @@ def least_sigma(epsilon, delta, counts):
 page.check(check_least_sigma, least_sigma)
 
 # %% [markdown]
-# A common mistake is to use a formula that many textbooks give,
+# A common mistake is to take the least noise from the simple bound in the textbook of
+# [Dwork and Roth](../../book/references.md),
 # $\sigma = \Delta_2 \sqrt{2 \ln(1.25 / \delta)} / \varepsilon$. It is safe for $\varepsilon$ below
 # 1, but it adds more noise than is needed, and its proof does not cover larger budgets.
 

@@ -31,6 +31,7 @@ import pandas as pd
 
 from privtab.census import Japan, PaperTopDown, level_errors, project
 from privtab.compendium import COLOURS, Claim, Page
+from privtab.compendium.claims import unpaired
 
 page = Page(
     "census/05_top_down", globals(), data="generated Tottori and Shimane, by sex and labour status"
@@ -301,12 +302,14 @@ page.show(
 # them. A user who needs only towns and blocks would choose bottom-up.
 
 # %% tags=["hide-input"]
-lower = errors.loc["top-down"] < errors.loc["bottom-up"]
+pairs = unpaired(errors.stack().unstack("method"))
+lower = (pairs["top-down"] < pairs["bottom-up"]).unstack("level")[errors.columns]
+overall = pairs.groupby("seed").mean()
 page.claims(
     Claim.holds(
         "Section 3.1",
         "Top-down has a lower MAE than bottom-up (read as: averaged over the levels)",
-        errors.loc["top-down"].mean(axis=1) < errors.loc["bottom-up"].mean(axis=1),
+        overall["top-down"] < overall["bottom-up"],
         ours="lower for "
         + ", ".join(lower.columns[lower.all()])
         + "; not for "

@@ -30,6 +30,7 @@ import seaborn as sns
 
 from privtab.census import Japan, PaperTopDown, compare_methods
 from privtab.compendium import COLOURS, Claim, MainClaim, Page
+from privtab.compendium.claims import unpaired
 from privtab.privacy import rho_of_epsilon
 
 page = Page("census/07_results", globals(), data="generated Japan")
@@ -314,21 +315,27 @@ page.main_claim(
 
 # %% [markdown]
 # The dots of the two upper levels lie near 1 or below it. The second main claim is the one that we
-# have just examined. Each dot is one table and seed, and the claim needs the dots of both large
-# values of $\delta$ to be below 1.
+# have just examined. Each dot compares one Gaussian run with one Laplace run of the same table, in
+# every combination. The claim needs the dots of both large values of $\delta$ to be below 1.
 
 # %% tags=["hide-input"]
 by_seed = runs.query("epsilon == 1 and table != @MIDDLE").pivot_table(
     "MAE", ["table", "seed", "level"], "method"
 )
-by_seed = by_seed.div(by_seed["Laplace"], axis=0).groupby(["table", "seed"]).mean()
+
+
+def over_laplace(name):
+    pairs = unpaired(by_seed[[name, "Laplace"]])
+    return (pairs[name] / pairs["Laplace"]).groupby(["table", "seed"]).mean()
+
+
 page.main_claim(
     MainClaim(
         name="large-delta",
         where="Section 4, Figures 1 and 3",
         statement="At ε = 1, Gaussian noise beats Laplace noise if δ is 0.1 or 0.01.",
         measure="Gaussian MAE over Laplace MAE",
-        ours={f"δ = {delta:g}": by_seed[name] for name, delta in GAUSSIANS.items()},
+        ours={f"δ = {delta:g}": over_laplace(name) for name, delta in GAUSSIANS.items()},
         at_most=1,
         beside=["δ = 0.0001", "δ = 1e-08"],
         reasons={
@@ -508,6 +515,10 @@ def check_error_of_guessing(answer):
         assert abs(found - wanted) < 0.04, (
             f"For {truth}, the MAE is near {wanted}, not {found:.3f}. {hint}"
         )
+    rng = np.random.default_rng(0)
+    assert all(answer(np.array([[1], [0]]), 1, rng) in (0, 1) for _ in range(30)), (
+        "One person goes to exactly one of two areas, so both cells are right, or both are wrong."
+    )
 
 
 page.check(check_error_of_guessing, error_of_guessing)

@@ -53,7 +53,8 @@ rng = np.random.default_rng(0)
 # {term}`composition` charges $k\varepsilon_0$. Recall from
 # [the page on composition](../foundations/04_composition.ipynb) that, with a $\delta$, many
 # measurements cost less than this sum, because their privacy losses partly cancel. The best-known
-# theorem of {term}`advanced composition`, and the one that the paper names, charges
+# theorem of {term}`advanced composition` is the one that the paper names. In the form that
+# [Dwork and Roth](../../book/references.md) give, it charges
 #
 # $$
 # \begin{aligned}

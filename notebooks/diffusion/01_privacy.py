@@ -316,7 +316,9 @@ page.show("Randomised response: more privacy costs accuracy, and more people res
 # does not read the table again is called {term}`post-processing`, and its result is
 # $\varepsilon$-DP too.
 #
-# The proof is short. Let $f$ be the later calculation, and $S$ a set of its results. Let $T$ be the
+# The proof is short. It is a standard one, from the textbook of
+# [Dwork and Roth](../../book/references.md).
+# Let $f$ be the later calculation, and $S$ a set of its results. Let $T$ be the
 # set of outputs that $f$ sends into $S$. The result lands in $S$ exactly when the output lands in
 # $T$, and the definition holds for every set, including $T$:
 #
@@ -390,8 +392,8 @@ page.expect(
 # ```{exercise}
 # :label: diffusion-privacy-1
 # An attacker starts at even odds (a belief of 50%) on whether you are in the data. How sure can
-# they become at the budgets that Kobayashi and Kameya use, which are 0.25, 1, 2, 5, 10 and 20? What
-# is the largest budget that keeps their belief at 60% or less?
+# they become at the budgets that Kobayashi and Kameya use, which are 2, 5, 10 and 20? What is
+# the largest budget that keeps their belief at 60% or less?
 # ```
 
 # %% [markdown]
@@ -403,7 +405,7 @@ page.expect(
 # $e^\varepsilon / (1 + e^\varepsilon)$.
 
 # %%
-greatest = {f"{each:g}": f"{belief_after(0.5, each):.9f}" for each in (0.25, 1, 2, 5, 10, 20)}
+greatest = {f"{each:g}": f"{belief_after(0.5, each):.9f}" for each in (2, 5, 10, 20)}
 pd.Series(greatest).rename_axis("ε").to_frame("greatest belief")
 
 # %% [markdown]
@@ -411,8 +413,8 @@ pd.Series(greatest).rename_axis("ε").to_frame("greatest belief")
 # weaker than the worst case. That may well be so, but it has to be tested, and the definition no
 # longer shows it.
 #
-# A belief of 60% is odds of 1.5 to 1, so it needs $\varepsilon \le \ln 1.5 \approx 0.41$. Only the
-# smallest of the six budgets promises that.
+# A belief of 60% is odds of 1.5 to 1, so it needs $\varepsilon \le \ln 1.5 \approx 0.41$. None of the
+# four budgets promises that.
 
 # %% [markdown]
 # ```{solution-end}

@@ -42,6 +42,7 @@ import numpy as np
 import pandas as pd
 
 from privtab.compendium import COLOURS, Claim, MainClaim, Page
+from privtab.compendium.claims import DIFFERS, UNTESTABLE, unpaired
 from privtab.data import load_task
 from privtab.synthesizers import TabDDPM
 from privtab.utility import fidelity, prediction_scores, tune_classifier, tune_tabddpm
@@ -384,8 +385,10 @@ errors.agg(["min", "max"]).rename(
 # own design for comparison, and do not count towards the verdict.
 #
 # Below each picture are the detailed comparisons with the printed numbers. In them, "ours" means our run of the *original* design.
-# A claim can hold although many of those numbers differ, since our
-# network is smaller and collapsed runs vary so much. The first claim is about TabDDPM without privacy.
+#
+# One limit matters here. The paper tunes its network, and does not say which one it found. Ours is small, and is our own choice. Where our
+# network reaches the paper's score, it shows that the score can be reached. Where it misses, the cause may be our network, so we say
+# that the value *cannot be tested*. The first claim is about TabDDPM without privacy.
 
 # %% tags=["hide-input"]
 scores = ["AUROC", "F1", "recall", "marginal error"]
@@ -393,6 +396,13 @@ by_seed = private.groupby(["design", "epsilon", "seed"])[scores].mean()
 auroc, f1, recall, marginal = (by_seed.loc["original", name].unstack("epsilon") for name in scores)
 paper = printed.groupby("epsilon")[["AUROC", "F1"]].mean()
 printed_real = printed.loc[0, "AUROC"]
+
+
+def with_our_network(claim):
+    if claim.verdict != DIFFERS:
+        return claim
+    why = f"{claim.why} The paper does not describe its network, and ours may be the cause."
+    return replace(claim, verdict=UNTESTABLE, why=why)
 
 
 def table_claim(number):
@@ -410,7 +420,12 @@ def table_claim(number):
         for row in chosen
         for metric in metrics
     ]
-    return Claim.group(f"Table {number}", f"All six scores: {names[chosen[0]].split()[0]}", cells)
+    claim = Claim.group(f"Table {number}", f"All six scores: {names[chosen[0]].split()[0]}", cells)
+    return claim if number == 1 else with_our_network(claim)
+
+
+def span(values):
+    return f"{values.min(axis=None):.3f} to {values.max(axis=None):.3f}"
 
 
 def judge(*details, **claim):
@@ -429,15 +444,18 @@ judge(
     ours={"original design": lost["original", 1], "our design": lost["ours", 1]},
     paper={"original design": printed_real - printed.loc[1, "AUROC"]},
     at_most=0.005,
+    stand_in=True,
     beside=["our design"],
     reasons={
-        "reproduced": "Our network is far smaller than the published one, and loses a little more than the paper's.",
-        "differs": "Our runs lose a little, where the paper loses almost nothing. Our network is far smaller than the published one, and that is the likely reason.",
+        "reproduced": f"Our network is far smaller than TabDDPM's published one, and loses a little more than the paper's. It passes narrowly: our runs lose {span(lost['original', 1])}, and the line of 0.005 is ours.",
+        "cannot be tested": "Our runs lose a little, where the paper loses almost nothing. The paper does not describe its network, and ours is far smaller than TabDDPM's published one.",
     },
 )
 
 # %% [markdown]
-# The second claim is about the two large budgets. We judge it by F1, the score by which the paper chooses its settings.
+# The second claim is about the two large budgets. We judge it by F1, the score by which the paper chooses its settings. Our small
+# network misses it. TabDDPM's authors use about five million weights on this table, and we have not trained a private network of that size.
+# So the miss is no evidence against the paper.
 
 # %% tags=["hide-input"]
 judge(
@@ -457,10 +475,11 @@ judge(
     | {"our design, at both": by_seed.loc["ours", "F1"].loc[[10, 20]]},
     paper={f"ε = {epsilon}": paper.loc[epsilon, "F1"] for epsilon in (10, 20)},
     at_least=0.7,
+    stand_in=True,
     beside=["our design, at both"],
     reasons={
         "reproduced": "The original design recovers at these budgets, as in the paper.",
-        "differs": "The original design's AUROC recovers at these budgets, as in the paper, but its F1 does not: its classifiers call too few people ill. The paper chose its settings for their F1, with a network that it does not describe. Our own design passes.",
+        "cannot be tested": f"The paper does not describe its network, and it chose its settings for their F1 with that network. Ours is a small one of our own choice. Its AUROC recovers at these budgets, as in the paper, but its F1 is only {span(f1[[10, 20]])}, because its classifiers call too few people ill. Our other design reaches {span(by_seed.loc['ours', 'F1'].loc[[10, 20]])}, so an F1 of 0.7 can be reached at these budgets.",
     },
 )
 
@@ -470,38 +489,44 @@ judge(
 # about that much. At ε = 5 our runs are only a little past this line: they are far better than at ε = 2, but still poor.
 
 # %% tags=["hide-input"]
+recalls = unpaired(recall[[5, 10, 20]])
+best_loss = printed_real - printed.query("epsilon == 2")["AUROC"].max()
 judge(
     table_claim(3),
     table_claim(4),
-    Claim.holds(
-        "Section 5",
-        "Recall is higher at ε = 5 than at 10 and 20 (we ask for 0.04; the paper's rise is about twice that)",
-        recall[5] > recall[[10, 20]].max(axis=1) + 0.04,
-        ours=f"{recall[5].mean():.3f} against {recall[[10, 20]].mean(axis=None):.3f}",
+    with_our_network(
+        Claim.holds(
+            "Section 5",
+            "Recall is higher at ε = 5 than at 10 and 20 (we ask for 0.04; the paper's rise is about twice that)",
+            recalls[5] > recalls[[10, 20]].max(axis=1) + 0.04,
+            ours=f"{recall[5].mean():.3f} against {recall[[10, 20]].mean(axis=None):.3f}",
+        )
     ),
     name="collapse",
     where="Tables 3 and 4",
     statement="At ε = 2 and 5, DP-TabDDPM's rows are too poor to use.",
-    measure="AUROC lost against real rows",
+    measure="AUROC lost against real rows, as a mean over three settings",
     ours={f"ε = {epsilon}": real - auroc[epsilon] for epsilon in (2, 5)},
     paper={f"ε = {epsilon}": printed_real - paper.loc[epsilon, "AUROC"] for epsilon in (2, 5)},
     at_least=0.05,
     reasons={
-        "reproduced": "With TabDDPM's original design, our runs collapse too. The cause is not the budget alone, as the claim about the price of privacy shows.",
+        "reproduced": f"With TabDDPM's original design, our runs collapse at ε = 2 too. At ε = 5 the claim passes narrowly: our runs lose {span(real - auroc[5])}, and the line of 0.05 is ours. Each diamond is the mean of the paper's three settings. At ε = 2 that is a loss of {printed_real - paper.loc[2, 'AUROC']:.3f}, while its best setting loses {best_loss:.3f}.",
         "differs": "Our runs lose much less than the paper's at one of these budgets, or at both.",
     },
 )
 
 # %% [markdown]
-# The last is the trade-off itself. We measure how much AUROC is gained by going from the smallest budget to the largest.
+# The last is the trade-off itself. We measure how much AUROC is gained by going from the smallest budget to the largest. Here each dot
+# compares one run at ε = 20 with one at ε = 2, in every combination.
 
 # %% tags=["hide-input"]
-gain = by_seed["AUROC"].xs(20, level="epsilon") - by_seed["AUROC"].xs(2, level="epsilon")
+ends = unpaired(by_seed["AUROC"].unstack("epsilon")[[2, 20]])
+gain, marginals = ends[20] - ends[2], unpaired(marginal[[2, 20]])
 judge(
     Claim.holds(
         "Figure 1",
         "Distributions are worse at ε = 2 than at 20",
-        marginal[2] > marginal[20],
+        marginals[2] > marginals[20],
         ours=f"marginal error {marginal[2].mean():.3f} against {marginal[20].mean():.3f}",
     ),
     name="trade-off",
@@ -522,7 +547,7 @@ judge(
 # ## Summary
 #
 # - With TabDDPM's original design, we see the paper's collapse at ε = 2, and its recovery in AUROC.
-# - Its F1 at the large budgets stays below the paper's.
+# - Its F1 at the large budgets stays below the paper's. Our network is not the paper's, so that tests nothing.
 # - A simpler design keeps most of its quality at all four budgets.
 # - An F1 near {glue:text}`floor` can be had without learning anything. Read AUROC and the errors of the
 #   columns beside it.

@@ -4,8 +4,8 @@
 # The paper concludes that privacy and quality trade off, and that its tables are too poor to use at
 # ε = 2 and 5. On [the last page](08_results.ipynb), TabDDPM's original design collapsed at those
 # budgets too. But our own design, with the same budget and the same noise, did not. So something
-# other than the budget is at work. On this page we find it, by changing one thing at a time. This ends our reproduction of the
-# paper, and the rest of the part goes beyond it.
+# other than the budget is at work. On this page we find it, by changing one thing at a time. The paper does not ask this
+# question, so from here on the part goes beyond it.
 #
 # The answer matters to anyone who must choose a budget. If the collapse is the price of privacy, a useful table needs a weak guarantee. If it
 # is a fault of one design, we can repair the design and keep the strong guarantee. We need [clipping](02_dpsgd.ipynb), and the table of
@@ -36,7 +36,7 @@ import numpy as np
 import pandas as pd
 
 from privtab import PrivtabError
-from privtab.compendium import COLOURS, MainClaim, Page
+from privtab.compendium import COLOURS, Page
 from privtab.data import load_task
 from privtab.privacy import steps_within_budget
 from privtab.synthesizers import TabDDPM
@@ -328,35 +328,9 @@ lost
 # {glue:text}`removed` of the loss at ε = 2. What remains is the price of privacy, together with that of a
 # small network and a short training.
 #
-# We can now judge the paper's explanation. If strong privacy itself caused the collapse, a large loss would remain with either encoding. The dots
-# for 0 and 1 would then lie in the shaded range below.
-
-# %% tags=["hide-input"]
-by_seed = scores.query("sampler == 'unclamped'").pivot(
-    index="seed", columns="variant", values="AUROC"
-)
-printed = page.published("kobayashi_tables")["AUROC"]
-if dataset == "cardio":
-    page.main_claim(
-        MainClaim(
-            name="price-of-privacy",
-            where="Sections 5 and 6",
-            statement="The collapse at ε = 2 is the price of strong privacy.",
-            measure="AUROC lost at ε = 2, against real rows",
-            ours={
-                f"categories as {label}": real - by_seed[name] for name, label in encodings.items()
-            },
-            paper={"categories as logarithms": printed[0] - printed[2]},
-            at_least=0.05,
-            beside=["categories as logarithms"],
-            reasons={
-                "reproduced": "The collapse remains when the categories are given as 0 and 1.",
-                "differs": "With the same budget and the same network, the collapse goes away when categories are given as 0 and 1. TabDDPM's published code gives them as 0 and −69, which leaves the numbers almost no share of a clipped gradient. Its sampler, which does not clamp, then magnifies the errors. We lack the authors' code, and assume that they kept both.",
-            },
-        )
-    )
-
-# %% [markdown]
+# This is a finding of our own, and no verdict on the paper. The paper reports that *its model* is poor at ε = 2, and we found the same. It
+# does not claim that every model must be, and it does not look for the cause.
+#
 # ## Is a large network to blame?
 #
 # TabDDPM's authors use about five million weights on Cardio, far more than we can train. Noise goes

@@ -35,6 +35,7 @@ import seaborn as sns
 from sklearn.metrics import f1_score
 
 from privtab.compendium import COLOURS, Claim, MainClaim, Page
+from privtab.compendium.claims import unpaired
 from privtab.data import load_adult, split
 from privtab.synthesizers import CTGAN, TVAE, CopulaGAN, synthesize
 from privtab.utility import association_errors, fit_logit, interval_overlap, marginal_errors
@@ -171,27 +172,35 @@ page.show(
 # Compare the three bars within a group. Their heights differ, but their thin lines overlap: the
 # best seed of each synthesizer beats the worst seed of every other.
 #
-# The paper names a winner for each kind. To test that, we compute the claimed winner's *lead* in
-# each seed: the error of its better rival, less its own error. A positive lead means that it won.
-# In the next picture each dot is one seed, and the claim holds in the green region.
+# The paper names a winner for each kind, and adds that the differences are not large, since the
+# links and their errors are both small. To test the ranking, we compute the claimed winner's
+# *lead*: the error of its better rival, less its own error. A positive lead means that it won.
+#
+# Which runs should we compare? The paper compares one run of each synthesizer. Seed 0 of CTGAN has
+# nothing to do with seed 0 of TVAE, so a comparison seed by seed would depend on how we numbered
+# the runs. We therefore take *every* combination of one run of each. Five seeds of three
+# synthesizers give $5 \times 5 \times 5 = 125$ combinations, although they still rest on five runs
+# of each. In the picture each dot is one combination, and the claim holds in the green region.
 
 # %% tags=["hide-input"]
 errors = by_kind.pivot(index=["measure", "seed"], columns="method", values="error")
+contests = unpaired(errors)
 
 
 def ranking(where, statement, method, winners):
-    return Claim.holds(where, statement, winners == method, ours=", ".join(winners))
+    shares = (f"{name} in {share:.0%}" for name, share in winners.value_counts(True).items())
+    return Claim.holds(where, statement, winners == method, ours=", ".join(shares))
 
 
 def lead(kind, method):
-    return errors.loc[kind].drop(columns=method).min(axis=1) - errors.loc[kind, method]
+    return contests.loc[kind].drop(columns=method).min(axis=1) - contests.loc[kind, method]
 
 
 page.main_claim(
     MainClaim(
         name="associations",
         where="Sections 4.4.1 and 5",
-        statement="CTGAN best keeps the links between categories, and CopulaGAN those between numbers.",
+        statement="CTGAN best keeps the links between categories, and CopulaGAN those between numbers, though not by much.",
         measure="Error of the better rival, less the error of the claimed winner",
         ours={
             "CTGAN, on Cramér's V": lead("Cramér's V", "CTGAN"),
@@ -199,50 +208,69 @@ page.main_claim(
         },
         at_least=0,
         reasons={
-            "reproduced": "The same synthesizers win in most of our seeds.",
-            "differs": "The winner changes with the seed. The paper ran each synthesizer once, and its ranking is one of several that chance gives. It prints no values that we could draw.",
+            "reproduced": "The same synthesizers win in most combinations of our runs.",
+            "differs": "The paper itself warns that the differences are not large, and our runs agree with that warning. They are so small that the winner changes from run to run. Only the ranking differs. The paper prints no values that we could draw.",
         },
     )
 )
 
 # %% [markdown]
 # The paper's text makes several smaller statements about its two figures. The next table checks
-# each of them in the same way, seed by seed. Such tables are a record for readers who check the
+# each of them in the same way. Such tables are a record for readers who check the
 # paper, and you may skip them. A printed number *agrees* if it lies in our *prediction interval*,
 # the range in which one more run of ours should fall. It is *unsettled* if that range is too wide
 # to test anything. [The ledger](../ledger.ipynb) gives the rules.
 
 # %% tags=["hide-input"]
 winners = {"Cramér's V": "CTGAN", "Pearson": "CopulaGAN", "eta squared": "TVAE"}
+maes = unpaired(mae)
+least = maes.idxmin(axis=1).unstack()
+by_measure = errors.groupby("measure")
+between = by_measure.mean().max(axis=1) - by_measure.mean().min(axis=1)
+within = (by_measure.max() - by_measure.min()).max(axis=1)
 figure3 = [
     *(
-        Claim.value("", f"columns won by {method}", count, wins[method], within=(0, train.shape[1]))
+        Claim.value(
+            "",
+            f"columns won by {method}",
+            count,
+            least.eq(method).sum(axis=1),
+            within=(0, train.shape[1]),
+            seeds=seeds,
+        )
         for method, count in zip(methods, "446", strict=True)
     ),
-    ranking("", "TVAE is best on native country", "TVAE", best["native_country"]),
+    ranking("", "TVAE is best on native country", "TVAE", least["native_country"]),
     *(
         ranking(
             "",
             f"CopulaGAN is worst on {name}",
             "CopulaGAN",
-            mae.xs(name, level="column").idxmax(axis=1),
+            maes.xs(name, level="column").idxmax(axis=1),
         )
         for name in ("income", "sex")
     ),
 ]
 figure4 = [
     *(
-        ranking("", f"{method} is best on {kind}", method, errors.loc[kind].idxmin(axis=1))
+        ranking("", f"{method} is best on {kind}", method, contests.loc[kind].idxmin(axis=1))
         for kind, method in winners.items()
     ),
     *(
-        ranking("", f"CTGAN is worst on {kind}", "CTGAN", errors.loc[kind].idxmax(axis=1))
+        ranking("", f"CTGAN is worst on {kind}", "CTGAN", contests.loc[kind].idxmax(axis=1))
         for kind in ("Pearson", "eta squared")
     ),
 ]
 page.claims(
     Claim.group("Figure 3", "The rankings on single columns that the text reports", figure3),
     Claim.group("Figure 4", "The rankings on pairs of columns that the text reports", figure4),
+    Claim.holds(
+        "Section 4.4.1",
+        "The synthesizers differ little on pairs of columns (we ask for no more than seeds do)",
+        between <= within,
+        ours=f"their means differ by up to {between.max():.3f}, and seeds by up to {within.max():.3f}",
+        every=True,
+    ),
     Claim.untestable(
         "Section 4.1",
         "The heights of the bars in Figures 3 and 4",
@@ -456,7 +484,8 @@ status.T
 # ## The paper's claims on the regression
 #
 # The paper's main finding here is that TVAE is much worse than the GANs. We ask for a gap of at
-# least 0.1 in mean CIO. Each dot is one of our seeds, and the diamond is the paper's run.
+# least 0.1 in mean CIO. Each dot compares one run of a GAN with one run of TVAE, in every
+# combination. The diamond is the paper's run.
 
 # %% tags=["hide-input"]
 printed6 = page.published("taniguchi_table6").set_index("method")
@@ -464,18 +493,19 @@ mean_cio = table6["mean"].unstack("method")
 failures = status.drop("estimated").sum()["TVAE"]
 page.quote(**{f"cio_{method}": mean_cio[method].mean() for method in methods})
 gans = ["CTGAN", "CopulaGAN"]
+leads = {name: unpaired(mean_cio[["TVAE", name]]).diff(axis=1)[name] for name in gans}
 page.main_claim(
     MainClaim(
         name="tvae-regression",
         where="Table 6 and section 5",
         statement="TVAE keeps a regression much worse than the two GANs do.",
         measure="Mean CIO of a GAN, less that of TVAE",
-        ours={method: mean_cio[method] - mean_cio["TVAE"] for method in gans},
+        ours=leads,
         paper=(printed6.loc[gans, "mean"] - printed6.loc["TVAE", "mean"]).to_dict(),
         at_least=0.1,
         reasons={
-            "reproduced": "TVAE loses rare categories, so many of its coefficients cannot be estimated. The paper's gap for CTGAN is larger than ours.",
-            "differs": "On average TVAE is last, as in the paper, because it loses rare categories. But the GANs also miss many intervals in our runs. Their lead is smaller than the paper's, and in too many seeds it is slight or absent.",
+            "reproduced": f"TVAE loses rare categories, so many of its coefficients cannot be estimated. The gap reaches 0.1 in {(leads['CTGAN'] >= 0.1).mean():.0%} of our pairs of runs for CTGAN, and {(leads['CopulaGAN'] >= 0.1).mean():.0%} for CopulaGAN, where we ask for two thirds. Our gaps are smaller on average than the paper's.",
+            "differs": "On average TVAE is last, as in the paper, because it loses rare categories. But the GANs also miss many intervals in our runs. Their lead is smaller than the paper's, and in too many pairs of runs it is slight or absent.",
         },
     )
 )
@@ -499,7 +529,12 @@ zeros = [
 page.claims(
     Claim.group("Table 6", "F1 and the statistics of CIO", statistics),
     Claim.group("Table 7", "The numbers of coefficients with no overlap", zeros),
-    ranking("Section 4.4.2", "CTGAN has the highest mean CIO", "CTGAN", mean_cio.idxmax(axis=1)),
+    ranking(
+        "Section 4.4.2",
+        "CTGAN has the highest mean CIO",
+        "CTGAN",
+        unpaired(mean_cio).idxmax(axis=1),
+    ),
     Claim.holds(
         "Section 4.4.2",
         "Some of TVAE's coefficients are missing or unbounded",
@@ -538,9 +573,6 @@ page.claims(
 # - Most finer rankings change with the seed.
 
 # %% tags=["remove-input"]
-by_measure = errors.groupby("measure")
-between = by_measure.mean().max(axis=1) - by_measure.mean().min(axis=1)
-within = (by_measure.max() - by_measure.min()).max(axis=1)
 page.expect(
     {
         "no synthesizer wins everywhere": wins < train.shape[1],
@@ -657,6 +689,8 @@ def check_binned_mae(answer):
     )
     found = answer(np.array([0.0, 1, 2, 10]), np.array([3.0, 4, 4, 9]), 2)
     assert np.isclose(found, 0), "The bins must have equal widths, not equal numbers of rows."
+    found = answer(np.array([10.0, 11, 12, 20]), np.array([13.0, 14, 16, 19]), 2)
+    assert np.isclose(found, 0.25), "The first bin starts at the least real value, and not at 0."
 
 
 page.check(check_binned_mae, binned_mae)

@@ -31,6 +31,7 @@ import pandas as pd
 import seaborn as sns
 
 from privtab.compendium import COLOURS, Claim, MainClaim, Page
+from privtab.compendium.claims import unpaired
 from privtab.data import load_adult, split
 from privtab.risk import tcap, tcap_grid
 from privtab.synthesizers import CTGAN, TVAE, CopulaGAN, synthesize
@@ -222,20 +223,21 @@ averaged[closest].join(printed, rsuffix=" (paper)").sort_index(axis=1)
 #
 # ## The paper's claims
 #
-# That is the paper's main finding on this attack. To test it in each seed, we take TVAE's mean
-# TCAP, and subtract that of the GAN with the higher one. We ask for a lead of at least 0.02. Each
-# dot is one of our seeds, and the diamond is the paper's run.
+# That is the paper's main finding on this attack. To test it, we take TVAE's mean TCAP, and
+# subtract that of the GAN with the higher one. We ask for a lead of at least 0.02. Each dot is one
+# combination of a run of each synthesizer, and the diamond is the paper's run.
 
 # %% tags=["hide-input"]
 means = table8[closest]["mean"].unstack("method")
-gap = means["CopulaGAN"] - means["CTGAN"]
+contests = unpaired(means)
+gap = contests["CopulaGAN"] - contests["CTGAN"]
 hardest = (
     grid.query("method == 'TVAE' and key_count > 3")
     .sort_values("pooled")
     .groupby(["seed", "key_count"])["target"]
     .first()
 )
-lead = means["TVAE"] - means.drop(columns="TVAE").max(axis=1)
+lead = contests["TVAE"] - contests.drop(columns="TVAE").max(axis=1)
 printed_means = printed["mean"].unstack("method")
 printed_lead = printed_means["TVAE"] - printed_means.drop(columns="TVAE").max(axis=1)
 page.main_claim(
@@ -465,6 +467,10 @@ def check_mean_tcap(answer):
     assert np.allclose([left_out, as_zero], [1, 2 / 3]), (
         "Of three attacks with two keys, two are right and one is undefined. Is k the number of keys?"
     )
+    found = answer(table("xxx", "yyy"), table("xxx"), 1)
+    assert np.allclose(found, 1), "People who get no guess do not lower the pooled TCAP."
+    found = answer(table("xxx", "yyy", "yyy", "yyx"), table("xxx", "yyy"), 1)
+    assert np.allclose(found, 5 / 6), "Use the pooled TCAP, in which each real person counts once."
 
 
 page.check(check_mean_tcap, mean_tcap)

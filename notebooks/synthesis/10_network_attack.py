@@ -33,6 +33,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_fscore_support
 
 from privtab.compendium import COLOURS, Claim, MainClaim, Page
+from privtab.compendium.claims import unpaired
 from privtab.data import load_adult, split
 from privtab.risk import NetworkClassifier, csmia
 from privtab.synthesizers import CTGAN, TVAE, CopulaGAN, synthesize
@@ -309,7 +310,7 @@ def block(where, statement, task, printed, **options):
 
 
 by_table = runs.pivot_table("accuracy", ["task", "seed"], "method")
-best_classifier = by_table.loc["income"].drop(columns="real").idxmax(axis=1)
+best_classifier = unpaired(by_table.loc["income"].drop(columns="real")).idxmax(axis=1)
 attacked = by_table.loc["literal"]
 real_accuracy = attacked["real"].iloc[0]
 precision, recall = table10.loc[("real", "Single"), ["precision", "recall"]]
@@ -355,7 +356,9 @@ page.claims(
         "Section 4.4.4",
         "CTGAN gives the most accurate network of the three",
         best_classifier == "CTGAN",
-        ours=f"by seed, {', '.join(best_classifier)}",
+        ours=", ".join(
+            f"{name} in {share:.0%}" for name, share in best_classifier.value_counts(True).items()
+        ),
     ),
     Claim.holds(
         "Section 4.4.4",
