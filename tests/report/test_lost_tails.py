@@ -27,7 +27,8 @@ def test_the_warning_names_the_column_the_rows_and_both_means(cut, sign, where):
     (text,) = warnings_of(gather(Case(*tables), Question()))
     assert f"claim was lost: {(real > made.max()).sum()} real rows lie {where} synthetic" in text
     assert (
-        f"mean is {sign * made.mean():,.7g} where the real one is {sign * real.mean():,.7g}" in text
+        f"mean is {sign * made.mean():,.0f} where the real one is {sign * real.mean():,.0f}."
+        in text
     )
     assert "epsilon or more rows" in text
 

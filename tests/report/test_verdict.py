@@ -112,7 +112,7 @@ CODES, PLACE = np.arange(13101, 13161, 5.0), RNG.normal(139.7, 0.05, 3000)
         (REAL["town"], FRESH["town"].mask(SOME < 0.1, "T7"), "not fit", "invented, such as 'T7'"),
         (RNG.choice(CODES, 3000), RNG.integers(13101, 13157, 3000) * 1.0, "not fit", "invented"),
         (REAL["bill"], FRESH["bill"].mask(SOME < 0.002, 6e5), "not fit", "its mean is"),
-        (REAL["bill"], FRESH["bill"] * 1.2, "with care", "its mean is"),
+        (REAL["bill"] + 10 * SOME, 1.2 * (FRESH["bill"] + 10 * SOME), "with care", "its mean is"),
         (PLACE, np.where(SOME < 0.1, PLACE + (SOME - 0.05) * 20, PLACE), "not fit", "middle 98%"),
         (REAL["age"], FRESH["age"] + SOME / 4, "with care", "not whole"),
         (REAL["age"] // 3 * 5, FRESH["age"] // 3 * 5 + 1, "with care", "not multiples of 5"),
@@ -190,12 +190,13 @@ def test_lookups_are_given_as_counts(sound):
         (ledger(2), 0, (), "yes"),
         (ledger(2), 3000, ("Warning: the identifier repeats.",), "with conditions"),
         (ledger(2, earlier=2), 3000, (), "with conditions"),
-        (ledger(10), 3000, (), "with conditions"),
-        (ledger(10), 50, (), "cannot tell"),
+        (ledger(3, earlier=3), 3000, (), "with conditions"),
+        (ledger(3, earlier=6), 3000, (), "no"),
+        (ledger(10), 50, (), "no"),
         (ledger(1, experiment=True), 3000, (), "no"),
         (None, 3000, (), "with conditions"),
         (None, 0, (), "cannot tell"),
-        (None, 3000, ("Alarm: the column repeats names.",), "no"),
+        (None, 3000, ("Alarm: is only the name of a file.",), "with conditions"),
     ],
 )
 def test_safety_follows_the_guarantee_and_the_attacks(record, control, notes, answer, sound):
@@ -221,8 +222,8 @@ def test_advice_states_its_cost_with_the_earlier_releases():
     metrics = gather(case, Question())
     again, larger = (each for each in metrics["verdict"]["next"] if each["epsilon"])
     assert "categories for rare" in again["change"] and "total becomes 2.5" in again["cost"]
-    assert larger["epsilon"] == 2 and "total becomes 3.5: weak" in larger["cost"]
-    spent = decide(metrics | {"ledger": ledger(4), "declared": ["rare"]}, case, ())
+    assert larger["epsilon"] == 2 and "total becomes 4.5: weak" in larger["cost"]
+    spent = decide(metrics | {"ledger": ledger(4), "declared": ["rare"]}, case, {})
     assert not any("--epsilon 8" in each["change"] for each in spent["next"])
     assert not any("--schema" in each["change"] for each in spent["next"])
 

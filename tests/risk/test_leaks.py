@@ -8,10 +8,12 @@ import pytest
 
 from privtab.common.errors import PrivtabError
 from privtab.data import Categories, Quantity
+from privtab.data.table_schema import as_schema
 from privtab.report import Case, Question, attack_table, gather, sections
 from privtab.report.attacks import leak_sentences, named_scores, run_attacks, strongest_membership
 from privtab.report.evidence import frontier_scores
-from privtab.steward import assess, release
+from privtab.steward import assess
+from privtab.steward.assessment import open_case
 from privtab.utility.coding import CodedTables
 
 
@@ -130,15 +132,22 @@ def test_a_list_that_also_gives_unheld_categories_accuses_nobody():
     assert not leaks(with_value(REAL, "job", "astronaut", 1), made)
 
 
-def test_what_a_ledger_declares_public_accuses_nobody():
-    real = with_value(with_value(REAL, "job", "astronaut", 1), "age", 117, 1)[["job", "age"]]
-    schema = {"job": Categories((*"abcdef", "astronaut")), "age": Quantity(0, 117)}
-    ledger = {
-        "outside": release(real, one_row_each=True, epsilon=1, schema=schema, seed=0).ledger.outside
-    }
-    made = with_value(with_value(FRESH, "job", "astronaut", 40), "age", 117, 40)
-    assert len(leak_sentences(risk_of(Case(real, made)))) == 2
-    assert not leak_sentences(risk_of(Case(real, made, ledger=ledger)))
+@pytest.mark.parametrize(
+    ("entry", "accused"),
+    [
+        ({"age": Quantity(0, 117)}, []),
+        ({"age, banded": Categories(("old", "young"))}, ["age"]),
+    ],
+)
+def test_only_a_column_with_public_bounds_accuses_nobody(entry, accused):
+    real, made = (
+        with_value(table, "age", 117, rows)[["age"]].assign(**{"age, banded": "old"})
+        for table, rows in ((REAL, 1), (FRESH, 40))
+    )
+    said = {"outside": [f"What the schema says of {', '.join(entry)} is declared public."]}
+    case = open_case(real, made, None, as_schema(entry), Question())
+    found = risk_of(replace(case, ledger=said))["extremes"].get("found", [])
+    assert [each["column"] for each in found] == accused
 
 
 def test_copied_pairs_show_in_the_marginal_ratio_most():

@@ -5,6 +5,7 @@ a table only if it is beyond chance *and* beyond its threshold. The scale of eps
 `privacy/strength.py`.
 """
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -35,10 +36,40 @@ MOVED = Limit(
     "No published percentage can then be off by more than so many points.",
 )
 MEAN_RATIO = Limit(
-    "A mean, or a category's share, as a multiple of the real one or the reverse",
+    "A mean, or a share in a column of two values, as a multiple of the real one or the reverse",
     1.1,
     1.5,
     "A total that is a tenth off needs a footnote. One that is a third too low changes decisions.",
+)
+SHARE_RATIO = Limit(
+    "In a column of more categories, the share of one with over 1% of the rows, likewise",
+    1.5,
+    4.0,
+    "One category among several spoils only its own count, so it gets more room.",
+)
+GONE = Limit(
+    "Share of the real rows in a category that keeps under a quarter of its share",
+    0.0,
+    0.01,
+    "Users would think that the group does not exist. A guarantee has to hide the rarest ones.",
+)
+HOLE = Limit(
+    "Share of the real rows in a band of numbers that keeps under a quarter of its share",
+    0.03,
+    0.03,
+    "Whoever studies that band finds almost nobody, though the mean may be right.",
+)
+OFF_GRID = Limit(
+    "Share of values that leave the real grid, such as whole numbers or firsts of a month",
+    0.02,
+    math.inf,
+    "Grouping and joining by value then fail, but a user can round them.",
+)
+PILED = Limit(
+    "Share of values at the two ends of their range, beyond the real share",
+    0.05,
+    math.inf,
+    "They show as false spikes in any histogram.",
 )
 MEAN_SHIFT = Limit(
     "Shift of a mean, in real standard deviations",
@@ -70,6 +101,12 @@ LINKS_LOST = Limit(
     0.9,
     "At 1, the table knows no more about the links than if its columns were shuffled.",
 )
+BENT = Limit(
+    "In two columns, a cell with 0.5% of the rows, as a multiple of the real one or the reverse",
+    2.0,
+    math.inf,
+    "A rate that is doubled in one group misleads, however good the typical table is.",
+)
 SKILL_LOST = Limit(
     "Share of a model's lead over guessing that is lost by training on synthetic rows",
     0.1,
@@ -89,8 +126,8 @@ COLUMNS_LOST = Limit(
     "When most columns mislead, removing them leaves another table.",
 )
 LIMITS = (
-    *(MOVED, MEAN_RATIO, MEAN_SHIFT, WIDTH_RATIO, INVENTED, STRAY_NUMBERS, COLUMNS_LOST),
-    *(LINKS_LOST, SKILL_LOST, OVERLAP_LOST),
+    *(MOVED, MEAN_RATIO, SHARE_RATIO, GONE, HOLE, MEAN_SHIFT, WIDTH_RATIO, INVENTED),
+    *(STRAY_NUMBERS, OFF_GRID, PILED, COLUMNS_LOST, LINKS_LOST, BENT, SKILL_LOST, OVERLAP_LOST),
 )
 
 # The most chance that any attack calls a harmless table a leak. Bonferroni's bound is loose for
@@ -103,8 +140,10 @@ LEAST_AUROC = 0.55
 LEAST_ROWS = 100  # with fewer, a percentage has a margin of ten points, and nothing is vouched for
 LEAST_CONTROL = 200  # with fewer control rows, an attack's excess of 0.1 can pass for chance
 COPIES = 0.05  # of the real rows: with no control rows, so many copies beyond chance are an alarm
-PILED = 0.05  # of the rows: more at the two ends of a range show as spikes in any histogram
-COMMON_CATEGORY = 0.01  # of the rows: a rarer one does not decide a column that has many
+LEAST_KEPT = 0.25  # of its share: a band or a category with less is all but gone
+LEAST_BENT = 0.005  # of the real or the synthetic rows: a smaller cell is a small group
+GIVEN_AWAY = 0.9  # of a target's variance: a column that explains so much restates it
+COMMON_CATEGORY = 0.01  # of the rows: a rarer one counts only if it is gone
 FEW_NUMBERS = 50  # a column with no more values may hold codes or a price list
 ONE_SIGNED = 0.5  # least mean over mean size; below it the signs cancel, and ratios say little
 LOST_TAIL = 0.25  # of the real mean: a tail that moves it by more is named as the cause

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from privtab.common.thresholds import CARE, UNFIT
-from privtab.privacy.strength import MODERATE, NOMINAL, STRONG, strength_of
+from privtab.common.thresholds import CARE, LEAST_CONTROL, UNFIT
+from privtab.privacy.strength import NOMINAL, WEAK, strength_of
 from privtab.report.case import Metrics
 from privtab.report.fitness import columns_with
 from privtab.report.safety import NO, UNKNOWN
@@ -14,7 +14,10 @@ Step = dict[str, Any]
 
 
 def next_steps(metrics: Metrics, verdict: Metrics) -> list[Step]:
-    """Each `change`, with the `epsilon` that it adds (None if it is yours to choose) and `cost`."""
+    """Each `change`, with the `epsilon` that it adds (None if it is yours to choose) and `cost`.
+
+    A step with a price has the `total` that follows from it and from the steps before it.
+    """
     ledger = metrics["ledger"]
     steps = list(_for_safety(metrics, verdict["safe"]))
     if verdict["safe"]["answer"] != NO and verdict["fit_for"]["totals"]["answer"] != UNFIT:
@@ -30,33 +33,42 @@ def _free(change: str) -> Step:
     return {"change": change, "epsilon": 0.0, "cost": "None."}
 
 
-def _chosen(change: str) -> Step:
-    return {"change": change, "epsilon": None, "cost": "The epsilon that you choose."}
+def _chosen(change: str, spent: float = 0.0) -> Step:
+    cost = f"The epsilon that you choose{f', on top of {spent:.4g}' * bool(spent)}."
+    return {"change": change, "epsilon": None, "cost": cost}
 
 
-def _paid(change: str, ledger: Metrics, epsilon: float) -> Step:
-    total = ledger["total"]["epsilon"] + epsilon
-    cost = f"Epsilon {epsilon:g} more. The total becomes {total:g}: {strength_of(total).name}."
-    return {"change": change, "epsilon": round(epsilon, 6), "cost": cost}
+def _paid(change: str, spent: float, epsilon: float) -> Step:
+    total = spent + epsilon
+    cost = f"Epsilon {epsilon:.4g}{f' on top of {spent:.4g}' * bool(spent)}."
+    cost += f" The total becomes {total:.4g}: {strength_of(total).name}."
+    return {"change": change, "epsilon": round(epsilon, 6), "total": round(total, 6), "cost": cost}
+
+
+def _spent(ledger: Metrics) -> float:
+    """An experiment must not be published, and is in no later total."""
+    return float(round(ledger["total"]["epsilon"] - ledger["epsilon"] * ledger["experiment"], 6))
 
 
 def _for_safety(metrics: Metrics, safe: Metrics) -> Iterator[Step]:
     ledger = metrics["ledger"]
     if ledger is None:
-        if safe["answer"] == UNKNOWN:
+        if safe["answer"] == UNKNOWN and metrics["rows"]["control"] < LEAST_CONTROL:
             yield _free("Fit the generator to a part of the rows, and give the rest as --holdout.")
         yield _chosen("For a table with a guarantee, make it with 'privtab release'.")
-    elif ledger["experiment"]:
-        yield _chosen("Release with no seed, and publish nothing of this experiment.")
-    elif safe["answer"] == NO:
+        return
+    strength = strength_of(spent := _spent(ledger))
+    if ledger["experiment"]:
+        yield _free("Publish nothing of this experiment. Only a release with no seed is private.")
+    elif safe["answer"] == NO and strength != NOMINAL:
         yield _free(
             "Look for the cause: a person with several rows, or a schema that was copied from the "
-            "rows. Under a sound guarantee, such an alarm can also be chance."
+            "rows. Under a sound guarantee, an attack's alarm can also be chance."
         )
-    elif strength_of(ledger["epsilon"]) not in (STRONG, MODERATE):
-        yield _chosen(
-            f"For a guarantee that needs no excuse, delete this release and make one with "
-            f"--epsilon {MODERATE.up_to:g} or less. 'privtab plan' shows what that would buy."
+    if strength in (WEAK, NOMINAL):
+        yield _free(
+            f"Stop at the total of {spent:.4g}: 'privtab budget' can set a cap. Deleting this "
+            "release refunds nothing, and one with a smaller epsilon would add to the total too."
         )
 
 
@@ -69,7 +81,10 @@ def _at_no_cost(ledger: Metrics | None, verdict: Metrics) -> Iterator[Step]:
 
 
 def _release_again(metrics: Metrics, verdict: Metrics) -> Iterator[Step]:
-    """The changes that need no more noise come as one step, since one release can make them all."""
+    """The changes that need no more noise come as one step, since one release can make them all.
+
+    None is advised if the total is weak already, or if it would leave no useful guarantee.
+    """
     ledger, uses, utility = metrics["ledger"], verdict["fit_for"], metrics["utility"]
     poor = [*columns_with(verdict["columns"], UNFIT), *columns_with(verdict["columns"], CARE)]
     changes = []
@@ -79,23 +94,32 @@ def _release_again(metrics: Metrics, verdict: Metrics) -> Iterator[Step]:
         changes.append(f"Declare the rules that you know to hold, such as: {rules[0]['rule']}")
     if uses["cross_tables"]["answer"] in (CARE, UNFIT):
         changes.append("Leave out the columns that users can do without")
-        if ledger.get("method") == "LogLinear":
-            changes.append("Name the tables that matter with --keep")
-        else:
+        if ledger.get("method") != "LogLinear":
             changes.append("Use the default --method")
-    if uses["models"]["answer"] in (CARE, UNFIT) and "target" in metrics["question"]["assumed"]:
+        elif not verdict["kept"]:
+            changes.append("Name the tables that matter with --keep")
+    is_poor = uses["models"]["answer"] == UNFIT or (changes and uses["models"]["answer"] == CARE)
+    if is_poor and "target" in metrics["question"]["assumed"]:
         changes.append("Name the column to predict with --target")
+    offers = []
     if changes:
-        yield _paid(
-            f"Release again with these changes. {'. '.join(changes)}.", ledger, ledger["epsilon"]
-        )
-    spoiled = UNFIT in {uses[use]["answer"] for use in ("totals", "cross_tables", "models")}
-    if spoiled or (poor and verdict["columns"][poor[0]]["answer"] == UNFIT):
-        if strength_of(ledger["total"]["epsilon"] + (larger := 2 * ledger["epsilon"])) != NOMINAL:
-            change = f"If that is not enough, use --epsilon {larger:g}, for about half the noise."
-            yield _paid(change, ledger, larger)
-        else:
+        offers.append((f"Release again with these changes. {'. '.join(changes)}.", 1))
+    grades = [uses[use] for use in ("totals", "cross_tables", "models")]
+    grades += [*verdict["kept"], *verdict["columns"].values()]
+    if any(each["answer"] == UNFIT for each in grades):
+        start = "If that is not enough, release once more" if offers else "Release again"
+        larger = f"--epsilon {2 * ledger['epsilon']:.4g}"
+        offers.append((f"{start} with {larger}, for about half the noise.", 2))
+    if strength_of(spent := _spent(ledger)) in (WEAK, NOMINAL):
+        return
+    for change, factor in offers:
+        step = _paid(change, spent, factor * ledger["epsilon"])
+        if strength_of(step["total"]) == NOMINAL:
             yield _chosen(
-                "A larger epsilon would leave no useful guarantee. If users need only a few "
-                "tables, publish those with 'privtab counts' instead."
+                f"A further release at epsilon {step['epsilon']:.4g} would leave no useful "
+                "guarantee. If users need only a few tables, 'privtab counts' needs less.",
+                spent,
             )
+            return
+        yield step
+        spent = step["total"]

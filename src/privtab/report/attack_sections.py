@@ -15,7 +15,8 @@ from privtab.report.attack_words import (
 )
 from privtab.report.attacks import named_scores
 from privtab.report.case import Metrics
-from privtab.report.display import figure, html, number, paragraph, short, table
+from privtab.report.display import WIDTH, figure, html, number, paragraph, table, wrapped
+from privtab.report.wording import Unit, unit_of
 from privtab.risk.suspicion import FALSE_POSITIVES
 
 _LISTED = 8  # finds of each search; metrics.json has more
@@ -28,19 +29,20 @@ def attacks(metrics: Metrics) -> None:
     Args:
         metrics: The result of `gather`, or the content of a `metrics.json`.
     """
-    scores = named_scores(metrics["risk"])
+    scores, unit = named_scores(metrics["risk"]), unit_of(metrics["ledger"])
     searches = {name: scores.pop(name) for name in COLUMN_ATTACKS if name in scores}
-    _draw(scores)
+    _draw({name: each for name, each in scores.items() if not each.get("blind")}, unit)
     if searches:  # an old file has none, and had another rule
         paragraph(
             "An attack shows a leak when it does better than luck explains. The rule allows for "
-            "the number of attacks and columns tried: a table made from other people would be "
+            "the number of attacks and columns tried: a table made from other rows would be "
             f"accused in at most {FALSE_ALARM_CHANCE:.0%} of reports. Large tables are attacked "
-            "through a random sample of their rows."
+            "through a random sample of their rows. An attack that would show no leak even in a "
+            "full copy says nothing, and is not drawn."
         )
-        _searches(searches)
-    _membership({name: scores.pop(name) for name in MEMBERSHIP_ATTACKS if name in scores})
-    _rates(scores)
+        _searches(searches, unit)
+    _membership({name: scores.pop(name) for name in MEMBERSHIP_ATTACKS if name in scores}, unit)
+    _rates(scores, unit)
     for name, found in metrics["risk"]["attributes"].items():
         if "majority" in (attack := found["csmia"]):
             paragraph(
@@ -49,8 +51,8 @@ def attacks(metrics: Metrics) -> None:
             )
 
 
-def _searches(scores: Mapping[str, Metrics]) -> None:
-    _introduce("Are real values in the table? Four searches go through the columns.", scores)
+def _searches(scores: Mapping[str, Metrics], unit: Unit) -> None:
+    _introduce("Are real values in the table? Four searches go through the columns.", scores, unit)
     table(
         {
             "search": name,
@@ -63,7 +65,7 @@ def _searches(scores: Mapping[str, Metrics]) -> None:
         for name, each in scores.items()
     )
     finds = [
-        {"search": name, "what it found": find_sentence(name, found)}
+        {"search": name, "what it found": find_sentence(name, found, unit)}
         for name, each in scores.items()
         for found in each.get("found", [])[:_LISTED]
     ]
@@ -76,7 +78,7 @@ def _searches(scores: Mapping[str, Metrics]) -> None:
         )
 
 
-def _membership(scores: Mapping[str, Metrics]) -> None:
+def _membership(scores: Mapping[str, Metrics], unit: Unit) -> None:
     _introduce(
         "Can an attacker tell who was in the data? The AUROC is the chance that a member looks "
         f"more suspicious than a control row: 0.5 is guessing, and below {LEAST_AUROC} it is too "
@@ -84,6 +86,7 @@ def _membership(scores: Mapping[str, Metrics]) -> None:
         f"share of members caught while {FALSE_POSITIVES:.0%} of the control rows are wrongly "
         f"accused. Guessing catches {FALSE_POSITIVES:.0%}.",
         scores,
+        unit,
     )
     _table(
         scores,
@@ -100,9 +103,9 @@ def _membership(scores: Mapping[str, Metrics]) -> None:
     )
 
 
-def _rates(scores: Mapping[str, Metrics]) -> None:
-    kinds = [kind for kind in DESCRIPTIONS if any(name.startswith(kind) for name in scores)]
-    _introduce("Can an attacker find a person's row, or learn their secret?", kinds)
+def _rates(scores: Mapping[str, Metrics], unit: Unit) -> None:
+    kinds = dict.fromkeys(each["attack"] for each in scores.values())
+    _introduce(f"Can an attacker find a {unit.one} in the table, or learn a secret?", kinds, unit)
     _table(
         scores,
         {
@@ -119,10 +122,11 @@ def _rates(scores: Mapping[str, Metrics]) -> None:
     )
 
 
-def _introduce(question: str, names: Iterable[str]) -> None:
+def _introduce(question: str, names: Iterable[str], unit: Unit) -> None:
     paragraph(question)
     items = (
-        f"<li><b>{name[0].upper()}{name[1:]}:</b> {escape(DESCRIPTIONS[name])}.</li>"
+        f"<li><b>{name[0].upper()}{name[1:]}:</b> "
+        f"{escape(DESCRIPTIONS[name].format(one=unit.one, many=unit.many))}.</li>"
         for name in names
     )
     html("<ul>\n" + "\n".join(items) + "\n</ul>")
@@ -131,7 +135,11 @@ def _introduce(question: str, names: Iterable[str]) -> None:
 def _table(scores: Mapping[str, Metrics], cells: Mapping[str, Mapping[str, str]]) -> None:
     verdicts = {True: "LEAK", False: "no", None: _NONE}
     table(
-        {"attack": name, "leak": verdicts[each.get("leak")], **cells[name]}
+        {
+            "attack": name,
+            "leak": "says nothing" if each.get("blind") else verdicts[each.get("leak")],
+        }
+        | cells[name]
         | {"rows attacked": f"{each.get('rows', 0):,}"}
         for name, each in scores.items()
     )
@@ -141,12 +149,14 @@ def _score(value: float | None) -> str:
     return _NONE if value is None else number(value)
 
 
-def _draw(scores: Mapping[str, Metrics]) -> None:
+def _draw(scores: Mapping[str, Metrics], unit: Unit) -> None:
+    if not scores:
+        return
     caption = (
-        "Each attack on the people in the data, with its 95% interval, "
+        f"Each attack on the {unit.many} in the data, with its 95% interval, "
         "between the control rows and a full copy."
     )
-    with figure(caption, figsize=(7.5, 1.3 + 0.33 * len(scores))) as ax:
+    with figure(caption, figsize=(WIDTH, 1.2 + 0.36 * len(scores))) as ax:
         control, copy, value = (
             np.array([each.get(key) for each in scores.values()], float)
             for key in ("control", "copy", "value")
@@ -160,7 +170,7 @@ def _draw(scores: Mapping[str, Metrics]) -> None:
         ax.plot(copy, places, "x", ms=8, mew=2, color=COLOURS["paper"], label="a full copy")
         ax.hlines(places, *ends.T, color=COLOURS["real"])
         ax.plot(value, places, "o", color=COLOURS["real"], label="this table")
-        ax.set_yticks(places, [short(name, 30) for name in scores])
+        ax.set_yticks(places, list(map(wrapped, scores)))
         ax.set(xlabel="Success of the attack", xlim=(-0.03, 1.03), ylim=(len(scores) - 0.5, -0.5))
         ax.figure.legend(loc="outside upper center", ncols=3)
 
@@ -172,21 +182,21 @@ def distances(metrics: Metrics) -> None:
         metrics: The result of `gather`, or the content of a `metrics.json`.
     """
     caption = (
-        "How far real people are from their closest synthetic row. A leak lifts "
+        "How far real rows are from their closest synthetic row. A leak lifts "
         "the members' curve above the control's."
     )
     styles = {"members": (COLOURS["real"], "-"), "control": (COLOURS["fresh real"], "--")}
-    with figure(caption, figsize=(6.5, 3.2)) as ax:
+    with figure(caption, figsize=(WIDTH, 3)) as ax:
         for role, found in metrics["risk"]["distance"]["percentiles"].items():
             colour, line = styles[role]
             ax.plot(found[:-1], np.linspace(0, 0.99, 100), color=colour, ls=line, label=role)
-        ax.set_xlabel("Gower distance, on ranks, to the closest synthetic row")
-        ax.set_ylabel("Share of people within it")
+        ax.set_xlabel("Gower distance, on ranks,\nto the closest synthetic row")
+        ax.set_ylabel("Share of rows within it")
         ax.legend()
 
 
 def groups(metrics: Metrics) -> None:
-    """List the groups of people whose sensitive values are most often looked up correctly.
+    """List the groups whose sensitive values are most often looked up correctly.
 
     Args:
         metrics: The result of `gather`, or the content of a `metrics.json`.
@@ -196,7 +206,7 @@ def groups(metrics: Metrics) -> None:
         table(
             {
                 "group": each["group"],
-                "people": f"{each['rows']:,}",
+                unit_of(metrics["ledger"]).many: f"{each['rows']:,}",
                 "share exposed": _with_interval(each, "value", "interval"),
                 "in the control rows": number(each["control"]),
             }

@@ -1,6 +1,5 @@
 """The attacks that a report runs, and the names that its reader sees."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from privtab.data.fields import Field
 from privtab.data.tables import require_columns
 from privtab.report.attack_words import COLUMN_ATTACKS, MEMBERSHIP_ATTACKS, sentences
 from privtab.report.case import Case, Metrics, Question
+from privtab.report.wording import PERSON, Unit
 from privtab.risk.attribution import attribution_attack
 from privtab.risk.copies import exact_copies, replicated_uniques
 from privtab.risk.inversion import inversion_attack
@@ -27,12 +27,8 @@ _ROW_ATTACKS = {
     "replicated uniques": "replicated_uniques",
     "close records": "distance",
 }
-_SECRET_ATTACKS = {"TCAP on": "tcap", "disclosure of": "disclosed", "CSMIA on": "csmia"}
+_SECRET_ATTACKS = {"TCAP": "tcap", "disclosure": "disclosed", "CSMIA": "csmia"}
 _MOST_LISTED = 300  # of one attack's finds, the surest first: enough to name every column
-# A ledger names the public columns only in these sentences, which released files hold too.
-_SCHEMA = re.compile("What the schema says of (.*) is declared public.", re.DOTALL)
-_DTYPES = re.compile("The declared dtypes of (.*) are taken as public.", re.DOTALL)
-_RULE = re.compile("The rule `(.*)` is declared public.", re.DOTALL)
 
 
 @versioned(1)
@@ -78,7 +74,7 @@ def attack_table(
     rows = {
         name: {key: score.get(key) for key in ("value", "control", "caught", "p")}
         | {"leak": score.get("leak", False)}
-        | {"finding": score.get("reason") or " ".join(sentences(name, score))}
+        | {"finding": score.get("reason") or " ".join(sentences(score, PERSON))}
         for name, score in named_scores(risk).items()
     }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("attack")
@@ -93,23 +89,7 @@ def run_attacks(
     for secret in plan["sensitive"]:
         label = plan["target"] if plan["target"] != secret else None
         labels[secret] = label or next(iter(related(pairs, secret)), None)
-    public = [*case.declared, *_public_columns((case.ledger or {}).get("outside", ()), tables)]
-    return _attack(tables, plan["keys"], labels, public, case.control_people, case.fields)
-
-
-def _public_columns(outside: Sequence[str], tables: CodedTables) -> list[str]:
-    """The columns in which a release may repeat a value that it did not learn from the rows."""
-    schema, dtypes, rules = (
-        "".join(f", {found[1]}, " for found in map(statement.fullmatch, outside) if found)
-        for statement in (_SCHEMA, _DTYPES, _RULE)
-    )
-    return [
-        name
-        for name in tables.names
-        if f", {name}, " in schema
-        or (f", {name}, " in dtypes and name in tables.levels)  # a dtype gives numbers no range
-        or re.search(rf"(?<!\w){re.escape(name)}(?!\w)", rules)
-    ]
+    return _attack(tables, plan["keys"], labels, case.declared, case.control_people, case.fields)
 
 
 def _attack(
@@ -162,11 +142,17 @@ def _list_finds(score: Score, fields: Mapping[str, Field], *, spelled: bool) -> 
 
 
 def named_scores(risk: Metrics) -> dict[str, Metrics]:
-    """Every attack's score in the `risk` part of the metrics, by the name that a reader sees."""
+    """Every attack's score in the `risk` part of the metrics, by the name that a reader sees.
+
+    Each is given the name of its `attack`, and the column that is its `secret`, if it has one.
+    """
     keys = _ROW_ATTACKS | MEMBERSHIP_ATTACKS | COLUMN_ATTACKS
-    scores = {name: risk[key] for name, key in keys.items() if key in risk}  # an old file has fewer
+    # An old file has fewer.
+    scores = {name: risk[key] | {"attack": name} for name, key in keys.items() if key in risk}
     for secret, attacks in risk["attributes"].items():
-        scores |= {f"{name} {secret}": attacks[key] for name, key in _SECRET_ATTACKS.items()}
+        for attack, key in _SECRET_ATTACKS.items():
+            name = f"{attack} {'of' if key == 'disclosed' else 'on'} {secret}"
+            scores[name] = attacks[key] | {"attack": attack, "secret": secret}
     return scores
 
 
@@ -177,10 +163,10 @@ def strongest_membership(risk: Metrics) -> tuple[str, Metrics] | None:
     return max(measured, key=lambda each: each[1]["value"], default=None)
 
 
-def leak_sentences(risk: Metrics) -> list[str]:
+def leak_sentences(risk: Metrics, unit: Unit = PERSON) -> list[str]:
     """A sentence in plain words for each leak that the attacks found. Named values come first."""
-    scores = sorted(named_scores(risk).items(), key=lambda each: each[0] not in COLUMN_ATTACKS)
-    return [sentence for name, score in scores for sentence in sentences(name, score)]
+    scores = sorted(named_scores(risk).values(), key=lambda x: x["attack"] not in COLUMN_ATTACKS)
+    return [sentence for score in scores for sentence in sentences(score, unit)]
 
 
 def attack_headlines(risk: Metrics) -> dict[str, float | None]:

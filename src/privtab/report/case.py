@@ -1,7 +1,7 @@
 """What a report is about: the typed tables, and the question that is asked of them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -12,12 +12,13 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.common.files import write_atomically
+from privtab.common.versions import ADDED_LATER
 from privtab.data.fields import Field
 from privtab.data.table_schema import field_from_dict, field_to_dict
 
 Metrics = Mapping[str, Any]  # the measures of a case, or a part of them
 FORMAT = 1
-_LATER = ("control_people", "privacy_notes", "declared", "about")  # an old case lacks these
+_LATER = ("control_people", "privacy_notes", "alarms", "declared", "about")  # not in an old case
 _TABLES = ("real", "synthetic", "control")
 
 
@@ -29,26 +30,35 @@ class Question:
         target: The column that users will predict.
         sensitive: The columns that must stay secret.
         keys: The columns that an attacker knows.
+        keep: The tables that users will make, each as its columns. None is guessed.
     """
 
     target: str | None = None
     sensitive: tuple[str, ...] = ()
     keys: tuple[str, ...] = ()
+    keep: tuple[tuple[str, ...], ...] = field(default=(), metadata=ADDED_LATER)
 
     @classmethod
-    def asked(cls, target: str | None, sensitive: Sequence[str], keys: Sequence[str]) -> Self:
-        """A checked question about a `target`, `sensitive` columns and `keys`."""
+    def asked(
+        cls,
+        target: str | None,
+        sensitive: Sequence[str],
+        keys: Sequence[str],
+        keep: Sequence[Sequence[str]] = (),
+    ) -> Self:
+        """A checked question about a `target`, `sensitive` columns, `keys` and tables to `keep`."""
         secret, known = (
             (each,) if isinstance(each, str) else tuple(dict.fromkeys(each))
             for each in (sensitive, keys)
         )
         if both := sorted(set(secret) & set(known)):
             raise PrivtabError(f"{both} cannot be both sensitive and known to the attacker.")
-        return cls(target or None, secret, known)
+        return cls(target or None, secret, known, tuple(map(tuple, keep)))
 
     def parameters(self) -> dict[str, Any]:
         """The question as the parameters of a report's notebook."""
-        return {"target": self.target, "sensitive": list(self.sensitive), "keys": list(self.keys)}
+        lists = {"sensitive": list(self.sensitive), "keys": list(self.keys)}
+        return {"target": self.target, **lists, "keep": list(map(list, self.keep))}
 
 
 @dataclass(frozen=True)
@@ -63,9 +73,11 @@ class Case:
         notes: Remarks on that reading.
         ledger: The content of the release's `ledger.json`, if there is one.
         control_people: A number for the person of each control row, if one can have several.
-        privacy_notes: Those of the `notes` that bear on whether it is safe to publish.
+        privacy_notes: Those of the `notes` that are conditions on its being safe to publish.
         declared: The columns whose bounds or values a public schema gives, with those values.
         about: The `date`, and the names of the real `file` and the `synthetic_file`, if known.
+            Each name may have its file's hash, as `file_sha256`.
+        alarms: Those of the `notes` that show it not to be safe.
     """
 
     real: pd.DataFrame
@@ -78,48 +90,84 @@ class Case:
     privacy_notes: tuple[str, ...] = ()
     declared: Mapping[str, Sequence[str]] = field(default_factory=dict)
     about: Mapping[str, str] = field(default_factory=dict)
+    alarms: tuple[str, ...] = ()
 
-    def cautioned(self, notes: Sequence[str]) -> Self:
-        """With more `notes` that bear on whether it is safe to publish."""
-        return replace(
-            self, notes=(*self.notes, *notes), privacy_notes=(*self.privacy_notes, *notes)
-        )
+    def cautioned(self, notes: Sequence[str], *, alarm: bool = False) -> Self:
+        """With more `notes` on safety: conditions, or with `alarm` reasons not to publish."""
+        case = replace(self, notes=(*self.notes, *notes))
+        if alarm:
+            return replace(case, alarms=(*self.alarms, *notes))
+        return replace(case, privacy_notes=(*self.privacy_notes, *notes))
 
-    def save(self, folder: Path) -> None:
-        """Write the case to `tables/` in `folder`. It holds the private rows."""
-        (folder / "tables").mkdir()
+    def save(self, folder: Path, question: Question | None = None) -> None:
+        """Write the case and its `question` to `tables/` in `folder`. It holds the private rows."""
+        (tables := folder / "tables").mkdir()
         for name in _TABLES:
             if (table := getattr(self, name)) is not None:
-                table.to_parquet(folder / "tables" / f"{name}.parquet")
+                table.to_parquet(tables / f"{name}.parquet")
+        if question:
+            write_atomically(tables / "question.json", json.dumps(question.parameters()))
         fields = {k: field_to_dict(replace(v, domain=None)) for k, v in self.fields.items()}
         facts = {"format": FORMAT, "fields": fields, "notes": self.notes, "ledger": self.ledger}
         facts |= {name: getattr(self, name) for name in _LATER}
-        write_atomically(folder / "tables" / "case.json", json.dumps(facts, ensure_ascii=False))
+        facts["files"] = sorted(path.name for path in tables.iterdir())
+        write_atomically(tables / "case.json", json.dumps(facts, ensure_ascii=False))
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
-        """The case that was saved in `folder`."""
-        tables = Path(folder, "tables")
-        facts = json.loads((tables / "case.json").read_bytes())
+        """The case that was saved in `folder`. It is refused if a file is gone or damaged."""
+        tables = Path(folder, "tables").absolute()
+        facts = _opened(tables / "case.json", _json)
         if facts["format"] > FORMAT:
             raise PrivtabError(f"{tables} has format {facts['format']}: it needs a newer privtab.")
-        paths = (tables / f"{name}.parquet" for name in _TABLES)
-        real, synthetic, *control = (_read(path) for path in paths if path.exists())
-        fields = {name: field_from_dict(each) for name, each in facts["fields"].items()}
+        if "files" not in facts:
+            facts |= _upgraded(facts, tables)
+        held = {
+            Path(name).stem: _opened(tables / name, _json if name.endswith(".json") else _rows)
+            for name in facts["files"]
+        }
         return cls(
-            real,
-            synthetic,
-            next(iter(control), None),
-            fields,
+            held["real"],
+            held["synthetic"],
+            held.get("control"),
+            {name: field_from_dict(each) for name, each in facts["fields"].items()},
             tuple(facts["notes"]),
             facts["ledger"],
             tuple(facts.get("control_people", ())),
-            tuple(facts.get("privacy_notes", ())),
+            tuple(facts["privacy_notes"]),
             facts.get("declared", {}),
             facts.get("about", {}),
+            tuple(facts["alarms"]),
         )
 
 
-def _read(path: Path) -> pd.DataFrame:
+def _upgraded(facts: Metrics, tables: Path) -> dict[str, list[str]]:
+    """An old case lists no files, and marks an alarm by its first word."""
+    report = tables.with_name("metrics.json")
+    had_control = (tables / "control.parquet").exists() or facts.get("control_people")
+    if not had_control and report.exists():
+        had_control = _opened(report, _json)["rows"]["control"]
+    notes = facts.get("privacy_notes", ())
+    alarms = [each for each in notes if each.startswith("Alarm: ")]
+    return {
+        "files": [f"{name}.parquet" for name in _TABLES if name != "control" or had_control],
+        "privacy_notes": [each for each in notes if each not in alarms],
+        "alarms": alarms,
+    }
+
+
+def _opened(path: Path, read: Callable[[Path], Any]) -> Any:
+    try:
+        return read(path)
+    except (OSError, ValueError):
+        state = "cannot be read" if path.exists() else "is missing"
+        raise PrivtabError(f"{path} {state}. No report can be made until it is restored.") from None
+
+
+def _json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def _rows(path: Path) -> pd.DataFrame:
     table = pd.read_parquet(path)
     return table.where(table.notna(), np.nan)

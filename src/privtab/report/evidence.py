@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from privtab import __version__
 from privtab.common.files import write_atomically
 from privtab.common.thresholds import LIMITS
 from privtab.common.versions import versioned
 from privtab.data.date_format import DateFormat
+from privtab.data.number_format import NumberFormat
 from privtab.data.tables import require_columns
 from privtab.report.attacks import attack_headlines, run_attacks
 from privtab.report.case import Case, Question
@@ -24,8 +26,9 @@ from privtab.utility.coding import CodedTables
 from privtab.utility.column_checks import check_column
 from privtab.utility.columns import compare_column, lost_tail
 from privtab.utility.joint import cross_table_errors, propensity, three_way_error
+from privtab.utility.links import bent_pairs, kept_table
 from privtab.utility.overlap import regression_overlap
-from privtab.utility.prediction import compare_predictions
+from privtab.utility.prediction import compare_predictions, trial_model
 from privtab.utility.rules import broken_rules
 from privtab.utility.summary import ranked_errors, related
 
@@ -37,13 +40,13 @@ _DEFAULT_KEYS = 6  # about as many facts as an acquaintance knows
 _PAIR_WORK, _LEAST_PAIR_ROWS, _MOST_PAIR_ROWS = 2e8, 2000, 200_000
 
 
-@versioned(3)
+@versioned(4)
 def gather(case: Case, question: Question) -> dict[str, Any]:
     """Take every measure of a report. It reads the private rows with no noise: keep it private.
 
     Args:
         case: The real, synthetic and control rows.
-        question: The target, the sensitive columns and the keys. What it leaves out is guessed.
+        question: The target, the sensitive columns, the keys and the kept tables.
 
     Returns:
         The content of `metrics.json`: `about`, `verdict`, `findings`, `format`, `rows`, `question`,
@@ -58,14 +61,14 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
     """
     tables, errors, pairs, plan = _prepare(case, question)
     target, crossed = plan["target"], cross_table_errors(tables)
+    formats = {name: field.format for name, field in case.fields.items()}
+    seconds = {name: each.seconds for name, each in formats.items() if isinstance(each, DateFormat)}
     marginals = {
         name: {"tvd": errors[name]}
         | compare_column(tables, name)
-        | {"checks": check_column(tables, name, case.declared.get(name, ()))}
+        | {"checks": check_column(tables, name, case.declared.get(name, ()), seconds.get(name))}
         for name in tables.names
     }
-    formats = {name: field.format for name, field in case.fields.items()}
-    seconds = {name: each.seconds for name, each in formats.items() if isinstance(each, DateFormat)}
     metrics = {
         "format": FORMAT,
         "rows": {name: _length(getattr(case, name)) for name in ("real", "synthetic", "control")},
@@ -81,10 +84,12 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
             "associations": pairs.replace({"measure": {"Pearson": "Spearman"}}).to_dict("records"),
             "three_way": three_way_error(crossed),
             "cross_tables": crossed,
+            "bent_pairs": bent_pairs(tables),
+            "kept_tables": [kept_table(tables, names) for names in question.keep],
             "propensity": propensity(tables),
             "overlap": regression_overlap(tables, target, related(pairs, target)),
-            "classification": compare_predictions(tables, plan["classify"]),
-            "regression": compare_predictions(tables, plan["regress"]),
+            "classification": trial_model(tables, plan["classify"]),
+            "regression": trial_model(tables, plan["regress"]),
             "rules": broken_rules(tables, seconds),
         },
         "risk": run_attacks(case, tables, pairs, plan),
@@ -93,10 +98,11 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
     # A date's zero is arbitrary, so a share of its mean says nothing.
     numbers = [n for n in tables.numeric if n not in case.fields or case.fields[n].kind == "number"]
     tails = {n: tail for n in numbers if (tail := lost_tail(case.real[n], case.synthetic[n]))}
-    decided = {"about": dict(case.about), "verdict": decide(metrics, case, tails)}
-    plain: dict[str, Any] = _plain(
-        decided | {"findings": findings(decided | metrics, tails)} | metrics
-    )
+    about = {**case.about, "version": __version__}
+    decided = {"about": about, "verdict": decide(metrics, case, tails)}
+    notes = [each for each in case.notes if each not in (*case.privacy_notes, *case.alarms)]
+    found = findings(decided | metrics, tails, notes)
+    plain: dict[str, Any] = _plain(decided | {"findings": found} | metrics)
     return plain
 
 
@@ -106,7 +112,8 @@ def headline(case: Case, question: Question) -> dict[str, Any]:
 
     The marginal and association errors are those of `privtab.utility.fidelity`. Only a very large
     table differs: its associations are measured on a sample. `membership` is the attack by
-    distance; `attack_table` has all the attacks.
+    distance; `attack_table` has all the attacks. `prediction` uses every row and column, where
+    `gather` leaves out gaps in the target and the columns that give it away.
 
     Args:
         case: The real, synthetic and control rows.
@@ -154,9 +161,14 @@ def _prepare(
 ) -> tuple[CodedTables, pd.Series, pd.DataFrame, dict[str, Any]]:
     """The coded rows, the errors of the columns and of the pairs, and the completed question."""
     named = [*filter(None, [question.target]), *question.sensitive, *question.keys]
+    named += [name for table in question.keep for name in table]
     require_columns(case.real, named, "real table")
     require_columns(case.synthetic, case.real.columns, "synthetic table")
-    spellers = {name: field.format.spell for name, field in case.fields.items() if field.format}
+    spellers = {
+        name: each.format.spell
+        for name, each in case.fields.items()
+        if each.format and not (isinstance(each.format, NumberFormat) and each.format.decimals > 2)
+    }  # a label with more decimals would be hard to read
     tables = CodedTables(case.real, case.synthetic, case.control, spellers)
     rows = int(np.clip(_PAIR_WORK / len(tables.names) ** 2, _LEAST_PAIR_ROWS, _MOST_PAIR_ROWS))
     errors, pairs = ranked_errors(tables.typed[tables.real], tables.typed[tables.synthetic], rows)
@@ -179,7 +191,9 @@ def _plan(tables: CodedTables, question: Question) -> dict[str, Any]:
         "regress": target if target in numbers else next(reversed(numbers), None),
         "sensitive": sensitive,
         "keys": keys,
-        "assumed": [name for name, value in vars(question).items() if not value],
+        "assumed": [
+            name for name in ("target", "sensitive", "keys") if not getattr(question, name)
+        ],
     }
 
 

@@ -1,6 +1,7 @@
 """What a synthetic table is fit for: totals, cross-tables, models and significance tests."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -20,20 +21,54 @@ _ORDER = (UNKNOWN, FIT, CARE, UNFIT)
 
 
 def judge_uses(metrics: Metrics, columns: Mapping[str, Metrics]) -> dict[str, dict[str, str]]:
-    """The `answer` and its `reason` for each of `USES`, given each column's verdict."""
+    """The `answer` and its `reason` for each of `USES`, given each column's verdict.
+
+    Its `name` says what it was tried on, where that was not the whole table.
+    """
     utility = metrics["utility"]
+    models = [utility[task] for task in ("classification", "regression")]
+    models.sort(key=lambda found: found.get("target") != metrics["question"]["target"])
     answers = [
         _totals(columns),
-        _cross_tables(utility["cross_tables"], columns_with(columns, UNFIT)),
-        _models(metrics),
+        _cross_tables(utility, columns_with(columns, UNFIT)),
+        _models(models, is_named="target" not in metrics["question"]["assumed"]),
         _tests(utility["overlap"]),
     ]
+    names = dict(USES)
+    if target := metrics["question"]["target"]:
+        names["models"] += f" {target}"
+        names["significance_tests"] += f" on {target}"
+    return {
+        use: _graded(names[use], each, metrics) for use, each in zip(USES, answers, strict=True)
+    }
+
+
+def judge_kept(metrics: Metrics, columns: Mapping[str, Metrics]) -> list[dict[str, str]]:
+    """The `name`, `answer` and `reason` of each table that was asked for."""
+    found = []
+    for table in metrics["utility"]["kept_tables"]:
+        names = table["names"]
+        pairs = metrics["utility"]["bent_pairs"]
+        bent = [each for each in pairs if {each["given"], each["column"]} <= set(names)]
+        unfit = [name for name in columns_with(columns, UNFIT) if name in names]
+        grade, words = _table("this table", table, bent, unfit)
+        if grade == FIT and table["synthetic"] > thresholds.MOVED.unfit:
+            grade, words = UNKNOWN, f"{words} It has too many cells for so few rows."
+        found.append(_graded(f"The table {' × '.join(names)}", (grade, words), metrics))
+    return found
+
+
+def _graded(name: str, answer: Answer, metrics: Metrics) -> dict[str, str]:
     rows = min(metrics["rows"]["real"], metrics["rows"]["synthetic"])
-    if rows < thresholds.LEAST_ROWS:
-        few = UNKNOWN, f"With {counted(rows, 'row')}, sampling error would hide a large fault."
-        answers = [each if each[0] in (UNFIT, UNKNOWN) else few for each in answers]
-    pairs = zip(USES, answers, strict=True)
-    return {use: {"answer": answer, "reason": reason} for use, (answer, reason) in pairs}
+    if rows < thresholds.LEAST_ROWS and answer[0] in (FIT, CARE):
+        answer = UNKNOWN, f"With {counted(rows, 'row')}, sampling error would hide a large fault."
+    return {"name": name, "answer": answer[0], "reason": answer[1]}
+
+
+def graded_uses(verdict: Metrics) -> list[tuple[str, dict[str, Any]]]:
+    """Each use and each kept table, with its key in `USES`. An old verdict has no names."""
+    uses = [(use, {"name": USES[use], **each}) for use, each in verdict["fit_for"].items()]
+    return [*uses[:2], *(("cross_tables", each) for each in verdict.get("kept", ())), *uses[2:]]
 
 
 def why_useless(metrics: Metrics, uses: Mapping[str, Metrics]) -> str | None:
@@ -58,17 +93,16 @@ def fitness_in_brief(found: Metrics) -> tuple[str, str, str]:
     """A verdict's second answer in a few words, its reason, and the grade that colours it."""
     if found["useless"]:
         return "not fit for use as it stands", found["useless"], UNFIT
-    uses = {
-        grade: ", ".join(
-            USES[use].lower() for use, each in found["fit_for"].items() if each["answer"] == grade
-        )
-        for grade in (FIT, CARE, UNFIT)
-    }
-    rest = f"With care: {uses[CARE]}. " * bool(uses[CARE])
-    rest += f"Not for: {uses[UNFIT]}." * bool(uses[UNFIT])
-    if uses[FIT]:
-        return uses[FIT], rest.strip(), FIT if found["fit_for"]["totals"]["answer"] == FIT else CARE
-    return ("nothing without care" if rest else UNKNOWN), rest.strip(), CARE
+    uses: dict[str, list[str]] = {grade: [] for grade in _ORDER}
+    for _, each in graded_uses(found):
+        uses[each["answer"]].append(each["name"][0].lower() + each["name"][1:])
+    unfit = columns_with(found["columns"], UNFIT)
+    parts = {"Unusable columns": unfit, "Not for": uses[UNFIT], "With care": uses[CARE]}
+    rest = " ".join(f"{label}: {listing(names)}." for label, names in parts.items() if names)
+    answer = listing(uses[FIT]) or ("nothing without care" if rest else UNKNOWN)
+    if unfit or any(each["answer"] == UNFIT for each in found.get("kept", ())):
+        return answer, rest, UNFIT
+    return answer, rest, FIT if found["fit_for"]["totals"]["answer"] == FIT else CARE
 
 
 def columns_with(columns: Mapping[str, Metrics], answer: str) -> list[str]:
@@ -84,14 +118,16 @@ def judge_model(found: Metrics) -> Answer:
         f"{found[f'{role}_interval'][1]:.3f})"
         for role in ("real", "synthetic")
     )
-    skill = found["real"] - guessing
+    skill, model = found["real"] - guessing, f"model of {found['target']}"
+    if left_out := found.get("left_out"):
+        model += f" (without {listing(left_out)}, which would give it away)"
     if found["real_interval"][0] <= guessing or skill < thresholds.LEAST_SKILL:
         return UNKNOWN, (
-            f"Nothing to predict: even from real rows, a model of {found['target']} scores "
+            f"Nothing to predict: even from real rows, a {model} scores "
             f"{found['measure']} {real}, where guessing scores {guessing:g}."
         )
     words = (
-        f"A model of {found['target']} scores {found['measure']} {made} when trained on synthetic "
+        f"A {model} scores {found['measure']} {made} when trained on synthetic "
         f"rows, and {real} when trained on real ones. "
         f"Guessing scores {guessing:g}, and a perfect model 1."
     )
@@ -119,40 +155,55 @@ def _beyond_chance(tables: Metrics) -> bool:
     return bool(tables["synthetic"] > tables["by_chance"] + STANDARD_ERRORS * tables["spread"])
 
 
-def _cross_tables(tables: Metrics, unfit_columns: list[str]) -> Answer:
-    if "reason" in tables:
+def _cross_tables(utility: Metrics, unfit_columns: Sequence[str]) -> Answer:
+    if "reason" in (tables := utility["cross_tables"]):
         return UNKNOWN, f"Not measured: {tables['reason']}."
-    width = "three" if tables["columns"] == 3 else "two"
+    which = f"a typical table of {'three' if tables['columns'] == 3 else 'two'} columns"
+    return _table(which, tables, utility["bent_pairs"], unfit_columns)
+
+
+def _table(
+    which: str, tables: Metrics, bent: Sequence[Metrics], unfit_columns: Sequence[str]
+) -> Answer:
     words = (
-        f"In a typical table of {width} columns, {percent(tables['synthetic'])} of the rows are in "
-        f"the wrong cell. A second real sample would have {percent(tables['by_chance'])}, and "
-        f"columns with no links {percent(tables['shuffled'])}."
+        f"In {which}, {percent(tables['synthetic'])} of the rows are in the wrong cell. A second "
+        f"real sample would have {percent(tables['by_chance'])}, and columns with no links "
+        f"{percent(tables['shuffled'])}."
     )
     error, links = (tables[each] - tables["by_chance"] for each in ("synthetic", "shuffled"))
-    grades = [FIT]
+    grades = [CARE if bent or unfit_columns else FIT]
     if _beyond_chance(tables):
         grades.append(thresholds.MOVED.grade(error))
         if links > thresholds.LEAST_LINKS:
             grades.append(thresholds.LINKS_LOST.grade(error / links))
-    grade = max(grades, key=_ORDER.index)
-    if grade == FIT and unfit_columns:
-        return CARE, f"{words} Leave out the columns that are not fit."
-    return grade, words
+    if bent:
+        words += f" The link is bent far in {counted(len(bent), 'pair')} of columns."
+        words += f" The worst: {bend_in_words(bent[0])}."
+    if unfit_columns:
+        words += f" Leave out what is unusable: {listing(unfit_columns)}."
+    return max(grades, key=_ORDER.index), words
 
 
-def _models(metrics: Metrics) -> Answer:
+def bend_in_words(pair: Metrics) -> str:
+    """One of the `bent_pairs`."""
+    return (
+        f"where {pair['given']} is {pair['among']}, {pair['column']} is {pair['value']} in "
+        f"{percent(pair['synthetic'])} of the rows, and in {percent(pair['real'])} of the real ones"
+    )
+
+
+def _models(tasks: Sequence[Metrics], *, is_named: bool) -> Answer:
     """The target's model decides. That of a second column can only add a caution."""
-    tasks = [metrics["utility"][task] for task in ("classification", "regression")]
-    tasks.sort(key=lambda found: found.get("target") != metrics["question"]["target"])
     if "reason" in tasks[0]:
         return UNKNOWN, f"Not measured: {tasks[0]['reason']}."
     (grade, words), *others = (judge_model(found) for found in tasks if "reason" not in found)
-    if grade == FIT and others and others[0][0] == UNFIT:
-        grade = CARE
-        words += f" But a model of {tasks[1]['target']} loses most of its skill."
-    if "target" in metrics["question"]["assumed"]:
-        words += " No target was named, so we chose this column. Others may do better or worse."
-    return grade, words
+    doubted = not is_named
+    if others and others[0][0] != UNKNOWN:
+        doubted |= others[0][0] != FIT
+        words += f" A second model, of {tasks[1]['target']}, is graded “{others[0][0]}”."
+    if not is_named:
+        words += " No target was named, so we chose this column, and it cannot vouch for others."
+    return CARE if grade == FIT and doubted else grade, words
 
 
 def _tests(overlap: Metrics) -> Answer:

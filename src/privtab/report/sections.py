@@ -3,12 +3,15 @@
 import numpy as np
 
 from privtab.common.style import BLUE, COLOURS, GREY
+from privtab.report import anchors
 from privtab.report.attack_sections import attacks, distances, groups
 from privtab.report.case import Metrics
-from privtab.report.display import figure, number, paragraph, short, table
+from privtab.report.column_sections import column_verdicts, marginals
+from privtab.report.display import WIDTH, figure, html, number, paragraph, short, table, wrapped
 from privtab.report.fitness import judge_model
 from privtab.report.frontier import frontier
-from privtab.report.verdict_sections import column_verdicts, finding_list, thresholds, verdict
+from privtab.report.verdict_sections import finding_list, signature, thresholds, verdict
+from privtab.report.wording import percent
 
 __all__ = [
     "analyses",
@@ -23,21 +26,23 @@ __all__ = [
     "ledger",
     "losses",
     "marginals",
+    "signature",
     "thresholds",
     "verdict",
 ]
-_SHOWN = 24  # histograms: eight rows of three fill a page
+_LISTED = 12  # of the worst pairs or rules; metrics.json has more
 _COLUMN_FACTS = {"gap_like": "NA or ?, kept as a category", "out_of_range": "out of the real range"}
 _TABLES = {"real": (COLOURS["real"], -1), "synthetic": (BLUE, 1)}  # colour, and side of a tick
 
 
-def findings(metrics: Metrics) -> None:
+def findings(metrics: Metrics, *, links: bool = False) -> None:
     """Show the findings, gravest first, then the numbers of rows and the question asked.
 
     Args:
         metrics: The result of `gather`, or the content of a `metrics.json`.
+        links: Whether to link to the evidence, which the rest of a whole report must show.
     """
-    finding_list(metrics["findings"])
+    finding_list(metrics["findings"], links=links)
     plan, rows = metrics["question"], metrics["rows"]
     text = (
         f"Rows: {rows['real']:,} real, {rows['synthetic']:,} synthetic, "
@@ -50,47 +55,17 @@ def findings(metrics: Metrics) -> None:
     paragraph(text)
 
 
-def marginals(metrics: Metrics) -> None:
-    """Draw the real and synthetic histogram of each column, worst first.
-
-    Args:
-        metrics: The result of `gather`, or the content of a `metrics.json`.
-    """
-    found = metrics["utility"]["marginals"]
-    names = sorted(found, key=lambda name: -found[name]["tvd"])[:_SHOWN]
-    which = "Each column" if len(found) <= _SHOWN else f"The {_SHOWN} worst columns"
-    caption = (
-        f"{which}, worst first, with its total variation distance. Numbers "
-        "are in bins of about equal real counts."
-    )
-    rows = -(-len(names) // 3)
-    with figure(caption, rows, 3, figsize=(9, 0.3 + 2.1 * rows), squeeze=False) as axes:
-        for ax, name in zip(axes.flat, names, strict=False):
-            places, labels = np.arange(len(found[name]["labels"])), found[name]["labels"]
-            for role, (colour, side) in _TABLES.items():
-                ax.barh(places + 0.2 * side, found[name][role], 0.4, color=colour, label=role)
-            step = 1 + len(labels) // 14
-            ax.set_yticks(places[::step], [short(each, 18) for each in labels[::step]], fontsize=7)
-            ax.set_title(f"{short(name, 20)}: {found[name]['tvd']:.3f}", fontsize=9)
-            ax.set_xlabel("Share of rows", fontsize=7)
-            ax.tick_params(axis="x", labelsize=7)
-            ax.invert_yaxis()
-        for ax in axes.flat[len(names) :]:
-            ax.set_visible(False)
-        entries = axes[0, 0].get_legend_handles_labels()
-        ax.figure.legend(*entries, loc="outside upper center", ncols=2)
-
-
 def associations(metrics: Metrics) -> None:
-    """Draw the association of each pair of columns, and list the three-way error and pMSE.
+    """Show the links that are bent, the strength of all links, the three-way error and pMSE.
 
     Args:
         metrics: The result of `gather`, or the content of a `metrics.json`.
     """
     utility = metrics["utility"]
+    _bent_links(metrics)
     if pairs := [each for each in utility["associations"] if each["real"] is not None]:
         caption = "A dot per pair of columns. On the line, the strength of their link is kept."
-        with figure(caption, figsize=(6, 3.8)) as ax:
+        with figure(caption, figsize=(WIDTH, 3.6)) as ax:
             for measure, marker in {"Spearman": "o", "eta squared": "s", "Cramér's V": "^"}.items():
                 own = [(p["real"], p["synthetic"]) for p in pairs if p["measure"] == measure]
                 ax.plot(*np.reshape(own, (-1, 2)).T, marker, alpha=0.7, label=measure)
@@ -113,6 +88,29 @@ def associations(metrics: Metrics) -> None:
     table({"measure": name, "value": number(value)} for name, value in scores.items())
 
 
+def _bent_links(metrics: Metrics) -> None:
+    """A user's own pairs come first, since a wide table has many others."""
+    if not (bent := metrics["utility"].get("bent_pairs")):
+        return
+    plan, kept = metrics["question"], [set(x["names"]) for x in metrics["utility"]["kept_tables"]]
+    target = None if "target" in plan["assumed"] else plan["target"]
+
+    def is_asked(pair: Metrics) -> bool:
+        names = {pair["given"], pair["column"]}
+        return target in names or any(names <= each for each in kept)
+
+    others = [each for each in bent if not is_asked(each)]
+    paragraph("Pairs of columns whose link is bent far, each by its worst cell:")
+    table(
+        {
+            "among the rows where": f"{each['given']} is {short(each['among'], 48)}",
+            "the share where": f"{each['column']} is {short(each['value'], 48)}",
+        }
+        | {role: percent(each[role]) for role in _TABLES}
+        for each in (*list(filter(is_asked, bent))[:_LISTED], *others[:_LISTED])
+    )
+
+
 def analyses(metrics: Metrics) -> None:
     """Show how models fitted to synthetic rows predict, and how their intervals overlap.
 
@@ -132,6 +130,7 @@ def analyses(metrics: Metrics) -> None:
             f"{task.capitalize()} of {found['target']}. {words} It was tested on "
             f"{found['test_rows']:,} {found['tested_on']} rows.{seen}"
         )
+    html(f'<div id="{anchors.OF_USES["significance_tests"]}"></div>')
     if "reason" in (overlap := utility["overlap"]):
         paragraph(f"No interval overlap: {overlap['reason']}.")
         return
@@ -142,17 +141,18 @@ def analyses(metrics: Metrics) -> None:
         f"{overlap['mean']:.2f}; a term that cannot be estimated "
         "from the synthetic rows counts as 0."
     )
-    with figure(caption, figsize=(7.5, 1.2 + 0.25 * len(terms))) as ax:
+    with figure(caption, figsize=(WIDTH, 1.2 + 0.38 * len(terms))) as ax:
         places = np.arange(len(terms))
         for role, (colour, side) in _TABLES.items():
             ends = np.array([term[role] for term in terms], float)
             ax.hlines(places + 0.15 * side, *ends.T, color=colour, lw=3, label=role)
             ax.plot(ends.mean(axis=1), places + 0.15 * side, "|", color=colour)
-        labels = [f"{short(term['term'], 36)} ({term['status']})" for term in terms]
-        ax.set_yticks(places, [each.removesuffix(" (estimated)") for each in labels], fontsize=8)
-        ax.set(xlabel="Log odds (a number is in standard deviations)")
-        ax.invert_yaxis()
-        ax.legend()
+        labels = [
+            f"{each['term']} ({each['status']})".removesuffix(" (estimated)") for each in terms
+        ]
+        ax.set_yticks(places, list(map(wrapped, labels)))
+        ax.set(xlabel="Log odds (a number is in\nstandard deviations)", ylim=(len(terms), -1))
+        ax.figure.legend(loc="outside upper center", ncols=2)
 
 
 def losses(metrics: Metrics) -> None:
@@ -177,7 +177,7 @@ def losses(metrics: Metrics) -> None:
     table(
         {"rule": each["rule"]}
         | {f"{role} rows that break it": f"{each[role]:.2%}" for role in _TABLES}
-        for each in utility["rules"][:12]
+        for each in utility["rules"][:_LISTED]
     )
 
 
@@ -217,4 +217,11 @@ def ledger(metrics: Metrics) -> None:
         | {key: f"{each[key]:.3g}" for key in ("epsilon", "delta")}
         for each in (*record["charges"], total)
     )
+    if earlier := record["previous"]:
+        rows = {f"earlier release {each['id'][:8]}": each for each in earlier}
+        rows |= {"this release": record, "total of all releases": record["total"]}
+        table(
+            {"spent by": name} | {key: f"{each[key]:.3g}" for key in ("epsilon", "delta")}
+            for name, each in rows.items()
+        )
     paragraph(" ".join(record["outside"]))

@@ -1,9 +1,26 @@
 """Numbers and lists as they read in a sentence."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 _MOST_NAMED = 8  # a longer list is in a table further down
+
+
+class Unit(NamedTuple):
+    """What a report calls whatever one real row stands for."""
+
+    one: str
+    many: str
+    owners: str
+
+
+PERSON, RECORD = Unit("person", "people", "people's"), Unit("record", "records", "records'")
+
+
+def unit_of(ledger: Mapping[str, Any] | None) -> Unit:
+    """A row may be a visit or a household, so it is a person only if its holder said so."""
+    return PERSON if ledger and ledger.get("one_row_each") else RECORD
 
 
 def listing(names: Sequence[str]) -> str:

@@ -181,10 +181,10 @@ def attribution_attack(tables: CodedTables, keys: Sequence[str], secret: str) ->
     table = pd.DataFrame({"key": key_codes(tables, keys), "secret": secrets})
     real, control = tables.real, tables.control
     found, copy = (_attributions(table, table[part]) for part in (tables.synthetic, real))
-    score, right = rate_score(found[real], found[control], copy[real]), found == 1
+    score, right = rate_score(found[real], found[control], copy[real], copy[control]), found == 1
     return {
         "tcap": score | {"guessed": np.mean(~np.isnan(found[real]))},
-        "disclosed": rate_score(right[real], right[control], copy[real] == 1),
+        "disclosed": rate_score(right[real], right[control], copy[real] == 1, copy[control] == 1),
         "groups": _exposed_groups(tables, keys, right),
     }
 

@@ -18,7 +18,9 @@ def exact_copies(tables: CodedTables) -> dict[str, Any]:
     """
     rows = combine_codes(pd.factorize(column)[0] + 1 for _, column in tables.values.items())
     made, seen = (_counts(rows, part) > 0 for part in (tables.synthetic, tables.real))
-    score = rate_score(made[tables.real], made[tables.control], seen[tables.real])
+    score = rate_score(
+        made[tables.real], made[tables.control], seen[tables.real], seen[tables.control]
+    )
     twins = (_counts(rows, tables.real) > 1)[tables.real]
     return score | {"synthetic_rows": seen[tables.synthetic].mean(), "real_twins": twins.mean()}
 

@@ -4,6 +4,11 @@ import pandas as pd
 from scipy.stats import binom
 
 from privtab.common.thresholds import CHANCE, STANDARD_ERRORS
+from privtab.data.fields import GAP_MARKS, OTHER
+
+# Of a column's values. Namesakes keep names below 1, and codes by Zipf's law stay below this.
+_UNIQUE = 0.9
+_LEAST_UNIQUE = 50  # fewer values of one row each could be the typing errors of a category
 
 
 def reused_identifiers(real: pd.Series, synthetic: pd.Series) -> tuple[int, bool]:
@@ -21,6 +26,20 @@ def reused_identifiers(real: pd.Series, synthetic: pd.Series) -> tuple[int, bool
     usual = 2 * (twice + STANDARD_ERRORS * (twice + 1) ** 0.5) / len(alone)
     chance = min(usual * len(synthetic) / len(real) + _crowding(made), 1.0)
     return found, bool(binom.sf(found - 1, len(alone), chance) < CHANCE)
+
+
+def prolific_values(real: pd.Series, synthetic: pd.Series) -> dict[str, int]:
+    """The published values of a column whose other values each have one row, with their rows.
+
+    Both hold text. The value with most rows comes first.
+    """
+    counts = real.value_counts()
+    counts = counts[(counts > 0) & ~counts.index.str.lower().isin({*GAP_MARKS, OTHER})]
+    published = counts.index.isin(synthetic.unique()) & (counts > 1)
+    alone = int((counts == 1).sum())
+    if alone < max(_LEAST_UNIQUE, _UNIQUE * (~published).sum()):
+        return {}
+    return {str(value): int(rows) for value, rows in counts[published].items()}
 
 
 def _crowding(values: pd.Index) -> float:

@@ -12,7 +12,7 @@ from privtab.data.tables import require_columns
 from privtab.risk.attribution import SECRET_BINS
 from privtab.risk.rates import Outcomes, rate_score
 from privtab.utility.boosting import MOST_CLASSES, MOST_ROWS, fit_trees
-from privtab.utility.coding import CodedTables, Rows
+from privtab.utility.coding import CodedTables
 
 _MOST_VICTIMS = 5000  # from each table, which fixes an excess to within 0.02
 
@@ -97,7 +97,9 @@ def inversion_attack(tables: CodedTables, secret: str, label: str | None) -> dic
     table = tables.values.assign(**{secret: truth, label: labels})
     members, others = (tables.sample(part, _MOST_VICTIMS) for part in (tables.real, tables.control))
 
-    def attack(trained_on: slice, victims: Rows) -> Outcomes:
+    victims = np.append(members, others)
+
+    def attack(trained_on: slice) -> list[Outcomes]:
         rows = tables.sample(trained_on, MOST_ROWS)
         features = table.iloc[rows].drop(columns=label)
         predict = fit_trees(features, labels[rows], tables.numeric, max(labels.max() + 1, 2))
@@ -109,9 +111,8 @@ def inversion_attack(tables: CodedTables, secret: str, label: str | None) -> dic
             target=label,
             seed=0,
         )
-        return np.asarray(guesses["guess"].to_numpy() == truth[victims])
+        return np.split(guesses["guess"].to_numpy() == truth[victims], [len(members)])
 
-    inside, outside = np.split(attack(tables.synthetic, np.append(members, others)), [len(members)])
     majority = np.bincount(truth[tables.real]).max() / len(truth[tables.real])
-    score = rate_score(inside, outside, attack(tables.real, members))
+    score = rate_score(*attack(tables.synthetic), *attack(tables.real))
     return score | {"label": label, "majority": majority}

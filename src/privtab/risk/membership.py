@@ -117,7 +117,9 @@ def distance_attacks(tables: CodedTables, people: Sequence[int] = ()) -> dict[st
     to_people = np.sort(np.hstack([to_real, to_control]))[:, 1:]  # the first is the suspect
     near, far = to_made[:inside, 0], to_made[inside : inside + cut, 0]
     limit = np.quantile(np.append(near, far), _CLOSE, method="lower")
-    close = rate_score(near <= limit, far <= limit, np.ones(1))
+    close = rate_score(
+        near <= limit, far <= limit, np.ones(inside), to_real[inside : inside + cut, 0] == 0
+    )
     usual = closest_distances(np.hstack([members, others]), reference)
     ratios = [_suspicion(usual, each[: inside + cut, 0]) for each in (to_made, to_real)]
     densities = [_density(each, to_people) for each in (to_made, to_real)]

@@ -9,22 +9,27 @@ ALPHA = 0.05  # intervals have the customary 95% confidence
 Outcomes = NDArray[Any]  # 1 or 0 for each row attacked; NaN where the attacker makes no guess
 
 
-def rate_score(members: Outcomes, control: Outcomes, copy: Outcomes) -> dict[str, Any]:
+def rate_score(
+    members: Outcomes, control: Outcomes, copy: Outcomes, copy_control: Outcomes | None = None
+) -> dict[str, Any]:
     """Score an attack that succeeds or fails on each row.
 
     Args:
         members: Its outcomes on rows that the synthesizer saw.
         control: Its outcomes on real rows that the synthesizer never saw. There may be none.
         copy: Its outcomes on members, when the real table stands in for the synthetic one.
+        copy_control: Its outcomes on the control rows then. By default they are as in `control`.
 
     Returns:
         The rate on members, `value`, with Wilson's `interval`; or a `reason`. With control rows,
         also the `excess` over their rate, with Newcombe's interval. Both kinds of interval stay
-        sound at rates of 0 and 1.
+        sound at rates of 0 and 1. `copy_counts` has the hits and the rows of both kinds against
+        the copy.
     """
     from statsmodels.stats.proportion import confint_proportions_2indep
 
-    members, control, copy = (each[~np.isnan(each * 1.0)] for each in (members, control, copy))
+    outcomes = members, control, copy, control if copy_control is None else copy_control
+    members, control, copy, beside = (each[~np.isnan(each * 1.0)] for each in outcomes)
     found: dict[str, Any] = {"rows": len(members), "copy": copy.mean() if len(copy) else None}
     if not len(members):
         return found | {"reason": "the attacker makes no guess"}
@@ -37,6 +42,7 @@ def rate_score(members: Outcomes, control: Outcomes, copy: Outcomes) -> dict[str
         "control_rows": len(control),
         "excess": members.mean() - control.mean(),
         "excess_interval": confint_proportions_2indep(*counts, "newcomb", alpha=ALPHA),
+        "copy_counts": (copy.sum(), len(copy), beside.sum(), len(beside)),
     }
 
 

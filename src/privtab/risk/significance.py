@@ -48,19 +48,21 @@ def fisher(
 
 
 def with_p(score: Score, repeats: Repeats) -> Score:
-    """A `rate_score` with its `p`, if it has control rows."""
+    """A `rate_score` with its `p`, and the `copy_p` of a full copy, if it has control rows."""
     if "control" not in score:
         return score
     rows, others = score["rows"], score["control_rows"]
     p = fisher(score["value"] * rows, rows, score["control"] * others, others, repeats)
-    return score | {"p": p}
+    hits, rows, other_hits, others = score["copy_counts"]
+    return score | {"p": p, "copy_p": fisher(hits, rows, other_hits, others, repeats)}
 
 
 def mark_leaks(families: Sequence[Sequence[Score]]) -> None:
     """Correct each score's `p` for all the others, in place, and say whether it shows a `leak`.
 
     The families share `FALSE_ALARM_CHANCE` equally, and so do the tests within one. So naming more
-    sensitive columns weakens no other kind of attack.
+    sensitive columns weakens no other kind of attack. An attack is `blind` if it finds no leak, and
+    would find none in a full copy either: it fails its positive control, and says nothing.
     """
     for family in families:
         tested = [score for score in family if "p" in score]
@@ -68,3 +70,6 @@ def mark_leaks(families: Sequence[Sequence[Score]]) -> None:
             for each in (score, *score.get("found", ())):
                 each["p"] = min(1.0, each["p"] * len(families) * len(tested))
                 each["leak"] = bool(each["p"] <= FALSE_ALARM_CHANCE)
+            if "copy_p" in score:
+                score["copy_p"] = min(1.0, score["copy_p"] * len(families) * len(tested))
+                score["blind"] = not score["leak"] and bool(score["copy_p"] > FALSE_ALARM_CHANCE)

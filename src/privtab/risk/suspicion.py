@@ -26,7 +26,8 @@ def score_beside_copy(suspicions: Sequence[Values], members: int, repeats: Repea
     """The `suspicion_score` of the first `suspicions`. The second are against a full copy."""
     made, copy = suspicions
     score = suspicion_score(made[:members], made[members:], repeats)
-    return score | {"copy": auroc_score(copy[:members], copy[members:])["value"]}
+    copied = suspicion_score(copy[:members], copy[members:], repeats)
+    return score | {"copy": copied["value"], "copy_p": copied["p"]}
 
 
 def suspicion_score(inside: Values, outside: Values, repeats: Repeats) -> Score:

@@ -16,7 +16,7 @@ from privtab.data.table_schema import SchemaLike, TableSchema
 from privtab.report.case import Case, Question
 from privtab.report.evidence import gather
 from privtab.report.publishing import publish
-from privtab.risk.identifiers import reused_identifiers
+from privtab.risk.identifiers import prolific_values, reused_identifiers
 from privtab.steward.intake import file_named, stated, take_in, take_in_like
 
 
@@ -52,7 +52,7 @@ class Assessment:
         write_report(self._case, self._question, Path(folder))
 
 
-@versioned(3)
+@versioned(4)
 def assess(
     real: pd.DataFrame | TextTable,
     synthetic: pd.DataFrame | TextTable,
@@ -62,6 +62,7 @@ def assess(
     target: str | None = None,
     sensitive: Sequence[str] = (),
     keys: Sequence[str] = (),
+    keep: Sequence[Sequence[str]] = (),
     decimal: str | None = None,
     dates: str | None = None,
 ) -> Assessment:
@@ -75,6 +76,7 @@ def assess(
         target: The column that users will predict.
         sensitive: The columns that must stay secret.
         keys: The columns that an attacker knows.
+        keep: The tables that users will make, each a list of columns. Each gets a grade.
         decimal: The decimal mark, "." or ",", where the cells leave it open.
         dates: "dmy" or "mdy", where the cells leave it open.
 
@@ -83,7 +85,7 @@ def assess(
         >>> assess(real, real).metrics["utility"]["marginal_error"]
         0.0
     """
-    question = Question.asked(target, sensitive, keys)
+    question = Question.asked(target, sensitive, keys, keep)
     case = open_case(real, synthetic, holdout, stated(schema, decimal, dates), question)
     return Assessment.of(case, question)
 
@@ -107,28 +109,53 @@ def open_case(
     about = {**case.about, **file_named("synthetic_file", synthetic)}
     case = replace(case, synthetic=made.rows, control=control, about=about)
     withheld = [name for name, each in intake.fields.items() if each.withheld]
-    reused = [_reuse(name, real, synthetic) for name in withheld if name in synthetic.cells]
-    return replace(case, notes=(*case.notes, *notes)).cautioned(list(filter(None, reused)))
+    case = replace(case, notes=(*case.notes, *notes))
+    for name in withheld:
+        if name in synthetic.cells:
+            case = _with_reuse(case, name, real.cells[name], synthetic.cells[name])
+    return case
 
 
-def _reuse(name: str, real: TextTable, synthetic: TextTable) -> str | None:
+def _with_reuse(case: Case, name: str, real: pd.Series, synthetic: pd.Series) -> Case:
     """No score covers an identifier or free text, so its values are looked for here."""
-    ours, theirs = real.cells[name], synthetic.cells[name]
-    people, leak = reused_identifiers(ours, theirs)
+    rows, leak = reused_identifiers(real, synthetic)
     if leak:
-        return (
-            f"Alarm: the column {name!r} repeats {people:,} values that one real row alone holds. "
+        text = (
+            f"The column {name!r} repeats {rows:,} values that one real row alone holds. "
             "Remove it, or fill it with invented values."
         )
-    if share := theirs.isin(ours.cat.categories.difference([""])).mean():
-        return (
-            f"Warning: {share:.1%} of the synthetic values of {name!r} occur in the real table. "
+    elif share := synthetic.isin(real.cat.categories.difference([""])).mean():
+        text = (
+            f"{share:.1%} of the synthetic values of {name!r} occur in the real table. "
             "Serial numbers and common words do that by chance, but no score covers this column."
         )
-    return None
+    else:
+        return case
+    return case.cautioned([text], alarm=leak)
+
+
+def contradictions(real: pd.DataFrame, synthetic: pd.DataFrame, case: Case) -> list[str]:
+    """An alarm for each column that publishes what seems to be one person with many rows.
+
+    Both tables hold text. The `case` says which columns are numbers, and which have a public list.
+    """
+    alarms = []
+    for name, each in case.fields.items():
+        if each.format or name in case.declared:
+            continue
+        if found := prolific_values(real[name], synthetic[name]):
+            (value, rows), *more = found.items()
+            alarms.append(
+                f"The column {name!r} has a different value in nearly every row, as names have. "
+                f"But {value[:60]!r} is in {rows:,} rows, and is published"
+                f"{f', as are {len(more):,} more' * bool(more)}. If it stands for a person, the "
+                "guarantee does not protect them: give that column as --person. If not, give the "
+                "column `kind: text` in a --schema."
+            )
+    return alarms
 
 
 def write_report(case: Case, question: Question, folder: Path) -> None:
     with new_folder(folder, private=True) as scratch:
-        case.save(scratch)
+        case.save(scratch, question)
         publish("report", scratch, question.parameters())

@@ -24,6 +24,7 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
     contents = contents_of(model)
     paragraphs = [
         *_introduction(model, contents, record),
+        *_source(),
         *_cautions(),
         *_guarantee(model.ledger, record),
         *_columns(model, contents),
@@ -59,6 +60,19 @@ def _introduction(
         )
 
 
+def _source() -> Iterator[str]:
+    """privtab knows none of this, and a file's name or hash could reveal something."""
+    yield "## Source and contact"
+    yield "The publisher fills this in. If it is blank, ask whoever gave you these files."
+    yield table(
+        ["", "From the publisher"],
+        [
+            [each, ""]
+            for each in ("Source of the real table", "Whom it covers, and when", "Contact")
+        ],
+    )
+
+
 def _cautions() -> Iterator[str]:
     yield "## How to use it"
     yield (
@@ -76,6 +90,10 @@ def _cautions() -> Iterator[str]:
         "depends on a few very large values.",
         "**Do not conclude that two columns are unrelated.** The model keeps only some "
         "relationships, and it may weaken those.",
+        "**Do not trust weighted estimates.** Each real row was counted once, whatever its survey "
+        "weight, so shares describe the sample and not the population. A column of weights, strata "
+        "or clusters is imitated like any other. It gives at best rough weighted totals, and no "
+        "valid standard errors.",
         "**Do not base a decision on it alone.** Ask the publisher to repeat your final analysis "
         "on the real table.",
     )
@@ -109,8 +127,7 @@ def _guarantee(ledger: BudgetLedger, record: Mapping[str, Any]) -> Iterator[str]
     if "total_warning" in record:
         yield prose(record["total_warning"])
     yield "The guarantee has these conditions. What is called public here is not protected."
-    # The rules have a section of their own.
-    yield _bullets(*(prose(each) for each in ledger.outside if not each.startswith("The rule ")))
+    yield _bullets(*map(prose, ledger.outside))
 
 
 def _strength(epsilon: float) -> str:

@@ -1,11 +1,21 @@
 """How far two samples of one population lie apart by chance alone."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.stats import hypergeom
 
 Counts = NDArray[np.int64]
 _MOST_SUMMED = 25  # rows expected in a cell, above which the normal curve is within 1%
+
+
+def chance_of_so_few(few: ArrayLike, rows: int, many: ArrayLike, other_rows: int) -> Any:
+    """The chance that a cell has at most `few` of `rows`, if the two samples share its rows by lot.
+
+    The other sample has `many` of its `other_rows` there.
+    """
+    return hypergeom.cdf(few, rows + other_rows, np.add(few, many), rows)
 
 
 def chance_distance(first: Counts, second: Counts) -> tuple[float, float]:

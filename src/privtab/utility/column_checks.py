@@ -14,23 +14,25 @@ from privtab.data.fields import OTHER
 from privtab.utility.binning import BINS
 from privtab.utility.chance import chance_distance
 from privtab.utility.coding import CodedTables
+from privtab.utility.grids import LEAST_ON_A_GRID, grid_left
+from privtab.utility.holes import emptiest_band, gone_categories
 
 Values = NDArray[np.float64]
-_ENDS = np.array(
-    [0.01, 0.99]
-)  # of a column's width: far into its tails, yet safe from typing errors
+_ENDS = np.array([0.01, 0.99])  # of a column's width: far into its tails, yet safe from typos
 _ABSURD = 10  # standard errors of the real rows: a lognormal tail hardly ever reaches so far
 _TYPING_ERRORS = 2  # so many absurd values occur in real samples too
-_LEAST_ON_A_GRID = 12  # distinct values: chance makes them all even once in 4,000 times
 
 
-def check_column(tables: CodedTables, name: str, listed: Collection[str] = ()) -> dict[str, Any]:
+def check_column(
+    tables: CodedTables, name: str, listed: Collection[str] = (), seconds: int | None = None
+) -> dict[str, Any]:
     """Measure one column. A part with `beyond_chance` could hardly come from a second sample.
 
     Args:
         tables: The rows.
         name: The column.
         listed: Categories that are valid even if no real row has them.
+        seconds: The length of one unit, if the column holds dates or times.
     """
     values, binned = tables.values[name].to_numpy(), tables.binned(name, BINS)
     real, made = (
@@ -42,11 +44,15 @@ def check_column(tables: CodedTables, name: str, listed: Collection[str] = ()) -
     seen, drawn = _sorted(values[tables.real]), _sorted(values[tables.synthetic])
     if name in tables.numeric:
         found["left"] = _left(seen, drawn, real.sum(), made.sum())
-        return found | (_numbers(known, seen, drawn) if len(seen) and len(drawn) else {})
+        if not (len(seen) and len(drawn)):
+            return found
+        found["hole"] = emptiest_band(seen, drawn, real.sum(), made.sum())
+        return found | {"grid": grid_left(seen, drawn, seconds)} | _numbers(known, seen, drawn)
     levels = pd.Index(tables.levels[name], dtype=object)
     named = drawn[levels[drawn.astype(int)] != OTHER]
     found["left"] = _left(seen, named, real.sum(), made.sum())
     found["share"] = _worst_share(real, made, binned.labels)
+    found["gone"] = gone_categories(real, made, binned.labels)
     unlisted = named[~levels.isin(listed)[named.astype(int)]]
     found["invented"] = _unseen(known, unlisted, len(drawn))
     if "example" in found["invented"]:
@@ -121,8 +127,6 @@ def _numbers(known: Values, real: Values, made: Values) -> dict[str, Any]:
     beyond = int(((made < known[0]) | (made > known[-1])).sum())
     # The chance that so many of the most extreme values, half at each end, are all synthetic.
     chance = (beyond + 1) * (len(made) / (len(made) + len(known))) ** beyond
-    step = _step(known)
-    rounded = (made / step).round() * step if step else made
     found = {
         "mean": {
             "real": real.mean(),
@@ -134,10 +138,13 @@ def _numbers(known: Values, real: Values, made: Values) -> dict[str, Any]:
         },
         "width": _width(real, made),
         "outside": {"value": beyond / len(made), "beyond_chance": chance < CHANCE},
-        "unrounded": {"value": np.mean(made != rounded), "step": step},
+        "range": {"real": real[[0, -1]], "synthetic": made[[0, -1]]},
     }
     if len(np.unique(known)) <= thresholds.FEW_NUMBERS:
-        found["invented"] = _unseen(known, rounded, len(made))
+        step = _step(known)
+        found["invented"] = _unseen(
+            known, (made / step).round() * step if step else made, len(made)
+        )
     return found
 
 
@@ -147,7 +154,7 @@ def _step(known: Values) -> int:
         return 0
     distinct = np.unique(known).astype(np.int64)
     # A few values share a divisor by chance, and two codes such as 10 and 20 are no rounding.
-    return int(np.gcd.reduce(distinct)) if len(distinct) > _LEAST_ON_A_GRID else 1
+    return int(np.gcd.reduce(distinct)) if len(distinct) > LEAST_ON_A_GRID else 1
 
 
 def _means_differ(real: Values, made: Values) -> bool:

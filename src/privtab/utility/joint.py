@@ -44,7 +44,7 @@ def cross_table_errors(tables: CodedTables) -> dict[str, Any]:
         shuffled = rng.multinomial(made.sum(), apart / apart.sum())
         others = {"synthetic": made, "control": control, "independent": apart, "shuffled": shuffled}
         by_chance, spread = chance_distance(real, made)
-        errors = {name: _distance(real, other) for name, other in others.items()}
+        errors = {name: distance(real, other) for name, other in others.items()}
         found.append(errors | {"by_chance": by_chance, "spread": spread})
     means = {name: np.mean([each[name] for each in found]) for name in found[0]}
     return {"columns": width, "tables": len(choices), **means}
@@ -58,7 +58,8 @@ def three_way_error(crossed: dict[str, Any]) -> dict[str, Any]:
     return {"triples": crossed["tables"]} | errors
 
 
-def _distance(first: NDArray[Any], second: NDArray[Any]) -> float:
+def distance(first: NDArray[Any], second: NDArray[Any]) -> float:
+    """The total variation distance of two tables of counts."""
     if not second.any():
         return math.nan
     return float(np.abs(first / first.sum() - second / second.sum()).sum() / 2)

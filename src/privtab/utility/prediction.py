@@ -1,6 +1,6 @@
 """Train on synthetic rows, test on real ones."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
+from privtab.common.thresholds import GIVEN_AWAY
 from privtab.common.versions import versioned
 from privtab.data.tables import is_quantity, require_columns
 from privtab.utility.boosting import MOST_CLASSES, MOST_ROWS, fit_trees
@@ -16,6 +17,7 @@ from privtab.utility.scores import auroc, interval, r_squared
 
 # A small, slowly learning model, which does well on most tables without tuning.
 _DEFAULT_SETTINGS = {"n_estimators": 150, "max_depth": 4, "learning_rate": 0.08}
+_CLUE_BINS = 60  # of a column that may give the target away: as many as the trees can use
 
 
 @versioned(1)
@@ -88,8 +90,40 @@ def _matrix(table: pd.DataFrame, like: pd.DataFrame) -> NDArray[np.float32]:
     return np.concatenate(blocks, axis=1, dtype=np.float32)
 
 
-def compare_predictions(tables: CodedTables, target: str | None) -> dict[str, Any]:
+def trial_model(tables: CodedTables, target: str | None) -> dict[str, Any]:
+    """`compare_predictions`, without two things that would make a poor table look good.
+
+    Rows that lack the target are left out, since other gaps often tell which they are. So are
+    the columns that give the target away, which are listed as `left_out`.
+    """
+    left_out = [] if target is None else _giving_away(tables, target)
+    return compare_predictions(tables, target, left_out, gaps=False) | {"left_out": left_out}
+
+
+def _giving_away(tables: CodedTables, target: str) -> list[str]:
+    """The columns whose bins alone explain nearly all of the target's variance, by adjusted R²."""
+    rows = tables.sample(tables.real, MOST_ROWS)
+    rows = rows[~np.isnan(tables.values[target].to_numpy()[rows])]
+    if target in tables.numeric:
+        outcome = tables.values[[target]].iloc[rows].rank().to_numpy()
+    else:
+        outcome = np.eye(MOST_CLASSES + 1)[tables.binned(target, 0, MOST_CLASSES).codes[rows]]
+    found = []
+    for name in tables.names if len(rows) > 1 else ():
+        groups = pd.DataFrame(outcome).groupby(tables.binned(name, _CLUE_BINS).codes[rows])
+        within = np.square(outcome - groups.transform("mean").to_numpy()).sum()
+        free = len(rows) - groups.ngroups  # a column with a bin for each row explains anything
+        if name != target and within < (1 - GIVEN_AWAY) * outcome.var(axis=0, ddof=1).sum() * free:
+            found.append(name)
+    return found
+
+
+def compare_predictions(
+    tables: CodedTables, target: str | None, left_out: Collection[str] = (), *, gaps: bool = True
+) -> dict[str, Any]:
     """Predict a `target` of any kind from synthetic rows and from real ones, and score both.
+
+    The columns `left_out` are no predictors. With `gaps`, a missing category is one more class.
 
     Returns:
         The `real` and `synthetic` scores, their `measure` (AUROC or R²), and which rows they were
@@ -98,6 +132,8 @@ def compare_predictions(tables: CodedTables, target: str | None) -> dict[str, An
     """
     if target is None or len(tables.names) < 2:
         return {"reason": "there is no suitable target and predictor"}
+    if len(left_out) == len(tables.names) - 1:
+        return {"target": target, "reason": f"every other column gives {target} away"}
     real = tables.sample(tables.real, 5 * MOST_ROWS // 4)
     test = tables.sample(tables.control, MOST_ROWS)
     if not tables.has_control:
@@ -107,12 +143,14 @@ def compare_predictions(tables: CodedTables, target: str | None) -> dict[str, An
         labels = (labels - np.nanmean(labels[tables.real])) / np.nanstd(labels[tables.real])
     else:
         binned = tables.binned(target, MOST_CLASSES, MOST_CLASSES)
-        labels, classes = binned.codes.astype(float), len(binned.labels)
+        labels = np.where(np.isnan(labels) & (not gaps), np.nan, binned.codes)
+        classes = len(binned.labels) - int(np.isnan(labels).any())
     test = test[~np.isnan(labels[test])]
     found: dict[str, Any] = {"target": target}
     if len(np.unique(labels[test])) < 2:
         return found | {"reason": "the test rows have fewer than two values of the target"}
-    features, found["measure"] = tables.values.drop(columns=target), "AUROC" if classes else "R²"
+    features = tables.values.drop(columns=[target, *left_out])
+    found["measure"] = "AUROC" if classes else "R²"
     influence = {}
     for role, rows in ("real", real), ("synthetic", tables.sample(tables.synthetic, MOST_ROWS)):
         rows = rows[~np.isnan(labels[rows])][:MOST_ROWS]

@@ -10,6 +10,7 @@ from privtab.utility.coding import CodedTables, Rows
 
 _EXCEPTIONS = 0.002  # the share of rows that may break a rule: real tables have typing errors
 _LEAST_EXPECTED = 15  # rows that chance would give; it then gives none once in three million times
+_OVERLAP = 0.05  # of shuffled rows must break an order, or its columns merely differ in size
 _BINS, _CATEGORIES = 10, 40  # coarse enough that pairs of bins expect that many rows
 _ROWS, _WIDE = 100_000, 60  # the work grows with pairs of columns, so a wide table gets fewer rows
 _MOST_SUMMED = 30  # columns searched for sums, whose work grows with triples
@@ -22,8 +23,7 @@ def broken_rules(tables: CodedTables, seconds: Mapping[str, int]) -> list[dict[s
 
     `seconds` is the length of one unit in each column of dates or times.
     """
-    most = _ROWS if len(tables.names) <= _WIDE else _ROWS // 10
-    real, synthetic = (tables.sample(part, most) for part in (tables.real, tables.synthetic))
+    real, synthetic = pair_samples(tables)
     rules = [
         *_combinations(tables, real, synthetic),
         *_arithmetic(tables, real, synthetic, seconds),
@@ -33,6 +33,12 @@ def broken_rules(tables: CodedTables, seconds: Mapping[str, int]) -> list[dict[s
         for words, kept, broken in sorted(rules, key=lambda rule: -rule[2])
         if broken > _EXCEPTIONS + 3 * kept  # clearly more often than the real rows do
     ][:_MOST_RULES]
+
+
+def pair_samples(tables: CodedTables) -> tuple[Rows, Rows]:
+    """The real and the synthetic rows on which every pair of columns is searched."""
+    most = _ROWS if len(tables.names) <= _WIDE else _ROWS // 10
+    return tables.sample(tables.real, most), tables.sample(tables.synthetic, most)
 
 
 def _combinations(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[Rule]:
@@ -64,13 +70,16 @@ def _arithmetic(
     seen, made = ({name: values[name][rows] for name in names} for rows in (real, synthetic))
     shuffled = {name: np.roll(column, 1) for name, column in seen.items()}
     for low, high in permutations(names, 2):
-        units = (seconds[low], seconds[high]) if {low, high} <= seconds.keys() else (1, 1)
+        if (low in seconds) != (high in seconds):  # a date and a number have no order
+            continue
+        units = seconds.get(low, 1), seconds.get(high, 1)
         kept = float(np.mean(_above(seen[low], seen[high], *units)))
         if kept > _EXCEPTIONS:
             continue
-        # An order that shuffled rows keep too is only a difference of scale.
-        by_chance = np.sum(_above(shuffled[low], seen[high], *units))
-        if by_chance >= _LEAST_EXPECTED + 10 * kept * len(real):
+        # Only rows that have both are shuffled: a code such as 0 may go with the other's gaps.
+        both = ~np.isnan(seen[low] + seen[high])
+        by_chance = np.sum(_above(np.roll(seen[low][both], 1), seen[high][both], *units))
+        if by_chance >= max(_LEAST_EXPECTED + 10 * kept * len(real), _OVERLAP * both.sum()):
             broken = float(np.mean(_above(made[low], made[high], *units)))
             yield f"{low} is at most {high}", kept, broken
     for total in names[:_MOST_SUMMED]:

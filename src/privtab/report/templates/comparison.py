@@ -12,6 +12,7 @@ results = "frontier.csv"  # a row per fit
 import pandas as pd
 
 from privtab.report import sections
+from privtab.report.display import table
 
 runs = pd.read_csv(results)
 sections.frontier(runs)
@@ -30,7 +31,9 @@ sections.frontier(runs)
 
 # %%
 scores = runs.drop(columns="seed").groupby(["method", "epsilon"], sort=False, dropna=False)
-scores.mean(numeric_only=True).round(3)
+means = scores.mean(numeric_only=True).round(3).reset_index()
+table(means.fillna("").to_dict("records"))
 
 # %%
-runs.filter(["method", "epsilon", "failure"]).dropna() if "failure" in runs else None
+if "failure" in runs:
+    table(runs[["method", "epsilon", "failure"]].dropna().to_dict("records"))

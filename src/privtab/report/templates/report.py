@@ -1,13 +1,13 @@
 # %% [markdown]
 # # Can this synthetic table be published?
 #
-# **Keep this report private.** Its notebook, `report.ipynb`, is in the same folder. Running it
-# again reads the saved tables, fits no synthesizer and spends no budget.
+# **Keep this report private.** It is computed from the real rows, with no noise.
 
 # %% tags=["parameters"]
 target: str | None = None  # the column that users will predict
 sensitive: list[str] = []  # the columns that must stay secret
 keys: list[str] = []  # the columns that an attacker knows
+keep: list[list[str]] = []  # the tables that users will make
 
 # %%
 import gc
@@ -16,11 +16,11 @@ gc.set_threshold(100_000)  # the libraries then load and draw faster
 
 from privtab.report import Case, Question, gather, sections, write_metrics
 
-metrics = gather(Case.load("."), Question.asked(target, sensitive, keys))
+metrics = gather(Case.load("."), Question.asked(target, sensitive, keys, keep))
 write_metrics(metrics, ".")
 
 # %%
-sections.verdict(metrics)
+sections.verdict(metrics, links=True)
 
 # %% [markdown]
 # ## Every column
@@ -29,13 +29,21 @@ sections.verdict(metrics)
 # 1st to 99th percentile. A category shows the value whose share changed most.
 
 # %%
-sections.column_verdicts(metrics)
+sections.column_verdicts(metrics, links=True)
+
+# %% [markdown]
+# ### The evidence on each column
+#
+# The worst come first. Numbers are in bins of about equal real counts.
+
+# %%
+sections.marginals(metrics)
 
 # %% [markdown]
 # ## What an attacker learns
 #
 # Each attack is run on the *members*, whose rows the synthesizer saw, and on *control* rows that it
-# never saw. Success on the control is knowledge about people in general, which any useful table
+# never saw. Success on the control is knowledge about the population, which any useful table
 # gives. Only the **excess** over the control was learned about the members themselves.
 
 # %%
@@ -51,12 +59,6 @@ sections.groups(metrics)
 # %% [markdown]
 # ## What a user keeps
 #
-# ### The shape of each column
-
-# %%
-sections.marginals(metrics)
-
-# %% [markdown]
 # ### Links between columns
 
 # %%
@@ -90,7 +92,7 @@ sections.ledger(metrics)
 # ## All findings
 
 # %%
-sections.findings(metrics)
+sections.findings(metrics, links=True)
 
 # %% [markdown]
 # ## The thresholds
@@ -100,3 +102,13 @@ sections.findings(metrics)
 
 # %%
 sections.thresholds(metrics)
+
+# %% [markdown]
+# ## Approval
+#
+# The hash shows which file was read. It can confirm a guess of that file, so keep it private too.
+# This report's notebook, `report.ipynb`, is in the same folder. Running it again reads the saved
+# tables, fits no synthesizer and spends no budget.
+
+# %%
+sections.signature(metrics)

@@ -1,0 +1,26 @@
+"""The places in a report to which its answers link. Most are headings of `templates/report.py`."""
+
+from collections.abc import Iterable
+
+
+def of_heading(title: str) -> str:
+    """As Jupyter names it, so that a link works in the notebook too."""
+    return title.replace(" ", "-")
+
+
+def of_column(name: str, names: Iterable[str]) -> str:
+    """By its place among the `names`, since a name may hold any character."""
+    return f"column-{list(names).index(name) + 1}"
+
+
+CONTENTS = "<nav></nav>"  # the page that is rendered gets its contents here
+SAFETY, FITNESS = "safety", "fitness"
+ATTACKS = of_heading("What an attacker learns")
+BUDGET = of_heading("The privacy budget")
+LOSSES = of_heading("What was lost or broken")
+OF_USES = {
+    "totals": of_heading("Every column"),
+    "cross_tables": of_heading("Links between columns"),
+    "models": of_heading("Models fitted to the table"),
+    "significance_tests": "regression",
+}
