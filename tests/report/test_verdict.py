@@ -10,6 +10,7 @@ import pytest
 
 from privtab.common import thresholds
 from privtab.data import Categories
+from privtab.privacy.ledger_file import current_record
 from privtab.privacy.strength import NOMINAL, SCALE, certainty, strength_of
 from privtab.report import Case, Question, gather, sections
 from privtab.report.column_verdicts import judge_column
@@ -63,8 +64,8 @@ def judged(real, synthetic, listed=()):
 
 def ledger(epsilon, earlier=0.0, **more):
     own = {"epsilon": epsilon, "delta": 1e-9, "experiment": False, "method": "LogLinear"}
-    total = {"epsilon": epsilon + earlier, "delta": 1e-9}
-    return own | {"previous": [{}] * bool(earlier), "total": total} | more
+    previous = [{"id": "first", "epsilon": earlier, "delta": 0.0}] * bool(earlier)
+    return current_record(own | {"previous": previous} | more)
 
 
 @pytest.fixture(scope="module")

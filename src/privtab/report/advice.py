@@ -5,6 +5,7 @@ from typing import Any
 
 from privtab.common.thresholds import CARE, LEAST_CONTROL, UNFIT
 from privtab.privacy.strength import NOMINAL, WEAK, strength_of
+from privtab.privacy.totals import total_of
 from privtab.report.case import Metrics
 from privtab.report.fitness import columns_with
 from privtab.report.safety import NO, UNKNOWN
@@ -38,16 +39,17 @@ def _chosen(change: str, spent: float = 0.0) -> Step:
     return {"change": change, "epsilon": None, "cost": cost}
 
 
-def _paid(change: str, spent: float, epsilon: float) -> Step:
-    total = spent + epsilon
+def _paid(change: str, epsilon: float, spent: float, total: float) -> Step:
     cost = f"Epsilon {epsilon:.4g}{f' on top of {spent:.4g}' * bool(spent)}."
     cost += f" The total becomes {total:.4g}: {strength_of(total).name}."
-    return {"change": change, "epsilon": round(epsilon, 6), "total": round(total, 6), "cost": cost}
+    return {"change": change, "epsilon": round(epsilon, 6), "total": total, "cost": cost}
 
 
-def _spent(ledger: Metrics) -> float:
-    """An experiment must not be published, and is in no later total."""
-    return float(round(ledger["total"]["epsilon"] - ledger["epsilon"] * ledger["experiment"], 6))
+def _total(ledger: Metrics, *more: float) -> float:
+    """With `more` releases at these epsilons. An experiment is not published, so it adds nothing."""
+    own = more if ledger["experiment"] else (ledger["epsilon"], *more)
+    releases = [{"epsilon": each, "delta": 0.0, "invariant": None} for each in own]
+    return round(total_of([*ledger["previous"], *releases])["epsilon"], 6)
 
 
 def _for_safety(metrics: Metrics, safe: Metrics) -> Iterator[Step]:
@@ -57,7 +59,7 @@ def _for_safety(metrics: Metrics, safe: Metrics) -> Iterator[Step]:
             yield _free("Fit the generator to a part of the rows, and give the rest as --holdout.")
         yield _chosen("For a table with a guarantee, make it with 'privtab release'.")
         return
-    strength = strength_of(spent := _spent(ledger))
+    strength = strength_of(spent := _total(ledger))
     if ledger["experiment"]:
         yield _free("Publish nothing of this experiment. Only a release with no seed is private.")
     elif safe["answer"] == NO and strength != NOMINAL:
@@ -90,7 +92,7 @@ def _release_again(metrics: Metrics, verdict: Metrics) -> Iterator[Step]:
     changes = []
     if unlisted := [name for name in poor if name not in metrics["declared"]]:
         changes.append(f"Give public bounds or categories for {listing(unlisted)} in a --schema")
-    if rules := utility["rules"]:
+    if rules := [each for each in utility["rules"] if each["declarable"]]:
         changes.append(f"Declare the rules that you know to hold, such as: {rules[0]['rule']}")
     if uses["cross_tables"]["answer"] in (CARE, UNFIT):
         changes.append("Leave out the columns that users can do without")
@@ -110,16 +112,17 @@ def _release_again(metrics: Metrics, verdict: Metrics) -> Iterator[Step]:
         start = "If that is not enough, release once more" if offers else "Release again"
         larger = f"--epsilon {2 * ledger['epsilon']:.4g}"
         offers.append((f"{start} with {larger}, for about half the noise.", 2))
-    if strength_of(spent := _spent(ledger)) in (WEAK, NOMINAL):
+    if strength_of(_total(ledger)) in (WEAK, NOMINAL):
         return
+    followed: list[float] = []
     for change, factor in offers:
-        step = _paid(change, spent, factor * ledger["epsilon"])
-        if strength_of(step["total"]) == NOMINAL:
+        spent, epsilon = _total(ledger, *followed), factor * ledger["epsilon"]
+        followed.append(epsilon)
+        if strength_of(total := _total(ledger, *followed)) == NOMINAL:
             yield _chosen(
-                f"A further release at epsilon {step['epsilon']:.4g} would leave no useful "
-                "guarantee. If users need only a few tables, 'privtab counts' needs less.",
+                f"A further release at epsilon {epsilon:.4g} would leave no useful guarantee. If "
+                "users need only a few tables, 'privtab counts' needs less.",
                 spent,
             )
             return
-        yield step
-        spent = step["total"]
+        yield _paid(change, epsilon, spent, total)

@@ -112,7 +112,7 @@ def _rates(scores: Mapping[str, Metrics], unit: Unit) -> None:
             name: {
                 "this table": _with_interval(each, "value", "interval"),
                 "control": _score(each.get("control")),
-                "full copy": _score(each.get("copy")),
+                "full copy": _against_copy(each),
                 "excess over control": _with_interval(each, "excess", "excess_interval")
                 if "excess" in each
                 else _NONE,
@@ -120,6 +120,12 @@ def _rates(scores: Mapping[str, Metrics], unit: Unit) -> None:
             for name, each in scores.items()
         },
     )
+
+
+def _against_copy(score: Metrics) -> str:
+    """A copy raises the success on the control rows too, and only the difference is a leak."""
+    *_, hits, rows = score.get("copy_counts", (0, 0))
+    return _score(score.get("copy")) + (f" (control {number(hits / rows)})" if rows else "")
 
 
 def _introduce(question: str, names: Iterable[str], unit: Unit) -> None:

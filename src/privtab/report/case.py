@@ -19,6 +19,7 @@ from privtab.data.table_schema import field_from_dict, field_to_dict
 Metrics = Mapping[str, Any]  # the measures of a case, or a part of them
 FORMAT = 1
 _LATER = ("control_people", "privacy_notes", "alarms", "declared", "about")  # not in an old case
+_QUESTION = "question.json"
 _TABLES = ("real", "synthetic", "control")
 
 
@@ -54,6 +55,12 @@ class Question:
         if both := sorted(set(secret) & set(known)):
             raise PrivtabError(f"{both} cannot be both sensitive and known to the attacker.")
         return cls(target or None, secret, known, tuple(map(tuple, keep)))
+
+    @classmethod
+    def saved_in(cls, folder: Path) -> Self:
+        """The question of the case in `folder`. An old assessment has none."""
+        path = folder / "tables" / _QUESTION
+        return cls.asked(**_opened(path, _json)) if path.exists() else cls()
 
     def parameters(self) -> dict[str, Any]:
         """The question as the parameters of a report's notebook."""
@@ -106,7 +113,7 @@ class Case:
             if (table := getattr(self, name)) is not None:
                 table.to_parquet(tables / f"{name}.parquet")
         if question:
-            write_atomically(tables / "question.json", json.dumps(question.parameters()))
+            write_atomically(tables / _QUESTION, json.dumps(question.parameters()))
         fields = {k: field_to_dict(replace(v, domain=None)) for k, v in self.fields.items()}
         facts = {"format": FORMAT, "fields": fields, "notes": self.notes, "ledger": self.ledger}
         facts |= {name: getattr(self, name) for name in _LATER}

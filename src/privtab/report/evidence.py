@@ -17,6 +17,7 @@ from privtab.common.versions import versioned
 from privtab.data.date_format import DateFormat
 from privtab.data.number_format import NumberFormat
 from privtab.data.tables import require_columns
+from privtab.privacy.ledger_file import current_record
 from privtab.report.attacks import attack_headlines, run_attacks
 from privtab.report.case import Case, Question
 from privtab.report.findings import findings
@@ -99,9 +100,10 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
     numbers = [n for n in tables.numeric if n not in case.fields or case.fields[n].kind == "number"]
     tails = {n: tail for n in numbers if (tail := lost_tail(case.real[n], case.synthetic[n]))}
     about = {**case.about, "version": __version__}
-    decided = {"about": about, "verdict": decide(metrics, case, tails)}
+    current = metrics | {"ledger": case.ledger and current_record(case.ledger)}
+    decided = {"about": about, "verdict": decide(current, case, tails)}
     notes = [each for each in case.notes if each not in (*case.privacy_notes, *case.alarms)]
-    found = findings(decided | metrics, tails, notes)
+    found = findings(decided | current, tails, notes)
     plain: dict[str, Any] = _plain(decided | {"findings": found} | metrics)
     return plain
 

@@ -64,9 +64,9 @@ def _guarantee(ledger: Metrics | None) -> Finding:
     if ledger["experiment"]:
         text = "This is a seeded experiment. Whoever knows the seed can remove its noise."
         return Finding("alarm", text, anchors.BUDGET)
-    unit = "person" if ledger.get("one_row_each") else "row"
+    unit = "person" if ledger["one_row_each"] else "row"
     whole = f"one {unit}"
-    if person := ledger.get("person"):
+    if person := ledger["person"]:
         unit, whole = repr(person), f"one {person!r} with all its rows"
     text = f"The release is differentially private for {whole}, with {_budget(ledger)}."
     if earlier := len(ledger["previous"]):
@@ -130,7 +130,7 @@ def _attacks(metrics: Metrics, guaranteed: bool) -> Iterator[Finding]:
                     f" Guessing who was in the data scores at most {reach:.2f}; a coin scores 0.5."
                 )
             if blind := _attacks_that_are(metrics, blind=True):
-                text += f" Nothing follows from {listing(blind)}, which could not detect one."
+                text += f" What could not detect one says nothing: {listing(blind)}."
         yield Finding("good" if _tested(metrics) else untested, text, anchors.ATTACKS)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from privtab.common.style import BLUE, COLOURS, GREY
+from privtab.privacy.ledger_file import current_record
 from privtab.report import anchors
 from privtab.report.attack_sections import attacks, distances, groups
 from privtab.report.case import Metrics
@@ -208,9 +209,10 @@ def ledger(metrics: Metrics) -> None:
     Args:
         metrics: The result of `gather`, or the content of a `metrics.json`.
     """
-    if (record := metrics["ledger"]) is None:
+    if metrics["ledger"] is None:
         paragraph("This table came without a ledger.")
         return
+    record = current_record(metrics["ledger"])
     total = {"purpose": "total", "mechanism": record["kind"]} | record
     table(
         {key: each[key] for key in ("purpose", "mechanism")}
@@ -224,4 +226,5 @@ def ledger(metrics: Metrics) -> None:
             {"spent by": name} | {key: f"{each[key]:.3g}" for key in ("epsilon", "delta")}
             for name, each in rows.items()
         )
+        paragraph(f"The total is for this change to the table: {record['total_neighbours']}.")
     paragraph(" ".join(record["outside"]))

@@ -22,6 +22,7 @@ from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
 from privtab.data.tables import require_columns
+from privtab.privacy import journal
 from privtab.risk.clues import Attacker, read_cells
 from privtab.risk.rates import ALPHA
 from privtab.risk.suspicion import auroc_score, caught
@@ -175,7 +176,8 @@ def _play(
     files = without.encode(), (without + own.to_csv(index=False, header=False)).encode()
     attacker, found = Attacker(read_cells(BytesIO(files[1]))), []
     for world in with_progress(worlds.tolist(), "Shadow releases"):
-        with TemporaryDirectory() as scratch:
+        # Nobody sees these releases, so they must not count against the user's budget.
+        with TemporaryDirectory() as scratch, journal.set_aside():
             file, folder = Path(scratch, "table.csv"), Path(scratch, "release")
             file.write_bytes(files[world])
             pipeline(file, folder, None if seeds is None else int(seeds.integers(2**32)))

@@ -10,14 +10,14 @@ import pandas as pd
 
 from privtab.common.files import new_folder
 from privtab.common.versions import versioned
-from privtab.data.reader import TextTable
-from privtab.data.rows import Table
+from privtab.data.rows import Table, TableLike
 from privtab.data.table_schema import SchemaLike, TableSchema
 from privtab.report.case import Case, Question
 from privtab.report.evidence import gather
 from privtab.report.publishing import publish
 from privtab.risk.identifiers import prolific_values, reused_identifiers
 from privtab.steward.intake import file_named, stated, take_in, take_in_like
+from privtab.synthesizers.loglinear.synthesizer import tables_to_keep
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,10 @@ class Assessment:
 
 @versioned(4)
 def assess(
-    real: pd.DataFrame | TextTable,
-    synthetic: pd.DataFrame | TextTable,
+    real: TableLike,
+    synthetic: TableLike,
     *,
-    holdout: pd.DataFrame | TextTable | None = None,
+    holdout: TableLike | None = None,
     schema: SchemaLike = None,
     target: str | None = None,
     sensitive: Sequence[str] = (),
@@ -69,7 +69,7 @@ def assess(
     """Measure the utility and the risk of a synthetic table from any tool. The result is private.
 
     Args:
-        real: The rows that the synthesizer saw.
+        real: The rows that the synthesizer saw. Each table is the path of a file, or a DataFrame.
         synthetic: Its output.
         holdout: Real rows that it never saw. Without them a leak cannot be measured.
         schema: A `TableSchema`, the path of one, or a mapping to `Quantity` and `Categories`.
@@ -85,21 +85,21 @@ def assess(
         >>> assess(real, real).metrics["utility"]["marginal_error"]
         0.0
     """
-    question = Question.asked(target, sensitive, keys, keep)
+    question = Question.asked(target, sensitive, keys, tables_to_keep(keep))
     case = open_case(real, synthetic, holdout, stated(schema, decimal, dates), question)
     return Assessment.of(case, question)
 
 
 def open_case(
-    real: pd.DataFrame | TextTable,
-    synthetic: pd.DataFrame | TextTable,
-    holdout: pd.DataFrame | TextTable | None,
+    real: TableLike,
+    synthetic: TableLike,
+    holdout: TableLike | None,
     schema: TableSchema,
     question: Question,
 ) -> Case:
     real, synthetic = Table.of(real, "real table").text, Table.of(synthetic, "synthetic table").text
     intake = take_in(real, schema)
-    intake.require(question)
+    intake.require(question, [name for table in question.keep for name in table])
     made = take_in_like(intake, synthetic, schema.conventions)
     notes, control = list(made.notes), None
     if holdout is not None:

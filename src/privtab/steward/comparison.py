@@ -9,7 +9,7 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import announce
-from privtab.data.reader import TextTable
+from privtab.data.rows import Table, TableLike
 from privtab.data.table_schema import SchemaLike
 from privtab.privacy.ledger import check_budget
 from privtab.report.case import Question
@@ -25,7 +25,7 @@ _CONTROL = 0.2  # twice a release's, since only the scores matter here
 
 
 def compare(
-    table: pd.DataFrame | TextTable,
+    table: TableLike,
     *,
     epsilons: Sequence[float] = (0.5, 2.0, 8.0),
     methods: Sequence[str] | None = None,
@@ -45,7 +45,7 @@ def compare(
     and choosing a method or a budget from it is outside epsilon.
 
     Args:
-        table: The private rows.
+        table: The path of the private file, or a DataFrame.
         epsilons: The budgets to try.
         methods: By default "LogLinear" and "PrivateDiffusion".
         seeds: The number of fits of each setting.
@@ -66,7 +66,7 @@ def compare(
         check_budget(epsilon, delta)
     question = Question.asked(target, sensitive, keys)
     keep, schema = kept_for(methods, keep), stated(schema, decimal, dates)
-    prepared = Preparation.of(table, schema, question, _CONTROL, seed=0, keep=keep)
+    prepared = Preparation.of(Table.of(table), schema, question, _CONTROL, seed=0, keep=keep)
     members = prepared.case.real
     runs, found = list(product(methods, epsilons, range(seeds))), []
     for number, (method, epsilon, seed) in enumerate(runs, 1):

@@ -120,10 +120,11 @@ def _guarantee(ledger: BudgetLedger, record: Mapping[str, Any]) -> Iterator[str]
         yield (
             f"Releases of the same people add up. With {counted(earlier, 'earlier release')}, the "
             f"total is **epsilon {total['epsilon']:g} and delta {total['delta']:.3g}**. "
+            f"It is for this change: {prose(record['total_neighbours'])}. "
             f"{_strength(total['epsilon'])} `ledger.json` lists the conditions of each release."
         )
     else:
-        yield "Releases of the same people add up. The publisher declared no earlier one."
+        yield "Releases of the same people add up. The publisher's journal had no earlier one."
     if "total_warning" in record:
         yield prose(record["total_warning"])
     yield "The guarantee has these conditions. What is called public here is not protected."
@@ -173,9 +174,9 @@ def _rare_values(ledger: BudgetLedger, contents: Contents) -> Iterator[str]:
             f"That is {percent(share)} of the rows that were measured. "
             "A value near that size may have fallen on either side, and a column with "
             "very many common values keeps only the commonest. Rarer numbers and dates go into "
-            f"bins. All other rare values are written {code(OTHER)}, or are left out if even "
-            "together they are too few to be seen. A value that is absent here may well be in the "
-            "real table."
+            f"bins, and rare text among them is left as a gap. All other rare values are written "
+            f"{code(OTHER)}, or are left out if even together they are too few to be seen. A value "
+            "that is absent here may well be in the real table."
         )
         shares = {k: share_of(OTHER, v) for k, v in contents.cells.items() if k in contents.columns}
         ranked = sorted(filter(shares.get, shares), key=shares.__getitem__, reverse=True)

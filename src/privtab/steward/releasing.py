@@ -1,6 +1,5 @@
 """A private synthetic copy of a table, with its model and ledger."""
 
-import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -26,15 +25,13 @@ from privtab.privacy.ledger import BudgetLedger, check_budget
 from privtab.privacy.ledger_file import Paths, ledger_record, new_id, read_spent, write_ledger
 from privtab.report.case import Case, Question
 from privtab.report.publishing import publish
-from privtab.steward.assessment import Assessment
+from privtab.steward.assessment import Assessment, contradictions
 from privtab.steward.csv_file import write_csv
 from privtab.steward.intake import stated
 from privtab.steward.preparation import Preparation, kept_for
 from privtab.steward.readme import readme
 from privtab.synthesizers.loglinear import noisy_tables
 from privtab.synthesizers.table_model import TableModel, method_named, with_types
-
-_QUESTION = "question.json"
 
 
 @dataclass(frozen=True)
@@ -88,9 +85,7 @@ class Release:
         advice = "`privtab assess` can check it against the real table"
         try:
             with new_folder(private, private=True) as scratch:
-                self._case.save(scratch)
-                question = json.dumps(self._question.parameters())
-                write_atomically(scratch / "tables" / _QUESTION, question)
+                self._case.save(scratch, self._question)
             advice = f"`privtab report {shlex.quote(str(folder))}` finishes the report"
             if report:
                 announce(f"{public} is complete. If this stops now, {advice}.")
@@ -107,10 +102,9 @@ class Release:
 def finish_report(folder: Path) -> Path:
     """Write the report of a release or an assessment from its saved tables. Returns its folder."""
     private = folder if (folder / "tables").is_dir() else folder / "private"
-    if not (private / "tables" / "case.json").is_file():
-        raise PrivtabError(f"{folder} is not the output folder of a release.")
-    question = private / "tables" / _QUESTION
-    publish("report", private, json.loads(question.read_bytes()) if question.exists() else {})
+    if not (private / "tables").is_dir():
+        raise PrivtabError(f"{folder} is not the output folder of a release: it has no tables/.")
+    publish("report", private, Question.saved_in(private).parameters())
     return private
 
 
@@ -199,7 +193,7 @@ def release(
         raise PrivtabError(f"control must be from 0 to 0.5, not {control}.")
     check_rows(rows)
     spent = read_spent(previous)
-    question = Question.asked(target, sensitive, keys)
+    question = Question.asked(target, sensitive, keys, keep)
     schema = stated(schema, decimal, dates)
     layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
     if isinstance(table, str | PathLike):
@@ -226,6 +220,7 @@ def release(
     if isinstance(table, pd.DataFrame):
         synthetic = with_types(model, text).set_axis(table.columns, axis=1)
     case = prepared.case_of(text).cautioned(list(_cautions(record, len(prepared.case.real))))
+    case = case.cautioned(contradictions(prepared.members.text.cells, text, case), alarm=True)
     about = {**case.about, "synthetic_file": "public/synthetic.csv"}
     case = replace(case, ledger=record, notes=(*case.notes, *_unlearned(model, case)), about=about)
     return Release(synthetic, model, text, case, question)

@@ -40,11 +40,16 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if share < 0.1 or 0.99 < share <= 0.999 else f"{share:.0%}"
 
 
-def share_of(label: str, cells: Cells) -> float:
+def share_of(text: str, cells: Cells) -> float:
+    """The share of the rows in which `OTHER` or a gap, "", is written."""
     column = cells.column
-    if label not in column.labels:
-        return 0.0
-    return float(cells.bin_shares[len(column.starts) + column.labels.index(label)])
+    shares = zip(column.labels, cells.bin_shares[len(column.starts) :].tolist(), strict=True)
+    return float(sum(share for label, share in shares if _written(label, column) == text))
+
+
+def _written(label: str, column: Column) -> str:
+    """Among numbers and dates, a rare text is left as a gap."""
+    return "" if label == OTHER and column.rest != OTHER else label
 
 
 def _row(name: str, contents: Contents) -> list[str]:
@@ -66,7 +71,8 @@ def _row(name: str, contents: Contents) -> list[str]:
         words, linked = f"The sum of {_names(step.parts)}.", "as its parts"
     else:
         words, linked = f"Looked up from {_names(step.sources)}.", "as its source"
-    return [*start, words, *("possible" * (x in column.labels) for x in (OTHER, "")), linked]
+    written = {_written(label, column) for label in column.labels}
+    return [*start, words, *("possible" * (x in written) for x in (OTHER, "")), linked]
 
 
 def _names(names: Sequence[str]) -> str:

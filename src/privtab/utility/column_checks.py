@@ -46,6 +46,9 @@ def check_column(
         found["left"] = _left(seen, drawn, real.sum(), made.sum())
         if not (len(seen) and len(drawn)):
             return found
+        filled = np.array([len(seen), len(drawn)])
+        kinds = np.column_stack([filled, [real.sum(), made.sum()] - filled])
+        found["gone"] = gone_categories(kinds[0], kinds[1], ["(any value)", binned.labels[-1]])
         found["hole"] = emptiest_band(seen, drawn, real.sum(), made.sum())
         return found | {"grid": grid_left(seen, drawn, seconds)} | _numbers(known, seen, drawn)
     levels = pd.Index(tables.levels[name], dtype=object)

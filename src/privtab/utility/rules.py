@@ -15,12 +15,14 @@ _BINS, _CATEGORIES = 10, 40  # coarse enough that pairs of bins expect that many
 _ROWS, _WIDE = 100_000, 60  # the work grows with pairs of columns, so a wide table gets fewer rows
 _MOST_SUMMED = 30  # columns searched for sums, whose work grows with triples
 _MOST_RULES = 50  # nobody reads a longer list
-Rule = tuple[str, float, float]  # its words, and the share of real and synthetic rows that break it
+# Its words, the shares of real and synthetic rows that break it, and if a schema can state it.
+Rule = tuple[str, float, float, bool]
 
 
 def broken_rules(tables: CodedTables, seconds: Mapping[str, int]) -> list[dict[str, Any]]:
     """Each `rule`, worst first, with the shares of `real` and `synthetic` rows that break it.
 
+    It is `declarable` unless it speaks of a range of numbers, which no schema can do.
     `seconds` is the length of one unit in each column of dates or times.
     """
     real, synthetic = pair_samples(tables)
@@ -29,8 +31,8 @@ def broken_rules(tables: CodedTables, seconds: Mapping[str, int]) -> list[dict[s
         *_arithmetic(tables, real, synthetic, seconds),
     ]
     return [
-        {"rule": words, "real": kept, "synthetic": broken}
-        for words, kept, broken in sorted(rules, key=lambda rule: -rule[2])
+        {"rule": words, "real": kept, "synthetic": broken, "declarable": declarable}
+        for words, kept, broken, declarable in sorted(rules, key=lambda rule: -rule[2])
         if broken > _EXCEPTIONS + 3 * kept  # clearly more often than the real rows do
     ][:_MOST_RULES]
 
@@ -59,7 +61,8 @@ def _combinations(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[
             words = f"{first} = {rows[row]} does not go with {second} = {columns[column]}"
             if more := int(np.count_nonzero(broken)) - 1:
                 words += f" (and {more} more such pair{'s' * (more > 1)})"
-            yield words, seen[barred].sum() / len(real), broken.sum() / len(synthetic)
+            shares = seen[barred].sum() / len(real), broken.sum() / len(synthetic)
+            yield words, *shares, {first, second} <= tables.levels.keys()
 
 
 def _arithmetic(
@@ -81,7 +84,7 @@ def _arithmetic(
         by_chance = np.sum(_above(np.roll(seen[low][both], 1), seen[high][both], *units))
         if by_chance >= max(_LEAST_EXPECTED + 10 * kept * len(real), _OVERLAP * both.sum()):
             broken = float(np.mean(_above(made[low], made[high], *units)))
-            yield f"{low} is at most {high}", kept, broken
+            yield f"{low} is at most {high}", kept, broken, True
     for total in names[:_MOST_SUMMED]:
         for a, b in combinations((name for name in names[:_MOST_SUMMED] if name != total), 2):
             if _misses(seen, total, a, b, 100) > 0.02:  # the first rows rule out most triples
@@ -89,7 +92,7 @@ def _arithmetic(
             kept = _misses(seen, total, a, b)
             # A sum that shuffled rows mostly keep too has a term that is nearly always 0.
             if kept <= _EXCEPTIONS and _misses(seen | {a: shuffled[a]}, total, a, b) > 0.1:
-                yield f"{total} is {a} plus {b}", kept, _misses(made, total, a, b)
+                yield f"{total} is {a} plus {b}", kept, _misses(made, total, a, b), True
 
 
 def _above(first: Any, second: Any, first_unit: int, second_unit: int) -> Any:
