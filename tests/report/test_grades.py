@@ -142,7 +142,7 @@ def test_neither_chance_nor_one_column_s_fault_is_a_bent_link():
 def test_each_kept_table_has_its_own_grade():
     real, fresh = (survey(seed, rows=2000) for seed in (0, 1))
     real["ward"] = real["town"].where(SOME[:2000] < 0.8, "a")
-    made = fresh.assign(ward=real["ward"])
+    made = fresh.assign(ward=RNG.choice(real["ward"], 2000))
     found = assess(real, made, keep=[["age", "ill"], ["town", "ward"]])
     grades = {each["name"]: each["answer"] for each in found.verdict["kept"]}
     assert grades == {"The table age × ill": "fit", "The table town × ward": "not fit"}

@@ -18,6 +18,7 @@ from privtab.steward import assess, release
 from privtab.steward.readme import readme
 
 NAMES = [f"Person {each}" for each in range(1200)]
+EARLIER = {"id": "a", "epsilon": 6, "delta": 0}
 
 
 def people(seed, rows=600):
@@ -27,7 +28,7 @@ def people(seed, rows=600):
 
 
 def verdict_of(synthetic=None, **ledger):
-    record = current_record({"delta": 1e-9, "experiment": False, "method": "LogLinear"} | ledger)
+    record = current_record({"delta": 1e-9, "experiment": False, "invariant": None} | ledger)
     made = people(1) if synthetic is None else synthetic
     return gather(Case(people(0), made, people(2), ledger=record), Question())["verdict"]
 
@@ -69,7 +70,7 @@ def test_a_second_release_is_graded_by_the_journal_s_total():
 
 
 def test_a_total_of_nine_fails_the_check_and_no_advice_calls_a_new_release_free():
-    verdict = verdict_of(epsilon=3, previous=[{"id": "a", "epsilon": 6, "delta": 0}])
+    verdict = verdict_of(epsilon=3, previous=[EARLIER])
     assert (verdict["safe"]["answer"], verdict["status"]) == ("no", 3)
     (step,) = verdict["next"]
     assert "Stop at the total of 9" in step["change"] and "refunds nothing" in step["change"]
@@ -81,7 +82,7 @@ def test_a_total_of_nine_fails_the_check_and_no_advice_calls_a_new_release_free(
         ({}, [2, 4]),
         ({"experiment": True}, [1, 3]),
         (
-            {"previous": [dict(id="a", epsilon=0.25, delta=0, person=None, invariant="total")]},
+            {"previous": [EARLIER | {"epsilon": 0.25, "person": None, "invariant": "total"}]},
             [4.5],
         ),
     ],

@@ -46,7 +46,7 @@ def _paid(change: str, epsilon: float, spent: float, total: float) -> Step:
 
 
 def _total(ledger: Metrics, *more: float) -> float:
-    """With `more` releases at these epsilons. An experiment is not published, so it adds nothing."""
+    """With `more` releases at these epsilons. An experiment adds nothing."""
     own = more if ledger["experiment"] else (ledger["epsilon"], *more)
     releases = [{"epsilon": each, "delta": 0.0, "invariant": None} for each in own]
     return round(total_of([*ledger["previous"], *releases])["epsilon"], 6)
