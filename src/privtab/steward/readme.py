@@ -3,7 +3,6 @@
 Its two inputs are the contents of `model.npz` and `ledger.json`, so it reveals nothing more.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -64,13 +63,7 @@ def _source() -> Iterator[str]:
     """privtab knows none of this, and a file's name or hash could reveal something."""
     yield "## Source and contact"
     yield "The publisher fills this in. If it is blank, ask whoever gave you these files."
-    yield table(
-        ["", "From the publisher"],
-        [
-            [each, ""]
-            for each in ("Source of the real table", "Whom it covers, and when", "Contact")
-        ],
-    )
+    yield _bullets("**Source of the real table:**", "**Whom it covers, and when:**", "**Contact:**")
 
 
 def _cautions() -> Iterator[str]:
@@ -162,15 +155,15 @@ def _columns(model: TableModel, contents: Contents) -> Iterator[str]:
 
 def _rare_values(ledger: BudgetLedger, contents: Contents) -> Iterator[str]:
     yield f"## What became {code(OTHER)}"
-    common = (each.mechanism for each in ledger.charges if each.purpose == "common values")
-    found = re.search(r"threshold of ([\d,]+) rows", "".join(common))
-    if not found or not any(OTHER in each.labels for each in contents.columns.values()):
+    common = (each.threshold for each in ledger.charges if each.purpose == "common values")
+    threshold = next(common, None)
+    if not threshold or not any(OTHER in each.labels for each in contents.columns.values()):
         yield "Nothing. The publisher gave each column's list of values or its bounds."
     else:
-        share = min(int(found[1].replace(",", "")) / contents.fitted_rows, 1)
+        share = min(threshold / contents.fitted_rows, 1)
         yield (
             "Naming a rare value could reveal the people who have it. So, unless the publisher "
-            f"listed it, a value is named only if its noisy count reached **{found[1]} rows**. "
+            f"listed it, a value is named only if its noisy count reached **{threshold:,} rows**. "
             f"That is {percent(share)} of the rows that were measured. "
             "A value near that size may have fallen on either side, and a column with "
             "very many common values keeps only the commonest. Rarer numbers and dates go into "
