@@ -39,7 +39,7 @@ def blocks_in(path, language):
 
 
 def commands_in(path):
-    lines = "".join(blocks_in(path, "bash")).replace("\\\n", " ").splitlines()
+    lines = "".join(blocks_in(path, "bash")).replace("\\\n", " ").replace("&&", "\n").splitlines()
     return list(filter(None, (shlex.split(line, comments=True) for line in lines)))
 
 
