@@ -109,7 +109,9 @@ def test_a_schema_keeps_every_entry():
     schema = TableSchema.read(V1 / "schema.yml")
     assert not schema.public and schema.columns["ward"].domain.values == ("01101", "13101")
     assert str(schema.columns["bill"]) == "number, like 1,234円, with ? for a gap"
-    assert schema.to_yaml().partition("columns:")[2] in (V1 / "schema.yml").read_text("utf-8")
+    assert schema.drafted == ["id"]  # the file is an unedited draft
+    written = schema.declared_public("id").to_yaml()
+    assert written.partition("columns:")[2] in (V1 / "schema.yml").read_text("utf-8")
 
 
 def test_a_report_s_tables_and_metrics():

@@ -68,12 +68,18 @@ def test_a_draft_counts_only_once_it_is_declared_public(people):
     people.loc[:59, "state"] = "rare"
     draft, options = draft_schema(people), {"epsilon": 2, "seed": 0}
     private = release(people, one_row_each=True, schema=draft, **options)
-    assert "rare" not in set(private.synthetic["state"]) and "public: true" in private.notes[0]
+    assert "rare" not in set(private.synthetic["state"]) and "draft: true" in private.notes[0]
     assert "rare" in set(
-        release(people, one_row_each=True, schema=draft.declared_public(), **options).synthetic[
-            "state"
-        ]
+        release(
+            people, one_row_each=True, schema=draft.declared_public("state"), **options
+        ).synthetic["state"]
     )
+
+
+def test_filled_gaps_are_refused(people):
+    ages = people["age"].mask(people.index % 3 == 0)
+    with pytest.raises(PrivtabError, match=r"'age'.*leave the gaps empty"):
+        release(people.assign(age=ages.fillna(ages.mean())), epsilon=2, one_row_each=True)
 
 
 def test_an_unedited_draft_gives_no_format_away(people):

@@ -90,8 +90,8 @@ def add_compare(parser: argparse.ArgumentParser) -> None:
 
 def add_schema(parser: argparse.ArgumentParser) -> None:
     parser.description = (
-        "Draft a schema from the private rows. Edit it and set `public: true` before a release "
-        "relies on its bounds and categories."
+        "Draft a schema from the private rows. A release skips each entry until you have replaced "
+        "it by public knowledge, and deleted its `draft: true`."
     )
     parser.add_argument("file", metavar="FILE", help="a table, as for release")
     parser.add_argument(

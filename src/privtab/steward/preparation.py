@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
 from privtab.data.fields import Field
+from privtab.data.filled import refuse_filled
 from privtab.data.people import Cap
 from privtab.data.reader import TextTable
 from privtab.data.rows import Table, TableLike
 from privtab.data.schema import Quantity
-from privtab.data.table_schema import TableSchema, bounded, public_part
+from privtab.data.table_schema import TableSchema, bounded, skipped_note
 from privtab.privacy.randomness import Randomness
 from privtab.report.case import Case, Question
 from privtab.steward.intake import Intake, take_in, take_in_like
@@ -57,19 +58,17 @@ class Preparation:
             schema = replace(schema, columns={**schema.columns, cap.person: Field("identifier")})
         intake = take_in(whole.text, schema, by_person=cap is not None)
         intake.require(question, [name for each in keep for name in each])
+        refuse_filled(whole.text, schema)
         members, aside = _parts(whole, control, seed)
         if not members.any():
             raise PrivtabError("The table has too few rows: none was left. Give --control 0.")
         real, others = (intake.rows[part].reset_index(drop=True) for part in (members, aside))
         case = intake.case(whole.text, schema)
-        notes, used = case.notes, public_part(schema).columns
+        notes = case.notes
         if cap and whole.people is not None:
             notes = (f"{cap.note(whole.people)} The report measures the kept rows.", *notes)
-        if skipped := [name for name in schema.columns if name not in used]:
-            notes = (
-                f"The schema lacks `public: true`, so {', '.join(skipped)} were learned.",
-                *notes,
-            )
+        if skipped := skipped_note(schema):
+            notes = (skipped, *notes)
         case = replace(case, real=real, control=others if len(others) else None, notes=notes)
         if whole.people is not None:
             case = replace(case, control_people=tuple(whole.people[aside].tolist()))
