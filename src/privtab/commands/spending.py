@@ -13,7 +13,7 @@ def spending() -> Iterator[None]:
     from privtab.privacy.journal import telling_the_cost
 
     out, err = (stream and _Unfailing(stream) for stream in (sys.stdout, sys.stderr))
-    with redirect_stdout(out), redirect_stderr(err), telling_the_cost():  # type: ignore[type-var]
+    with redirect_stdout(out), redirect_stderr(err), telling_the_cost():
         yield
 
 

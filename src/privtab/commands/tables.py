@@ -163,7 +163,7 @@ def _release(options: argparse.Namespace) -> int:
         declared += [f"From the schema, the rule {rule}" for rule in schema.rules]
         named = [options.target, options.person, options.sensitive, options.keys, *options.keep]
         given, doubts = names_given(schema, *named), list(repeat_warnings(table.cells))
-        settle(options, table, list(table.cells), given, doubts=doubts, more=declared)
+        settle(options, table, list(table.cells.columns), given, doubts=doubts, more=declared)
         print(f"Fitting {options.method} to {options.file}...")
         picked = _picked(options, "epsilon", "delta", "method", "rows", "control", "device")
         picked |= _picked(options, "one_row_each", "person", "max_rows", "dataset", "previous")

@@ -15,11 +15,12 @@ from privtab.data.rows import holding_of
 
 def unstated(table: TextTable, layout: Layout, names_are_given: bool) -> dict[str, Any]:
     """The facts about a file that were guessed, and that could publish a person's data."""
-    origin, guessed = table.origin, {}
+    origin = table.origin
+    guessed: dict[str, Any] = {}
     if origin and not (origin.names_columns or names_are_given) and layout.header_row is None:
         guessed["header_row"] = origin.header_row
     if origin and origin.encoding_guessed and not layout.encoding:
-        guessed["encoding"] = str(origin.encoding)
+        guessed["encoding"] = origin.encoding
     if origin and origin.sheet_chosen and not layout.sheet:
         guessed["sheet"] = origin.sheet
     return guessed
