@@ -309,3 +309,17 @@ def test_a_small_file_that_unpacks_to_too_much_is_refused_first(opened, monkeypa
     monkeypatch.setattr(delimited, "MOST_CELLS", 3_000_000)
     with pytest.raises(PrivtabError, match=message):
         opened(content)
+
+
+def test_a_workbook_s_copies_of_one_text_count_towards_its_size(opened, monkeypatch):
+    content = workbook([["x" * 30_000]] * 50)
+    monkeypatch.setattr(grids, "MOST_BYTES", MIB)
+    with pytest.raises(PrivtabError, match="once unpacked"):
+        opened(content)
+
+
+@pytest.mark.parametrize("name", ["klingon", "hex"])
+def test_an_encoding_that_does_not_exist(opened, saved, name):
+    for content in ("a,b\nx,1\n", saved("write_sav", {"a": ["x"]})):
+        with pytest.raises(PrivtabError, match="no encoding named"):
+            opened(content, encoding=name)

@@ -64,7 +64,8 @@ def _first(grid: Grid, name: str, header: bool | None) -> list[str]:
         return []
     if grid.names is not None:
         return list(grid.cells.iloc[:, 0])
-    marked = (n for n, cell in grid.cells[0][:SEARCHED_ROWS].items() if cell.startswith(_NO_CODES))
+    leads = enumerate(grid.cells[0][:SEARCHED_ROWS], 1)
+    marked = (row for row, cell in leads if cell.startswith(_NO_CODES))
     first, top = find_header(replace(grid, comments=frozenset(marked)), Layout())
     place = next(place for place, cell in enumerate(top) if cell)
     cells = grid.cells.loc[first:].iloc[:, place]

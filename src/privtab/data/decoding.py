@@ -33,11 +33,9 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
         >>> decode("年齢,地域".encode("cp932"), None)
         ('年齢,地域', 'cp932')
     """
-    encoding = encoding or likeliest_encoding(content)
+    encoding = codec_name(encoding or likeliest_encoding(content))
     try:
         text = content.decode(encoding).removeprefix("\ufeff").rstrip("\0")
-    except LookupError:
-        raise PrivtabError(f"There is no encoding named {encoding!r}.") from None
     except UnicodeError as error:
         _refuse_binary(content.decode("latin-1") if encoding == "utf-8" else "")
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
@@ -45,7 +43,16 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
             f"Line {line} is not valid {encoding}. Mend it, or name the encoding with --encoding."
         ) from None
     _refuse_binary(text)
-    return text, codecs.lookup(encoding).name
+    return text, encoding
+
+
+def codec_name(encoding: str) -> str:
+    """Python's own name for `encoding`, such as "cp1252" for "Windows-1252"."""
+    try:
+        "".encode(encoding)  # unlike a look-up, this refuses codecs that are not for text
+    except LookupError:
+        raise PrivtabError(f"There is no encoding named {encoding!r}.") from None
+    return codecs.lookup(encoding).name
 
 
 def likeliest_encoding(content: bytes) -> str:

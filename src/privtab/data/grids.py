@@ -75,11 +75,6 @@ class Grid:
     names: Sequence[str] | None = None
     comments: frozenset[int] = frozenset()
 
-    @property
-    def facts(self) -> tuple[str, ...]:
-        """The `origin` in words."""
-        return self.origin.phrases()
-
 
 def require_size(rows: int, columns: int = 1, most_rows: int = MOST_ROWS) -> None:
     """Refuse a table with too many `rows`, `columns` or cells, before memory is spent on it."""

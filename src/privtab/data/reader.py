@@ -33,7 +33,6 @@ class TextTable:
         source: What messages call the table.
         notes: Warnings for the data's holder. They depend on the rows, and must not be published.
         separator: That of a delimited file.
-        facts: The `origin` in words.
         origin: What was taken as public to read the file. None for a DataFrame.
     """
 
@@ -41,7 +40,6 @@ class TextTable:
     source: str
     notes: tuple[str, ...] = ()
     separator: str | None = None
-    facts: tuple[str, ...] = ()
     origin: Origin | None = None
 
 
@@ -71,7 +69,7 @@ def read_text_table(
         if grid.names is None:
             grid = _below_header(grid, layout, expected, confirming)
         cells, origin = _named(grid.cells, grid.names or ()), grid.origin
-        return TextTable(cells, str(path), grid.notes, origin.separator, origin.phrases(), origin)
+        return TextTable(cells, str(path), grid.notes, origin.separator, origin)
     except PrivtabError as error:
         raise PrivtabError(f"{path}: {error}") from None
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
-from privtab.data.decoding import decode, likeliest_encoding
+from privtab.data.decoding import codec_name, likeliest_encoding
 from privtab.data.grids import (
     Grid,
     Layout,
@@ -85,26 +85,24 @@ def read_statistical(
     """The cells of a file of `program`, which pyreadstat's function `reader` opens."""
     import pyreadstat
 
-    def read(**settings: Any) -> tuple[pd.DataFrame, Any]:
+    def read(**settings: Any) -> Any:
+        if program != "SAS":  # whose labels are in another file
+            settings["user_missing"] = True
         function = getattr(pyreadstat, reader)
-        return function(io.BytesIO(content), disable_datetime_conversion=True, **settings)  # type: ignore[no-any-return]
+        return function(io.BytesIO(content), disable_datetime_conversion=True, **settings)
 
     about = read(metadataonly=True, encoding=_BYTE_FOR_BYTE)[1]
     rows = about.number_rows or 0  # some files do not say
     require_size(rows, about.number_columns, most_rows)
     require_bytes(rows * sum(about.variable_storage_width.values()))
-    # SAS keeps its labels in another file, so its special missing values are plain gaps.
-    read = partial(
-        read, row_limit=2 * most_rows, **{} if program == "SAS" else {"user_missing": True}
-    )
     declared = None
     if not layout.encoding:
         with suppress(pyreadstat.ReadstatError, UnicodeError):  # a wrong declaration counts as none
             own = read(metadataonly=True)[1].file_encoding
             if own := "UTF-8" if _UNICODE_STATA.match(content) else own:
-                (frame, about), declared = read(), own.lower()
+                (frame, about), declared = read(row_limit=2 * most_rows), own.lower()
     if not declared:
-        frame, about = read(encoding=_BYTE_FOR_BYTE)
+        frame, about = read(row_limit=2 * most_rows, encoding=_BYTE_FOR_BYTE)
     require_size(len(frame), frame.shape[1], most_rows)
     words = _words_beyond_ascii(frame, about)
     encoding, decoded = (declared, {}) if declared else _decoded(words, layout.encoding)
@@ -125,7 +123,7 @@ def _words_beyond_ascii(frame: pd.DataFrame, about: Any) -> list[str]:
 def _decoded(words: list[str], encoding: str | None) -> tuple[str, dict[str, str]]:
     """The encoding of `words` that were read byte for byte, and the true text of each."""
     stored = {word: word.encode(_BYTE_FOR_BYTE) for word in words}
-    encoding = decode(b"", encoding or likeliest_encoding(b"\n".join(stored.values())))[1]
+    encoding = codec_name(encoding or likeliest_encoding(b"\n".join(stored.values())))
     try:
         return encoding, {word: each.decode(encoding) for word, each in stored.items()}
     except UnicodeDecodeError as error:
