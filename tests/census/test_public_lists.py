@@ -5,6 +5,7 @@ import pytest
 from privtab import PrivtabError
 from privtab.census import tabulate
 from privtab.census.public_lists import listed_values, read_categories, read_geography
+from privtab.cli import main
 from privtab.data.grids import Layout
 from privtab.data.reader import read_text_table
 
@@ -76,6 +77,20 @@ def test_one_workbook_holds_the_rows_and_every_list(tmp_path):
     lists = read_categories(path, ["sex", "age"], private)
     assert listed_values(lists, "sex") == ["f", "m"]
     assert listed_values(lists, "age") == ["young", "old", "older"]
+
+
+def test_the_command_refuses_a_link_to_its_file_and_reads_one_workbook(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    PEOPLE.to_csv("people.csv", index=False)
+    (tmp_path / "link.csv").symlink_to("people.csv")
+    workbook("lists.xlsx", areas=TOWNS, sexes=SEXES)
+    command = "counts people.csv --levels town --by sex --epsilon 1 --one-row-each -o out".split()
+    assert main([*command, "--geography", "lists.xlsx", "--categories", "link.csv"]) == 1
+    assert "link.csv holds the rows of people.csv" in capsys.readouterr().err
+    assert main([*command, "--geography", "lists.xlsx", "--categories", "lists.xlsx"]) == 0
+    assert set(pd.read_csv("out/counts.csv")["town"].dropna()) == set(TOWNS["town"])
 
 
 def test_sheets_that_disagree_or_lack_the_columns_are_named(tmp_path):

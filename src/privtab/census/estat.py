@@ -84,8 +84,8 @@ def estat_cells(
 
 def with_rests(geography: TextTable) -> TextTable:
     """A public geography, with a `TOWN+` for each town that it divides."""
-    areas = with_names(geography, COLUMNS.levels).cells.reindex(columns=COLUMNS.levels).dropna()
-    areas = areas.astype(object)
+    areas = with_names(geography, COLUMNS.levels).cells.astype(object)
+    areas = areas.reindex(columns=[*COLUMNS.levels]).dropna()
     towns = areas[areas["subdivision"] != areas["town"]]
     rests = towns.assign(subdivision=towns["town"] + "+")
     cells = pd.concat([areas, rests]).drop_duplicates().astype("category")

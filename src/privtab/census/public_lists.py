@@ -4,14 +4,18 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.data.grids import Layout
+from privtab.data.opening import read_grid
 from privtab.data.reader import TextTable, read_text_table, text_table
 
+_Entries = pd.DataFrame | pd.Series
 _SAME_ROWS = 0.9  # a copy stays one when a few of its rows are edited
 
 
@@ -20,7 +24,7 @@ def read_geography(
 ) -> TextTable:
     """The file's table, or the sheet that has the `levels` and is not the `private` table."""
     sheets = [with_names(each, levels) for each in _sheets(path, private)]
-    return _holding(sheets, levels, lambda each: each.cells.reindex(columns=levels).dropna())
+    return _holding(sheets, levels, lambda each: each.cells.reindex(columns=[*levels]).dropna())
 
 
 def read_categories(
@@ -28,10 +32,7 @@ def read_categories(
 ) -> TextTable:
     """As `read_geography`, for the variables in `by`. Each may have its own sheet."""
     sheets = _sheets(path, private)
-    found = {
-        name: _holding(sheets, [name], lambda each, name=name: _values(each, name).to_frame())  # type: ignore[misc]
-        for name in by
-    }
+    found = {name: _holding(sheets, [name], partial(_values, name=name)) for name in by}
     if len({id(each) for each in found.values()}) <= 1:
         return next(iter(found.values()), sheets[0])
     lists = {name: _values(each, name).reset_index(drop=True) for name, each in found.items()}
@@ -55,7 +56,7 @@ def with_names(table: TextTable, names: Iterable[str]) -> TextTable:
         alike = [each for each in table.cells if _plain(str(each)) == _plain(name)]
         if len(alike) == 1 and alike[0] not in asked:
             headers[alike[0]] = name
-    return replace(table, cells=table.cells.rename(columns=headers, copy=False))
+    return replace(table, cells=table.cells.rename(columns=headers)) if headers else table
 
 
 def refuse_private_rows(
@@ -91,7 +92,7 @@ def _private(listed: TextTable, fault: str, flag: str) -> PrivtabError:
     )
 
 
-def _repeats(cells: pd.DataFrame) -> "pd.Series[int]":
+def _repeats(cells: _Entries) -> "pd.Series[int]":
     """How often each row occurs, by a hash of its text."""
     return pd.util.hash_pandas_object(cells, index=False).value_counts()
 
@@ -108,16 +109,12 @@ def _values(categories: TextTable, name: str) -> "pd.Series[str]":
         values = cells.iloc[:, 1][cells.iloc[:, 0].map(_plain) == _plain(name)]
     else:
         values = pd.Series()
-    return values[values != ""].astype(object).rename(name)
+    return values[values != ""].astype(object)
 
 
 def _sheets(path: str | PathLike[str], private: TextTable | None) -> list[TextTable]:
-    names: list[str] = []
-    # Whatever is no sound workbook is left to the reader, which knows what to call it.
-    with suppress(Exception), pd.ExcelFile(path) as book:
-        names = list(map(str, book.sheet_names))
     sheets = []
-    for name in names if len(names) > 1 else ():
+    for name in _sheet_names(Path(path)):
         with suppress(PrivtabError):  # such as a sheet of notes
             sheet = read_text_table(path, Layout(sheet=name), confirming=True)
             sheets.append(replace(sheet, source=f"{path}, sheet {name!r}"))
@@ -134,8 +131,20 @@ def _sheets(path: str | PathLike[str], private: TextTable | None) -> list[TextTa
         ) from None
 
 
+def _sheet_names(path: Path) -> list[str]:
+    """Those of a workbook with several. The reader opens it first, since it knows the limits."""
+    try:
+        several = path.is_file() and read_grid(path, Layout()).origin.sheet_chosen
+    except PrivtabError as error:
+        several = "--sheet" in str(error)
+    if several:
+        with suppress(ValueError, KeyError), pd.ExcelFile(path) as book:  # unless it is in a zip
+            return list(map(str, book.sheet_names))
+    return []
+
+
 def _holding(
-    sheets: list[TextTable], names: Sequence[str], entries: Callable[[TextTable], pd.DataFrame]
+    sheets: list[TextTable], names: Sequence[str], entries: Callable[[TextTable], _Entries]
 ) -> TextTable:
     """The sheet that has any `entries` of these `names`. Sheets that have some must agree."""
     if len(sheets) == 1:

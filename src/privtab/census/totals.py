@@ -17,10 +17,10 @@ from scipy.optimize import nnls
 from privtab.census.table import Array, CountTable
 from privtab.common.errors import PrivtabError
 
-_CHANCE = 1e-3  # that an honest variable or level shows such sums, at most
+_CHANCE = 1e-3  # that an honest variable or level shows such sums, roughly
 _LABEL = re.compile(
-    r"(.*[ _-])?((sub|grand)?totals?|overall)\b.*|(all|sum)\b.*|both sexes|(ins)?gesamt|summe|"
-    r"総数.*|全体|全国|(.*[ 合総小女])?計",
+    r"(.*[ _-])?((sub|grand)?totals?|overall)\b.*|all( (ages|areas|people|persons|sexes))?|sum|"
+    r"both sexes|(ins)?gesamt|summe|総数.*|全体|全国|(.*[ 合総小女])?計",
     re.IGNORECASE,
 )
 _SLACK = 0.05  # what rounding and unlisted people may add to a sum that is labelled a total
@@ -42,14 +42,14 @@ class _Family(NamedTuple):
 class _Sum(NamedTuple):
     chance: float  # its logarithm
     label: str
-    parts: Sequence[str]
+    parts: Array
     parent: str
 
 
 def refuse_totals(table: CountTable, places: Array, source: str, honest: Collection[str]) -> None:
     """`places` gives the cell of each row of the file. A label in `honest` is never refused."""
     for name, size, families in chain(_variables(table, places), _levels(table, places)):
-        wholes, subtotals, siblings = [], [], 0
+        wholes, subtotals, siblings = list[_Sum](), list[_Sum](), 0
         for rank, (labels, counts, parent) in enumerate(families):
             occupied = counts.any(axis=1)
             family = _Family(labels[occupied], counts[occupied], parent)
@@ -69,7 +69,7 @@ def refuse_totals(table: CountTable, places: Array, source: str, honest: Collect
             )
 
 
-def _few(labels: Sequence[str]) -> str:
+def _few(labels: Sequence[str] | Array) -> str:
     more = f" and {len(labels) - 8:,} more" if len(labels) > 8 else ""
     return ", ".join(map(repr, labels[:8])) + more
 
@@ -114,8 +114,8 @@ def _wholes(family: _Family) -> Iterator[_Sum]:
         cells = np.flatnonzero(counts[place])
         own, is_named = counts[place, cells], _is_total(labels[place])
         rest = everyone[cells] - own
-        if not rest.any():  # a grand total stands in cells of its own, such as all sexes, all ages
-            cells, own = slice(None), own.sum(keepdims=True)
+        if is_apart := not rest.any():  # a grand total has its own cells: all sexes, all ages
+            cells, own = np.arange(len(everyone)), own.sum(keepdims=True)
             rest = everyone.sum(keepdims=True) - own
         # With a full set of subtotals beside it, the others count everyone twice.
         times = 2 if len(labels) > 5 and (rest == 2 * own).all() else 1
@@ -126,7 +126,7 @@ def _wholes(family: _Family) -> Iterator[_Sum]:
         if is_named and (len(parts) > 1 or not misfit):
             yield _Sum(-math.inf, labels[place], labels[parts], parent)
         elif len(parts) > times and not misfit:  # two equal siblings are honest
-            base = 1 if isinstance(cells, slice) else np.gcd.reduce(counts[:, cells], axis=None)
+            base = 1 if is_apart else np.gcd.reduce(counts[:, cells], axis=None)
             yield _Sum(_chance(own, base, len(parts)), labels[place], labels[parts], parent)
 
 

@@ -103,7 +103,7 @@ def _groups(rows: Array, codes: Array, own: int) -> Iterator[tuple[tuple[int, ..
     sample = np.sort(codes[:, rows[:: math.ceil(len(rows) / _SAMPLE_ROWS)]])
     usual = sample[:, sample.shape[1] // 2]
     shares, groups = np.mean(sample == usual[:, None], axis=1), {}
-    for key in np.flatnonzero(shares >= 0.8):
+    for key in np.flatnonzero(shares >= 0.8).tolist():
         group = codes[key] == usual[key]
         if key != own and _LEAST_OTHERS < group.sum() < (shares[key] - 0.1) * len(group):
             groups[key] = group
