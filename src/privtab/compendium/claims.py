@@ -168,14 +168,13 @@ def unpaired(runs: pd.DataFrame) -> pd.DataFrame:
     Returns:
         The same columns and levels, where "seed" numbers the combinations.
     """
-    combined = []
-    for number, seeds in enumerate(product(runs.index.unique("seed"), repeat=runs.shape[1])):
-        chosen = [
-            runs.loc[runs.index.isin([seed], "seed"), name].rename({seed: number}, level="seed")
-            for name, seed in zip(runs.columns, seeds, strict=True)
-        ]
-        combined.append(pd.concat(chosen, axis=1))
-    return pd.concat(combined).sort_index().rename_axis(columns=runs.columns.name)
+    combinations = pd.DataFrame(product(runs.index.unique("seed"), repeat=runs.shape[1]))
+    columns = []
+    for place, name in enumerate(runs.columns):
+        chosen = combinations[place].rename_axis("number").reset_index(name="seed")
+        rows = chosen.merge(runs[name].reset_index(), on="seed")
+        columns.append(rows.assign(seed=rows["number"]).set_index(runs.index.names)[name])
+    return pd.concat(columns, axis=1).sort_index().set_axis(runs.columns, axis=1)
 
 
 def badge(verdict: str) -> str:
