@@ -119,7 +119,9 @@ def draft(people):
 
 def test_a_draft_survives_its_file_and_is_not_public(draft, tmp_path):
     draft.write(tmp_path / "schema.yml")
-    assert TableSchema.read(tmp_path / "schema.yml") == draft and not draft.public
+    assert TableSchema.read(tmp_path / "schema.yml") == draft and draft.drafted == list(
+        draft.columns
+    )
     assert draft.columns["state"].domain.values == ("01", "NA", "東京")
     assert "low: '2020-01-01'" in draft.to_yaml()
     with pytest.raises(PrivtabError, match="exists"):
@@ -139,7 +141,7 @@ def test_yaml_does_not_reinterpret_categories():
         ("columns: {x: {kind: number, lo: 5}}", "Unknown key 'lo'"),
         ("columns: {x: {kind: float}}", "`kind` must be"),
         ("columns: {x: {kind: text}, x: {kind: text}}", "twice"),
-        ("format: 3\ncolumns: {}", "newer privtab"),
+        ("format: 4\ncolumns: {}", "newer privtab"),
         ("public: maybe\ncolumns: {}", "true or false"),
         ("[" * 5000, "not valid YAML"),
     ],
