@@ -113,6 +113,57 @@ def test_rules_hold_and_bend_nothing(kind, stays, tmp_path):
     pd.testing.assert_frame_equal(again, rows)
 
 
+@dataclass(kw_only=True)
+class Echo(Unlinked):
+    """Its cells are those of `drawn`, so a test can say which rows break a rule."""
+
+    drawn: pd.DataFrame
+
+    def _generate(self, rows, rng, **options):
+        some = self.drawn.iloc[rng.permutation(max(rows, ROWS))[:rows] % ROWS]
+        cells = self._cells.items()
+        return np.column_stack(
+            [v.encode(some[k].to_numpy(), np.full(rows, np.nan)) for k, v in cells]
+        )
+
+
+def test_a_rule_bends_no_column_that_it_does_not_name(rng):
+    age = rng.choice(["child", "young", "old"], ROWS)
+    ill = rng.random(ROWS) < pd.Series(age).map({"child": 0.1, "young": 0.2, "old": 0.7})
+    job = np.where(age == "child", "none", rng.choice(["none", "paid"], ROWS))
+    real = pd.DataFrame({"age": age, "job": job, "ill": np.where(ill, "yes", "no")})
+    # Every ill child breaks the rule, so no weights on the other rows could bring one back.
+    drawn = real.assign(job=real.job.mask((age == "child") & ill, "paid"))
+    schema = TableSchema.from_yaml("rules: [never: {age: child, job: paid}]")
+    rows = Echo(epsilon=8, schema=schema, drawn=drawn).fit(real, seed=0).sample(ROWS, seed=0)
+    assert not ((rows.age == "child") & (rows.job == "paid")).any()
+    assert (rows.ill == "yes").sum() == ill.sum() and distance(drawn.job, rows.job) < 0.01
+    rates = [(x.ill == "yes").groupby(x.age).mean() for x in (real, rows)]
+    assert np.allclose(*rates, atol=0.01)
+
+
+def test_a_later_date_keeps_its_weekdays(stays):
+    table = stays[["admitted"]].assign(discharged=stays.discharged + pd.offsets.BDay(0))
+    rows = made(table, "rules: [order: [admitted, discharged]]")
+    for name in table:
+        assert distance(table[name].dt.weekday, rows[name].dt.weekday) < 0.04
+    assert (rows.discharged.dt.weekday < 5).all()
+    assert distance(table.discharged - table.admitted, rows.discharged - rows.admitted) < 0.04
+
+
+def test_computed_columns_stay_on_their_grid(rng):
+    start, months = pd.period_range("1990-01", periods=400, freq="M"), rng.integers(0, 360, ROWS)
+    table = {
+        "start": start[months].to_timestamp(),
+        "end": start[months + rng.integers(1, 40, ROWS)].to_timestamp() - DAYS,
+        "code": np.arange(ROWS) % 500 * 7,
+    }
+    table["price"] = table["code"] + 0.99
+    rows = made(table, "rules: [order: [start, end], determines: {from: code, to: price}]")
+    assert rows.start.dt.is_month_start.all() and rows.end.dt.is_month_end.all()
+    assert (rows.start <= rows.end).all() and set((rows.price.dropna() % 1).round(2)) == {0.99}
+
+
 def test_what_a_model_is_told(stays):
     with pytest.warns(UserWarning, match="left empty"):
         model = fitted(stays.assign(note=""), RULES)

@@ -144,17 +144,18 @@ class Column:
             values += self.times_of_day(len(values), rng)
         return values.clip(self.line.low, self.line.high)
 
-    def on_grid(self, values: Values) -> Values:
-        """The nearest values within the bounds, if the column never leaves its grid."""
-        if not self.grid or self.grid.loose or not self.line:
+    def on_grid(self, values: Values, low: Any = -np.inf, high: Any = np.inf) -> Values:
+        """The nearest values within the bounds and these, if the column never leaves its grid."""
+        if not self.grid or self.grid.loose or not (line := self.line):
             return values
-        low, high = self._whole(np.array([self.line.low, self.line.high]))
-        return self.grid.nearest(self._whole(values), low, high) * self.line.step
+        ends = np.fmax(low, line.low), np.fmin(high, line.high)
+        whole, low, high = map(self._whole, (np.nan_to_num(values), *ends))
+        return values + (self.grid.nearest(whole, low, high) - whole) * line.step
 
     def _whole(self, values: Values) -> Values:
         """As the numbers of the grid."""
         assert self.line is not None
-        return np.asarray(np.rint(values / self.line.step))
+        return np.asarray((np.floor if self.line.floor else np.rint)(values / self.line.step))
 
     def times_of_day(self, size: int, rng: np.random.Generator) -> Codes:
         """Drawn by `hours`, in the format's unit."""

@@ -114,7 +114,8 @@ class Gap:
         column, cells = draft.columns[self.name], draft.texts[self.key]
         format = column.field.format
         gaps = np.nan_to_num(_filled(values_of(cells, self.format), rng)).clip(min=0)
-        values = _filled(self._start(draft.values, draft.columns), rng) + gaps
+        start = _filled(self._start(draft.values, draft.columns), rng)
+        values = column.on_grid(start + gaps, start)
         if isinstance(format, DateFormat):
             if column.hours:
                 midnight = values - values % (DAY // format.seconds)
@@ -258,8 +259,11 @@ def fixed_texts(levels: Column) -> Texts:
     format: Format | None = levels.field.format
     middles: Any = np.add(levels.starts, levels.stops) / 2
     spelled = []
-    if format and levels.line:
-        spelled = format.spell(levels.line.values(middles // 1 if levels.line.step else middles))
+    if format and (line := levels.line):
+        ends = line.values(np.array([levels.starts, np.subtract(levels.stops, 1)]))
+        spelled = format.spell(
+            levels.on_grid(line.values(middles // 1 if line.step else middles), *ends)
+        )
     return np.array([*spelled, *(label or levels.field.gap for label in levels.labels)], object)
 
 

@@ -1,7 +1,7 @@
 """How a fitted model's columns become the user's, under a schema's rules."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,23 @@ class Derived:
     rules: Sequence[Rule] = ()
     steps: dict[str, Derivation] = field(default_factory=dict)  # each after those that it needs
     levels: dict[str, Column] = field(default_factory=dict)  # the bins that lookups go by
+    mends: bool = True  # a row that breaks a rule; models of format 2 drop it
+
+    def apart(self) -> list[Self]:
+        """The groups of rules that share no column with another."""
+        groups: list[set[str]] = []
+        for rule in self.rules:
+            names = set(rule.columns)
+            joined = names.union(*(each for each in groups if each & names))
+            groups = [*(each for each in groups if not each & names), joined]
+        return [
+            replace(
+                self,
+                rules=[rule for rule in self.rules if rule.columns[0] in names],
+                steps={name: step for name, step in self.steps.items() if name in names},
+            )
+            for names in groups
+        ]
 
     def drawn_for(self, name: str) -> tuple[str, ...]:
         """The columns that a model draws to make this one. Its own comes last."""
@@ -81,7 +98,8 @@ class Derived:
     def to_dict(self) -> dict[str, Any]:
         kinds = {kind: name for name, kind in _KINDS.items()}
         steps = [asdict(step) | {"kind": kinds[type(step)]} for step in self.steps.values()]
-        return {"steps": steps, "levels": {k: v.to_dict() for k, v in self.levels.items()}}
+        levels = {name: each.to_dict() for name, each in self.levels.items()}
+        return {"steps": steps, "levels": levels, "mends": self.mends}
 
     @classmethod
     def from_dict(cls, rules: Sequence[Rule], stored: Mapping[str, Any]) -> Self:
@@ -90,7 +108,8 @@ class Derived:
             if (kind := _KINDS[entry.pop("kind")]) is Gap:
                 entry["format"] = NumberFormat(**entry["format"])
             steps[entry["name"]] = kind(**entry)
-        return cls(rules, steps, {k: Column.from_dict(v) for k, v in stored["levels"].items()})
+        levels = {name: Column.from_dict(each) for name, each in stored["levels"].items()}
+        return cls(rules, steps, levels, stored["mends"])
 
 
 def matches(texts: Texts, column: Column, listed: Sequence[str]) -> Mask:

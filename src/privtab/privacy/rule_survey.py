@@ -5,16 +5,20 @@ column by its source. Like the plain survey, this sees only public facts and noi
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from privtab.common.progress import with_progress
-from privtab.data.columns import HOURS, Column, hour_of
+from privtab.data.columns import HOURS, WEEKDAYS, Column, hour_of, weekday_of
 from privtab.data.date_format import DAY, DateFormat
 from privtab.data.derivations import MORE, SUM, Gap, Total, read_values
 from privtab.data.derived import Derived
 from privtab.data.fields import OTHER, Field
+from privtab.data.heaping import find_clock, find_grid
 from privtab.data.number_format import NumberFormat
 from privtab.data.number_line import Values
 from privtab.data.rows import Heading, Rows
@@ -36,7 +40,7 @@ from privtab.privacy.survey import (
     survey,
 )
 
-# With these, no column costs more than 0.9 of its part. A lookup is paid from what is left then.
+# These add at most 0.09 of its part to the dearest column. A lookup is paid from what is left then.
 _KIND = _FORMAT
 _STATES = _Question("rules", 0.005, 0.1, 1 / 1000)
 _HOURS = _ZOOM._replace(purpose="rules")
@@ -197,11 +201,39 @@ class _RuledSurvey:
             if own is not None and np.ptp(own) < width:
                 return False
         gap = replace(gap, exact=tuple(spelling.parse(exact)))
+        self.columns[name] = self._with_calendar(name, marks)
         if isinstance(format, DateFormat) and format.dated and format.seconds < DAY:
             self.columns[name] = replace(self.columns[name], hours=self._hours(gap, format))
         self._ranges[name] = start + lengths * unit
         self.modelled[key], self.derived.steps[name] = gaps, gap
         return True
+
+    def _with_calendar(self, name: str, marks: tuple[str, ...]) -> Column:
+        """A gap knows nothing of the later column's own grid and weekdays."""
+        column, scale = self.columns[name], self._surveys[name].scale(_HOURS)
+        format, line = column.field.format, column.line
+        assert format is not None and line is not None
+
+        def count(code: Callable[[Values], Any], size: int) -> Values:
+            def codes(texts: Any, values: Values) -> Any:
+                counted = ~np.isnan(values) & ~pd.Index(texts).isin(marks)
+                return np.where(counted, code(np.nan_to_num(values)), -1)
+
+            def query(rows: Rows) -> Any:
+                return rows.histogram(name, format, codes, size)
+
+            return self._curator.count(_HOURS.purpose, query, scale).astype(float)
+
+        if name not in self._whole:
+            grid = find_grid(count, scale, format, line, Counter())
+            column = replace(column, grid=grid, clock=find_clock(count, scale, format, Counter()))
+        if not (isinstance(format, DateFormat) and format.dated and "%d" in format.pattern):
+            return column
+        noisy = count(lambda values: weekday_of(values, format.seconds), WEEKDAYS)
+        if np.abs(noisy - noisy.mean()).max() <= STANDS_OUT * scale or noisy.sum() <= 0:
+            return replace(column, weekdays=())  # no row is mended for the sake of noise
+        masses = shared_out(noisy.sum(), noisy, scale)
+        return replace(column, weekdays=tuple((masses / masses.sum()).tolist()))
 
     def _hours(self, gap: Gap, format: DateFormat) -> tuple[float, ...]:
         """A gap of some days is too coarse to give the time of day."""

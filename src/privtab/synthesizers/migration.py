@@ -22,7 +22,9 @@ def migrated(header: dict[str, Any]) -> dict[str, Any]:
         return _from_format_1(header)
     found = {key: _from_format_2(header[key]) for key in ("columns", "gaps") if key in header}
     if derived := header.get("derived"):
-        found["derived"] = derived | {"levels": _from_format_2(derived["levels"])}
+        found["derived"] = (
+            {"mends": False} | derived | {"levels": _from_format_2(derived["levels"])}
+        )
     return header | found
 
 
