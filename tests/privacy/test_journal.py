@@ -19,7 +19,8 @@ from privtab.common.holding import Holding
 from privtab.compendium import Page
 from privtab.privacy import curator, journal
 from privtab.privacy.totals import totals_of
-from privtab.steward import plan_table, release
+from privtab.report import Case
+from privtab.steward import plan_table, release, releasing
 from privtab.synthesizers import LogLinear
 
 ROWS = pd.DataFrame({"town": ["ash", "birch"] * 300, "sex": ["f", "f", "m"] * 200})
@@ -61,6 +62,15 @@ def test_rows_and_counts_of_one_file_add_up_and_publish_no_name(tmp_path):
     assert total("--epsilon 1 --dataset secret.csv") == 7
     for path in (*Path("rows/public").iterdir(), *Path().glob("out*/*")):
         assert not [x for x in (b"secret", b"link.", bytes(tmp_path)) if x in path.read_bytes()]
+
+
+def test_a_report_that_is_written_later_counts_the_releases_since(monkeypatch):
+    monkeypatch.setattr(releasing, "publish", lambda *_: None)
+    release("secret.csv", epsilon=3, **STATED).write("rows", report=False)
+    published = Path("rows/public/ledger.json").read_bytes()
+    total("--epsilon 4")
+    assert Case.load(releasing.finish_report(Path("rows"))).ledger["total"]["epsilon"] == 7
+    assert Path("rows/public/ledger.json").read_bytes() == published
 
 
 def test_the_entry_comes_before_the_first_noise_and_outlives_a_crash(monkeypatch, capsys):

@@ -92,9 +92,7 @@ def test_a_stopped_report_says_so_and_is_finished_at_no_cost(
     finished = []
     monkeypatch.setattr(releasing, "publish", lambda *given: finished.append(given))
     assert releasing.finish_report(Path("out")) == Path("out", "private")
-    assert finished == [
-        ("report", Path("out", "private"), {"target": "state", "sensitive": [], "keys": []})
-    ]
+    assert finished == [("report", Path("out", "private"), Question("state").parameters())]
     assert before == {path: path.read_bytes() for path in before}
     assert main(["report", "."]) == 1 and "not the output folder" in capsys.readouterr().err
 
@@ -133,7 +131,9 @@ def test_the_public_folder_holds_no_secret_and_outlives_a_failed_report(
         "separator",
     }
     ledger = json.loads((tmp_path / "f" / "public" / "ledger.json").read_text())
-    words = json.dumps([header, ledger | {"id": ""}])
+    words = json.dumps(
+        [header, *(each | {"id": ""} for each in ledger.pop("previous")), ledger | {"id": ""}]
+    )
     assert not re.search(r"seed|hash|loss|generator|people\.csv|[0-9a-f]{24}", words)
 
 
@@ -210,7 +210,7 @@ def test_compare_says_that_it_is_private(file, tmp_path):
 def test_schema_prints_a_draft_and_overwrites_nothing(file, tmp_path, capsys):
     before = (tmp_path / file).read_bytes()
     assert main(["schema", file]) == 0
-    assert "public: false" in capsys.readouterr().out
+    assert "draft: true" in capsys.readouterr().out
     assert (
         main(["schema", file, "-o", file])
         == main(["release", file, *STATED, "--epsilon", "1", "-o", file])

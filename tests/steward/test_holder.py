@@ -90,6 +90,13 @@ def test_several_rows_per_person_are_asked_about_and_remembered(talk):
     assert talk(COUNTS)[2]["person"] == "patient"
 
 
+def test_one_person_among_names_is_pointed_out_before_the_question(talk):
+    rows = [f"ash,Person {n},{n}.5" for n in range(500)] + ["ash,Ada Byron,0"] * 60
+    Path("in.csv").write_text("\n".join(["town,name,pay", *rows]))
+    before = talk(COUNTS, "y", "y")[1].partition("different person?")[0]
+    assert "'Ada Byron' in 60" in before and "'pay'" not in before
+
+
 def test_flags_leave_nothing_to_ask(talk):
     assert talk(f"{COUNTS} --one-row-each")[0] == 0
     Path("in.csv").write_text("town,n\nash,5\nbirch,7\n")

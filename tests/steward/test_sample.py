@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -89,3 +90,16 @@ def test_a_damaged_model_is_called_so(damage, capsys):
     write_archive("model.npz", "TableModel", *damage(*read_archive("model.npz", "TableModel")))
     assert main(["sample", "model.npz"]) == 1
     assert "model.npz is damaged" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("shape", "content"), [((10**13,), b""), ((2**24,), bytes(2**24))], ids=["claimed", "packed"]
+)
+def test_a_model_with_a_huge_array_is_refused(shape, content, tmp_path, capsys):
+    with zipfile.ZipFile(path := tmp_path / "huge.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        array, about = io.BytesIO(), {"descr": "|u1", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(array, about)
+        archive.writestr("header.npy", array.getvalue() + content)
+    assert main(["sample", str(path)]) == 1
+    said = capsys.readouterr().err
+    assert "not a whole privtab" in said and ("would unpack" in said) == bool(content)

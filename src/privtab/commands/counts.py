@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from privtab.commands.holder import add_holder, settle
+from privtab.commands.holder import add_holder, doubts_about, settle
 from privtab.commands.reading import add_layout, layout_of, noted, read
 from privtab.commands.spending import print_total, spending
 from privtab.common.errors import PrivtabError
@@ -139,7 +139,6 @@ def _counted(
     from privtab.census.public_lists import read_categories, read_geography
     from privtab.census.tabulation import tabulate_text
     from privtab.data.people import Cap
-    from privtab.data.repeats import repeat_warnings
 
     geography = None
     if options.geography:
@@ -149,7 +148,7 @@ def _counted(
         categories = noted(read_categories(options.categories, columns.by, rows))
     names = [*columns.levels, *columns.by]
     others = rows.cells.drop(columns=names, errors="ignore")
-    doubts = [] if columns.count else list(repeat_warnings(others))
+    doubts = [] if columns.count else doubts_about(others)
     options.one_row_each |= columns.count is not None  # cells count people
     holding = settle(options, rows, names, names, doubts=doubts)
     table = tabulate_text(

@@ -12,10 +12,13 @@ from privtab.commands.reading import layout_of
 from privtab.common.errors import PrivtabError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from privtab.common.holding import Holding
     from privtab.data.reader import TextTable
 
 ANSWERS_FORMAT = 1
+_OFTEN = 20  # rows; in a column of names, fewer may be namesakes
 _NO_HEADER = "If the file has no header, give --header-row 0."
 
 
@@ -67,6 +70,28 @@ def settle(
     else:
         print(*shown, *doubts, sep="\n")
     return stated_holding(table, layout_of(options), options.dataset, options.one_row_each)
+
+
+def doubts_about(cells: "pd.DataFrame") -> list[str]:
+    """Signs that a person has several rows, shown while the holder can still act on them."""
+    import pandas as pd
+
+    from privtab.data.repeats import repeat_warnings
+
+    doubts = list(repeat_warnings(cells))
+    for name, column in cells.items():
+        sizes = column.value_counts()
+        often = pd.Series([x for x in sizes.index[sizes >= _OFTEN] if any(map(str.isalpha, x))])
+        if often.empty or not (sizes == 1).any():
+            continue
+        from privtab.risk.identifiers import prolific_values  # slow to import, and seldom needed
+
+        for value, rows in list(prolific_values(column, often).items())[:1]:
+            doubts.append(
+                f"Warning: {name!r} has a different value in nearly every row, but {value[:60]!r} "
+                f"in {rows:,}. If that is a person, --one-row-each does not protect them."
+            )
+    return doubts
 
 
 def _facts(table: "TextTable", names: Sequence[str]) -> list[str]:

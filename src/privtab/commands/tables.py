@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from privtab.commands.holder import add_holder, settle
+from privtab.commands.holder import add_holder, doubts_about, settle
 from privtab.commands.reading import add_layout, layout_of, read
 from privtab.commands.spending import print_total, spending
 from privtab.common.errors import PrivtabError
@@ -148,7 +148,6 @@ def _picked(options: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def _release(options: argparse.Namespace) -> int:
-    from privtab.data.repeats import repeat_warnings
     from privtab.data.table_schema import public_part
     from privtab.steward.intake import stated
     from privtab.steward.releasing import names_given, release
@@ -162,7 +161,7 @@ def _release(options: argparse.Namespace) -> int:
         ]
         declared += [f"From the schema, the rule {rule}" for rule in schema.rules]
         named = [options.target, options.person, options.sensitive, options.keys, *options.keep]
-        given, doubts = names_given(schema, *named), list(repeat_warnings(table.cells))
+        given, doubts = names_given(schema, *named), doubts_about(table.cells)
         settle(options, table, list(table.cells.columns), given, doubts=doubts, more=declared)
         print(f"Fitting {options.method} to {options.file}...")
         picked = _picked(options, "epsilon", "delta", "method", "rows", "control", "device")

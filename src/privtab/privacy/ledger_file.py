@@ -63,6 +63,17 @@ def current_record(record: Mapping[str, Any]) -> dict[str, Any]:
     return own | {"previous": earlier} | totals_of([own, *earlier])
 
 
+def with_later_releases(record: Mapping[str, Any]) -> dict[str, Any] | None:
+    """A `ledger.json` with the total that the journal has today. None if that has not grown."""
+    if record["experiment"] or "id" not in record:
+        return None
+    own = current_record(record)
+    others = journal.beside(own["id"], own["previous"])
+    if len(others) == len(own["previous"]):
+        return None
+    return own | {"previous": others} | totals_of([own, *others])
+
+
 def write_ledger(folder: Path, record: Mapping[str, Any]) -> None:
     write_atomically(
         folder / "ledger.json", json.dumps(record, indent=2, ensure_ascii=False) + "\n"

@@ -1,5 +1,6 @@
 """A private synthetic copy of a table, with its model and ledger."""
 
+import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,14 @@ from privtab.data.statements import require_stated, stated_holding
 from privtab.data.table_schema import SchemaLike, TableSchema, public_part
 from privtab.privacy import journal
 from privtab.privacy.ledger import BudgetLedger, check_budget
-from privtab.privacy.ledger_file import Paths, ledger_record, new_id, read_spent, write_ledger
+from privtab.privacy.ledger_file import (
+    Paths,
+    ledger_record,
+    new_id,
+    read_spent,
+    with_later_releases,
+    write_ledger,
+)
 from privtab.report.case import Case, Question
 from privtab.report.publishing import publish
 from privtab.steward.assessment import Assessment, contradictions
@@ -104,8 +112,19 @@ def finish_report(folder: Path) -> Path:
     private = folder if (folder / "tables").is_dir() else folder / "private"
     if not (private / "tables").is_dir():
         raise PrivtabError(f"{folder} is not the output folder of a release: it has no tables/.")
+    _update_total(private)
     publish("report", private, Question.saved_in(private).parameters())
     return private
+
+
+def _update_total(private: Path) -> None:
+    """A verdict that is written after a further release of the same people must count it."""
+    ledger = Case.load(private).ledger
+    if ledger and (record := with_later_releases(ledger)):
+        path = private / "tables" / "case.json"
+        facts = json.loads(path.read_bytes()) | {"ledger": record}
+        write_atomically(path, json.dumps(facts, ensure_ascii=False))
+        announce(f"With the releases since, the total epsilon is {record['total']['epsilon']:g}.")
 
 
 @versioned(3)

@@ -19,8 +19,7 @@ from privtab.common.versions import settings_of
 FORMAT = 3  # formats 1 and 2 described columns otherwise; see migration.py
 FilePath = str | PathLike[str]
 Arrays = dict[str, NDArray[Any]]
-_FAULTS: tuple[type[Exception], ...] = ValueError, LookupError, TypeError, AttributeError
-_FAULTS += ArithmeticError, RuntimeError, MemoryError  # the last from a shape that was made up
+_FAULTS = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError
 _MOST_PACKING = 200  # we compress nothing, and a model that is zipped again shrinks far less
 
 
@@ -39,14 +38,13 @@ def write_archive(path: FilePath, kind: str, header: Mapping[str, Any], arrays: 
 def read_archive(path: FilePath, kind: str, *other_kinds: str) -> tuple[dict[str, Any], Arrays]:
     with open(path, "rb") as file:
         try:
-            members = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            unpacked = sum(each.file_size for each in members.zip.infolist())
+            unpacked = sum(each.file_size for each in zipfile.ZipFile(file).infolist())
             if unpacked > _MOST_PACKING * Path(path).stat().st_size:
                 raise ValueError(f"it would unpack to {unpacked:,} bytes")
-            arrays = dict(members)
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
             header = json.loads(arrays.pop("header").tobytes())
             version, found = int(header["format"]), header["kind"]
-        except (*_FAULTS, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        except (*_FAULTS, MemoryError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise PrivtabError(f"{path} is not a whole privtab {kind} file ({error}).") from None
     if version > FORMAT:
         raise PrivtabError(f"{path} has format {version}: it needs a newer privtab.")
@@ -62,5 +60,5 @@ def damaged(path: FilePath) -> Iterator[None]:
         yield
     except PrivtabError:
         raise
-    except _FAULTS as error:
+    except (*_FAULTS, MemoryError) as error:  # the last from a size that was made up
         raise PrivtabError(f"{path} is damaged ({error!r}).") from None
