@@ -180,9 +180,10 @@ class Column:
             line=stored["line"] and NumberLine(**stored["line"]),
             common={int(place): text for place, text in stored["common"].items()},
             type=PythonType(**stored["type"] | {"listed": tuple(stored["type"]["listed"])}),
+            grid=stored["grid"] and Grid(**stored["grid"]),
+            clock=stored["clock"] and Grid(**stored["clock"]),
             rest=stored["rest"],
             **{name: tuple(stored[name]) for name in lists},
-            **{name: stored[name] and Grid(**stored[name]) for name in ("grid", "clock")},
         )
 
 

@@ -20,8 +20,9 @@ _MOST_BINS = 256  # format 1 gave each value a bin up to this many, and cut half
 def migrated(header: dict[str, Any]) -> dict[str, Any]:
     if "columns" not in header:
         return _from_format_1(header)
-    found = {key: _from_format_2(header[key]) for key in ("columns", "gaps") if key in header}
+    found = {"columns": _from_format_2(header["columns"])}
     if derived := header.get("derived"):
+        found["gaps"] = _from_format_2(header["gaps"])
         found["derived"] = (
             {"mends": False} | derived | {"levels": _from_format_2(derived["levels"])}
         )

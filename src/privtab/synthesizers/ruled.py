@@ -143,7 +143,7 @@ class _Pool:
 
 def _mended(pools: list[_Pool], generate: Generate, size: int) -> tuple[Codes, dict[str, Texts]]:
     """The model's own rows. Each pool mends its columns, with spare rows that all pools share."""
-    batches, texts = [generate(max(size, _FEWEST_ROWS))], {}
+    batches, texts = [generate(max(size, _FEWEST_ROWS))], dict[str, Texts]()
     own = len(batches[0])
     for pool in pools:
         pool.places = _most_telling_last(pool.places, batches[0])
@@ -205,7 +205,7 @@ def _evenly(weights: Values, count: int, rng: np.random.Generator) -> Codes:
     """Evenly spaced picks, so that a row is taken as often as its weight says, within one."""
     ends = np.cumsum(weights)
     points = (np.arange(count) + rng.random()) * (ends[-1] / max(count, 1))
-    return np.searchsorted(ends, points, side="right")
+    return np.asarray(np.searchsorted(ends, points, side="right"))
 
 
 def _as_drawn(codes: Codes) -> Margin:
