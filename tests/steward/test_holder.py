@@ -185,15 +185,15 @@ def test_a_closed_pipe_loses_no_release(monkeypatch):
     ("writer", "name", "saved"),
     [
         ("numpy.savez", "out/public/model.npz", "Nothing was saved in out."),
-        ("pandas.DataFrame.to_parquet", "out/private/tables/", "out/public is complete"),
+        ("privtab.report.case.Case.save", "out/private/real.parquet", "out/public is complete"),
     ],
 )
 def test_a_stopped_write_names_the_file_what_was_saved_and_the_cost(
     failure, writer, name, saved, monkeypatch, capsys
 ):
     def fail(*given, **_):
-        for path in (each for each in given if isinstance(each, Path)):
-            path.write_bytes(b"half")
+        for folder in (each for each in given if isinstance(each, Path)):
+            (folder / "real.parquet").write_bytes(b"half")
         raise failure(28, "full")
 
     monkeypatch.setattr(writer, fail)
