@@ -50,6 +50,13 @@ def test_numbers_stay_on_their_grid(step, offset, schema):
     assert values.mean() == pytest.approx(real.mean(), rel=0.04)
 
 
+@pytest.mark.parametrize("step", [1, 5])
+def test_a_short_public_range_keeps_its_grid(step):
+    schema = "public: true\ncolumns: {x: {kind: number, low: 0, high: 100, decimals: 0}}"
+    values = made(WIDE % 20 * step, schema=TableSchema.from_yaml(schema))
+    assert np.gcd.reduce(values) == step
+
+
 @pytest.mark.parametrize("share", [0, 0.4, 0.85])
 def test_a_heap_keeps_its_share(share):
     real = WIDE * 1000 + RNG.integers(0, 1000, ROWS) * (RNG.random(ROWS) >= share)

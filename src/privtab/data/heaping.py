@@ -106,6 +106,18 @@ def find_clock(count: Count, scale: float, format: Format, common: Counter[str])
     return _voted(count, scale, _clock_grids(format), past_the_hour, format, common)
 
 
+def counted_grid(steps: Values, noisy: Values, scale: float) -> Grid | None:
+    """The grid that a noisy count of each single step shows, so that nothing more is asked."""
+    for grid in _NUMBERS:
+        held = grid.holds(steps)
+        on, off = noisy[held & (steps != 0)], noisy[~held]
+        least = min(_STANDS_OUT * scale * len(off) ** 0.5, _FAINT * on.sum())
+        is_clear = np.count_nonzero(on > _STANDS_OUT * scale) >= _RUN
+        if is_clear and off.sum() <= least and off.max(initial=0) <= (1 + _STANDS_OUT) * scale:
+            return grid
+    return None
+
+
 def _clock_grids(format: DateFormat) -> tuple[Grid, ...]:
     return _SECONDS if format.seconds == 1 else _MINUTES
 
