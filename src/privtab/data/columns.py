@@ -139,7 +139,8 @@ class Column:
             numbers, firsts, ends = map(
                 self._whole, (values, *map(self.line.values, (starts, stops)))
             )
-            values = self.on_grid(self.grid.heaped(numbers, firsts, ends, rng) * self.line.step)
+            moves = self.grid.heaped(numbers, firsts, ends, rng) - numbers
+            values = self.on_grid(values + moves * self.line.step)
         if self.hours:
             values += self.times_of_day(len(values), rng)
         return values.clip(self.line.low, self.line.high)
@@ -154,8 +155,11 @@ class Column:
 
     def _whole(self, values: Values) -> Values:
         """As the numbers of the grid."""
-        assert self.line is not None
-        return np.asarray((np.floor if self.line.floor else np.rint)(values / self.line.step))
+        line = self.line
+        assert line is not None
+        return np.asarray(
+            values // line.step if line.floor else np.rint((values - line.origin) / line.step)
+        )
 
     def times_of_day(self, size: int, rng: np.random.Generator) -> Codes:
         """Drawn by `hours`, in the format's unit."""
