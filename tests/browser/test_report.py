@@ -15,7 +15,8 @@ FAULTS = """() => ({
     cut: [...document.querySelectorAll('.output')]
         .filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.innerText),
     small: [...document.querySelectorAll('main *')]
-        .filter(each => parseFloat(getComputedStyle(each).fontSize) < 10).map(each => each.innerText),
+        .filter(each => parseFloat(getComputedStyle(each).fontSize) < 10)
+        .map(each => each.innerText),
     // A figure's labels are 10 points at 150 dots to the inch.
     labels: [...document.images]
         .filter(each => 10 / 72 * 150 * each.width / each.naturalWidth < 10).map(each => each.alt),

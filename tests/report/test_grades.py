@@ -137,6 +137,9 @@ def test_neither_chance_nor_one_column_s_fault_is_a_bent_link():
     assert not any(bent_pairs(CodedTables(survey(n), survey(n + 9, rows=900))) for n in range(9))
     merged = survey(1).replace({"town": {"a": "b"}})
     assert not bent_pairs(CodedTables(survey(0), merged))
+    real, made = survey(0), survey(1)
+    real.loc[:1, "town"], made.loc[:900, "town"] = "f", "f"
+    assert not bent_pairs(CodedTables(real, made))
 
 
 def test_each_kept_table_has_its_own_grade():

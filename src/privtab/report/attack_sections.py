@@ -145,7 +145,7 @@ def _table(scores: Mapping[str, Metrics], cells: Mapping[str, Mapping[str, str]]
             "attack": name,
             "leak": "says nothing" if each.get("blind") else verdicts[each.get("leak")],
         }
-        | cells[name]
+        | dict(cells[name])
         | {"rows attacked": f"{each.get('rows', 0):,}"}
         for name, each in scores.items()
     )

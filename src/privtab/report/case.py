@@ -1,5 +1,6 @@
 """What a report is about: the typed tables, and the question that is asked of them."""
 
+import io
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -111,7 +112,8 @@ class Case:
         (tables := folder / "tables").mkdir()
         for name in _TABLES:
             if (table := getattr(self, name)) is not None:
-                table.to_parquet(tables / f"{name}.parquet")
+                # As bytes, since Arrow cannot open a path that is not UTF-8.
+                (tables / f"{name}.parquet").write_bytes(table.to_parquet())
         if question:
             write_atomically(tables / _QUESTION, json.dumps(question.parameters()))
         fields = {k: field_to_dict(replace(v, domain=None)) for k, v in self.fields.items()}
@@ -176,5 +178,5 @@ def _json(path: Path) -> Any:
 
 
 def _rows(path: Path) -> pd.DataFrame:
-    table = pd.read_parquet(path)
+    table = pd.read_parquet(io.BytesIO(path.read_bytes()))
     return table.where(table.notna(), np.nan)

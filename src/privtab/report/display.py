@@ -36,7 +36,7 @@ def paragraph(text: str) -> None:
     html(f"<p>{escape(text)}</p>")
 
 
-def table(rows: Iterable[Mapping[str, Any]]) -> None:
+def table(rows: Iterable[Mapping[Any, Any]]) -> None:
     """Show rows that share their keys as a table, or say that there are none."""
     if not (rows := list(rows)):
         paragraph("None was found.")

@@ -70,7 +70,7 @@ def _guarantee(ledger: Metrics | None) -> Finding:
         unit, whole = repr(person), f"one {person!r} with all its rows"
     text = f"The release is differentially private for {whole}, with {_budget(ledger)}."
     if earlier := len(ledger["previous"]):
-        text += f" With {counted(earlier, 'earlier release')}, the total is"
+        text += f" With {counted(earlier, 'other release')}, the total is"
         text += f" {_budget(ledger['total'])}."
     strength = strength_of(epsilon := ledger["total"]["epsilon"])
     text += (

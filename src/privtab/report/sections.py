@@ -220,7 +220,7 @@ def ledger(metrics: Metrics) -> None:
         for each in (*record["charges"], total)
     )
     if earlier := record["previous"]:
-        rows = {f"earlier release {each['id'][:8]}": each for each in earlier}
+        rows = {f"other release {each['id'][:8]}": each for each in earlier}
         rows |= {"this release": record, "total of all releases": record["total"]}
         table(
             {"spent by": name} | {key: f"{each[key]:.3g}" for key in ("epsilon", "delta")}

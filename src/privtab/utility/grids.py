@@ -61,7 +61,7 @@ def _steps(values: Values, seen: NDArray[Any], seconds: int | None) -> Iterator[
     held = numbers[whole & (seen > 0)]
     usual = [each // seconds for each in _ROUND_SECONDS] if seconds else _ROUND_STEPS
     for step in sorted({1, int(np.gcd.reduce(held - held[0])), *usual} - {0}, reverse=True):
-        if step <= max(np.ptp(held), 1):
+        if step <= max(int(np.ptp(held)), 1):
             offset = _commonest(numbers % step, seen)
             grid = {"step": step / scale, "offset": offset / scale}
             yield grid, whole & (numbers % step == offset)

@@ -39,9 +39,11 @@ def bent_pairs(tables: CodedTables) -> list[dict[str, Any]]:
         )
         cells += seen.size
         real, synthetic = seen / ours, made / theirs
-        apart = [np.outer(each.sum(axis=1), each.sum(axis=0)) for each in (real, synthetic)]
+        margins = [(real.sum(axis=axis), synthetic.sum(axis=axis)) for axis in (1, 0)]
+        apart = [np.outer(*each) for each in zip(*margins, strict=True)]
         # A cell that moved with one of its columns is that column's fault, and no bent link.
         bent = _far(real, synthetic) & _far(real * apart[1], synthetic * apart[0])
+        bent &= np.outer(*(~_far(*each) for each in margins))
         bent &= np.maximum(real, synthetic) >= LEAST_BENT
         sizes = bent * np.abs(np.sqrt(real) - np.sqrt(synthetic))  # its error is alike in all cells
         if 2 * sizes.max() > STANDARD_ERRORS * np.sqrt(1 / ours + 1 / theirs):
