@@ -157,23 +157,41 @@ print(f"Mean: {spoiled.mean():.0f}, where the real one is {bills.mean():.0f}")
 # does not ask how far they moved. But the mean is now several times too large, so anyone who adds
 # up the bills is badly misled.
 #
-# The distance also overlooks a rare class that has vanished, and a few codes that do not exist. So
-# the report compares more: each column's mean, its values, and its 1st and 99th *percentiles*, the
-# numbers below which 1% and 99% of the rows lie.
+# The reverse can happen too: the mean is right, and a group of people is missing. Let a generator
+# make no bill from 140 to 150. It puts each of those bills a little lower or a little higher.
+
+# %%
+in_band = (second > 140) & (second < 150)
+holed = np.where(in_band, second + rng.choice([-10, 10], 1000), second)
+print(f"Distance: {distance(bills, holed):.3f}")
+print(f"Mean: {holed.mean():.0f}, where the real one is {bills.mean():.0f}")
+for name, values in {"real": bills, "synthetic": holed}.items():
+    print(f"Bills from 140 to 150, {name}: {np.sum((values > 140) & (values < 150))}")
+
+# %% [markdown]
+# The distance and the mean look ordinary, because the bins are wider than the fault. But a user who
+# studies such bills finds none. We call this a *hole*. The report searches every band that holds 3%
+# of the real rows, and raises an alarm if one keeps under a quarter of its share.
 #
-# The folded cell asks for the report's judgement of three columns: the second sample, the spoiled
-# one, and a rare diagnosis that the generator has lost. The report calls a column *fit* if it is
-# good enough to use. This has nothing to do with fitting a model.
+# The distance also overlooks a rare class that has vanished, a few codes that do not exist, and
+# prices that have stopped ending in .99. So the report checks the values of each column too. It
+# also compares the 1st and 99th *percentiles*, the numbers below which 1% and 99% of the rows lie.
+#
+# The folded cell asks for the report's judgement of four columns: the second sample, the two
+# spoiled ones, and a rare diagnosis that the generator has lost. The report calls a column *fit* if
+# it is good enough to use. This has nothing to do with fitting a model.
 
 # %% tags=["hide-input"]
 diagnosis = np.where(rng.random(1000) < 0.02, "rare", "common")
-toy = pd.DataFrame({"second sample": bills, "five wrong": bills, "diagnosis": diagnosis})
-made = pd.DataFrame({"second sample": second, "five wrong": spoiled, "diagnosis": "common"})
-sections.column_verdicts(gather(Case(toy, made), Question()))
+copies = {"second sample": second, "five wrong": spoiled, "a hole": holed}
+toy = pd.DataFrame(dict.fromkeys(copies, bills) | {"diagnosis": diagnosis})
+judged = gather(Case(toy, pd.DataFrame(copies | {"diagnosis": "common"})), Question())
+sections.column_verdicts(judged)
 
 # %% [markdown]
-# The second sample is fit. The spoiled column fails for its mean, and the diagnosis fails because
-# it has become a constant. The distance alone would have passed all three.
+# The second sample is fit. One spoiled column fails for its mean, and the other for its hole. The
+# diagnosis fails because it has become a constant. The distance alone would have passed all four.
+# In a whole report, the name of each column is a link to bars that show its fault.
 #
 # ## Judging whole rows
 #
@@ -263,13 +281,15 @@ print(f"Excess: {p_members - p_control:.3f} ± {1.96 * np.sqrt(variance):.3f}")
 # We can now read a whole report. The next cell releases the real table with the default
 # synthesizer, [`LogLinear`](05_measure_then_model.ipynb), and shows how its report opens. The
 # {term}`target` is the column that users of the table will want to predict. We name no secret
-# column, so the report attacks the target as its secret too. The first lines only say where the
-# tables came from. "Held back" there means the control rows.
+# column, so the report attacks the target as its secret too. With `one_row_each` we state that each
+# row is a different person. The two answers come first. Below them, "held back" means the control
+# rows.
 
 
 # %%
 def report(table, target, epsilon):
-    return release(table, epsilon=epsilon, target=target, seed=0).assess().metrics
+    made = release(table, epsilon=epsilon, one_row_each=True, target=target, seed=0)
+    return made.assess().metrics
 
 
 metrics = page.stored(report, table=task.train, target=task.target, epsilon=epsilon)
@@ -283,9 +303,10 @@ sections.verdict(metrics)
 #
 # > Yes. It has a privacy guarantee, and nothing that we checked speaks against it.
 #
-# The line below it would state $\varepsilon$ and $\delta$. It would also call the guarantee
-# "strong" up to 1, and "moderate" up to 3. A larger budget is "weak" or worse, and the answer is at
-# best "with conditions".
+# The reasons would state $\varepsilon$ and $\delta$. What is graded is the *total* of all the
+# releases of these people, which privtab keeps in a journal. A total is "strong" up to 1, and
+# "moderate" up to 3. Above that it is "weak", and the answer is at best "with conditions". From 8
+# upwards the answer is "no". So three releases at $\varepsilon = 3$ get three different answers.
 #
 # **Read the second answer by its rows**, since a table can serve one use and fail another.
 #
@@ -294,19 +315,21 @@ sections.verdict(metrics)
 # - *Cross-tables* are judged by the three-way error, which stands between two baselines. A second
 #   real sample shows the error that chance alone makes. The report has no such sample of the full
 #   size, so it calculates what our random divisions would give. Columns that were shuffled have no
-#   links at all. Our table is much nearer to the first.
+#   links at all. Our table is much nearer to the first. But a good average can hide one bad pair of
+#   columns. So the report also looks for a cell that is doubled or halved, and names the worst.
+#   Each table that you ask for with `keep` gets a grade of its own.
 # - *Models that predict* are trained once on synthetic rows and once on real rows, and tested on
 #   the control rows. Each {term}`AUROC` comes with an interval, because the test rows are a sample
-#   too.
+#   too. The grade names its target, and says nothing of other targets. A column that only restates
+#   the target is left out, since with it even a poor table would train a perfect model.
 # - *Significance tests* ask whether an effect in a regression is more than chance: that is, whether
 #   its confidence interval excludes zero. They are never called fit. They treat the synthetic rows
 #   as real observations, so they know nothing of the noise.
 #
-# The opening ends with advice. Here it suggests a public list of countries, and a possible rule: no
-# real row has both a large capital gain and a capital loss. It also gives the cost. A second
-# release spends the {term}`budget` again. The advice comes from the private rows, so a choice that
-# follows it is outside $\varepsilon$. Make only changes that you could also justify from public
-# knowledge.
+# The opening ends with advice, and with its cost. A second release spends the {term}`budget` again,
+# and deleting the first gives nothing back. So each total includes the steps above it. The advice
+# comes from the private rows, so a choice that follows it is outside $\varepsilon$. Make only
+# changes that you could also justify from public knowledge.
 #
 # ### The evidence on safety
 #
@@ -325,9 +348,10 @@ sections.attacks(metrics)
 # No attack finds a leak: every dot stays close to its control. Look at {term}`TCAP`. Its success is
 # high, and would be alarming if it stood alone. But it is about as high on the control rows.
 #
-# The length of a bar matters too. The bar of {term}`CSMIA` is very short, so this attack could not
-# tell even a full copy from a safe table. Its "no" says little. The tables under the chart give the
-# same results in numbers, with a line of explanation for each attack.
+# A failed attack is good news only if the attack could have succeeded. So each one is first tried
+# on a full copy of the data, which is the worst possible leak. Such a trial is called a *positive
+# control*. {term}`CSMIA` fails it: against the copy, it does about as well on the control rows as
+# on the members. So it has no bar, and its line in the tables reads "says nothing".
 #
 # Three details in those tables need a word. The {term}`keys` are the columns that the attacker
 # knows. We named none, so the report takes the first six columns apart from the secret. *Replicated
@@ -337,7 +361,8 @@ sections.attacks(metrics)
 #
 # ### The evidence on links
 #
-# The next chart has a dot for each pair of columns. It compares the pair's
+# The evidence opens with the pairs of columns whose link is bent far, if there are any. Those with
+# the target come first. Then a chart has a dot for each pair. It compares the pair's
 # [association](../synthesis/03_associations.ipynb) in the real and the synthetic table. For two
 # numbers it uses Spearman's correlation, which is Pearson's correlation of their ranks.
 
@@ -349,13 +374,14 @@ utility = metrics["utility"]
 page.quote(told_apart=f"{utility['propensity']['accuracy']:.0%}")
 
 # %% [markdown]
-# Most dots lie near the line, so most links keep their strength. The first table names the pairs
-# that changed most: warn any user who studies those.
+# Most dots lie near the line, so most links keep their strength. The table below the chart names
+# the pairs that changed most: warn any user who studies those, or a pair that is bent.
 #
-# The second table gives our two measures of whole rows. Do not be surprised that the control rows,
+# The last table gives our two measures of whole rows. Do not be surprised that the control rows,
 # which are real, have a three-way error too. They are few, so their sampling error is large. The
 # classifier labels {glue:text}`told_apart` of the rows correctly, where guessing gives 50%. The
-# full report also shows each column, a regression, and the most exposed groups.
+# full report also shows each column, a regression, and the most exposed groups. It ends with a place
+# to sign, below a *hash* of the real file: a short code that changes if any cell of the file does.
 #
 # ## A table that should not be signed
 #
@@ -395,6 +421,7 @@ sections.thresholds(metrics)
 # 5% of its rows in a wrong bin and still be fit. Above 20% it is not fit. Between the two it may be
 # used with care. In the other rows, "a multiple, or the reverse" means that 1.1 times too large and
 # 1.1 times too small count the same. A limit of 0 means that any amount at all calls for care.
+# The list below the table has the rules that join these grades into an answer.
 #
 # ## Would it notice a leak?
 #
@@ -480,10 +507,11 @@ few.set_index("attack")
 #
 # ## Summary
 #
-# - A column needs a right mean, right tails and valid values, as well as a small distance.
+# - A column needs a right mean, right tails, valid values and no hole, as well as a small distance.
 # - A difference is a fault only if it is beyond sampling error, and large enough to matter.
 # - Right columns do not make right rows. The three-way error and pMSE look at the links.
 # - Read the excess over the control, not the raw success of an attack.
+# - An attack that cannot detect a full copy says nothing.
 # - The report catches a leak of a tenth of the rows, and misses a leak of a few.
 # - It is computed from private rows, so it stays private.
 
@@ -493,6 +521,7 @@ from privtab.report.attacks import named_scores
 attacks, crossed = named_scores(metrics["risk"]), utility["three_way"]
 tcap, csmia = (attacks[f"{name} on {task.target}"] for name in ("TCAP", "CSMIA"))
 changes = [pair["error"] for pair in utility["associations"] if pair["real"] is not None]
+faults = {name: each["faults"] for name, each in judged["verdict"]["columns"].items()}
 sizes = leaks.pivot_table("excess", "attack", "leak")
 page.expect(
     {
@@ -508,10 +537,13 @@ page.expect(
         "Our table is much nearer to the first": crossed["synthetic"] < crossed["independent"] / 2,
         "No attack finds a leak": not any(score.get("leak") for score in attacks.values()),
         "But it is about as high on the control rows": abs(tcap.get("excess", 1)) < 0.1,
-        "this attack could not tell even a full copy from a safe table": abs(
-            csmia["copy"] - csmia["control"]
-        )
-        < 0.1,
+        "So it has no bar, and its line in the tables reads": csmia["blind"],
+        "One spoiled column fails for its mean, and the other for its hole": [
+            "its mean" in faults["five wrong"][0],
+            "a hole" in faults["a hole"][0],
+            not faults["second sample"],
+        ],
+        "The distance and the mean look ordinary": distance(bills, holed) < by_chance.max(),
         "their three lines lie almost on top of each other": (
             sizes.loc[["close records", "disclosure"]] - sizes.loc["exact copies"]
         ).abs()
@@ -626,6 +658,11 @@ def check_share_by_chance(answer):
     assert abs(found - 1 / 3) < 0.07, (
         f"Two divisions in 6 separate the zeros from the fours, but you give {found:.2f}. "
         "Use every value exactly once in each division."
+    )
+    found = run([1.0], [0.0, 2.0, 9.0])
+    assert abs(found - 3 / 4) < 0.07, (
+        f"Three divisions in 4 differ at least as much as these, but you give {found:.2f}. "
+        "Count those that differ more, too."
     )
 
 
