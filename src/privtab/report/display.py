@@ -17,7 +17,6 @@ from privtab.report.safety import CONDITIONAL, NO, YES
 
 OLD = "These metrics have no verdict. `privtab report DIR` writes them again with one."
 WIDTH = 4.6  # inches of a figure: its labels are then legible on a phone
-_MOST_CELLS = 7  # of a row that fits a printed page
 _LEVELS = {FIT: "good", CARE: "warning", UNFIT: "alarm"}
 _LEVELS |= {YES: "good", CONDITIONAL: "warning", NO: "alarm"}
 
@@ -43,8 +42,7 @@ def table(rows: Iterable[Mapping[Any, Any]]) -> None:
         return
     head = "".join(f"<th>{escape(name)}</th>" for name in rows[0])
     body = "\n".join(f"<tr>{''.join(_cell(*each) for each in row.items())}</tr>" for row in rows)
-    style = "evidence" + " wide" * (len(rows[0]) > _MOST_CELLS)
-    html(f'<table class="{style}"><thead><tr>{head}</tr></thead><tbody>\n{body}\n</tbody></table>')
+    html(f'<table class="evidence"><thead><tr>{head}</tr></thead><tbody>\n{body}\n</tbody></table>')
 
 
 def _cell(label: str, cell: Any) -> str:

@@ -32,7 +32,12 @@ sections.frontier(runs)
 # %%
 scores = runs.drop(columns="seed").groupby(["method", "epsilon"], sort=False, dropna=False)
 means = scores.mean(numeric_only=True).round(3).reset_index()
-table(means.fillna("").to_dict("records"))
+for shown in (
+    ["marginal error", "association error", "three-way error", "prediction"],
+    ["exact copies", "membership", "best membership", "caught at 1%", "leaks"],
+    ["TCAP", "TCAP excess", "CSMIA", "CSMIA excess", "exposed values"],
+):  # one table of them all would fit no page
+    table(means.filter(["method", "epsilon", *shown]).fillna("").to_dict("records"))
 
 # %%
 if "failure" in runs:
