@@ -1,6 +1,7 @@
 """The plan of a release of counts, against closed forms and releases of made-up areas."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,7 @@ def test_the_published_errors_are_near_the_plan(table, epsilon):
 
 def test_large_cells_have_the_error_of_least_squares():
     tree, method = Hierarchy(("town", "block"), ([0, 2], [0, 2, 5])), PrivateCounts(0.1)
+    method = replace(method, merge_only_children=False)  # so that every area is measured
     plan = plan_counts(tree, {}, rows=10**9, methods=[method])
     sums = [np.ones((1, 5)), np.array([[1, 1, 0, 0, 0], [0, 0, 1, 1, 1]]), np.eye(5)]
     precision = sum(x.T @ x / noise**2 for x, noise in zip(sums, plan["noise"], strict=True))

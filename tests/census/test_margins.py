@@ -5,7 +5,8 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.census import CountTable, Hierarchy, Japan, PrivateCounts, RealTable
-from privtab.census.margins import Margins, fitted_variances
+from privtab.census.evidence import Normal
+from privtab.census.margins import Margins, fitted
 
 
 def covered(release, table, depth):
@@ -55,9 +56,10 @@ def test_fitted_variances_are_those_of_a_conditioned_normal():
     own, of_parent = np.array([1.0, 4.0, 9.0]), 2.0
     fit = np.eye(3) - np.outer(own / own.sum(), np.ones(3))
     expected = (fit * own @ fit.T).diagonal() + (own / own.sum()) ** 2 * of_parent
-    found = own[:, None].copy()
-    fitted_variances(found, np.array([[of_parent]]), np.array([0, 3]))
-    assert found[:, 0] == pytest.approx(expected)
+    seen, parent = np.array([3.0, 5.0, 20.0]), Normal(np.array([[35.0]]), np.array([of_parent]))
+    found = fitted(Normal(seen[:, None], own), parent, np.array([0, 3]))
+    assert found.variances == pytest.approx(expected)
+    assert found.values[:, 0] == pytest.approx(fit @ seen + own / own.sum() * 35)
 
 
 def test_rows_are_read_across_blocks_of_different_types():
@@ -68,26 +70,33 @@ def test_rows_are_read_across_blocks_of_different_types():
 
 
 @pytest.mark.parametrize(
-    ("name", "epsilon"), [("generated", 1), ("Ehime", 0.5), ("Ehime", 2), ("Osaka", 1)]
+    ("name", "epsilon", "estimator"),
+    [
+        ("generated", 0.1, "robust"),
+        ("generated", 0.5, "robust"),
+        ("generated", 1, "robust"),
+        ("generated", 1, "paper"),
+        ("Ehime", 0.5, "robust"),
+        ("Ehime", 3, "robust"),
+        ("Osaka", 1, "robust"),
+    ],
 )
-def test_coverage_at_each_level_and_by_size(name, epsilon):
+def test_each_class_of_true_size_is_covered_at_each_level(name, epsilon, estimator):
     table = Japan(0, (31,)).load().by("sex", "age") if name == "generated" else real(name)
-    releases = [PrivateCounts(epsilon).release(table, seed=n, margins=True) for n in range(2)]
+    counts = table.counts.copy()
+    counts[::40, -3:] += 17  # care homes
+    table, method = replace(table, counts=counts), PrivateCounts(epsilon, estimator=estimator)
+    releases = [method.release(table, seed=seed, margins=True) for seed in range(2)]
     for depth in (-3, -2, -1):
-        assert 0.88 <= np.mean([covered(each, table, depth) for each in releases]) <= 0.95
-    # A shrunk estimate keeps its promise given what was published, and not given the truth.
-    sizes = np.digitize(releases[0].by_level[-1], [1, 5, 20]).ravel()
-    hits = covered(releases[0], table, -1).ravel()
-    assert (np.bincount(sizes, hits) / np.bincount(sizes)).min() >= 0.75
-
-
-def test_most_unusual_places_are_covered():
-    table = Japan(0, (31,)).load().by("sex", "age")
-    counts, homes = table.counts.copy(), np.arange(0, len(table.counts), 50)
-    counts[homes] = 50 * (homes[:, None] // 50 % 36 == np.arange(36))
-    table = replace(table, counts=counts)
-    release = PrivateCounts(1).release(table, seed=0, margins=True)
-    assert covered(release, table, -1)[homes, homes // 50 % 36].mean() >= 0.75
+        sizes = np.digitize(table.by_level[depth], [1, 5, 15, 50]).ravel()
+        hits = np.mean([covered(each, table, depth).ravel() for each in releases], axis=0)
+        cells = np.bincount(sizes)
+        assert (np.bincount(sizes, hits) >= 0.85 * cells)[cells >= 200].all()
+    # No wider than the plain interval around one measurement with an equal share of the budget.
+    plain = 2 * np.log(10) * len(table.by_level) / epsilon
+    is_measured = np.isfinite(releases[0].measurements.cells[-1].scales).all()
+    assert is_measured == (epsilon > 0.1)
+    assert releases[0].margins[-1].mean_width < plain * (1 if is_measured else 2)
 
 
 def test_margins_must_be_asked_for_and_need_their_column_names():

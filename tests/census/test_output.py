@@ -96,7 +96,7 @@ def test_the_readme_states_the_guarantee_and_the_noise():
     assert run(f"--epsilon 0.5 {flags} -o out") == 0
     text = Path("out/README.md").read_text()
     deviation = 0.5**0.5 / np.sinh(1 / 8)  # of discrete Laplace noise at scale 2 / 0.5
-    facts = ("epsilon 0.5 and", "move one person", "73% sure", "total is epsilon 1.5", "| exact |")
+    facts = ("epsilon 0.5 and", "move one person", "73% sure", "total is epsilon 3 ", "| exact |")
     assert all(each in text for each in (*facts, f"| `town` | 3 | {deviation:.1f} |"))
 
 
@@ -157,7 +157,7 @@ def test_the_property_catches_an_exact_figure_in_the_folder(monkeypatch):
 
 
 def test_large_measurements_are_held_in_less_memory_with_the_same_result(monkeypatch):
-    table = CountTable(Hierarchy(("town",), ([0, 3],)), {}, [[30_000], [30_000], [7]])
+    table = CountTable(Hierarchy(("town",), ([0, 6],)), {}, [[30_000], [30_000], *[[7]] * 4])
     plain = PrivateCounts(1).release(table, seed=0, margins=True)
     monkeypatch.setattr("privtab.census.measurement._LARGE", 0)
     compact = PrivateCounts(1).release(table, seed=0, margins=True)

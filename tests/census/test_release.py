@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,8 @@ from privtab.census import (
     Split,
     level_errors,
 )
-from privtab.census.estimation import ESTIMATORS, _gather
+from privtab.census.estimation import ESTIMATORS
+from privtab.census.evidence import gather
 from privtab.privacy import epsilon_of_rho
 
 EQUAL = Split(0, 0, 0)
@@ -57,7 +59,9 @@ def test_counts_are_whole_not_negative_add_up_and_stay_in_budget(random_table, s
         cost = cost[table.hierarchy.parents(depth)] if depth else cost
         cost = cost + sum(0.5 / m.scales**2 if method.delta else 1 / m.scales for m in measured)
         assert not any(m.values[np.isinf(m.scales)].any() for m in measured)
-    cost /= 1 if method.invariant else 0.99  # the count that chooses the split
+    assert cost == pytest.approx(cost.max())  # nobody's budget is left unused
+    if any(each.purpose.startswith("number of people") for each in release.ledger.charges):
+        cost /= 0.99
     spent = epsilon_of_rho(cost.max(), method.delta) if method.delta else cost.max()
     assert method.epsilon * (1 - 1e-6) <= spent <= method.epsilon
 
@@ -90,7 +94,7 @@ def test_pooling_is_generalised_least_squares(random_table):
     weights = np.concatenate([each.variances for each in measurements.cells])[:, None] ** -0.5
     noisy = np.vstack([each.values for each in measurements.cells])
     solution = np.linalg.lstsq(np.vstack(members) * weights, noisy * weights)[0]
-    top = _gather(hierarchy, measurements, pool=True)[0][0].linear()
+    top = gather(hierarchy, measurements)[0][0].linear()
     assert top.values[0] == pytest.approx(solution.sum(axis=0))
 
 
@@ -131,11 +135,17 @@ def test_the_paper_s_method_meets_its_closed_form_on_large_counts(delta, scale):
 
 def test_ours_beats_the_paper_s_method_on_small_areas():
     table = Japan(0, (18, 31)).load().by("sex", "age")
-    theirs, ours = (
+    default = PrivateCounts(1, invariant="table")
+    theirs, ours, smoothed = (
         level_errors(table, method.estimate(table, seed=0))["MAE"]
-        for method in (PaperTopDown(1), PrivateCounts(1, invariant="table"))
+        for method in (
+            PaperTopDown(1),
+            default,
+            replace(default, split=Split(unusual_places=False)),
+        )
     )
-    assert (ours / theirs)[1:].max() < 0.85
+    assert (ours / theirs)[2:].max() < 0.95 and (ours / theirs).max() < 1.05
+    assert (smoothed / theirs)[1:].max() < 0.85
 
 
 def test_the_paper_s_estimator_has_the_paper_s_noise_and_error():
@@ -150,3 +160,41 @@ def test_the_paper_s_estimator_has_the_paper_s_noise_and_error():
     assert ours[2:] == pytest.approx(theirs[2:], rel=0.05)
     with pytest.raises(PrivtabError, match="equally"):
         PrivateCounts(1, estimator="paper", split=Split(2))
+
+
+@pytest.mark.parametrize("epsilon", [0.1, 1])
+@pytest.mark.parametrize(
+    ("starts", "categories", "settings"),
+    [
+        (([0, 40],), {}, {"invariant": "total"}),
+        (([0, 40],), {}, {"invariant": "total", "estimator": "paper"}),
+        (([0, 40],), {"sex": ["f"]}, {"invariant": "total"}),
+        (([0, 1], [0, 1], [0, 40]), {}, {"invariant": "total"}),
+        (([0, 40], np.arange(41)), {}, {"invariant": "total"}),
+        (([0, 1], [0, 40]), {"sex": "fm"}, {"invariant": "table"}),
+    ],
+)
+def test_nothing_is_spent_on_what_is_exact_or_repeated(starts, categories, settings, epsilon):
+    tree = Hierarchy(tuple("abc"[: len(starts)]), starts)
+    table = CountTable(tree, categories, np.full((40, len(categories.get("sex", "x"))), 5000))
+    release = PrivateCounts(epsilon, **settings).release(table, seed=0)
+    assert release.measurements.cells[-1].scales == pytest.approx(1 / epsilon)
+
+
+def test_an_exact_total_is_not_measured_again():
+    tree, kinds = Hierarchy(("town",), ([0, 40],)), {"kind": list(map(str, range(50)))}
+    table = CountTable(tree, kinds, np.ones((40, 50), int))
+    for invariant, is_measured in ((None, True), ("total", False)):
+        method = PrivateCounts(0.01, invariant=invariant, split=Split(totals=1))
+        totals = method.release(table, seed=0).measurements.totals[0]
+        assert np.isfinite(totals.scales[0]) == is_measured
+
+
+def test_a_parent_of_few_children_is_measured_through_them():
+    tree = Hierarchy(("city", "town"), ([0, 3], [0, 1, 6, 12]))
+    table = CountTable(tree, {"sex": "fm"}, np.full((12, 2), 50))
+    release = PrivateCounts(1, invariant="table").release(table, seed=0)
+    _, cities, towns = (each.scales for each in release.measurements.cells)
+    assert cities == pytest.approx([np.inf, np.inf, 2])
+    assert towns == pytest.approx([1] * 6 + [2] * 6)
+    assert [each.epsilon for each in release.ledger.charges] == pytest.approx([0.5, 0.5])

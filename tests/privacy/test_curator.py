@@ -187,20 +187,20 @@ def test_a_threshold_hides_a_person_s_values_however_the_rows_share_them(scale):
 
 @pytest.mark.parametrize("delta", [None, 1e-8])
 def test_a_person_s_rows_may_lie_in_areas_with_different_noise(delta):
-    hierarchy = Hierarchy(("city", "town"), ([0, 2], [0, 1, 4]))  # one town has no siblings
-    table = CappedTable(hierarchy, {"sex": "fm"}, np.full((4, 2), 500), cap=Cap("who", 3))
+    hierarchy = Hierarchy(("city", "town"), ([0, 2], [0, 1, 8]))  # one town has no siblings
+    table = CappedTable(hierarchy, {"sex": "fm"}, np.full((8, 2), 500), cap=Cap("who", 3))
     method = PrivateCounts(1, delta, noise="gaussian" if delta else "laplace")
     found = method.release(table.by(), seed=0).measurements
     assert len(set(found.cells[1].scales)) == 2
 
     def spent(towns):
-        moved = CountTable(hierarchy, {}, np.bincount(towns, minlength=4)[:, None]).by_level * 2
+        moved = CountTable(hierarchy, {}, np.bincount(towns, minlength=8)[:, None]).by_level * 2
         pairs = zip(moved, [*found.cells, *found.totals], strict=True)
         shifts = np.concatenate([counts[:, 0] / noisy.scales for counts, noisy in pairs])
         return (shifts**2).sum() / 2 if delta else shifts.sum()
 
     budget = Curator([], 1, delta, seed=0).account.budget
-    dearest = max(map(spent, combinations_with_replacement(range(4), 3)))
+    dearest = max(map(spent, combinations_with_replacement(range(8), 3)))
     assert dearest == pytest.approx(0.99 * budget)  # the rest paid for the number of rows
 
 

@@ -13,6 +13,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from privtab.census.estimation import ESTIMATORS
+from privtab.census.evidence import UNKNOWN
+from privtab.census.groups import GROUP_PEOPLE, sought
 from privtab.census.measurement import Noisy, measure
 from privtab.census.private_counts import PrivateCounts
 from privtab.census.split import variation_of
@@ -26,10 +28,9 @@ from privtab.privacy.rehearsal import Rehearsal, require_rows
 # Cells and areas are uneven. Their sizes are taken as log-normal with a sigma of 1, at 9 quantiles.
 _SIZES = np.exp(ndtri((np.arange(9) + 0.5) / 9))
 _SIZES /= _SIZES.mean()
-_UNKNOWN = 1e18  # a variance that stands for no evidence where arithmetic needs a finite one
 
 
-@versioned(1)
+@versioned(2)
 def plan_counts(
     geography: Hierarchy | pd.DataFrame,
     categories: Mapping[str, Sequence[object]],
@@ -78,21 +79,22 @@ def plan_counts(
 class _Rehearsed(PrivateCounts):
     def without_rows(
         self, hierarchy: Hierarchy, cells: int, rows: int, max_rows: int | None
-    ) -> tuple[list[Noisy], list[Noisy], bool]:
-        """The scales of each level's cells and totals, and whether the estimator shrinks."""
-        split, merge, estimator, measured = self._steps(hierarchy)
+    ) -> tuple[list[Noisy], list[Noisy], bool, str]:
+        """What `measure` gives, with scales and no counts, and the estimator that follows."""
+        split, merge, estimator, measured = self._steps(hierarchy, cells)
         top, delta = np.array([[rows]]), self._delta_used(measured.sum())
         curator = Rehearsal(SimpleNamespace(by_level=[top]), self.epsilon, delta, max_rows)
         exact = top if self.invariant else None  # only its sum is used
         noisy = measure(curator, hierarchy, cells, split, exact, measured, merge)
-        return *noisy, ESTIMATORS.index(estimator) >= ESTIMATORS.index("shrink")
+        return *noisy, estimator
 
 
 def _levels(
     method: PrivateCounts, hierarchy: Hierarchy, cells: int, rows: int, max_rows: int | None
 ) -> pd.DataFrame:
     rehearsed = _Rehearsed(**vars(method))
-    of_cells, of_totals, shrinks = rehearsed.without_rows(hierarchy, cells, rows, max_rows)
+    of_cells, of_totals, shown, estimator = rehearsed.without_rows(hierarchy, cells, rows, max_rows)
+    shrinks = ESTIMATORS.index(estimator) >= ESTIMATORS.index("shrink")
     people = [np.full(hierarchy.sizes[-1], rows / hierarchy.sizes[-1])]
     for starts in reversed(hierarchy.starts):
         people.insert(0, np.add.reduceat(people[0], starts[:-1]))
@@ -106,6 +108,9 @@ def _levels(
             variation_of(np.outer(size / cells, _SIZES)) + np.outer(error, (_SIZES / cells) ** 2)
             for size, error in zip(people, totals, strict=True)
         ]
+    if priors and estimator == "robust":
+        for prior, size, noise in zip(priors, people, _pooled_up(hierarchy, own), strict=True):
+            prior += _unsmoothed(size, cells, noise, shown)
     kept = {None: 1, "total": 1 - 1 / cells, "table": 0}[method.invariant]
     errors = totals if cells == 1 else _variances(hierarchy, own, priors, kept)
     columns = {
@@ -118,16 +123,35 @@ def _levels(
     return pd.DataFrame(columns, pd.Index(["whole territory", *hierarchy.levels], name="level"))
 
 
+def _unsmoothed(sizes: Array, cells: int, noise: Array, shown: bool) -> Array:
+    """What keeping the measurements of an area that may hold a group adds to a cell's variation.
+
+    The cell then has all the noise if it is large. If it is small, the noise is cut off at zero.
+    """
+    fewest, odds = sought(noise, shown)
+    people = fewest.clip(GROUP_PEOPLE)
+    kept = odds.clip(max=1) * (np.outer(sizes, _SIZES) > people[:, None] / 2).mean(axis=1)
+    means = np.outer(sizes / cells, _SIZES)
+    reach = np.sqrt(2 * noise.clip(max=UNKNOWN))
+    return np.asarray(kept[:, None] * means * (means + reach[:, None]))
+
+
+def _pooled_up(hierarchy: Hierarchy, own: list[Array]) -> list[Array]:
+    """The variance of each area's own measurement, pooled with those below it."""
+    evidence = [own[-1]]
+    for starts, each in zip(hierarchy.starts[::-1], own[-2::-1], strict=True):
+        evidence.insert(0, _pooled(each, np.add.reduceat(evidence[0], starts[:-1])))
+    return evidence
+
+
 def _variances(
     hierarchy: Hierarchy, own: list[Array], priors: list[Array] | None, kept: float
 ) -> list[Array]:
     """Of each area's estimate. An invariant leaves the part `kept` of the top's variance."""
-    evidence = [own[-1]]
-    for starts, each in zip(hierarchy.starts[::-1], own[-2::-1], strict=True):
-        evidence.insert(0, _pooled(each, np.add.reduceat(evidence[0], starts[:-1])))
-    found = [kept * evidence[0].clip(max=_UNKNOWN)]
+    evidence = _pooled_up(hierarchy, own)
+    found = [kept * evidence[0].clip(max=UNKNOWN)]
     for depth, starts in enumerate(hierarchy.starts, 1):
-        alone, parents = evidence[depth].clip(max=_UNKNOWN), hierarchy.parents(depth)
+        alone, parents = evidence[depth].clip(max=UNKNOWN), hierarchy.parents(depth)
         if priors:
             alone = _pooled(alone[:, None], priors[depth]).mean(axis=1)
         # Siblings must add up to their parent, and the least certain of them yields most.

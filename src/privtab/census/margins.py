@@ -1,20 +1,24 @@
-"""A 90% interval for each published count, from the estimator's own means and variances."""
+"""A 90% interval for each published count, which keeps its promise whatever the true count is.
 
-import math
+A smoothed count is biased, most where an area is unusual. So the interval is drawn around the
+least squares estimate, whose error is noise alone, and is then stretched to hold the count.
+"""
+
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from privtab.census.table import Array
-from privtab.common.compiled import compiled
+from privtab.census.evidence import UNKNOWN, Evidence, Normal, gather
+from privtab.census.measurement import Measurements
+from privtab.census.table import MOST_PEOPLE, Array, Batch, Hierarchy, family_sums
+from privtab.common.compiled import compiled, in_threads
 
 _DEVIATIONS = 1.645  # 5% of a normal distribution lies beyond this, and of a Laplace one too
-_MOST_PEOPLE = 2**31 - 1
-# A cell with under this part of its noise's variance rests on the model, which is surer than it
-# should be. Its median is lifted toward its mean, and its variance grows unless it is small. The
-# numbers were set on generated tables.
-_INFERRED, _LIFT, _WIDENING, _SMALL_COUNT = 0.03, 0.2, 0.5, 3
-_MOST_SKEW = 0.25  # beyond it, the approximation's high end would fall as the variance grows
+# A count cannot pass a sum that it is part of. That sum's high end can be wrong too, so it is used
+# only if its variance is smaller by this factor.
+_SURER = 4
+_LEAST_VARIANCE = 1e-9  # siblings share their parent's error in proportion to their variances
 
 
 @dataclass(frozen=True)
@@ -42,55 +46,87 @@ class Margins:
         return counts - below, counts + above
 
 
-def reaches(counts: Array, means: Array, variances: Array, doubtful: Array) -> Array:
-    """A block of `Margins`. The `doubtful` people of a count may not exist at all."""
+class _Above(NamedTuple):
+    """What a level needs of its parents."""
+
+    cells: Normal
+    totals: Normal
+    highs: Array
+
+
+def margins_of(
+    hierarchy: Hierarchy, measurements: Measurements, tables: list[Array]
+) -> list[Margins]:
+    """The margins of each level's published `tables`, top first."""
+    cells, totals = gather(hierarchy, measurements)
+    top, total, exact = cells.pop(0).linear(), totals.pop(0).linear(), measurements.invariant
+    if exact is not None:
+        total = Normal(exact.sum(keepdims=True), np.zeros(1))
+        top = Normal(exact, np.zeros(1)) if exact.size == top.values.size else top
+    unbounded = np.full(top.values.shape, MOST_PEOPLE, np.int32)
+    found = [Margins([_reaches(tables[0], top, total, unbounded, np.zeros(1, int), np.zeros(1))])]
+    above = _Above(top, total, found[0].bounds(tables[0])[1])
+    for depth, table in enumerate(tables[1:], 1):
+        margins, above = _level(hierarchy, depth, table, cells.pop(0), totals.pop(0), above)
+        found.append(margins)
+    return found
+
+
+def _level(
+    hierarchy: Hierarchy, depth: int, table: Array, cells: Evidence, totals: Evidence, above: _Above
+) -> tuple[Margins, _Above]:
+    sums = fitted(totals.linear(), above.totals, hierarchy.starts[depth - 1])
+    kept = len(table) if depth < len(hierarchy.levels) else 0  # the lowest level is too large
+    own = Normal(np.empty((kept, table.shape[1])), np.empty(kept))
+
+    def block(batch: Batch) -> Array:
+        areas, parents = batch.children, above.cells.at(batch.parents)
+        best = fitted(cells.linear(areas), parents, batch.starts)
+        if kept:
+            own.values[areas], own.variances[areas] = best
+        rows = np.repeat(np.arange(len(parents.values)), np.diff(batch.starts))
+        highs = above.highs[batch.parents]
+        return _reaches(table[areas], best, sums.at(areas), highs, rows, parents.variances)
+
+    margins = Margins(in_threads(block, hierarchy.batches(depth, table.shape[1])))
+    return margins, _Above(own, sums, margins.bounds(table[:kept])[1])
+
+
+def fitted(children: Normal, parents: Normal, starts: Array) -> Normal:
+    """The least squares estimates of siblings, which add up to their parent's."""
+    sizes, own = np.diff(starts), children.variances.clip(_LEAST_VARIANCE, UNKNOWN)
+    shares = own / np.repeat(np.add.reduceat(own, starts[:-1]), sizes)
+    values = np.repeat(parents.values - family_sums(children.values, starts), sizes, axis=0)
+    values *= shares[:, None]
+    values += children.values
+    return Normal(values, own * (1 - shares) + shares**2 * np.repeat(parents.variances, sizes))
+
+
+def _reaches(
+    counts: Array, best: Normal, totals: Normal, highs: Array, rows: Array, of_parents: Array
+) -> Array:
+    """A block of `Margins`. `rows` has each area's place in its parents' `highs` and variances."""
+    most = totals.values[:, 0] + _DEVIATIONS * np.sqrt(totals.variances)
+    most = np.where(_SURER * totals.variances < best.variances, most, np.inf).clip(0, MOST_PEOPLE)
+    # An area that was not measured has only its parent's high end, however that was found.
+    of_parents = of_parents[rows].clip(max=UNKNOWN / _SURER**3)
+    rows = np.where(_SURER * of_parents < best.variances, rows, -1)
     found = np.empty((2, *counts.shape), np.int32)
-    _fill_reaches(counts, means, variances, doubtful, found)
+    reach = _DEVIATIONS * np.sqrt(best.variances)
+    _fill_reaches(counts, np.asarray(best.values, np.float64), reach, most, highs, rows, found)
     return found.astype(np.min_scalar_type(found.max()))
 
 
 @compiled
-def widen_inferred(means: Array, variances: Array, noise: Array) -> None:
-    """In place, for the cells whose own measurement, of variance `noise`, said almost nothing."""
-    for area in range(len(means)):
-        for cell in range(means.shape[1]):
-            mean, variance = means[area, cell], variances[area, cell]
-            if variance < _INFERRED * noise[area] and variance > 0:
-                means[area, cell] = mean = mean + _LIFT * variance / (mean + 1)
-                variances[area, cell] *= 1 + _WIDENING * mean / (mean + _SMALL_COUNT)
-
-
-@compiled
-def fitted_variances(variances: Array, parents: Array, starts: Array) -> None:
-    """In place: the variances of siblings once they add up to a parent with the given variance."""
-    sums = np.empty(variances.shape[1])
-    for parent in range(len(parents)):
-        sums[:] = 0.0
-        for child in range(starts[parent], starts[parent + 1]):
-            sums += variances[child]
-        for child in range(starts[parent], starts[parent + 1]):
-            for cell in range(variances.shape[1]):
-                share = variances[child, cell] / sums[cell]
-                variances[child, cell] *= 1 - share
-                variances[child, cell] += share * share * parents[parent, cell]
-
-
-@compiled
 def _fill_reaches(
-    counts: Array, means: Array, variances: Array, doubtful: Array, found: Array
+    counts: Array, values: Array, reach: Array, most: Array, highs: Array, rows: Array, found: Array
 ) -> None:
-    """A count plus a uniform fraction is taken to be gamma, with Wilson and Hilferty's quantiles.
-
-    Each end goes to the nearest whole number and not outward, so that the coverage is near 90% on
-    average, and not far above it.
-    """
+    """Each end goes to the nearest whole number: rounded inward, they may cover only 76%."""
     for area in range(len(counts)):
         for cell in range(counts.shape[1]):
-            count, variance = counts[area, cell], variances[area, cell]
-            mean = means[area, cell] + 0.5
-            skew = min((variance + 1 / 12) / (9 * mean * mean), _MOST_SKEW)
-            step = _DEVIATIONS * math.sqrt(skew)
-            low = mean * (1 - skew - step) ** 3 + 0.5 - doubtful[area, cell]
-            high = mean * (1 - skew + step) ** 3 - 0.5
-            found[0, area, cell] = count - int(min(max(low, 0), count))
-            found[1, area, cell] = int(min(max(high, count), _MOST_PEOPLE)) - count
+            count, value = counts[area, cell], values[area, cell]
+            high = min(value + reach[area], most[area])
+            if rows[area] >= 0:
+                high = min(high, highs[rows[area], cell])
+            found[0, area, cell] = count - int(min(max(value - reach[area], 0) + 0.5, count))
+            found[1, area, cell] = int(max(high + 0.5, count)) - count

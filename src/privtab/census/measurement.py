@@ -1,22 +1,15 @@
 """Share a budget between the levels of a hierarchy, and ask the curator for their counts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from privtab.census.split import Split
+from privtab.census.split import Split, hand_down
 from privtab.census.table import Array, CountTable, Hierarchy
-from privtab.data.people import Cap
 from privtab.privacy.curator import Curator
 from privtab.privacy.ledger import BudgetLedger
-from privtab.privacy.ledger_unit import moving
 
-# What is exact, and the smallest change to the people that leaves it as it is.
-INVARIANTS = {
-    "total": ("The total number of people", "another area or category"),
-    "table": ("The table of the whole territory", "another area"),
-}
 _SIZE_SHARE = 0.01  # the split needs only the order of magnitude of the population
 _LARGE = 10_000_000  # cells; from here on, a level's noisy counts are a main part of the memory
 
@@ -44,13 +37,17 @@ class Measurements:
 
     cells: list[Noisy]
     totals: list[Noisy]
+    shows_groups: bool  # whether the split is meant to keep small groups of people
     invariant: Array | None  # the exact top table, or the exact total as a table of one cell
     ledger: BudgetLedger
 
 
-def measured_levels(hierarchy: Hierarchy, invariant: str | None, merge: bool) -> Array:
-    """A level needs no budget if it is exact, or if it repeats the level above."""
-    return np.append(invariant != "table", (np.diff(hierarchy.sizes) > 0) | (not merge))
+def measured_levels(hierarchy: Hierarchy, exact_top: bool, merge: bool) -> Array:
+    """A level needs no budget if it is exact, or if the level below repeats it."""
+    sizes = np.array(hierarchy.sizes)
+    if not merge:
+        return np.append(not exact_top, np.full(len(sizes) - 1, True))
+    return np.append(np.diff(sizes) > 0, True) & (sizes > exact_top)
 
 
 def measure(
@@ -61,45 +58,37 @@ def measure(
     exact: Array | None,
     measured: Array,
     merge: bool,
-) -> tuple[list[Noisy], list[Noisy]]:
-    """The noisy cells and totals of each level. `exact` is the invariant, which is public."""
-    budget, rest = curator.account.budget, 1.0
-    if exact is None:
+) -> tuple[list[Noisy], list[Noisy], bool]:
+    """Each level's noisy cells and totals, and whether they show groups. `exact` is public."""
+    budget, rest, gaussian = curator.account.budget, 1.0, curator.gaussian
+    equal = curator.scale(1 / measured.sum() * budget)
+    people = 0.0 if exact is None else float(exact.sum())
+    shows_groups = split.shows_groups(equal, measured, gaussian=gaussian)
+    if exact is None and split.knee and not shows_groups:  # else the split needs no population
         rest -= _SIZE_SHARE
         purpose, scale = (
             "number of people, to choose the split",
             curator.scale(_SIZE_SHARE * budget),
         )
-        exact = curator.count(purpose, lambda table: [table.by_level[0].sum()], scale)
-    equal = curator.scale(1 / measured.sum() * budget)
-    people = float(exact.sum())
-    shares = split.shares(hierarchy, cells, people, equal, measured, gaussian=curator.gaussian)
-    shares = shares * rest
+        people = float(curator.count(purpose, lambda table: [table.by_level[0].sum()], scale)[0])
+    shares = split.shares(hierarchy, cells, people, equal, measured, gaussian=gaussian)
+    if exact is not None:  # either invariant gives the total of the whole territory
+        shares[np.equal(hierarchy.sizes, 1), 1] = 0
+    shares *= rest / shares.sum()
+    by_area = hand_down(hierarchy, shares, merge, gaussian)
     noisy: tuple[list[Noisy], list[Noisy]] = [], []
     for depth, name in enumerate(("whole territory", *hierarchy.levels)):
         curator.account.subdivide(hierarchy.parents(depth) if depth else [0])
         for kind, label in enumerate(("cells", "totals")):
-            own = _area_shares(hierarchy, shares[:, kind], depth, merge) * measured[depth]
+            own = by_area[depth][:, kind]
             distinct = np.unique(own)
             scales = np.array([curator.scale(each * budget) for each in distinct])
             scales = scales[np.searchsorted(distinct, own)]
             query = partial(_level_counts, depth=depth, totals=bool(kind))
             purpose = f"{label} of level {depth} ({name})"
             values = curator.count_groups(purpose, query, scales, (1 + kind, depth))
-            noisy[kind].append(Noisy(_compact(values), scales, curator.gaussian))
-    return noisy
-
-
-def with_invariant(ledger: BudgetLedger, invariant: str, cap: Cap | None) -> BudgetLedger:
-    """An exact figure shows whether a person was added. Moving one is a removal and an addition."""
-    what, where = INVARIANTS[invariant]
-    what = what.replace("people", "kept rows") if cap else what
-    cost = moving(cap, where, 2 * ledger.epsilon)
-    caveat = (
-        f"{what} is exact. It is outside the guarantee, so adding or removing a person is not "
-        f"hidden. What is hidden is to {cost}, which is twice the budget."
-    )
-    return replace(ledger, outside=(*ledger.outside, caveat), neighbours=cost)
+            noisy[kind].append(Noisy(_compact(values), scales, gaussian))
+    return *noisy, shows_groups
 
 
 def _compact(values: Array) -> Array:
@@ -110,19 +99,3 @@ def _compact(values: Array) -> Array:
 def _level_counts(table: CountTable, depth: int, totals: bool) -> Array:
     counts = table.by_level[depth]
     return counts.sum(axis=1, keepdims=True, dtype=np.int32) if totals else counts
-
-
-def _area_shares(hierarchy: Hierarchy, shares: Array, depth: int, merge: bool) -> Array:
-    """An area with no siblings repeats its parent, which is measured once with both shares."""
-    size = hierarchy.sizes[depth]
-    own = np.full(size, shares[depth])
-    if not merge:
-        return own
-    heirs, in_line = np.arange(size), np.ones(size, bool)
-    for below, starts in enumerate(hierarchy.starts[depth:], depth + 1):
-        in_line &= starts[heirs + 1] - starts[heirs] == 1
-        heirs = starts[heirs]
-        own += in_line * shares[below]
-    if depth:
-        own[np.diff(hierarchy.starts[depth - 1])[hierarchy.parents(depth)] == 1] = 0
-    return own

@@ -1,16 +1,11 @@
 """A private release of a hierarchy of counts: measure once, then estimate."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from privtab.census.estimation import ESTIMATORS, estimate
-from privtab.census.measurement import (
-    INVARIANTS,
-    Measurements,
-    measure,
-    measured_levels,
-    with_invariant,
-)
+from privtab.census.margins import margins_of
+from privtab.census.measurement import Measurements, measure, measured_levels
 from privtab.census.output import MARGIN_COLUMNS, CountRelease
 from privtab.census.split import Split
 from privtab.census.table import Array, CappedTable, CountTable, Hierarchy
@@ -18,13 +13,14 @@ from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.privacy.curator import Curator
 from privtab.privacy.ledger import check_budget
+from privtab.privacy.ledger_unit import INVARIANTS
 from privtab.privacy.zcdp import rho_of_epsilon
 
 NOISES = ("auto", "laplace", "gaussian")
 _EQUAL = Split(0, 0, 0)
 
 
-@versioned(2)
+@versioned(3)
 @dataclass(frozen=True)
 class PrivateCounts:
     """Non-negative whole numbers that add up at every level, under one budget.
@@ -37,12 +33,12 @@ class PrivateCounts:
         invariant: Keep the "total" or the whole top "table" exact, outside the guarantee. What is
             then hidden is moving a person, at up to twice `epsilon`.
         split: How the budget is shared between the levels.
-        merge_only_children: Measure an area that has no siblings together with its parent.
-        estimator: "robust" shrinks noisy counts, but keeps a place that is unusual in one cell;
-            "link" is another name for it. The steps on the way to it are "project", "pool",
-            "shrink" and "regress", which predicts each cell from the others. "paper" is the method
-            of Ito, Terada, Kato and Matsui: "project", with an equal split and no area merged with
-            its parent.
+        merge_only_children: Measure a parent of one child, or of a few, through its children, who
+            get its share of the budget.
+        estimator: "robust" shrinks an area's noisy counts as far as they rule out a group of 40
+            people in a few cells. The steps on the way to it are "project", "pool", "shrink" and
+            "regress", which predicts each cell from the others. "paper" is the method of Ito,
+            Terada, Kato and Matsui: "project", with an equal split and every area measured.
 
     Example:
         >>> from privtab.census import CountTable, Hierarchy
@@ -57,12 +53,10 @@ class PrivateCounts:
     invariant: str | None = field(default=None, kw_only=True)
     split: Split = field(default=Split(), kw_only=True)
     merge_only_children: bool = field(default=True, kw_only=True)
-    estimator: str = field(default="link", kw_only=True)
+    estimator: str = field(default="robust", kw_only=True)
 
     def __post_init__(self) -> None:
         check_budget(self.epsilon, self.delta)
-        if self.estimator == "link":  # the released name of the best estimator
-            object.__setattr__(self, "estimator", "robust")
         estimators = (*ESTIMATORS, "paper")
         choices = {"noise": NOISES, "invariant": (None, *INVARIANTS), "estimator": estimators}
         for name, allowed in choices.items():
@@ -74,7 +68,12 @@ class PrivateCounts:
             raise PrivtabError("The paper's method splits the budget equally: leave out the split.")
 
     def release(
-        self, table: CountTable, *, seed: int | None = None, margins: bool = False
+        self,
+        table: CountTable,
+        *,
+        seed: int | None = None,
+        margins: bool = False,
+        dataset: str | None = None,
     ) -> CountRelease:
         """Release `table`. With a `seed` this is an experiment, and its ledger says so.
 
@@ -82,32 +81,38 @@ class PrivateCounts:
             table: The exact counts.
             seed: Decides the noise. Never give one for counts that will be published.
             margins: Add a 90% interval to each count. It costs no budget, and changes no count.
+            dataset: What the journal calls these people. By default it knows them by their file or
+                their column names.
         """
         if margins and (taken := {*MARGIN_COLUMNS} & {*table.hierarchy.levels, *table.categories}):
             raise PrivtabError(f"The margins have their own column {min(taken)!r}: rename yours.")
-        split, merge, estimator, measured = self._steps(table.hierarchy)
         top = table.by_level[0]
+        split, merge, estimator, measured = self._steps(table.hierarchy, top.size)
         exact = {None: None, "table": top, "total": top.sum(keepdims=True)}[self.invariant]
         cap = table.cap if isinstance(table, CappedTable) else None
-        curator = Curator(table, self.epsilon, self._delta_used(measured.sum()), seed=seed, cap=cap)
+        if dataset is not None and table.holding:
+            table = replace(table, holding=replace(table.holding, dataset=dataset))
+        delta = self._delta_used(measured.sum())
+        curator = Curator(table, self.epsilon, delta, seed=seed, cap=cap, invariant=self.invariant)
         noisy = measure(curator, table.hierarchy, top.size, split, exact, measured, merge)
         public = "The lists of areas and categories are taken as public."
         ledger = curator.ledger([public, *table.assumed])
-        ledger = with_invariant(ledger, self.invariant, cap) if self.invariant else ledger
         measurements = Measurements(*noisy, exact, ledger)
-        tables, found = estimate(table.hierarchy, measurements, estimator, margins=margins)
+        tables = estimate(table.hierarchy, measurements, estimator)
+        found = margins_of(table.hierarchy, measurements, tables) if margins else None
         return CountRelease(table.hierarchy, table.categories, tables, measurements, margins=found)
 
     def estimate(self, table: CountTable, *, seed: int) -> list[Array]:
         """The estimates of `table` in an experiment with this `seed`, a table for each level."""
         return self.release(table, seed=seed).by_level
 
-    def _steps(self, hierarchy: Hierarchy) -> tuple[Split, bool, str, Array]:
-        """The split, whether only children are merged, the estimator, and the levels to measure."""
+    def _steps(self, hierarchy: Hierarchy, cells: int) -> tuple[Split, bool, str, Array]:
+        """The split, whether parents hand shares down, the estimator, and the levels to measure."""
         split, merge, estimator = self.split, self.merge_only_children, self.estimator
         if estimator == "paper":
             split, merge, estimator = _EQUAL, False, "project"
-        measured = measured_levels(hierarchy, self.invariant, merge)
+        exact_top = self.invariant == "table" or (self.invariant == "total" and cells == 1)
+        measured = measured_levels(hierarchy, exact_top, merge)
         if not measured.any():
             raise PrivtabError("There is one area, and its table is invariant: nothing is private.")
         return split, merge, estimator, measured

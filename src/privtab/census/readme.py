@@ -17,15 +17,14 @@ CAUTIONS = (
     "Do not add up many small areas where a larger area is given. Small areas tend to gain people "
     "and large ones to lose them, and that bias adds up.",
     "Do not rank small areas or test differences between them as if the counts were exact.",
-    "Do not conclude that an unusual place, such as a care home, does not exist. It can be lost if "
-    "it has fewer people than about four times the noise of the lowest level, or if that level was "
-    "not measured. It is also shrunk if its people are spread over several cells. Noise can invent "
-    "such a place too. Check the noisy measurements.",
+    "Do not conclude that an unusual place, such as a care home, does not exist. Noise can hide or "
+    "invent a group that is not several times its size, and small groups tend to come out too "
+    "small. Check the noisy measurements.",
 )
 _MARGINS = (
-    "Each count has a low and a high end. Of all the counts of a level, about 9 in 10 have their "
-    "true value between the two, or more if the noise is small. The share is lower for unusual "
-    "places. Do not add the ends up: the range of a sum is narrower than the sum of the ranges."
+    "Each count has a low and a high end. About 9 counts in 10 have their true value between the "
+    "two, whether that value is small or large, usual or not. The count need not be in the middle. "
+    "Do not add the ends up: the range of a sum is narrower than the sum of the ranges."
 )
 
 
@@ -80,8 +79,8 @@ def errors(release: Public) -> Iterator[str]:
     yield (
         "A cell is one combination of categories in one area. The table below gives the standard "
         "deviation of the noise in a measured cell. The published counts usually err less, since "
-        "they combine several measurements. Cells that were not measured are inferred from the "
-        "size of their area and from the area above it."
+        "they combine several measurements. An area with few parts is measured through them. "
+        "Other cells that were not measured are inferred from their area's size and its parent."
     )
     yield _MARGINS if release.margins else "The publisher did not ask for a range for each count."
 
@@ -124,7 +123,8 @@ def guarantee(
         total = record["total"]
         yield (
             "Releases of the same people add up. With the earlier ones that the publisher "
-            f"declared, the total is epsilon {total['epsilon']:g} and delta {total['delta']:.3g}."
+            f"knows of, the total is epsilon {total['epsilon']:g} and delta {total['delta']:.3g}. "
+            f"It is for this change to the data: {quote(record['total_neighbours'])}."
         )
     yield "These are the conditions of the guarantee. What they call public is not protected."
     yield from map(quote, (*ledger.outside, *filter(None, [record.get("total_warning")])))

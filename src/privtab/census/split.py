@@ -9,15 +9,12 @@ from privtab.common.errors import PrivtabError
 
 _LEAST_SHARE = 0.015  # of the budget; a measurement that gets less is nearly all noise
 _NO_FINER_LEVEL = 2**62  # so many areas that the lowest level keeps its whole weight
-# By whether the noise is Gaussian: the standard deviation under which 40 people in one cell can be
-# told from chance. It rises with each standard deviation that they add to the parent's cell.
-_PLACE, _CLEAR_NOISE = 40, {False: 7.3, True: 10.0}
-_PER_CONFIRMATION, _MOST_CONFIRMATION = 0.72, 6
-# The least lets places grow clearer with the budget; past the most, the other levels suffer.
-_LOWEST_SHARES = 0.1, 0.6
-# By whether the noise is Gaussian: the scale that the whole budget buys at epsilon 0.5 and at 0.3.
-# Between them the lowest level's claim fades, since it could no longer show such a place.
-_FADING_SCALES = {False: (2.0, 3.3), True: (12.0, 20.0)}
+# By whether the noise is Gaussian: the scale that the whole budget buys at an epsilon of about 0.4.
+# Under more noise, a group of 40 people would hardly show even with an equal split.
+_MOST_SCALE = {False: 2.51, True: 15.0}
+# A parent hands its share down if its own variance then grows by at most this factor. With equal
+# shares and Laplace noise that is a family of up to five, whose own variances fall to a quarter.
+_MOST_LOSS = 1.51
 
 
 def variation_of(people: Array) -> Array:
@@ -39,8 +36,9 @@ class Split:
         totals: The part of the remaining weight that goes to each area's total population.
         overlap: Areas with k children each are partly measured through them, so both weights are
             scaled by (1 - 1/k) to this power.
-        unusual_places: Give the cells of the lowest level enough to show 40 people in one of them,
-            from an epsilon of about 0.5. It has no effect if `knee` is 0.
+        unusual_places: From an epsilon of 0.4, keep groups of 40 people in a few cells. They are
+            lost at any level that is measured poorly, so the split is then equal, and the three
+            numbers have no effect. Without it the mean error is lower, and only clear groups stay.
     """
 
     knee: float = 1.0
@@ -76,6 +74,8 @@ class Split:
             A row per level, top first, with the shares of its cells and of its totals. They add up
             to 1.
         """
+        if self.shows_groups(scale, measured, gaussian=gaussian):
+            return np.outer(measured / measured.sum(), [1, 0])
         sizes = np.array(hierarchy.sizes)
         per_cell = max(people, 1.0) / sizes / cells
         variation = variation_of(per_cell)
@@ -90,26 +90,34 @@ class Split:
         # Every level below takes its mix from the first, so its cells are always measured.
         first = measured.argmax()
         weights[first, 0] = weights.max()
-        shares = np.asarray(weights / weights.sum())
-        if self.unusual_places and self.knee:
-            _lift_lowest_level(shares, variation, scale, measured, gaussian)
-        return shares
+        return np.asarray(weights / weights.sum())
+
+    def shows_groups(self, scale: float, measured: Array, *, gaussian: bool = False) -> bool:
+        """Whether groups of 40 people are to be kept.
+
+        Args:
+            scale: The scale of the noise under an equal split.
+            measured: For each level, whether it needs any budget.
+            gaussian: Whether the noise is Gaussian, and not Laplace.
+        """
+        whole = scale / measured.sum() ** (0.5 if gaussian else 1)  # what the whole budget buys
+        return self.unusual_places and bool(whole <= _MOST_SCALE[gaussian])
 
 
-def _lift_lowest_level(
-    shares: Array, variation: Array, scale: float, measured: Array, gaussian: bool
-) -> None:
-    *upper, lowest = np.flatnonzero(measured)
+def hand_down(hierarchy: Hierarchy, shares: Array, merge: bool, gaussian: bool) -> list[Array]:
+    """For each level, the shares of each area's cells and total, from those of the levels.
+
+    With `merge`, a parent with few children is not measured. They get its shares, and their sum
+    measures it. Every line of areas from the top down still spends the whole budget.
+    """
     # A share divides the variance of Gaussian noise, and the scale of Laplace noise.
-    power = 2 if gaussian else 1
-    whole = scale / measured.sum() ** (1 / power)  # the scale that the whole budget would buy
-    deviation, confirmation = whole * (1 if gaussian else 2**0.5), 0.0
-    if upper and (parent := upper[-1]) and shares[parent, 0]:
-        noise = deviation / shares[parent, 0] ** (1 / power)
-        confirmation = min(_PLACE / max(noise, variation[parent] ** 0.5), _MOST_CONFIRMATION)
-    clear = _CLEAR_NOISE[gaussian] + _PER_CONFIRMATION * confirmation
-    least = np.clip((deviation / clear) ** power, *_LOWEST_SHARES)
-    least *= np.interp(whole, _FADING_SCALES[gaussian], (1, 0))
-    if shares[lowest, 0] < least:
-        shares *= (1 - least) / (1 - shares[lowest, 0])
-        shares[lowest, 0] = least
+    found, power = [shares[:1].copy()], 1 if gaussian else 2
+    for starts, below in zip(hierarchy.starts, shares[1:], strict=True):
+        children, own = np.diff(starts), found[-1].sum(axis=1)
+        # The parent's precision if both levels are measured and pooled, and if only the children.
+        apart = own**power + below.sum() ** power / children
+        through = (own + below.sum()) ** power / children
+        handed = found[-1] * (merge & (apart <= _MOST_LOSS * through))[:, None]
+        found[-1] -= handed
+        found.append(below + np.repeat(handed, children, axis=0))
+    return found

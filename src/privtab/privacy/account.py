@@ -48,8 +48,8 @@ class Account:
         spent = self._spent + cost
         if not (np.min(cost) >= 0 and np.max(spent) <= self.budget):
             raise RuntimeError(f"{purpose} would overspend the budget.")
-        # A group that pays early for a later measurement shows on that measurement's line.
-        self._costs[purpose] += float(np.min(spent) - np.min(self._spent))
+        # A group that saves its share for a later measurement shows on the line that it skipped.
+        self._costs[purpose] += float(np.max(spent) - np.max(self._spent))
         self._mechanisms[purpose].append(mechanism)
         self._spent = spent
 
