@@ -4,6 +4,7 @@ Each table shows for itself how far its forecast can be trusted (empirical Bayes
 """
 
 from collections.abc import Sequence
+from itertools import combinations, product
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -56,17 +57,21 @@ def smoothed(noisy: Values, forecast: Values, scale: float, ordered: Sequence[in
     """The forecast, corrected by how wrong it is in each cell's neighbours.
 
     `ordered` says how many cells of each axis lie in a row. A cell's own count is left out, so the
-    correction that best predicts the noisy counts also best predicts the true ones.
+    correction that best predicts the noisy counts also best predicts the true ones. It tries the
+    axes alone as well as together: neighbouring incomes are alike, where neighbouring areas of a
+    list may not be.
     """
     weights = forecast / (scale**2 + _ROUGHNESS * forecast**2 + forecast)
     both, found = np.stack([weights * noisy, weights * forecast]), [forecast]
-    for bandwidth in _BANDWIDTHS:
+    axes = [axis for axis, length in enumerate(ordered, 1) if length > 3]
+    sizes = {1, len(axes) - 1, len(axes)} - {0, -1}
+    for bandwidth, some in product(_BANDWIDTHS, [x for n in sizes for x in combinations(axes, n)]):
         near = both
-        for axis, length in enumerate(ordered, 1):
-            if length > 3:
-                kernel, places = np.eye(both.shape[axis]), np.arange(length) / length
-                kernel[:length, :length] = np.exp(-np.abs(places[:, None] - places) / bandwidth)
-                near = np.moveaxis(np.tensordot(kernel, near, (1, axis)), 0, axis)
+        for axis in some:
+            length = ordered[axis - 1]
+            kernel, places = np.eye(both.shape[axis]), np.arange(length) / length
+            kernel[:length, :length] = np.exp(-np.abs(places[:, None] - places) / bandwidth)
+            near = np.moveaxis(np.tensordot(kernel, near, (1, axis)), 0, axis)
         seen, expected = near - both
         ratios = ((seen + pull) / (expected.clip(0) + pull) for pull in _PULLS)
         found += [forecast * ratio.clip(_LEAST_RATIO) for ratio in ratios]

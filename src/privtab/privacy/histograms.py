@@ -1,6 +1,7 @@
 """Cut each surveyed column into bins, and measure how many rows each bin holds."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -12,12 +13,18 @@ from privtab.data.number_line import Values
 from privtab.data.rows import Rows
 from privtab.privacy.curator import Curator
 from privtab.privacy.denoising import shrunk
-from privtab.privacy.spread import STANDS_OUT
+from privtab.privacy.density import counts_along, pooled
+from privtab.privacy.spread import STANDS_OUT, Spread
 from privtab.privacy.survey import SurveyedColumn
+from privtab.privacy.tails import Tail
 
 _MOST_INTERVALS = 128  # each then holds under 1% of the spread, which no analysis will notice
 _LEAST_SIGNAL = 4  # an interval should hold so many standard deviations of the noise
-_INTERVAL_STANDS_OUT = 1.5  # a second look, which removes most that the survey saw by chance
+_BAND_NOISE = 1 / 400  # of the rows; a band of 3% then stands out even when it is cut in several
+_TAIL_NOISE = 0.08  # the share of a column's total that one noise scale of rows at its reach makes
+# The most that these needs may cost: in a column's equal parts, and of the model's budget.
+_MOST_FOR_BANDS, _MOST_FOR_A_TAIL, _MOST_OF_THE_REST = 0.45, 2, 0.4
+_BEYOND_REACH = 2  # a tail's bins go this many times as far as it is expected to
 _LISTED_STANDS_OUT = 2  # a public list makes it likely that a value occurs
 LONG_LIST = 1000  # among more values, noise alone would pass that test dozens of times
 _TRACE = 0.02  # of the noise's scale: what a listed value keeps, so that a table can restore it
@@ -31,6 +38,7 @@ class Histogram:
     noisy: Values
     scale: float
     surveyed: SurveyedColumn
+    forecast: Spread | None = None  # of the intervals
 
     @property
     def is_listed(self) -> bool:
@@ -54,19 +62,31 @@ class Histogram:
         return counts
 
     def standing_out(self) -> Values:
-        """The rows in each bin, with none in a bin whose count could be noise."""
+        """The rows in each bin, with none for a label whose count could be noise."""
         column, noisy, scale, surveyed = self.column, self.noisy, self.scale, self.surveyed
         texts = [*map(column.common.get, range(len(column.starts))), *column.labels]
-        # The survey found mass in every interval. A gap or the rest may well hold none.
-        least = {None: _INTERVAL_STANDS_OUT, "": STANDS_OUT, OTHER: STANDS_OUT}
+        least = {"": STANDS_OUT, OTHER: STANDS_OUT}  # a gap or the rest may well hold none
         needed = np.array([least.get(text, _LISTED_STANDS_OUT) for text in texts])
         counts = noisy * (noisy > scale * needed)
+        if self.forecast and (spread := [at for at, text in enumerate(texts) if text is None]):
+            counts[spread] = self._along(spread)
         weight = scale**2 / (scale**2 + surveyed.common_scale**2)
         for place, text in enumerate(texts):
             earlier = surveyed.common[text or column.field.gap] if text is not None else 0
             if earlier:  # it has been measured twice, and it surely occurs
                 counts[place] = max(weight * earlier + (1 - weight) * noisy[place], 1)
         return np.asarray(counts if counts.any() else noisy.clip(min=0) + scale)
+
+    def _along(self, bins: list[int]) -> Values:
+        """The rows in these intervals of the spread."""
+        assert self.forecast and self.surveyed.spread
+        starts, stops = np.array(self.column.starts)[bins], np.array(self.column.stops)[bins]
+        noisy, scales = pooled(
+            Spread(starts, stops, self.noisy[bins]), self.scale, self.surveyed.looks
+        )
+        forecast = self.forecast.parts_in(starts, stops) @ self.forecast.masses
+        seen = self.surveyed.spread.locate(starts) >= 0
+        return counts_along(noisy, scales, forecast, stops - starts, seen)
 
     def coverage(self, rows: float) -> float:
         """The share of the rows that have a bin. A value outside a public domain has none."""
@@ -82,30 +102,62 @@ def listed_floor(values: int) -> float:
     return max(_LISTED_STANDS_OUT, math.sqrt(2 * math.log(values)))
 
 
+def histogram_scales(
+    curator: Curator[Rows],
+    rows: float,
+    found: Mapping[str, SurveyedColumn],
+    costs: Mapping[str, float],
+) -> dict[str, float]:
+    """The noise of each histogram: what its cost buys, or less if its column's shape needs that.
+
+    Noise can hide a band of the rows. It can also hide a few hundred large amounts, which may make
+    half of a column's total. What is spent here to see them is taken from the model.
+    """
+    left, extras = curator.account.left, {}
+    for name, each in found.items():
+        needs = [(_BAND_NOISE * rows, _MOST_FOR_BANDS)] if each.spread else []
+        if tail := Tail.of(each):
+            needs.append((_TAIL_NOISE * tail.total / abs(tail.reach), _MOST_FOR_A_TAIL))
+        wanted = (min((curator.scale(1) / x) ** 2, most * left / len(found)) for x, most in needs)
+        extras[name] = max([costs[name], *wanted]) - costs[name]
+    room, asked = _MOST_OF_THE_REST * (left - sum(costs.values())), sum(extras.values())
+    granted = min(1, room / asked) if asked else 0
+    return {name: curator.scale(costs[name] + granted * extras[name]) for name in found}
+
+
 def noisy_histogram(
     curator: Curator[Rows], name: str, surveyed: SurveyedColumn, scale: float
 ) -> Histogram:
-    column = _with_bins(surveyed, scale)
+    forecast = _intervals(surveyed, scale)
+    column = _with_bins(surveyed, forecast)
 
     def query(rows: Rows) -> np.ndarray:
         return rows.histogram(name, column.field.format, column.bins_of, column.size)
 
     noisy = curator.count("histograms and class prior", query, scale).astype(float)
-    return Histogram(column, noisy, scale, surveyed)
+    return Histogram(column, noisy, scale, surveyed, forecast)
 
 
-def _with_bins(surveyed: SurveyedColumn, scale: float) -> Column:
+def _intervals(surveyed: SurveyedColumn, scale: float) -> Spread | None:
+    spread, line, tail = surveyed.spread, surveyed.column.line, Tail.of(surveyed)
+    if spread is None or line is None:
+        return None
+    mass = max(_LEAST_SIGNAL * scale, spread.masses.sum() / _MOST_INTERVALS)
+    reach = float(line.steps(_BEYOND_REACH * tail.reach)) if tail else None
+    return spread.rebinned(line, mass).fringed(line, reach)
+
+
+def _with_bins(surveyed: SurveyedColumn, intervals: Spread | None) -> Column:
     """Each common value gets an interval of its own, which cuts any interval that it lies in."""
-    column, spread = surveyed.column, surveyed.spread
+    column = surveyed.column
     if (line := column.line) is None or column.starts:
         return column
     rarest_first = [text for text, _ in reversed(surveyed.common.most_common())]
     exact = {step: text for text, step in column.steps_of(rarest_first).items()}
     bins = {step: float(line.after(step)) for step in exact}
-    if spread is not None:
-        mass = max(_LEAST_SIGNAL * scale, spread.masses.sum() / _MOST_INTERVALS)
+    if intervals is not None:
         cuts = sorted({*bins, *bins.values()})
-        for start, stop in spread.rebinned(line, mass):
+        for start, stop in zip(intervals.starts.tolist(), intervals.stops.tolist(), strict=True):
             edges = [start, *(cut for cut in cuts if start < cut < stop), stop]
             bins = dict(pairwise(edges)) | bins
     starts = tuple(sorted(bins))

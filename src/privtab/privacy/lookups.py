@@ -38,11 +38,12 @@ def levels_of(curator: Curator[Rows], name: str, found: SurveyedColumn, scale: f
         common, intervals = (), [(step, step + 1) for step in np.arange(first, last + 1).tolist()]
     elif spread is not None:
         mass = max(_LEAST_SIGNAL * scale, spread.masses.sum() / _MOST_INTERVALS)
-        intervals = spread.rebinned(line, mass)
+        bins = spread.rebinned(line, mass)
         # Cut around each common value, so that no interval is spelled as one of them.
         taken = set(column.steps_of(found.common).values()) if line.step else set()
         cuts = sorted({*taken, *(step + 1 for step in taken)})
-        edges = ([a, *(cut for cut in cuts if a < cut < b), b] for a, b in intervals)
+        ends = zip(bins.starts.tolist(), bins.stops.tolist(), strict=True)
+        edges = ([a, *(cut for cut in cuts if a < cut < b), b] for a, b in ends)
         intervals = [pair for each in edges for pair in pairwise(each) if pair[0] not in taken]
     starts, stops = (tuple(float(each[end]) for each in intervals) for end in (0, 1))
     return replace(column, labels=(*common, *column.labels), starts=starts, stops=stops)

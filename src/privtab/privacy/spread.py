@@ -7,7 +7,7 @@ later one cuts up the bins that hold much of the mass, which finds a narrow rang
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -19,11 +19,14 @@ Measure = Callable[[Values, Values, float], Values]  # noisy counts of intervals
 MOST_ZOOMS = 5  # enough to find one week among the years from 1 to 9999
 STANDS_OUT = 3.5  # noise reaches so many standard deviations in 1 count of 4,000
 _FALSE_POWER = 2e-4  # the chance, for a column, that an empty power of two passes for occupied
+_NEXT_POWER = 2.5  # one that stands out less is left to the fringe, where it is measured again
 _HEAVY = 1 / 8  # an interval with more of the spread than this may hide its shape
 _LIGHT = 1 / 64  # one with less is not worth cutting
 _STEEPEST_TAIL = 1 / 8  # a smaller part of its neighbour is more likely noise beyond a sharp end
 _TAIL_LENGTHS = 4  # an exponential tail has 98% of its mass within 4 times its mean
 _FEWEST_PIECES, _MOST_PIECES = 8, 32  # more pieces zoom faster, but each has less to stand out
+_FRINGE = 2.0 ** np.arange(1, 9) - 1  # cuts beyond an end, in widths of its last interval
+_SHORTEST_FRINGE, _FRINGE_DECAY = 3, 0.5
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,12 @@ class Spread:
         stops = np.where((above == 0) & (reach < widths), self.starts + reach, self.stops)
         return type(self)(starts, stops, self.masses)
 
-    def rebinned(self, line: NumberLine, mass: float) -> list[tuple[float, float]]:
+    def parts_in(self, starts: Values, stops: Values) -> Values:
+        """A line for each of these intervals: how much of each of the spread's own it covers."""
+        shared = np.minimum(stops[:, None], self.stops) - np.maximum(starts[:, None], self.starts)
+        return np.asarray(shared.clip(0) / (self.stops - self.starts))
+
+    def rebinned(self, line: NumberLine, mass: float) -> Self:
         """Intervals of about this mass. None spans a power of two, so a tail keeps its shape."""
         bins: list[tuple[float, float]] = []
         powers, filled = set(_powers_of_two(line).tolist()), np.inf
@@ -68,7 +76,46 @@ class Spread:
             edges = _cut(line, start, stop, max(1, round(own / mass))).tolist()
             bins += pairwise(edges)
             filled = own / (len(edges) - 1)
-        return bins
+        starts, stops = np.array(bins).T
+        return type(self)(starts, stops, self.parts_in(starts, stops) @ self.masses)
+
+    def fringed(self, line: NumberLine, reach: float | None) -> Self:
+        """With intervals beside each end, where the survey's noise may have hidden rows.
+
+        They widen outwards, and their masses are a guess. They close each gap that is not very
+        wide, and go out to the step `reach`.
+        """
+        powers, pieces = _powers_of_two(line), [(self.starts, self.stops, self.masses)]
+        middles = (self.stops[:-1] + self.starts[1:]) / 2
+        middles = np.floor(middles) if line.step else middles
+        # A sign, or a zero, that the survey did not see is not looked for.
+        first, last = self.starts[0], self.stops[-1]
+        least = max(powers[0], min(first, bool(line.step))) if first >= 0 else powers[0]
+        most = min(powers[-1], 0) if last <= 0 else powers[-1]
+        sides = (-1, self.starts, [least, *middles]), (1, self.stops, [*middles, most])
+        for sign, ends, limits in sides:
+            for at in np.flatnonzero(ends != limits):
+                end, limit = ends[at], limits[at]
+                offsets = (self.stops[at] - self.starts[at]) * _FRINGE
+                cuts = np.sort(sign * (powers - end))
+                cuts = cuts[cuts > 0]  # once a power of two is near, these are the natural ones
+                offsets = np.append(offsets[offsets < 0.75 * cuts[0]], cuts)[: len(_FRINGE)]
+                goal = limit if limit in middles else end if reach is None else reach
+                count = max(_SHORTEST_FRINGE, 1 + np.searchsorted(offsets, sign * (goal - end)))
+                offsets = np.unique([0, *offsets[:count].clip(max=sign * (limit - end))])
+                edges = np.where(offsets == abs(limit - end), limit, end + sign * offsets)
+                masses = self.masses[at] * _FRINGE_DECAY ** np.arange(1, len(edges))
+                pieces.append((*np.sort([edges[:-1], edges[1:]], axis=0), masses))
+        found = type(self)(*map(np.concatenate, zip(*pieces, strict=True)))
+        found = found[found.starts < found.stops]
+        return found[np.argsort(found.starts)]
+
+
+class Look(NamedTuple):
+    """One of the survey's histograms, as it was measured."""
+
+    counts: Spread
+    scale: float
 
 
 def find_spread(
@@ -80,7 +127,7 @@ def find_spread(
     least = -ndtri(_FALSE_POWER / len(noisy))
     # A wide spread can stand out in three neighbours together, and in none of them alone.
     together = np.convolve(np.pad(noisy.clip(max=least), 1), np.ones(3), "valid") > least * 3**0.5
-    occupied = _grown((noisy > least) | (together & (noisy > 1)), noisy)
+    occupied = _grown((noisy > least) | (together & (noisy > 1)), noisy, _NEXT_POWER)
     spread = Spread(edges[:-1], edges[1:], noisy * first_scale)[occupied]
     settled = np.zeros(len(spread.masses), bool)
     for _ in range(MOST_ZOOMS):
@@ -96,7 +143,7 @@ def find_spread(
 
 def shared_out(mass: float, noisy: Values, scale: float) -> Values:
     """Divide a known mass between pieces. Those that do not stand out share what is left."""
-    kept = _grown(noisy > STANDS_OUT * scale, noisy / scale)
+    kept = _grown(noisy > STANDS_OUT * scale, noisy / scale, 1)
     if kept.all() or not kept.any():
         return np.asarray(noisy if kept.all() else np.full(len(noisy), mass / len(noisy)), float)
     # What is left is measured twice: as a sum of its pieces, and as a difference from the whole.
@@ -125,12 +172,12 @@ def _zoomed(
     return Spread(starts, stops, masses)[masses > 0], flat[masses > 0]
 
 
-def _grown(occupied: Any, noisy: Values) -> Any:
-    """Next to mass, one standard deviation is evidence enough. That is how a tail is followed."""
+def _grown(occupied: Any, noisy: Values, least: float) -> Any:
+    """Next to mass, `least` standard deviations are evidence enough. So a tail is followed."""
     while True:
         padded = np.pad(np.where(occupied, noisy, 0), 1)
         beside = np.maximum(padded[:-2], padded[2:])
-        needed = (_STEEPEST_TAIL * beside).clip(1, STANDS_OUT)
+        needed = (_STEEPEST_TAIL * beside).clip(least, STANDS_OUT)
         if not (new := (beside > 0) & (noisy > needed) & ~occupied).any():
             return occupied
         occupied = occupied | new

@@ -7,6 +7,7 @@ Whatever a schema states is not asked. What is not spent here is left for the mo
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ from privtab.data.columns import HOURS, WEEKDAYS, Column, hour_of, weekday_of
 from privtab.data.date_format import DAY, DateFormat
 from privtab.data.fields import OTHER, Field
 from privtab.data.grids import text_of
+from privtab.data.heaping import find_clock, find_grid
 from privtab.data.number_line import Values, on_a_line
 from privtab.data.python_types import TYPES, PythonType, type_name
 from privtab.data.rows import Heading, Rows
@@ -25,7 +27,7 @@ from privtab.data.schema import Categories, Quantity
 from privtab.data.table_schema import TableSchema
 from privtab.data.voting import FEW_VALUES, name_hint, vote_field
 from privtab.privacy.curator import Curator
-from privtab.privacy.spread import STANDS_OUT, Spread, find_spread, shared_out
+from privtab.privacy.spread import STANDS_OUT, Look, Spread, find_spread, shared_out
 
 Key = TypeVar("Key", bound=Hashable)
 MOST_CELLS = 4500  # of all columns together; the networks' work grows with its square
@@ -45,7 +47,8 @@ class _Question(NamedTuple):
 
 
 # A column asks for its type, its common values, 5 votes on its format, its powers of two and 5
-# zooms; a date asks for 4 votes and 2 more zooms. So at most 0.76 of the budget can go here.
+# zooms, and 2 more for a grid; a date asks for 4 votes and 4 more zooms than that. So at most 0.87
+# of the budget can go here.
 _TYPE = _Question("Python types", 0.001, 0.02, 1 / 40)  # a majority decides
 _COMMON = _Question("common values", 0.1, 0.25, 1 / 1500)  # the threshold is then 1 row in 200
 _FORMAT = _Question("kinds and formats", 0.002, 0.03, 1 / 400)  # 1% of the cells can show a format
@@ -61,6 +64,7 @@ class SurveyedColumn:
     common: Counter[str]
     common_scale: float
     spread: Spread | None = None
+    looks: Sequence[Look] = ()
 
     @property
     def is_empty(self) -> bool:
@@ -134,6 +138,7 @@ class _Survey:
         self._name, self._given = name, schema.columns.get(name)
         self._conventions, self._dtype = schema.conventions, (heading.dtypes or {}).get(name)
         self._described: tuple[Column, Counter[str]] | None = None
+        self._looks: list[Look] = []
         self.floor = STANDS_OUT * self.scale(_FORMAT)
 
     @property
@@ -166,10 +171,10 @@ class _Survey:
             column, spread = self._spread(column, common)
         if not given and not spread and (len(common) <= FEW_VALUES or not column.line):
             kind = "category" if any(common) else name_hint(self._name) or "category"
-            column = Column(Field(kind), type=column.type)
+            column = Column(Field(kind), type=column.type, rest=column.rest)
         if spread or any(common) or (column.line and not spreads):  # otherwise it is left empty
             column = replace(column, labels=self._labels(column, common))
-        return SurveyedColumn(column, common, self.scale(_COMMON), spread)
+        return SurveyedColumn(column, common, self.scale(_COMMON), spread, tuple(self._looks))
 
     def _describe(self, given: Field | None) -> tuple[Column, Counter[str]]:
         most = min(_MOST_COMMON_VALUES, MOST_CELLS // len(self._heading.names) - 2)
@@ -180,7 +185,7 @@ class _Survey:
         column = Column(field, type=self._python_type(field, not any(common)))
         if field.format:
             field, line = on_a_line(field)
-            column = replace(column, field=field, line=line)
+            column = replace(column, field=field, line=line, rest=field.gap)
             if field.domain:  # a public domain admits no label, and no value beyond its bounds
                 common = Counter({text: common[text] for text in column.steps_of(common)})
         return column, common
@@ -220,7 +225,7 @@ class _Survey:
 
     def _spread(self, column: Column, common: Counter[str]) -> tuple[Column, Spread | None]:
         line, format = column.line, column.field.format
-        assert line is not None
+        assert line is not None and format is not None
 
         def histogram(code: Callable[[Values], Any], size: int, scale: float) -> Values:
             """Of the cells that are read as values, and are not common."""
@@ -236,9 +241,9 @@ class _Survey:
 
         def measure(starts: Values, stops: Values, scale: float) -> Values:
             intervals = Spread(starts, stops, np.zeros(len(starts)))
-            return histogram(
-                lambda values: intervals.locate(line.steps(values)), len(starts), scale
-            )
+            noisy = histogram(lambda x: intervals.locate(line.steps(x)), len(starts), scale)
+            self._looks.append(Look(Spread(starts, stops, noisy), scale))
+            return noisy
 
         def shares(code: Callable[[Values, int], Any], size: int, unit: int) -> tuple[float, ...]:
             noisy = histogram(lambda values: code(values, unit), size, zoom)
@@ -252,6 +257,9 @@ class _Survey:
                 return column, None
             low, high = line.steps(np.array([[line.low], [line.high]]))  # all that is known
             spread = Spread(low, line.after(high), np.array([self._rows]))
+        count = partial(histogram, scale=zoom)
+        grid = find_grid(count, zoom, format, line, common)
+        column = replace(column, grid=grid, clock=find_clock(count, zoom, format, common))
         if isinstance(format, DateFormat) and format.dated:
             if "%d" in format.pattern:
                 column = replace(column, weekdays=shares(weekday_of, WEEKDAYS, format.seconds))

@@ -37,10 +37,12 @@ class _MarginalBased(PrivateSynthesizer):
         require_positive(iterations=self.iterations)
 
     def _learn(self, curator: Curator[Rows], heading: Heading, seed: int | None) -> Arrays:
-        scale, _ = self._learn_columns(curator, heading, self._histogram_share, alone=1.0)
+        scales, _ = self._learn_columns(curator, heading, self._histogram_share, alone=1.0)
         shares = [cells.shares for cells in self._cells.values()]
         estimator = Estimator(list(map(len, shares)), self._rows)
-        for column, cells in enumerate(self._cells.values()):
+        for column, (cells, scale) in enumerate(
+            zip(self._cells.values(), scales.values(), strict=True)
+        ):
             bins_per_cell = np.count_nonzero(cells.bin_shares) / len(shares[column])
             estimator.add((column,), self._rows * shares[column], scale * math.sqrt(bins_per_cell))
         if len(shares) > 1:

@@ -22,10 +22,11 @@ from privtab.data.rule_breaks import rule_notes
 from privtab.data.schema import Categories, Quantity
 from privtab.data.table_schema import SchemaLike, TableSchema, as_schema, public_part
 from privtab.privacy.curator import Curator
-from privtab.privacy.histograms import LONG_LIST, noisy_histogram
+from privtab.privacy.histograms import LONG_LIST, histogram_scales, noisy_histogram
 from privtab.privacy.ledger import BudgetLedger, check_budget
 from privtab.privacy.rule_survey import gap_votes, survey_with_rules
 from privtab.privacy.survey import MOST_CELLS, SurveyedColumn, open_votes
+from privtab.privacy.vote_check import require_clear_votes
 from privtab.synthesizers.archive import (
     Arrays,
     FilePath,
@@ -115,6 +116,7 @@ class PrivateSynthesizer:
         self._ledger, table = None, Table.of(table)
         # Kept, so that saving the model needs none of the schema's files.
         schema = self._public_schema = public_part(as_schema(self.schema))
+        require_clear_votes(table, schema, self.epsilon, self.delta)
         for message in (*outside_schema(table.text, schema), *rule_notes(table.text, schema)):
             warnings.warn(message, stacklevel=3)
         curator = Curator(
@@ -142,23 +144,24 @@ class PrivateSynthesizer:
 
     def _learn_columns(
         self, curator: Curator[Rows], heading: Heading, share: float, alone: float | None = None
-    ) -> tuple[float, bool]:
+    ) -> tuple[dict[str, float], bool]:
         """Survey the columns, and spend `share` of the rest on their histograms.
 
-        `alone` is the share if one column is modelled. Returns the histograms' noise scale, and
+        `alone` is the share if one column is modelled. Returns each histogram's noise scale, and
         whether the table is small for its budget.
         """
         modelled = self._survey(curator, heading)
         part = curator.account.left / len(modelled)
         small = self._rows < _SMALL_SIGNAL * curator.scale(part)
         share = max(share, _SMALL_HISTOGRAM_SHARE) if small else share
-        scale = curator.scale(part * (alone if alone and len(modelled) == 1 else share))
+        cost = part * (alone if alone and len(modelled) == 1 else share)
+        scales = histogram_scales(curator, self._rows, modelled, dict.fromkeys(modelled, cost))
         most, self._cells = min(self.cells, MOST_CELLS // len(modelled) - 1), {}
         for name, surveyed in modelled.items():
-            found = noisy_histogram(curator, name, surveyed, scale)
+            found = noisy_histogram(curator, name, surveyed, scales[name])
             is_long = found.is_listed and found.column.size > LONG_LIST + 1
             counts = found.estimate(self._rows) if is_long else found.standing_out()
-            labels = int(np.sum(counts > 2 * scale)) if is_long else len(counts)
+            labels = int(np.sum(counts > 2 * found.scale)) if is_long else len(counts)
             self._cells[name] = Cells.from_histogram(found.column, counts, most, labels)
         self._columns |= {k: v.column for k, v in self._cells.items() if k in self._columns}
         sizes = {name: len(cells.shares) for name, cells in self._cells.items()}
@@ -168,7 +171,7 @@ class PrivateSynthesizer:
                 f"The columns have more than {_MOST_LISTED_CELLS:,} cells; {widest!r} has "
                 f"{sizes[widest]:,}. Drop it or group its categories."
             )
-        return scale, small
+        return scales, small
 
     def _encode(self, rows: Rows, names: Any = None) -> Codes:
         """A part of the curator's queries: the cell of each row, in these columns or in all."""

@@ -14,7 +14,7 @@ from privtab.data.columns import Codes
 from privtab.data.number_line import Values
 from privtab.data.rows import Heading, Rows
 from privtab.privacy.curator import Curator
-from privtab.privacy.histograms import Histogram, noisy_histogram
+from privtab.privacy.histograms import Histogram, histogram_scales, noisy_histogram
 from privtab.privacy.randomness import Randomness
 from privtab.privacy.survey import MOST_CELLS, SurveyedColumn
 from privtab.synthesizers.archive import Arrays
@@ -133,10 +133,9 @@ class LogLinear(PrivateSynthesizer):
         }
         unit = curator.account.left * (_HISTOGRAM_SHARE if len(found) > 1 else 1)
         unit /= sum(weights.values())
-        measured = [
-            noisy_histogram(curator, name, each, curator.scale(unit * weights[name]))
-            for name, each in found.items()
-        ]
+        costs = {name: unit * weight for name, weight in weights.items()}
+        scales = histogram_scales(curator, self._rows, found, costs)
+        measured = [noisy_histogram(curator, k, each, scales[k]) for k, each in found.items()]
         room, self._cells = MOST_CELLS // len(found), {}
         for name, each in zip(found, measured, strict=True):
             counts = each.estimate(self._rows)
