@@ -9,6 +9,7 @@ import numpy as np
 
 from privtab.data.columns import Column
 from privtab.data.fields import OTHER
+from privtab.data.heaping import counted_grid
 from privtab.data.number_line import Values
 from privtab.data.rows import Rows
 from privtab.privacy.curator import Curator
@@ -135,6 +136,8 @@ def noisy_histogram(
         return rows.histogram(name, column.field.format, column.bins_of, column.size)
 
     noisy = curator.count("histograms and class prior", query, scale).astype(float)
+    if steps := surveyed.column.starts:  # a public range, with a bin for each step
+        column = replace(column, grid=counted_grid(np.array(steps), noisy[: len(steps)], scale))
     return Histogram(column, noisy, scale, surveyed, forecast)
 
 

@@ -4,7 +4,7 @@ The first histogram has a bin for each power of two, which suits any sign, scale
 later one cuts up the bins that hold much of the mass, which finds a narrow range or a sharp end.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple, Self
@@ -24,6 +24,7 @@ _HEAVY = 1 / 8  # an interval with more of the spread than this may hide its sha
 _LIGHT = 1 / 64  # one with less is not worth cutting
 _STEEPEST_TAIL = 1 / 8  # a smaller part of its neighbour is more likely noise beyond a sharp end
 _TAIL_LENGTHS = 4  # an exponential tail has 98% of its mass within 4 times its mean
+_NEAREST = np.array([[1], [2], [3]])  # steps
 _FEWEST_PIECES, _MOST_PIECES = 8, 32  # more pieces zoom faster, but each has less to stand out
 _FRINGE = 2.0 ** np.arange(1, 9) - 1  # cuts beyond an end, in widths of its last interval
 _SHORTEST_FRINGE, _FRINGE_DECAY = 3, 0.5
@@ -45,14 +46,19 @@ class Spread:
         places = np.searchsorted(self.starts, steps, side="right") - 1
         return np.where(steps < np.append(self.stops, -np.inf)[places], places, -1)
 
-    def tapered(self, line: NumberLine) -> Self:
+    def tapered(self, line: NumberLine, common: Mapping[float, int]) -> Self:
         """Narrow each end that is much thinner than its neighbour, since a tail falls away.
 
-        Otherwise a few weights just above 128 kg would be drawn from all the way up to 256.
+        Otherwise a few weights just above 128 kg would be drawn from all the way up to 256. The
+        `common` steps count as neighbours too, as 15 years of school do for 16.
         """
         widths, joined = self.stops - self.starts, self.stops[:-1] == self.starts[1:]
         densities = self.masses / widths
         below, above = np.append(0, joined * densities[:-1]), np.append(joined * densities[1:], 0)
+        # The median of the nearest steps, since a lone spike says nothing of the slope.
+        near = np.vectorize(lambda step: common.get(step, 0), otypes=[float])
+        below += np.median(near(self.starts - _NEAREST), axis=0)
+        above += np.median(near(self.stops - 1 + _NEAREST), axis=0)
         with np.errstate(divide="ignore"):
             reach = np.minimum(widths, _TAIL_LENGTHS * self.masses / (below + above))
         reach = np.ceil(reach) if line.step else reach
@@ -83,7 +89,7 @@ class Spread:
         """With intervals beside each end, where the survey's noise may have hidden rows.
 
         They widen outwards, and their masses are a guess. They close each gap that is not very
-        wide, and go out to the step `reach`.
+        wide, and go out to the next power of two and to the step `reach`.
         """
         powers, pieces = _powers_of_two(line), [(self.starts, self.stops, self.masses)]
         middles = (self.stops[:-1] + self.starts[1:]) / 2
@@ -101,7 +107,8 @@ class Spread:
                 cuts = cuts[cuts > 0]  # once a power of two is near, these are the natural ones
                 offsets = np.append(offsets[offsets < 0.75 * cuts[0]], cuts)[: len(_FRINGE)]
                 goal = limit if limit in middles else end if reach is None else reach
-                count = max(_SHORTEST_FRINGE, 1 + np.searchsorted(offsets, sign * (goal - end)))
+                far = max(sign * (goal - end), (end not in powers) * cuts[0])
+                count = max(_SHORTEST_FRINGE, 1 + np.searchsorted(offsets, far))
                 offsets = np.unique([0, *offsets[:count].clip(max=sign * (limit - end))])
                 edges = np.where(offsets == abs(limit - end), limit, end + sign * offsets)
                 masses = self.masses[at] * _FRINGE_DECAY ** np.arange(1, len(edges))

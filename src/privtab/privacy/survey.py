@@ -128,6 +128,10 @@ def _every_step(given: Field | None, most: int) -> Column | None:
     return Column(field, gap, line, tuple(steps.tolist()), tuple((steps + 1).tolist()))
 
 
+def _shares(masses: Values) -> tuple[float, ...]:
+    return tuple((masses / masses.sum()).tolist())
+
+
 class _Survey:
     """The questions about one column. It is also the `Poll` of the votes on its format."""
 
@@ -245,10 +249,9 @@ class _Survey:
             self._looks.append(Look(Spread(starts, stops, noisy), scale))
             return noisy
 
-        def shares(code: Callable[[Values, int], Any], size: int, unit: int) -> tuple[float, ...]:
+        def masses(code: Callable[[Values, int], Any], size: int, unit: int) -> Values:
             noisy = histogram(lambda values: code(values, unit), size, zoom)
-            masses = shared_out(spread.masses.sum(), noisy, zoom)
-            return tuple((masses / masses.sum()).tolist())
+            return shared_out(spread.masses.sum(), noisy, zoom)
 
         zoom = self.scale(_ZOOM)
         spread = find_spread(measure, line, self.scale(_POWERS), zoom)
@@ -262,10 +265,16 @@ class _Survey:
         column = replace(column, grid=grid, clock=find_clock(count, zoom, format, common))
         if isinstance(format, DateFormat) and format.dated:
             if "%d" in format.pattern:
-                column = replace(column, weekdays=shares(weekday_of, WEEKDAYS, format.seconds))
+                column = replace(
+                    column, weekdays=_shares(masses(weekday_of, WEEKDAYS, format.seconds))
+                )
             if format.seconds < DAY:
-                column = replace(column, hours=shares(hour_of, 2 * HOURS, format.seconds))
-        return column, spread if column.field.domain else spread.tapered(line)
+                later, sharp = masses(hour_of, 2 * HOURS, format.seconds).reshape(2, HOURS)
+                # An hour's very start is too thin to stand out, but as likely as its other moments.
+                sharp = sharp.clip(later / max(3600 // format.seconds - 1, 1))
+                column = replace(column, hours=_shares(np.append(later, sharp)))
+        steps = {step: common[text] for text, step in column.steps_of(common).items()}
+        return column, spread if column.field.domain else spread.tapered(line, steps)
 
     def _listed(
         self, question: _Question, tally: Callable[[Rows], Counter[Key]], options: Sequence[Key]

@@ -16,6 +16,7 @@ from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.data.columns import Codes, Column
 from privtab.data.derivations import Gap
 from privtab.data.derived import Derived
+from privtab.data.filled import refuse_filled
 from privtab.data.inspection import outside_schema
 from privtab.data.rows import Heading, Rows, Table
 from privtab.data.rule_breaks import rule_notes
@@ -113,10 +114,13 @@ class PrivateSynthesizer:
         self, table: pd.DataFrame | Table, seed: int | None
     ) -> tuple[Curator[Rows], Heading]:
         """The last function to see the rows. A warning goes to their holder alone."""
+        is_prepared = isinstance(table, Table)  # by a release, which has looked at all its rows
         self._ledger, table = None, Table.of(table)
         # Kept, so that saving the model needs none of the schema's files.
         schema = self._public_schema = public_part(as_schema(self.schema))
         require_clear_votes(table, schema, self.epsilon, self.delta)
+        if not is_prepared:
+            refuse_filled(table.text, schema)
         for message in (*outside_schema(table.text, schema), *rule_notes(table.text, schema)):
             warnings.warn(message, stacklevel=3)
         curator = Curator(

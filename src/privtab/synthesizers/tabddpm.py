@@ -1,6 +1,6 @@
 """TabDDPM (Kotelnikov et al., 2023), with DP-SGD as Kobayashi and Kameya add it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +9,10 @@ import torch
 from scipy.special import ndtr, ndtri
 
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
+from privtab.common.holding import Holding
 from privtab.common.versions import ADDED_LATER, versioned
 from privtab.data.tables import is_quantity, require_columns
+from privtab.privacy import journal
 from privtab.privacy.accounting import (
     Gaussian,
     epsilon_spent,
@@ -22,6 +24,7 @@ from privtab.privacy.curator import TRAINING_STREAM
 from privtab.privacy.dpsgd import DPSGD
 from privtab.privacy.ledger import BudgetLedger, Charge, check_budget
 from privtab.privacy.randomness import Randomness
+from privtab.privacy.totals import spent_by
 from privtab.synthesizers._gradient_parts import squared_lengths
 from privtab.synthesizers._mixed_diffusion import Design, MixedDiffusion
 from privtab.synthesizers.archive import (
@@ -172,7 +175,7 @@ class TabDDPM:
         self._check(table)
         saved = Checkpoint(checkpoint, table, [portable_settings(self), seed])
         if not saved.header:
-            saved.save({"facts": self._exact_facts(table) | self._plan(len(table), seed)}, {})
+            saved.save({"facts": self._exact_facts(table) | self._plan(table, seed)}, {})
         self._facts = saved.header["facts"]
         noise, rate, steps = self._facts["accountant"]
         network = self._network(Randomness(seed).integer())
@@ -280,8 +283,8 @@ class TabDDPM:
                     "Fill them, or use PrivateDiffusion."
                 )
 
-    def _plan(self, rows: int, seed: int | None) -> dict[str, Any]:
-        rate, noise, steps = self.batch_size / rows, self.noise_multiplier, self.steps
+    def _plan(self, table: pd.DataFrame, seed: int | None) -> dict[str, Any]:
+        rate, noise, steps = self.batch_size / len(table), self.noise_multiplier, self.steps
         if self.epsilon is None:
             return {"accountant": [None, rate, steps], "ledger": None}
         budget = self.epsilon, self.delta
@@ -294,6 +297,8 @@ class TabDDPM:
         ledger = BudgetLedger(
             (Charge("training", how, spent, self.delta),), _OUTSIDE, seed is not None
         )
+        if seed is None and (entry := journal.enter(Holding(tuple(table)), spent_by(ledger))):
+            journal.finish(spent_by(ledger := replace(ledger, id=entry)))
         return {"accountant": [noise, rate, steps], "ledger": ledger.to_dict()}
 
     def _exact_facts(self, table: pd.DataFrame) -> dict[str, Any]:

@@ -214,4 +214,5 @@ def tables_to_keep(keep: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], ...]
 
 
 def _variances(cells: Cells, histogram: Histogram) -> Values:
-    return np.asarray(histogram.scale**2 * np.bincount(cells.cell_of_bin + 1)[1:], float)
+    bins = np.bincount(cells.cell_of_bin + 1, cells.bin_shares > 0)[1:]
+    return np.asarray(histogram.scale**2 * bins, float)
