@@ -55,6 +55,8 @@ def add_assess(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="REAL", help="the rows that the synthesizer saw")
     add("synthetic", metavar="SYNTHETIC", help="its output")
     add("--holdout", metavar="FILE", help="real rows that it never saw; needed to measure a leak")
+    words = "the columns of a table that users will make, to grade; repeat it for each"
+    add("--keep", nargs="+", action="append", default=[], metavar="COL", help=words)
     _add_check(parser)
     _add_shared(parser, "assessment")
     parser.set_defaults(action=_assess)
@@ -191,7 +193,7 @@ def _assess(options: argparse.Namespace) -> int:
     from privtab.steward.intake import stated
 
     folder = _folder(options)
-    question = Question.asked(options.target, options.sensitive, options.keys)
+    question = Question.asked(options.target, options.sensitive, options.keys, options.keep)
     real = read(options.file, layout_of(options))
     synthetic = _read_other(options.synthetic, options)
     holdout = _read_other(options.holdout, options) if options.holdout else None
