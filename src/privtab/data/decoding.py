@@ -17,6 +17,7 @@ _MARKS = {  # one mark of UTF-32 starts like one of UTF-16
     "utf-8": (codecs.BOM_UTF8,),
 }
 _SAMPLE_LINES = 1000
+_JUDGED_LINES = 50  # the library reads five short stretches, and so most of a sample this small
 
 
 def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
@@ -69,7 +70,10 @@ def likeliest_encoding(content: bytes) -> str:
         return "utf-8"
     # The library's own threshold suits prose, and rejects rows of figures.
     found = from_bytes(
-        b"".join(sample), threshold=math.inf, cp_isolation=_OLD, preemptive_behaviour=False
+        b"".join(sample[:_JUDGED_LINES]),
+        threshold=math.inf,
+        cp_isolation=_OLD,
+        preemptive_behaviour=False,
     )
     # On a tie, cp1252 comes before cp932, which reads £ as a half-width bracket.
     ranks = [(match.chaos, -match.multi_byte_usage, match.encoding) for match in found]
