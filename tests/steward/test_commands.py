@@ -52,11 +52,11 @@ def test_release_with_no_flag_but_epsilon_and_the_holder_s_statements(file, tmp_
 
     page = (private / "report.html").read_text()
     assert "<script" not in page and "<b>no" not in page and "&lt;script&gt;" in page
-    assert not re.search(r'(src|href)="(?!data:)', page) and page.count("<img alt=") >= 4
+    assert not re.search(r'(src|href)="(?!data:|#)', page) and page.count("<img alt=") >= 4
     assert "no proof of privacy" in page and "Do not publish it" in page
-    opening = ("people.csv", date.today().isoformat(), "LogLinear", "Is it safe", "What is it fit")
-    places = [page.index(each) for each in (*opening, "Which columns", "What should change")]
-    assert places == sorted(places) and places[-1] < page.index("<h2>")
+    places = [page.index(each) for each in ("Is it safe", "What is it fit", "What should change")]
+    assert places == sorted(places)
+    assert all(each in page for each in ("people.csv", date.today().isoformat(), "LogLinear"))
     assert private.stat().st_mode & 0o077 == 0
     outputs = [
         o

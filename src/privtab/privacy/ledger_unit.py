@@ -45,12 +45,6 @@ def with_unit(
     )
 
 
-def moving(cap: Cap | None, where: str, epsilon: float) -> str:
-    """The neighbours of a release that keeps a figure exact."""
-    who = f"one person, with all the rows of their {cap.person!r}," if cap else "one person"
-    return f"move {who} to {where}, at an epsilon of up to {epsilon:g}"
-
-
 def _stated(cap: Cap | None, holding: Holding) -> Iterator[str]:
     if holding.confirmed:
         yield f"The holder confirmed how the file is read: {'; '.join(holding.confirmed)}."
