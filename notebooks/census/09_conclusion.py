@@ -28,6 +28,7 @@ import pandas as pd
 
 from privtab.census import Japan, PaperTopDown, RealTable, compare_methods
 from privtab.compendium import COLOURS, MainClaim, Page
+from privtab.compendium.claims import unpaired
 from privtab.privacy import rho_of_epsilon
 
 tables = ["generated", *(name for name in real if name != "none")]
@@ -84,8 +85,8 @@ for delta in (1e-1, 1e-2, 1e-4, 1e-8):
 # generated prefectures, for which $k = 4$.
 #
 # The folded cell runs the top-down method on each table, with budgets of 0.1, 1 and 10, and with
-# all five kinds of noise. For each run it divides the Gaussian's MAE by Laplace's, and averages
-# over the levels. The figure plots that measured ratio against the rule's $R$.
+# all five kinds of noise. For each Gaussian run and each Laplace run, it divides the first MAE by
+# the second, and averages over the levels. The figure plots that measured ratio against the rule's $R$.
 
 # %% tags=["hide-input"]
 deltas, rows = (1e-1, 1e-2, 1e-4, 1e-8), []
@@ -98,7 +99,8 @@ for name in tables:
         )
         mae = errors.pivot(index=["seed", "level"], columns="method", values="MAE")
         for delta in deltas:
-            by_seed = (mae[f"{delta}"] / mae["None"]).groupby("seed").mean()
+            pairs = unpaired(mae[[f"{delta}", "None"]])
+            by_seed = (pairs[f"{delta}"] / pairs["None"]).groupby("seed").mean()
             rule = predicted(epsilon, delta, errors["level"].nunique())
             rows += [
                 {"table": name, "delta": delta, "rule": rule, "measured": each} for each in by_seed
@@ -123,7 +125,7 @@ plt.axvline(1, color="#555555", lw=0.8)
 plt.gca().set(xlabel="Gaussian over Laplace MAE, by the rule", ylabel="Measured, mean over levels")
 plt.legend()
 page.show(
-    "A dot per table, budget, δ and seed. Non-negativity narrows the gap, but seldom changes the winner."
+    "A dot per table, budget, δ and pair of runs. Non-negativity narrows the gap, but seldom changes the winner."
 )
 
 # %% [markdown]
@@ -160,7 +162,7 @@ page.main_claim(
         ours={name: own["measured"] for name, own in strict.groupby("table", sort=False)},
         at_least=1,
         reasons={
-            "reproduced": "This is the paper's conclusion. With only three or four levels, Gaussian noise gains less from composition than so small a δ costs it. Each dot is one budget and seed. The paper prints no values that we could draw.",
+            "reproduced": "This is the paper's conclusion. With only three or four levels, Gaussian noise gains less from composition than so small a δ costs it. Each dot is one budget and pair of runs. The paper prints no values that we could draw.",
             "differs": "Gaussian noise has less error in too many of our runs.",
         },
     )

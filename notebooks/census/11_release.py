@@ -103,7 +103,7 @@ except PrivtabError as refusal:
 # does the same work from a terminal:
 #
 # ```bash
-# privtab counts people.csv --levels city town --by sex --epsilon 1 \
+# privtab counts people.csv --levels city town --by sex --epsilon 1 --one-row-each \
 #     --geography towns.csv --categories categories.csv -o out/
 # ```
 #
@@ -124,8 +124,8 @@ counts.assign(true=np.concatenate([each.ravel() for each in table.by_level]))
 # The first two rows are the whole territory, the next four are the cities, and the rest are the
 # towns. A blank area means the total over it. The column `count` is what the office publishes.
 # `low` and `high` are the ends of a 90% interval, which [a later page](13_margins.ipynb) explains.
-# About one such interval in ten should miss the truth. Here that happens for the women of town
-# `0202`. The empty town has its two rows like any other.
+# About one such interval in ten should miss the truth. The empty town has its two rows like any
+# other.
 #
 # Two things here are only for teaching. We show the true counts in the last column. And we pass a
 # seed, so that this page is repeatable. Anyone who knows the seed can draw the same noise and
@@ -153,14 +153,19 @@ print("sum of its towns:   ", towns[:2].sum(axis=0))
 release.ledger.to_frame()
 
 # %% [markdown]
-# You can check each line: its `epsilon` is one over its scale. By {term}`composition` the costs add
-# up, and the last line shows that they come to the budget. That line also says that this run had a
-# seed.
+# You can check the line: its `epsilon` is one over its scale. The last line shows that the cost
+# comes to the budget. It also says that this run had a seed.
 #
-# The levels do not have equal shares. The library chooses them from the size of the population, by
-# a rule that the next page derives. But the population is itself private. So the first line spends
-# 1% of the budget on a noisy count of all the people. Notice too that the top table, level 0, is
-# measured like any other. Unlike the paper, we have no invariant.
+# Only the towns are measured. Our cities have so few towns that it is best to spend everything on
+# the towns, and to add them up. The next page shows why. The paper's method measures every level,
+# and so has a longer ledger.
+
+# %%
+PrivateCounts(epsilon, estimator="paper").release(table, seed=0).ledger.to_frame()
+
+# %% [markdown]
+# Each level has a third of the budget, and by {term}`composition` the costs add up. Notice that the
+# top table, level 0, is measured like any other. Unlike the paper, we have no invariant.
 #
 # A ledger also lists what lies *outside* the guarantee.
 
@@ -276,9 +281,7 @@ families = zip(release.by_level, release.by_level[1:], table.hierarchy.starts, s
 page.quote(epsilon=f"{epsilon:g}")
 page.expect(
     {
-        "that happens for the women of town": not counts["low"][12]
-        <= table.counts[3, 0]
-        <= counts["high"][12],
+        "Only the towns are measured": np.isinf(release.measurements.cells[1].scales),
         "The first two lines agree, and so do the last two": [
             (np.add.reduceat(children, starts[:-1]) == parents).all()
             for parents, children, starts in families
@@ -367,7 +370,11 @@ def exact_noise(top, bottom, source):
 
 # %% tags=["hide-input"]
 def check_exact_noise(answer):
+    def refuse():
+        raise AssertionError("Use whole numbers only: draw with source.randrange or source.choice.")
+
     source = random.Random(0)
+    source.random = refuse
     for top, bottom, chances in [(1, 2, [1 / 3, 1 / 6, 1 / 12]), (3, 5, [0.25, 0.15, 0.09])]:
         draws = np.array([answer(top, bottom, source) for _ in range(6000)])
         assert draws.dtype.kind == "i", "Return a whole number."

@@ -7,15 +7,14 @@
 # pays for that gain?
 #
 # The last page also left a problem: {term}`shrinkage` lost many residents of a care home. We first
-# solve that, for a home whose residents are all in one cell. Then we measure the finished method,
-# the library's `PrivateCounts`.
+# solve that. Then we measure the finished method, the library's `PrivateCounts`.
 #
 # *Takes up the further experiments that section 6 of
 # [Ito, Terada, Kato and Matsui](../../book/references.md) calls for.*
 #
 # ```{admonition} You will learn
 # :class: tip
-# - how to tell an unusual place from a large draw of noise, and what it costs to keep one
+# - how to keep an unusual place that no test can find, and what that costs
 # - how much error the estimator removes, on generated and on real tables
 # - which of its ideas matter
 # - where it does worse than the paper's method, and the bias that comes with non-negative counts
@@ -31,7 +30,7 @@ totals = [0.1, 0.2]  # candidates for the split | 0..100 | quick: [0.1]
 
 # %%
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -59,12 +58,7 @@ page = Page("census/12_beyond", globals(), data=f"sex × age tables: {', '.join(
 # Suppose that 40 women over 85 live in a block where we expect 2. Their cell is measured 38 higher
 # than expected. We call this difference the cell's *excess*. It has nothing to do with the excess
 # of an attack in Part I. Shrinking takes most of an excess for noise, and usually it is right:
-# among millions of cells, many get a large draw of noise. From the block's measurement alone, we
-# cannot tell the two cases apart.
-#
-# But noise is drawn separately at each level, while the home's people are counted in the block
-# *and* in its town. A real home gives the town's cell an excess too. A large draw of noise in the
-# block does not.
+# among millions of cells, many get a large draw of noise.
 #
 # So we compare two explanations of an excess $r$: chance, or a real group of $g$ people. By chance,
 # the noise must have been $r$. With the group, it must have been $r - g$. Under Laplace noise of
@@ -78,11 +72,10 @@ page = Page("census/12_beyond", globals(), data=f"sex × age tables: {', '.join(
 # This is the same kind of number as the {term}`privacy loss`, which compares two tables that differ
 # by one person. It is positive if the group explains the measurement better, and negative if chance
 # does. Evidence of 3 means that the measurement is $e^3 \approx 20$ times as probable with the
-# group. The levels have independent noise, so their probabilities multiply, and their evidence adds
-# up.
+# group. Cells have independent noise, so their probabilities multiply, and their evidence adds up.
 #
-# Let the block's noise have the scale 8, and the town's the scale 6. We test a group of $g = 38$.
-# The block gives $(38 - 0)/8 = 4.75$. The next cell adds the town's evidence in two cases.
+# Let the noise have the scale 4. The next cell weighs two homes of 42 people, both measured with no
+# error at all. One fills a single cell. The other has men and women of three ages, 7 in each cell.
 
 
 # %%
@@ -90,59 +83,111 @@ def evidence(excess, people, scale):
     return (abs(excess) - abs(excess - people)) / scale
 
 
-for story, in_town in {"the town has an excess too": 35, "the town has none": 0}.items():
-    block, town = evidence(38, people=38, scale=8), evidence(in_town, people=38, scale=6)
-    print(f"{story}: {block:.1f} from the block, {town:+.1f} from the town, {block + town:.1f}")
+for spread in (1, 6):
+    each = evidence(42 / spread, people=42 / spread, scale=4)
+    print(f"home in {spread}: evidence {each:.2f} from each cell, {spread * each:.1f} in all")
 
 # %% [markdown]
-# The block's measurement is the same in both lines, and the town decides. If the town has an excess
-# of 35, the evidence is very strong. If it has none, the total is negative, and chance is the
-# better explanation.
+# The sums are equal, but we knew which cells to look at. The estimator does not. In a table of 36
+# cells, there are 36 ways to choose one, and about two million ways to choose six. So it must
+# average the ratio $e^\text{evidence}$ over all the choices. We call that average $L$:
 #
-# `PrivateCounts` makes this test for the cells of the smallest areas. It calls the evidence strong
-# from about 5, which is a factor of about 150. It also allows for the natural differences between
-# areas, which can give a town an excess with no home. The next cell draws what it does with the
-# result.
+# $$
+# L = \text{mean over the choices of } \prod_{\text{chosen cells}} e^{\text{evidence of the cell}} .
+# $$
+#
+# To keep the list of choices short, we take a block of 18 cells. We do not know the group's shape
+# either, so we try 40 people in 1, 3 and 6 cells, and keep the largest $L$.
+
+
+# %%
+CHOICES = {spread: np.array(list(combinations(range(18), spread))) for spread in (1, 3, 6)}
+
+
+def group_ratio(excesses, scale):
+    """How many times more probable the excesses are with a group of 40 than with none."""
+    ratios = []
+    for spread, choices in CHOICES.items():
+        of_cells = evidence(excesses, 40 / spread, scale)
+        ratios.append(np.exp(of_cells[choices].sum(axis=1)).mean())
+    return max(ratios)
+
+
+# %% [markdown]
+# Now we measure 200 ordinary blocks, whose excesses are only noise, and 200 blocks of each kind of
+# home. A test might call a home *found* if $L$ is above 20.
+
+# %%
+rng, ratios = np.random.default_rng(0), {}
+blocks = {"ordinary": [], "home in 1 cell": [42], "home in 6 cells": [7] * 6}
+for name, home in blocks.items():
+    excesses = np.pad(home, (0, 18 - len(home))) + rng.laplace(0, 4, (200, 18))
+    ratios[name] = np.array([group_ratio(each, scale=4) for each in excesses])
+    print(f"{name}: found in {np.mean(ratios[name] > 20):.0%} of the blocks")
+
+# %% [markdown]
+# The test finds most homes of one cell, and misses over half of the homes of six. No better test can
+# cure this: seven people are little more than the noise in their cell. If we shrink every block in
+# which no home is found, we erase many real homes.
+#
+# So we turn the question round. We do not ask for proof of a group before we keep a block's
+# measurements. We ask for proof that there is *no* group before we shrink them. With the
+# measurement $y$ and the shrunk estimate $\tilde{x}$, we publish
+#
+# $$
+# \hat{x} = \tilde{x} + w\,(y - \tilde{x}), \qquad w = \min(1,\, 3L) .
+# $$
+#
+# The weight $w$ is the same for all the cells of the block. If the measurements say nothing, then
+# $L = 1$ and $w = 1$, and the block is not shrunk at all. If they are 30 times as probable with no
+# group, then $w = 0.1$, and the block is shrunk almost fully.
+
+# %%
+weights = {name: np.minimum(1, 3 * each).mean() for name, each in ratios.items()}
+for name, weight in weights.items():
+    print(f"{name}: mean weight {weight:.2f}")
+
+# %% [markdown]
+# Both kinds of home keep nearly all of their measurements. The ordinary blocks pay for it, since
+# they keep a good part of their noise. The factor 3 sets this trade. With a smaller one, ordinary
+# blocks gain and homes lose.
 
 # %% tags=["hide-input"]
 page.diagram(
     {
-        "noisy": (1, 0, "Noisy measurements\nof all levels", "green"),
-        "test": (1, 1, "Add up the evidence", "grey"),
-        "aside": (0, 2.2, "Set the unusual\ngroups aside", "grey"),
-        "rest": (2, 2.2, "Pool, shrink and fit\nthe other people", "grey"),
-        "back": (1, 3.3, "Add the groups back\nat every level", "green"),
+        "noisy": (1, 0, "An area's noisy\nmeasurements", "green"),
+        "test": (1, 1, "Could they hide\na group?", "grey"),
+        "keep": (0, 2.2, "Keep them", "grey"),
+        "shrink": (2, 2.2, "Shrink them", "grey"),
+        "fit": (1, 3.3, "Fit the siblings\nto their parent", "green"),
     },
     [
         ("noisy", "test"),
-        ("test", "aside", "strong"),
-        ("test", "rest", "weak"),
-        ("aside", "back"),
-        ("rest", "back"),
+        ("test", "keep", "perhaps"),
+        ("test", "shrink", "surely not"),
+        ("keep", "fit"),
+        ("shrink", "fit"),
     ],
-    "People for whom the evidence is strong are not shrunk. The test reads only noisy numbers.",
+    "An area is shrunk only as far as a group is ruled out. The question reads only noisy numbers.",
 )
 
 # %% [markdown]
-# Three details limit this test.
+# `PrivateCounts` does this at every level, since a home is also in its town, and the blocks must
+# add up to that town. It adds three things to our version.
 #
-# - **False places.** Among thousands of nearly empty blocks, some pass the test by luck. So the
-#   groups of a town or a city must also fit into its own noisy count, and the weakest are cut until
-#   they do.
-# - **Small groups.** The test looks at one cell at a time. Small excesses arise by chance in very
-#   many cells, so it ignores any of fewer than 22 people. That limit is low enough for a home of 40
-#   to pass even if its noise is negative. A home whose residents are spread over several age bands
-#   is still shrunk. We will measure how much of it is lost.
-# - **Large noise.** No test can find 40 people under noise of scale 50. So at budgets of 0.5 and
-#   above, the {term}`split <budget split>` gives the smallest areas' cells enough for 40 people to
-#   stand out from the noise. Much below 0.5 that would take nearly the whole budget, so it does not
-#   try. [The manual](../../book/counts.md#estimators) has the numbers. The other levels pay for it,
-#   and we will measure how much.
+# - **The area's size.** A block that has about 10 people cannot hold a group of 40, so it is shrunk.
+#   A large area differs from its parent by more than 7 people in a cell anyway. A group could hide
+#   there, so it is not shrunk. Little is lost by that, since large cells gain little from shrinking.
+# - **An equal split.** A group is lost at any level that is measured poorly. So from
+#   $\varepsilon = 0.4$, the {term}`split <budget split>` gives every level the same share.
+# - **A limit for small budgets.** Below 0.4, a group of 40 could hide almost anywhere, and the rule
+#   would publish little but noise. There the library uses the unequal split of the last page. It
+#   keeps only a group whose cells each stand about five standard deviations above the noise.
 #
 # ## Choosing the split
 #
-# The last page derived the formula of the split, and left three constants in it. The library's
-# `Split` names them as follows.
+# The last page derived the formula of the split for small budgets, and left three constants in it.
+# The library's `Split` names them as follows.
 #
 # | Name | Symbol | A larger value means |
 # |---|---|---|
@@ -162,7 +207,7 @@ page.diagram(
 # same budget, and both keep the top table exact.
 #
 # A split can always help one level by harming another. So we score each candidate by the gain at
-# its *worst* level. We average that over three budgets and two generated tables. In the second
+# its *worst* level. We average that over three small budgets and two generated tables. In the second
 # table the towns form small groups, so that `overlap` has an effect. Constants that are chosen on a
 # table look too good on that table, so these tables have another seed than the one reported below.
 
@@ -180,7 +225,7 @@ def tuning_tables(source):
 
 def worst_gain(method, source, seeds):
     gains = []
-    for table, epsilon in product(tuning_tables(source), (0.1, 1.0, 5.0)):
+    for table, epsilon in product(tuning_tables(source), (0.05, 0.1, 0.3)):
         ours, paper = (
             sum(
                 level_errors(table, each.estimate(table, seed=seed))["MAE"] for seed in range(seeds)
@@ -212,13 +257,14 @@ tuned.map("{:.0%}".format).rename(index="{:g}".format, columns="totals = {:g}".f
 
 # %% [markdown]
 # Each entry is one candidate's score. The two labels on the left give its `overlap` and its `knee`,
-# and the column gives its `totals`. The library's default has the best score. Several others are
-# within a few points of it, so the exact values matter little. The largest `knee` has the worst
-# scores.
+# and the column gives its `totals`. The library's default is within a point of the best score.
+# Several others are within a few points, so the exact values matter little. The largest `knee` has
+# the worst scores.
 #
-# One caution applies to what follows. The idea behind `overlap` comes from the real tables, whose
-# towns have few subdivisions. The table of small groups imitates them too. An idea tends to look
-# good on the data that suggested it, so the real tables are not an independent test of this one.
+# One caution applies to what follows. The ideas of `overlap` and of handing shares down come from
+# the real tables, whose towns have few subdivisions. The factor 3 was chosen on Ehime and on other
+# generated tables. An idea tends to look good on the data that suggested it, so the real tables are
+# not a fully independent test.
 #
 # ## The result
 #
@@ -289,12 +335,13 @@ page.show(
 #
 # - At small budgets, the noise is far larger than most cells. The paper's method publishes that
 #   noise, while shrinking replaces it by the parent's mix.
-# - At medium budgets, cells are well above the noise, and shrinking has little to add. Every level
-#   then needs its own share, and there is no spare one to move.
+# - From $\varepsilon = 0.4$, unusual places are kept. The split is then equal, and few areas are
+#   shrunk. The large areas get about the paper's error. The small real areas still gain, because
+#   their parents hand their shares down.
 # - At large budgets, the gain comes from {term}`discrete Laplace` noise, which is then mostly zero.
 #
-# The generated table has a further dip at $\varepsilon = 0.5$, where its upper levels begin to pay
-# for the unusual blocks. The next table reduces each panel to four numbers.
+# The generated towns have many blocks each, so they seldom hand a share down, and that table gains
+# least. The next table reduces each panel to four numbers.
 
 # %% tags=["hide-input"]
 per_table = means.groupby("table", sort=False)
@@ -327,8 +374,8 @@ overview.map("{:.0f}%".format).rename_axis(columns="gain")
 # A mean over many thousands of cells hides the few that are badly wrong. The people in those cells
 # may care little about the mean. So here are both, for the cells of the smallest areas.
 #
-# We add a third method, "shrinking alone". It is `PrivateCounts` with neither the test nor the
-# share of the budget for unusual places. Here the generated table has at most four prefectures, as
+# We add a third method, "shrinking alone". It is `PrivateCounts` with neither the weight $w$ nor
+# the equal split. Here the generated table has at most four prefectures, as
 # it has for the planted homes, the parts of the estimator and the bias below. The first table gives
 # the mean error of a cell, in people.
 
@@ -372,113 +419,84 @@ ranges = by_setting["worst"].agg(lambda own: f"{own.min():.0f} to {own.max():.0f
 ranges.unstack().rename_axis(columns="worst error")
 
 # %% [markdown]
-# Our mean error is far below the paper's. Our worst error is not. The test sometimes takes a large
-# draw of noise for a real place, and publishes it in full. On generated blocks at
-# $\varepsilon = 1$, and on the real tables at 0.1, the worst error is therefore larger than with
-# either other method.
+# Our mean error is below the paper's in every group. Our worst error is not. At $\varepsilon = 0.1$
+# the smallest real areas are measured poorly, and a large draw of noise can pass for a clear group.
+# The worst error is then larger than with either other method.
 #
 # ## Are the care homes kept?
 #
-# To see whether the test finds real places, we plant some. In one of every 200 smallest areas, we
-# replace the residents by 40, 50 or 60 people in one random cell. We release the changed table, and
-# ask what share of those people is published in the right cell. A perfect method would score 100.
-# The number after ± is the standard deviation over the seeds.
+# To see whether real places survive, we plant some. Each home has 42 residents, in 1, 3 or 6 cells
+# that are chosen at random. It is either added to the people of a smallest area, or it replaces
+# them. Each of these six kinds goes into one area in 200. We release the changed table, and add up
+# the errors of a home's cells. If they come to −21, half of the home is lost. A perfect method
+# would keep 100%.
 
 
 # %% tags=["hide-input"]
-def care_homes(source, method, seeds):
+def care_homes(source, method, homes):
+    """The per cent kept of each kind of home, over as many releases as give this many of each."""
     table, found = source.load().by("sex", "age"), []
-    for seed in range(seeds):
-        rng, counts = np.random.default_rng(seed), table.counts.copy()
-        areas = rng.choice(len(counts), len(counts) // 200, replace=False)
-        cells, people = (
-            rng.integers(counts.shape[1], size=len(areas)),
-            np.resize([40, 50, 60], len(areas)),
-        )
-        counts[areas] = 0
-        counts[areas, cells] = people
-        planted = CountTable(table.hierarchy, table.categories, counts)
-        kept = method.estimate(planted, seed=seed)[-1][areas, cells] / people
-        found.append([kept.mean(), kept[people == 40].mean(), (kept < 0.5).mean()])
-    return 100 * pd.DataFrame(found, columns=["% kept", "% kept of 40", "% of homes halved"])
+    kinds, each = list(product(("added", "replaces"), (1, 3, 6))), len(table.counts) // 200
+    for seed in range(-(-homes // each)):
+        rng, counts, places = np.random.default_rng(seed), table.counts.copy(), []
+        chosen = rng.choice(len(counts), (len(kinds), each, 1), replace=False)
+        for (how, spread), areas in zip(kinds, chosen, strict=True):
+            places.append((areas, rng.random((each, counts.shape[1])).argsort()[:, :spread]))
+            counts[areas] *= how == "added"
+            counts[places[-1]] += 42 // spread
+        errors = method.estimate(replace(table, counts=counts), seed=seed)[-1] - counts
+        found.append([100 + 100 * errors[own].sum(axis=1) / 42 for own in places])
+    kept = np.hstack(found)
+    return pd.DataFrame(kinds, columns=["home", "cells"]).assign(
+        kept=kept.mean(axis=1), halved=100 * (kept < 50).mean(axis=1)
+    )
 
 
 homes = pd.concat(
     {
-        (epsilon, label, name): page.stored(
-            care_homes,
-            source=source,
-            method=method,
-            seeds=seeds * (1 if name == "generated" else 3),
-        )
+        (epsilon, name, label): page.stored(
+            care_homes, source=source, method=method, homes=500 * seeds
+        ).set_index(["home", "cells"])
         for epsilon in (0.1, 0.5, 1.0)
-        for label, method in three_methods(epsilon).items()
         for name, source in small.items()
+        for label, method in three_methods(epsilon).items()
     },
-    names=["ε", "method", "table", "seed"],
+    names=["ε", "table", "method"],
 )
-kept = homes.groupby(["method", "ε", "table"]).mean().query("ε >= 0.5")
+kept = homes["kept"].unstack("method").query("ε >= 0.5")
+lead = kept["PrivateCounts"] - kept["paper"]
+halved = homes["halved"].unstack("method").loc[1.0].max()
 page.quote(
-    least_kept=f"{kept.loc['PrivateCounts', '% kept'].min():.0f}%",
-    least_of_forty=f"{kept.loc['PrivateCounts', '% kept of 40'].min():.0f}%",
-    most_halved=f"{kept.loc['PrivateCounts', '% of homes halved'].max():.0f}%",
-    least_shrunk=f"{kept.loc['shrinking alone', '% kept'].min():.0f}%",
+    least_shrunk=f"{kept['shrinking alone'].min():.0f}%",
+    least_kept=f"{kept['PrivateCounts'].min():.0f}%",
+    least_lead=f"{lead.min():+.0f}",
+    most_lead=f"{lead.max():+.0f}",
+    most_halved=f"{halved['PrivateCounts']:.0f}%",
+    paper_halved=f"{halved['paper']:.0f}%",
 )
-homes.groupby(["ε", "method", "table"], sort=False)["% kept"].agg(
-    lambda own: f"{own.mean():.0f} ± {own.std(ddof=0):.0f}"
-).unstack().rename_axis(columns="% published, ± sd over seeds")
+shown = homes["kept"].unstack(["home", "cells"], sort=False).round().astype(int)
+shown.rename(index="{:g}".format, level="ε").rename_axis(columns=["% kept if the home is", "cells"])
 
 # %% [markdown]
-# At $\varepsilon = 0.5$ and 1, shrinking alone keeps as little as {glue:text}`least_shrunk` of a
-# home. With all the residents in one random cell, `PrivateCounts` keeps at least
-# {glue:text}`least_kept` on average. The same runs give two more numbers, which the table does not
-# show. Homes of 40 keep at least {glue:text}`least_of_forty` of their residents. That is a mean,
-# and no promise for one home: up to {glue:text}`most_halved` of all homes still lose over half of
-# their people. At $\varepsilon = 0.1$ the noise is as large as the home. Our method then loses it,
-# while the paper's keeps more.
+# Read each group of three rows from top to bottom. At $\varepsilon = 0.5$ and 1, shrinking alone
+# keeps as little as {glue:text}`least_shrunk` of a home. `PrivateCounts` keeps about as much as the
+# paper's method: the difference, in points, is from {glue:text}`least_lead` to
+# {glue:text}`most_lead`. Each entry is a mean of random errors, so differences of two or three points can be chance.
 #
-# ## A home that is spread over several cells
+# That is not the same as keeping everybody. Among the tiny generated blocks, noise gives people to
+# many empty cells, and the fit to the town takes them from the others. So both methods lose a part
+# of a home, and ours keeps as little as {glue:text}`least_kept`. A mean is also no promise for one
+# home. At $\varepsilon = 1$, up to {glue:text}`most_halved` of the homes of one kind lose over half
+# of their people, against {glue:text}`paper_halved` with the paper's method.
 #
-# Those homes were the easiest case for the test. A real home has men and women of several ages, so
-# each of its cells has only a part of the excess. The folded cell plants homes of 48 people in one
-# of every 200 blocks of the generated Tottori. It puts them into 1 cell (women from 85), 3 cells
-# (women from 75) or 6 cells (men and women from 75), and makes one release of each table at
-# $\varepsilon = 1$.
-
-# %% tags=["hide-input"]
-tottori = Japan.smallest(1).load().by("sex", "age")
-blocks = len(tottori.counts)
-planted_at = np.random.default_rng(0).choice(blocks, blocks // 200, replace=False)
-spread_out = {}
-for cells in ([35], [33, 34, 35], [15, 16, 17, 33, 34, 35]):
-    counts, home = tottori.counts.copy(), np.ix_(planted_at, cells)
-    counts[planted_at] = 0
-    counts[home] = 48 // len(cells)
-    with_homes = replace(tottori, counts=counts)
-    spread_out[len(cells)] = {
-        label: method.estimate(with_homes, seed=0)[-1][home].sum() / counts[home].sum()
-        for label, method in {"paper": PaperTopDown(1.0), "PrivateCounts": ours(1.0)}.items()
-    }
-spread_out = pd.DataFrame(spread_out).T
-page.quote(
-    kept_of_three=f"{spread_out.loc[3, 'PrivateCounts']:.0%}",
-    paper_of_three=f"{spread_out.loc[3, 'paper']:.0%}",
-)
-spread_out.map("{:.0%}".format).rename_axis(index="cells of a home", columns="residents kept")
-
-# %% [markdown]
-# In one cell, both methods keep most of a home. In three cells, each has only 16 people, which is
-# below the test's limit of 22. `PrivateCounts` then keeps only {glue:text}`kept_of_three` of the
-# residents, while the paper's method keeps {glue:text}`paper_of_three`. So for a home that is
-# spread over several cells, our method is much worse than the paper's. If such homes matter to your
-# users, choose wider age bands, so that a home falls into one cell. Or use the noisy measurements,
-# which are not shrunk. [The project](15_project.ipynb) meets this problem again.
+# At $\varepsilon = 0.1$ the noise is as large as the home. Our method then loses most of it,
+# while the paper's keeps more. Entries above 100 come from noise that was cut off at zero.
 #
-# ## The price of the test
+# ## The price of keeping them
 #
 # Keeping unusual places has a price. The next table returns to the three tables of the main result,
 # with no planted homes. It gives the mean gain over the levels, in per cent, without and with the
-# test and its share of the budget. A negative change is a loss.
+# weight $w$ and the equal split. A negative change is a loss.
 
 # %% tags=["hide-input"]
 alone = pd.concat(
@@ -499,18 +517,17 @@ price.rename(
 ).map(lambda gain: f"{round(gain, 1) + 0:.1f}")
 
 # %% [markdown]
-# On the real tables it costs almost nothing, since their smallest areas were already measured well.
-# The generated blocks are tiny, and were hardly measured before. Giving them a share costs a few
-# points at $\varepsilon = 1$, and far more at 0.5. An office with no need of unusual blocks can
-# take that share back with `Split(unusual_places=False)`.
+# At $\varepsilon = 0.1$ it costs almost nothing. From 0.5 the price is high, and highest on the
+# generated table. Its blocks are tiny, so shrinking alone hardly measures them, and gives their
+# budget to the other levels. That gain came from the very step that erased the homes. An office
+# with no need of unusual places can take it back with `Split(unusual_places=False)`.
 #
 # ## Which idea does the work?
 #
 # The estimator has many parts. To see what each is worth, we start from the paper's method and add
 # them one at a time. Such an experiment is called an {term}`ablation`. The last page built
-# {term}`pooling`, shrinking and the split. It only named the other two parts. *Merging* measures an
-# area that has no siblings together with its parent. *Linking* corrects a cell's expected count by
-# the area's other cells.
+# {term}`pooling`, shrinking, the split and the handing down of shares. It only named *linking*,
+# which corrects a cell's expected count by the area's other cells.
 #
 # Each row adds one idea to the row above, and gives the mean gain over the levels. So an idea's
 # worth is the *difference* between its row and the one before. That worth depends on the order: an
@@ -522,7 +539,7 @@ equal = {"split": Split(0, 0, 0), "noise": "laplace"}
 steps = {
     "whole-number noise and rounding": equal
     | {"merge_only_children": False, "estimator": "project"},
-    "+ only children merged": equal | {"estimator": "project"},
+    "+ shares handed down": equal | {"estimator": "project"},
     "+ levels pooled": equal | {"estimator": "pool"},
     "+ shrunk toward the parent": equal | {"estimator": "shrink"},
     "+ cells linked": equal | {"estimator": "regress"},
@@ -545,15 +562,15 @@ summary = by_seed.groupby(["method", "epsilon", "table"]).agg(
     lambda gain: f"{gain.mean():.0f} ± {gain.std(ddof=0):.0f}"
 )
 shown = summary.unstack(["epsilon", "table"]).loc[list(steps)]
-shown = shown.rename(index={"+ only children merged": "+ areas with no siblings merged"})
 shown.rename(columns="ε = {:g}".format, level="epsilon").rename_axis(
     index="gain in %, ± sd over seeds", columns=[None, None]
 )
 
 # %% [markdown]
 # Shrinking does most at the small budget, and the unequal split with its totals adds much there
-# too. Merging an area that has no siblings with its parent matters on the real tables, where many
-# towns have no subdivision. Pooling and linking add at most a few points each.
+# too. Handing shares down matters on the real tables, where most towns have few subdivisions or
+# none. It is the main gain that remains at $\varepsilon = 1$ once unusual places are kept, since it
+# makes the noise smaller and shrinks nothing. Pooling and linking add at most a few points each.
 #
 # The last row changes the noise instead. Gaussian noise loses even with the tight conversion, and
 # at $\varepsilon = 1$ it is worse than the paper's plain method. If `PrivateCounts` is allowed a
@@ -604,13 +621,9 @@ page.show(
 
 # %% [markdown]
 # Both methods fill empty places: every line starts above zero. On the real tables ours does so far
-# less. On generated blocks much of the bias remains, since the split gives their totals little.
+# less. On generated blocks much of the bias remains, since the noise hides how small a block is.
 #
-# The two methods take those people from different places. With the paper's method, the large areas
-# lose them. Our line falls below zero for medium areas, and rises above it again for the largest.
-# The cause is the step from means to medians. It lowers the estimates of small cells most. The fit
-# to the parent must then return those people, and it gives most to the largest cells, whose
-# variances are largest.
+# Both take those people from the large areas. Ours takes fewer, because it gives fewer away.
 #
 # Random errors partly cancel in a sum, but a bias does not. So do not add up small areas that were
 # chosen for being small. A study of how many people live in tiny villages would find far too many.
@@ -621,9 +634,9 @@ page.show(
 #   {glue:text}`most_tenth` of the error at $\varepsilon = 0.1$, and {glue:text}`least_one` to
 #   {glue:text}`most_one` at $\varepsilon = 1$.
 # - The gain is least at medium budgets.
-# - Shrinking erases unusual places. From $\varepsilon = 0.5$, a test across the levels keeps most
-#   of a place whose people are in one cell. A home that is spread over three cells still loses most
-#   of its residents on generated blocks.
+# - Shrinking erases unusual places, and no test can find those that are spread over several cells.
+#   From $\varepsilon = 0.4$ we shrink an area only as far as its measurements rule out a group. That
+#   keeps homes about as well as the paper's method does, and gives up much of the gain.
 # - Some bias toward the typical remains. The noisy measurements are published too, and have none.
 # - The mean error falls, but the worst error of a single cell can rise.
 
@@ -632,24 +645,22 @@ typical = extremes["mean"].unstack("method")
 worst = extremes["worst"].groupby(["ε", "table", "method"]).mean().unstack().idxmax(axis=1)
 page.expect(
     {
-        "Our mean error is far below the paper's": typical["PrivateCounts"].mean()
-        < 0.8 * typical["paper"].mean(),
-        "On the real tables it costs almost nothing": len(tables) > 1
-        and (price["change"].drop("generated", level="table") > -3).all(),
-        "a test across the levels keeps most": kept.loc["PrivateCounts", "% kept"] > 50,
-        "In one cell, both methods keep most of a home": spread_out.loc[1] > 0.5,
-        "our method is much worse than the paper's": spread_out.loc[[3, 6], "PrivateCounts"]
-        < spread_out.loc[[3, 6], "paper"] - 0.2,
-        "still loses most of its residents": spread_out.loc[3, "PrivateCounts"] < 0.5,
+        "Our mean error is below the paper's": typical["PrivateCounts"] < typical["paper"],
+        "The test finds most homes of one cell": np.mean(ratios["home in 1 cell"] > 20) > 0.5,
+        "misses over half of the homes of six": np.mean(ratios["home in 6 cells"] > 20) < 0.5,
+        "Both kinds of home keep nearly all": np.array([*weights.values()][1:]) > 0.9,
+        "it costs almost nothing": price.loc[0.1, "change"] > -3,
+        "highest on the generated table": price.loc[1.0, "change"].idxmin() == "generated",
+        "keeps about as much as the": lead > -5,
         "The gain is least at medium budgets": 0.2 < float(means.mean().idxmin()) < 20,
-        "The library's default has the best score": chosen == Split(),
-        "rises above it again for the largest": [
-            biases["PrivateCounts", name].min() < 0 < biases["PrivateCounts", name].iloc[-1]
+        "is within a point of the best score": Split() in candidates
+        and max(scores) - scores[candidates.index(Split())] < 0.01,
+        "Ours takes fewer": [
+            biases["paper", name].iloc[-1] < biases["PrivateCounts", name].iloc[-1] < 0
             for name in tables
         ],
         "Every entry is positive": means > 0,
-        "the worst error is therefore larger than with either other method": worst[1.0, "generated"]
-        == "PrivateCounts"
+        "The worst error is then larger": len(tables) > 1
         and all(worst[0.1, name] == "PrivateCounts" for name in tables[1:]),
     }
 )
@@ -660,9 +671,10 @@ page.expect(
 # %% [markdown]
 # ```{exercise}
 # :label: census-beyond-1
-# The test needs evidence of about 5. A home of 40 people is measured with no error at all, in its
-# block and in its town. Both levels have noise of the same scale. How large may that scale be, if
-# the home is to pass? What budget does that need, with an equal split over four levels?
+# A home of 42 people fills six cells of a table of 36, and is measured with no error at all. Only
+# the right choice of cells adds much to $L$. How small must the scale of the noise be for that
+# choice alone to make $L$ greater than 20? What budget is that, with an equal split over four
+# levels?
 # ```
 
 # %% [markdown]
@@ -670,18 +682,17 @@ page.expect(
 # :class: dropdown
 # ```
 #
-# With $r = g = 40$, each level gives the evidence $40/b$, and the two give $80/b$. An equal split
-# has $b = 4/\varepsilon$.
+# The right choice has the evidence $42/b$, and is one of 1,947,792. So we need
+# $e^{42/b} / 1{,}947{,}792 > 20$. An equal split has $b = 4/\varepsilon$.
 
 # %%
-for budget in (0.1, 0.25, 0.5, 1):
-    scale = 4 / budget
-    print(f"ε = {budget}: scale {scale:.0f}, evidence {2 * evidence(40, 40, scale):.0f}")
+largest_scale = 42 / np.log(20 * 1_947_792)
+print(f"scale {largest_scale:.1f}, ε = {4 / largest_scale:.1f}")
 
 # %% [markdown]
-# The scale may be at most 16, which needs $\varepsilon = 0.25$. This is the best case. Real
-# measurements have errors, and a town's cell varies by itself, so in practice the test needs more.
-# At $\varepsilon = 0.1$ even a perfect measurement of the home is too easily explained by noise.
+# Even this perfect measurement needs a budget well above 1. Choices that have five of the six cells
+# right help a little, and real noise does harm. That is why the estimator does not wait for proof
+# of a home.
 
 # %% [markdown]
 # ```{solution-end}
@@ -724,7 +735,7 @@ pd.DataFrame(tried).rename_axis(columns="c").map("{:.1f}".format)
 # %% [markdown]
 # We want a small first row, and a second row near 40. No column has both. A limit that keeps most
 # of the home also keeps much of the noise in every ordinary cell. The rule takes $c$ scales from a
-# clear home too, while a test leaves a clear home whole.
+# clear home too, while our weight $w$ leaves a clear home whole.
 
 # %% [markdown]
 # ```{solution-end}
@@ -733,9 +744,10 @@ pd.DataFrame(tried).rename_axis(columns="c").map("{:.1f}".format)
 # %% [markdown]
 # ```{exercise}
 # :label: census-beyond-3
-# In our example we knew the size of the group. Write the test for an unknown size. It takes one
-# cell's excess at each level, and each level's scale. It tries every whole size from 1 to 200, and
-# finds the one with the most evidence in all. It returns that size if its evidence is at least
+# A home's people are counted in its block *and* in its town, while noise is drawn separately at each
+# level. So the evidence of the levels adds up too. Write a test for a group of unknown size in one
+# cell. It takes that cell's excess at each level, and each level's scale. It tries every whole size
+# from 1 to 200, and finds the one with the most evidence in all. It returns that size if its evidence is at least
 # `needed`, and 0 otherwise.
 # ```
 
@@ -760,6 +772,9 @@ def check_find_group(answer):
             "Every level must judge the same size, so this town speaks against the group.",
         ),
         ([30, 44, 90], [4, 5, 6], 5, 44, "Add the evidence of all the levels."),
+        ([40], [8], 5, 40, "Exactly the evidence that is needed is enough."),
+        ([250], [8], 4, 200, "The largest size to try is 200."),
+        ([-38], [8], 4, 0, "Too few people are no evidence of a group."),
     ]:
         found = answer(np.array(excesses), np.array(scales), needed)
         assert found == wanted, (

@@ -12,7 +12,7 @@
 # :class: tip
 # - how to turn a noisy count into an interval, at no cost in privacy
 # - how to check an interval by its coverage
-# - for which cells a 90% interval is right less often than 90% of the time
+# - why a narrow interval can fail the very cells that matter, and what a safe one costs
 # ```
 
 # %% tags=["parameters"]
@@ -112,8 +112,8 @@ page.show("What we believe about one cell, before and after we measure 11.")
 # The bars lie between the prior and the measurement. The interval reaches far below 11 and only a
 # little above it, since the prior makes large counts unlikely.
 #
-# We used the noisy measurement and the prior, and never the true count. The library's prior also
-# comes from noisy answers alone. So an interval is {term}`post-processing`, and costs no privacy.
+# We used the noisy measurement and the prior, and never the true count. A prior can also
+# come from noisy answers alone. So an interval is {term}`post-processing`, and costs no privacy.
 #
 # ### Does it keep its promise?
 #
@@ -133,28 +133,57 @@ print(f"of cells with 15 people or more:    {inside[truth >= 15].mean():.0%}")
 # The promise holds over all cells. It does not hold for the cells that are truly large, because the
 # prior pulls their intervals down. This is no fault in the calculation: our prior was exactly
 # right. The 90% is an average over cells of all sizes, and the rare large ones count for little in
-# it. We will see the same on whole tables.
+# it. But a care home is just such a cell, and its planners need a range that holds.
 #
-# This is how our interval differs from a {term}`confidence interval`. A confidence interval
-# promises its coverage for every true value. An interval from a posterior, often called a *credible
-# interval*, promises it only on average over the prior. In return it can be narrower.
+# An interval from a posterior, often called a *credible interval*, promises its coverage only on
+# average over the prior. We want a {term}`confidence interval`, which promises it for every true
+# value.
+#
+# ## An interval that needs no prior
+#
+# Laplace noise of scale $b$ is within $b \ln 10$ of zero 90% of the time. If the noise is within
+# that distance of zero, then the truth is within that distance of the measurement:
+#
+# $$
+# y - b \ln 10 \;\le\; x \;\le\; y + b \ln 10 .
+# $$
+#
+# This argument uses only the noise, so it holds whatever $x$ is. With $b = 4$ and $y = 11$, the
+# distance is 9.2, and the interval is from 2 to 20. We round both ends, and raise them to zero if
+# they are negative. Here are both kinds of interval, on the same 5,000 cells.
+
+# %%
+reach = 4 * np.log(10)
+plain = np.column_stack([measured - reach, measured + reach]).round().clip(0)
+compared = {}
+for name, (low, high) in {"with the prior": ends.T, "without": plain.T}.items():
+    hits = (low <= truth) & (truth <= high)
+    compared[name] = [100 * hits.mean(), 100 * hits[truth >= 15].mean(), np.mean(high - low)]
+compared = pd.DataFrame(compared, ["% of all cells", "% of large cells", "mean width"]).T
+compared.map("{:.0f}".format)
+
+# %% [markdown]
+# Without the prior, the large cells are covered too. The price is a wider interval. The library
+# pays that price.
 #
 # ## With the library
 #
 # `margins=True`, or `--margins` on the command line, adds `low` and `high` to every count. The
-# library calls the two ends of the interval the count's {term}`margins <margin>`. They need not be
-# equally far from the count. The estimator already has a posterior mean and variance for each cell.
-# Four more steps turn them into an interval. We give only their outline.
+# library calls the two ends of the interval the count's {term}`margins <margin>`. It makes them in
+# five steps, which are the same for every estimator.
 #
-# 1. It narrows the variance, because siblings must add up to their parent. If a town's count were
-#    known exactly, and it had one block, that block would be known exactly too.
-# 2. It widens the variance by the cell's part of the parent's own uncertainty, since the parent is
-#    not known exactly.
-# 3. It widens the variance again where the noise is so large that the measurement says almost
-#    nothing. Such a cell rests on the prior alone, and the prior tends to be too sure.
-# 4. It finds the two ends from a smooth curve with that mean and variance, and moves each to the
-#    *nearest* whole number. Our interval always moved its ends outward. The nearest number brings
-#    the coverage closer to 90%.
+# 1. It runs [the pass up and the pass down](14_build_estimator.ipynb#the-pass-up) again, with no
+#    shrinking and no stop at zero. This estimate uses the measurements of all levels, and has no
+#    bias. Its variance follows from the scales of the noise alone.
+# 2. It goes 1.645 standard deviations to each side, and rounds. For Laplace noise that is almost
+#    exactly $b \ln 10$, and it holds 90% of normal noise too.
+# 3. A cell cannot have more people than the same cell of its parent, or than its whole area. If
+#    one of those is known much better, its high end becomes a limit for the cell.
+# 4. It lowers the low end of a count that stands out. The largest of a thousand similar cells was
+#    probably lifted by its noise. If a count beat $k$ cells that were not far below it, its low end
+#    falls by $b \ln k$. That makes a miss on this side $k$ times less likely.
+# 5. It stretches the interval, if necessary, to hold the published count. So the two ends need not
+#    be equally far from that count.
 #
 # We try it on four towns, whose true counts are 900, 40, 3 and 0.
 
@@ -168,10 +197,8 @@ small_release.to_frame().fillna("")
 
 # %% [markdown]
 # The first row is the total. We declared it an {term}`invariant`, so its interval has no width. Now
-# compare the other rows with the true counts. The intervals of towns b and d contain the truth, but
-# those of a and c miss it. Town c was measured below zero, so the estimator takes it to be empty,
-# or nearly so. The exact total then pushes the people who are missing from b and c into a. Was that
-# only bad luck? One release cannot say, so we make 100.
+# compare the other rows with the true counts. One release cannot show whether the promise is kept,
+# so we make 100.
 
 # %%
 hits = []
@@ -183,18 +210,12 @@ for town, share in zip(cells["town"], town_coverage, strict=True):
     print(f"town {town}: covered in {share:.0%} of the releases")
 
 # %% [markdown]
-# Three of the towns are covered about as often as promised. Town c is covered far less often, so
-# its miss was more than bad luck. The library builds the prior of an area from its estimated size.
-# When a tiny area is measured too low, that prior is near zero, and the interval is too narrow. So
-# do not read an interval of 0 to 1 as proof that an area is almost empty. A fair test of the
-# promise needs many cells of all sizes.
+# Each town is covered about as often as promised, whether it is large or tiny. The empty town is
+# covered more often, since an interval that lies below zero is raised to it.
 #
 # ## Coverage at each level
 #
-# We now release whole tables of sex by age, and compare each interval with the truth. The method's
-# constants were set on a generated table with another seed. One caution: step 3 above was designed
-# from the coverage at $\varepsilon = 0.1$ on that table and on Ehime. So Ehime is not an
-# independent test at that budget.
+# We now release whole tables of sex by age, and compare each interval with the truth.
 #
 # The table gives the coverage in per cent, with a row for each level and a column for each budget.
 # A value below 90 means that the intervals are too narrow. A value far above it means that they are
@@ -224,8 +245,9 @@ page.quote(least_cover=f"{means[1.0].min():.0f}%", most_cover=f"{means[1.0].max(
 means.map("{:.1f}".format).rename(columns="{:g}".format).rename_axis(columns="% covered at ε")
 
 # %% [markdown]
-# Most entries are within a few points of 90. The figure adds the range over the seeds. Note that
-# its vertical axis covers only a small range.
+# No entry is below 90 by more than chance. Step 4 and the rounding lift most a little above it. The
+# figure adds the range over the seeds. Note that its vertical axis
+# covers only a small range.
 
 # %% tags=["hide-input"]
 colours = {level: f"C{place}" for place, level in enumerate(runs["level"].unique())}
@@ -245,22 +267,20 @@ page.show("Coverage at each level. Bands span the seeds, and the line is the pro
 
 # %% [markdown]
 # At $\varepsilon = 1$ the levels cover {glue:text}`least_cover` to {glue:text}`most_cover`. The
-# generated prefectures have few cells, so their coverage varies most between seeds. The generated
-# towns fall short at $\varepsilon = 0.5$.
+# generated prefectures have few cells, so their coverage varies most between seeds.
 #
 # At large budgets the coverage tends to rise. Many counts are then exactly right, and an interval
-# cannot be narrower than one whole number. At the smallest budget, small areas are inferred more
-# than they are measured, so their intervals are only as good as the prior.
+# cannot be narrower than one whole number. Levels with many empty cells have a high coverage too.
 #
-# ## What can go wrong
+# ## Coverage of each size
 #
 # An average can hide groups of cells that are served badly. We take the smallest areas at
 # $\varepsilon = 1$, and group their cells by size in two ways: by the published count, which a user
 # knows, and by the true count, which a user does not.
 #
 # We also look at two kinds of unusual place. A *crowded* cell truly holds 20 people or more, and at
-# least a fifth of its area. A *planted* one is a care home of 40 to 60 people, all in one cell,
-# which we put in place of the residents of one area in 200.
+# least a fifth of its area. A *planted* one is a care home of 39 to 60 people in three random
+# cells, which we put in place of the residents of one area in 200.
 #
 # Each entry is the coverage of one group, with its standard deviation over the seeds. "Too few"
 # marks a group with fewer than ten cells.
@@ -273,9 +293,9 @@ def coverage_by_group(source, method, seeds):
         rng, true = np.random.default_rng(seed), table.counts.copy()
         areas = rng.choice(len(true), len(true) // 200, replace=False)
         homes = np.zeros(true.shape, bool)
-        homes[areas, rng.integers(true.shape[1], size=len(areas))] = True
+        homes[areas[:, None], rng.random((len(areas), true.shape[1])).argsort()[:, :3]] = True
         true[areas] = 0
-        true[homes] = rng.integers(40, 61, len(areas))
+        true[homes] = rng.integers(13, 21, homes.sum())
         release = method.release(replace(table, counts=true), seed=seed, margins=True)
         low, high = release.bounds(-1)
         inside = (low <= true) & (true <= high)
@@ -305,42 +325,67 @@ order = sorted(shown.index.droplevel("table").unique(), key=lambda group: group[
 shown.unstack().loc[order].fillna("too few").rename_axis(columns="% covered, ± sd over seeds")
 
 # %% [markdown]
-# Grouped by the published count, the least coverage is {glue:text}`least_published`. So a user who
-# picks cells by their published size gets nearly what was promised. Grouped by the true count, it
-# is {glue:text}`least_true`. The low values belong to the larger cells of the generated blocks.
-# Those blocks are tiny, so their prior expects few people, and it pulls the intervals down as it
-# did in our example. True zeros are covered often, since many intervals begin at 0. A table with
-# many of them gets a good average easily.
+# Grouped by the true count, the least coverage is {glue:text}`least_true`, and for the unusual
+# places it is {glue:text}`least_unusual`. The estimator may take such a place for noise, but the
+# interval does not depend on that.
 #
-# For unusual places the coverage is as low as {glue:text}`least_unusual`. When the estimator takes
-# such a place for noise, its interval misses too. The planted homes are the easy case. A home that
-# is spread over several age bands
-# [loses half of its residents or more](12_beyond.ipynb#a-home-that-is-spread-over-several-cells),
-# and the row for planted homes says nothing about it. Anyone who studies these places should use
-# the noisy measurements, as the first exercise does.
+# Grouped by the published count, the least coverage is {glue:text}`least_published`. Step 4 is what
+# keeps that up, and the first exercise shows what happens without it.
+#
+# ## What can go wrong
+#
+# An honest interval can be too wide to use. The next table gives the mean of high less low for
+# the smallest areas, beside the mean count of their cells.
+
+
+# %% tags=["hide-input"]
+def mean_width(source, method):
+    table = source.load().by("sex", "age")
+    low, high = method.release(table, seed=0, margins=True).bounds(-1)
+    return float(np.mean(high - low))
+
+
+widths = pd.DataFrame(
+    {
+        name: {"mean count": source.load().by("sex", "age").counts.mean()}
+        | {
+            f"width at ε = {epsilon:g}": page.stored(
+                mean_width, source=source, method=PrivateCounts(epsilon)
+            )
+            for epsilon in sorted({1.0, *more_epsilons})
+        }
+        for name, source in sources.items()
+    }
+)
+widths.map("{:.1f}".format)
+
+# %% [markdown]
+# At $\varepsilon = 1$, the interval of a generated block's cell is several times as wide as its
+# count. At 0.1 the intervals are hundreds of people wide. That budget measures the cells of the
+# smallest areas poorly, or not at all. Their published counts are then guesses from the parent's
+# mix. Such guesses are good on average, but nothing that was measured rules out a care home. If
+# your users need ranges for small areas, you need a larger budget, or larger cells.
 #
 # ## Summary
 #
 # - An interval made from noisy answers costs no privacy.
-# - The 90% is an average over the cells of a level. It is no promise for each kind of cell.
-# - Whole numbers and true zeros raise the coverage, and unusual places have less of it.
+# - An interval from a posterior is narrow, but it fails the large and unusual cells.
+# - An interval around an unbiased estimate holds for every true count. It is wide where little was
+#   measured.
 
 # %% tags=["remove-input"]
-lows, highs = (each.ravel() for each in small_release.bounds(-1))
 page.expect(
     {
-        "The generated towns fall short at": 0.5 in means
-        and means.loc[("generated", "town"), 0.5] < 90,
+        "Without the prior, the large cells are covered too": compared.iloc[1, 1] > 85,
+        "The price is a wider interval": compared.iloc[1, 2] > compared.iloc[0, 2],
+        "Each town is covered about as often as promised": town_coverage > 0.84,
+        "No entry is below 90 by more than chance": means > 87,
         "At large budgets the coverage tends to rise": means.columns.max() >= 5
         and means[means.columns.max()].mean() > means[1.0].mean(),
-        "Three of the towns are covered about as often as promised": town_coverage[[0, 1, 3]] > 0.8,
-        "Town c is covered far less often": town_coverage[2] < 0.7,
-        "Town c was measured below zero": small_release.measurements.cells[-1].values[2] < 0,
-        "unusual places have less of it": least["unusual"] < 90,
-        "The intervals of towns b and d contain the truth, but those of a and c miss it": cells[
-            "people"
-        ].between(lows, highs)
-        == [False, True, False, True],
+        "holds for every true count": least[["true", "unusual"]] >= 85,
+        "keeps that up": least["published"] >= 85,
+        "the intervals are hundreds of people wide": 0.1 in more_epsilons
+        and (widths.loc["width at ε = 0.1"] > 100).all(),
     }
 )
 
@@ -350,29 +395,25 @@ page.expect(
 # %% [markdown]
 # ```{exercise}
 # :label: census-margins-1
-# Laplace noise of scale $b$ is within $b \ln 10$ of zero 90% of the time. Use this to write an
-# interval that needs no prior. On the made-up cells above, compare its coverage of the large cells,
-# and its width, with those of `interval`.
+# A user picks the made-up cells that were *measured* as 20 or more. Predict which of our two
+# intervals covers those cells better, and then calculate both.
 # ```
 
 # %% [markdown]
 # ```{solution-start} census-margins-1
 # :class: dropdown
 # ```
-#
-# If the noise is within that distance of zero, then the truth is within that distance of the
-# measurement. We keep the whole numbers in that range, and none below zero.
 
 # %%
-reach = 4 * np.log(10)
-plain = np.column_stack([np.ceil(measured - reach), np.floor(measured + reach)]).clip(0)
 for name, (low, high) in {"with the prior": ends.T, "without": plain.T}.items():
     hits = (low <= truth) & (truth <= high)
-    print(f"{name}: covers {hits[truth >= 15].mean():.0%}, mean width {np.mean(high - low):.1f}")
+    print(f"{name}: covers {hits[measured >= 20].mean():.0%}")
 
 # %% [markdown]
-# Without a prior, the promise holds for every true count, since it rests only on the noise. The
-# large cells are few, so their measured coverage is not exactly 90%. The price is a wider interval.
+# Here the prior wins. Few cells truly hold 20 people, so most of these measurements have large
+# positive noise, and the posterior allows for that. Each interval keeps its own promise: one for
+# every measurement, if the prior is right, and the other for every true count. Step 4 of the
+# library lowers the low ends of just these cells.
 
 # %% [markdown]
 # ```{solution-end}
@@ -426,6 +467,7 @@ def shortest_interval(chances, level):
 def check_shortest_interval(answer):
     for chances, level, size in [
         ([0.03, 0.94, 0.03], 0.9, 1),
+        ([0.25, 0.5, 0.25], 0.5, 1),
         ([0.7, 0.21, 0.03, 0.03, 0.03], 0.9, 2),
         ([0.07, 0.01, 0.01, 0.4, 0.51], 0.9, 2),
         ([0.3, 0.02, 0.03, 0.25, 0.24, 0.16], 0.6, 3),

@@ -414,11 +414,11 @@ page.quote(
 #
 # So far every level had the same share. Without shrinking that is sensible. A level with the share
 # $a$ has noise of scale $1/(a\varepsilon)$, and the sum of these scales is least when the shares
-# are equal. With shrinking, some measurements are worth more than others. The library's
-# {term}`split <budget split>` gives each level a weight, from three ideas. They lead to a useful
-# rule, but do not prove that it is the best. The first idea is the one to remember: do not pay for
-# a measurement that the estimator will ignore. The other two are corrections to it. Each idea has
-# one constant, and the next page chooses the three by experiment.
+# are equal. With shrinking, some measurements are worth more than others. For small budgets, the
+# library's {term}`split <budget split>` gives each level a weight, from three ideas. They lead to a
+# useful rule, but do not prove that it is the best. The first idea is the one to remember: do not
+# pay for a measurement that the estimator will ignore. The other two are corrections to it. Each
+# idea has one constant, and the next page chooses the three by experiment.
 #
 # **1. Measure cells only where they vary by more than the noise.** Shrinking gives a measurement
 # the weight $V/(V + v)$. If the noise's variance $v$ is far above the variation $V$, the estimator
@@ -499,7 +499,31 @@ page.show("The split of the larger toy. A small budget goes to large areas and t
 # the town's mix.
 #
 # The rule reads only public facts, and the population $N$. We used the true $N$ in this experiment.
-# A release first spends 1% of its budget on a noisy one, as the last page's {term}`ledger` showed.
+# A release that uses the rule first spends 1% of its budget on a noisy one, and its {term}`ledger`
+# shows that.
+#
+# ## Handing a share down
+#
+# The rule treats all the areas of a level alike. But a town with two blocks differs from a town
+# with fifty. Suppose that we do not measure the town at all, and give its share to its $n$ blocks.
+# Each person is still charged the same in all, so the guarantee does not change.
+#
+# With equal shares, the blocks' budget doubles. That halves the scale of their noise, and divides
+# its variance $v$ by four. The town is then the sum of its blocks, with the variance $nv/4$. If we
+# measure both levels and pool them, the town has $nv/(n + 1)$. The next cell compares the two, in
+# units of $v$.
+
+# %%
+sizes = np.array([1, 2, 3, 5, 10, 50])
+town_variances = {"both measured": combine(0, 1, 0, sizes)[1], "handed down": sizes / 4}
+pd.DataFrame(town_variances, pd.Index(sizes, name="blocks")).T.map("{:.2f}".format)
+
+# %% [markdown]
+# With up to three blocks, the town loses nothing, and its blocks gain much. With fifty, the town
+# would be far worse. The library hands a parent's share down if the parent's variance grows by at
+# most a half, which here means up to five children. The list of areas is public, so this choice
+# costs no privacy. It also needs no shrinking, so it adds no bias. Our toy has families of 8 and
+# 10, and is not changed by it.
 #
 # ## What can go wrong
 #
@@ -521,16 +545,16 @@ for form in ("pool", "shrink"):
 # %% [markdown]
 # Shrinking loses many of the residents. It takes them for noise, and moves them to other blocks.
 # This error has the same direction in every run, so it is a {term}`bias`. The MAE hardly shows it,
-# since it is one cell among 960. [The next page](12_beyond.ipynb) gives a cure for a home like this
-# one, whose residents are all in one cell. A home that is spread over several cells is still
-# shrunk.
+# since it is one cell among 960. The unequal split makes it worse, because it measures the blocks
+# less well. [The next page](12_beyond.ipynb) gives a cure, which changes both the shrinking and the
+# split.
 #
 # ## The same toy in the library
 #
 # `Split` is the library's form of our rule. It calls $\kappa$ `knee`, because the curve of
 # usefulness bends there. It calls $t$ `totals`, and $\omega$ `overlap`. The next page chooses their
-# values by experiment. We turn off its extra share for unusual places, which belongs to that cure.
-# The folded cell gives it our toy.
+# values by experiment. We turn off `unusual_places`, which belongs to that cure and would make
+# the split equal. The folded cell gives it our toy.
 
 # %% tags=["hide-input"]
 tree = Hierarchy(("town", "block"), ([0, 8], np.arange(0, 81, 10)))
@@ -584,11 +608,10 @@ splits
 # one lowers the sum of the three errors, but an office that cares only about blocks should not use
 # it.
 #
-# The default is worse again for the blocks. Most of that loss comes from one step: it publishes an
-# estimate of a cell's median, and not its mean. The median is lower, so it puts fewer people into
-# empty cells, but it does not suit this toy. The default also looks for unusual places. This toy
-# has none, so each one that it finds is a mistake. The next page measures the default on whole
-# prefectures.
+# The default gives up most of these gains, to keep unusual places. At this budget it splits
+# equally, and it shrinks only the areas that cannot be hiding one. This toy has no such place, so
+# here we see only the price: its blocks are between those of "pool" and of "shrink". The next page
+# measures both the price and what it buys.
 #
 # The library adds these steps to ours. We only name them, and you do not need their details.
 #
@@ -600,14 +623,10 @@ splits
 # - **It links cells.** A block with more men of 30 than expected probably has more women of 30 too.
 #   It learns such patterns from all areas, and corrects each expected count by the area's other
 #   cells.
-# - **It merges an area that has no siblings with its parent.** A town with one block has the same
-#   people as that block. The library measures them once, with both shares. The second exercise
-#   shows why.
+# - **It publishes medians at small budgets.** A small cell's median is below its mean, so it puts
+#   fewer people into empty cells.
 # - **It rounds with a memory.** A tiny block could be rounded down in every cell, and lose all its
 #   people. So an area that was rounded down is favoured in its next cell.
-# - **It keeps unusual places**, such as the care home, if their people are in one cell. It tests
-#   one cell at a time. If a home's residents are spread over several age bands, about half of them
-#   or more can still be lost, as [the project](15_project.ipynb) shows.
 #
 # ## Summary
 #
@@ -615,7 +634,9 @@ splits
 # - The pass up gives each area the evidence below it. The pass down makes the counts whole,
 #   non-negative and consistent.
 # - Shrinking cuts the error of small cells, but it is biased against unusual places.
-# - The split spends on cells where they vary by more than the noise, and on totals elsewhere.
+# - At small budgets, the split spends on cells where they vary by more than the noise, and on
+#   totals elsewhere.
+# - A parent with few children is best measured through them.
 
 # %% tags=["remove-input"]
 found = pd.DataFrame(compared)
@@ -637,7 +658,9 @@ page.expect(
         "so their errors fall": splits.iloc[1, :2] < splits.iloc[0, :2],
         "and their error rises": splits.iloc[1, 2] > splits.iloc[0, 2],
         "lowers the sum of the three errors": splits.iloc[1].sum() < splits.iloc[0].sum(),
-        "The default is worse again for the blocks": splits.iloc[2, 2] > splits.iloc[1, 2],
+        "its blocks are between those of": splits.iloc[0, 2]
+        < splits.iloc[2, 2]
+        < found.loc["block", "pool, library"],
         "their totals get nothing": shares[:2, 1] == 0,
     }
 )

@@ -146,7 +146,7 @@ page.expect(
         "The library's method is the worse of the two here": (
             baseline.loc["library"] > baseline.loc["paper"]
         ).iloc[:2],
-        "it loses a large part of the care homes": baseline.loc["library", "homes kept"] < 0.8,
+        "It keeps most of the care homes": baseline.loc["library", "homes kept"] > 0.8,
     }
 )
 
@@ -156,14 +156,14 @@ page.expect(
 # of the whole region. The usual table was not designed for them. Each user must add up several
 # noisy age bands, and the noise of each band enters the sum.
 #
-# The library's method is the worse of the two here, and it loses a large part of the care homes. It
-# publishes only {glue:text}`homes_kept` of their residents in the right block. They are spread over
-# three age bands, and
-# [its test for unusual places](12_beyond.ipynb#a-home-that-is-spread-over-several-cells) looks at
-# one cell at a time. A cell that does not pass the test is shrunk.
+# The library's method is the worse of the two here. It spends a third of the budget on the region's
+# table, which the paper's method gets for nothing. It keeps most of the care homes, and publishes
+# {glue:text}`homes_kept` of their residents in the right block. But
+# [it protects groups of 40 people](12_beyond.ipynb#keeping-an-unusual-place), and a smaller home
+# is partly shrunk.
 #
 # This does not contradict the gains that we measured earlier. Those were for the mean error of
-# single cells, and for homes that lie in one cell. So use the library's default for a general
+# single cells, with the same exact table for both methods. So use the library's default for a general
 # table, whose users you do not know. If you know which sums your users need, make each sum one cell
 # of the table, and split the budget for them. That is what you will do now.
 #
@@ -190,7 +190,7 @@ def count_people(people, towns, blocks, first_ages):
 # %% tags=["hide-input"]
 def check_count_people(answer):
     rows = pd.DataFrame(
-        {"town": [0, 0, 0, 0, 0, 1], "block": [0, 0, 0, 0, 0, 1], "age": [4, 5, 14, 15, 75, 99]}
+        {"town": [0, 0, 0, 0, 0, 1], "block": [0, 0, 0, 0, 0, 0], "age": [4, 5, 14, 15, 75, 99]}
     )
     found = np.asarray(answer(rows, 3, 2, [0, 5, 15, 75]))
     assert found.shape == (3, 2, 4), (
@@ -202,7 +202,7 @@ def check_count_people(answer):
     assert found[0, 0].tolist() == [1, 2, 1, 1], (
         f"Ages 4, 5, 14, 15 and 75 give [1, 2, 1, 1], not {found[0, 0].tolist()}. A group includes its first age."
     )
-    assert found[1, 1, 3] == 1, "The person of 99 belongs in the last group of town 1, block 1."
+    assert found[1, 0, 3] == 1, "The person of 99 belongs in the last group of town 1, block 0."
     assert np.asarray(answer(rows, 2, 2, [0, 15]))[0, 0].tolist() == [3, 2], (
         "Take the groups from first_ages."
     )
@@ -374,6 +374,9 @@ def check_measure(answer):
         assert np.isclose(noise.std(), wanted, rtol=0.1), (
             f"With a budget of {budget}, the noise of the {name} must have a standard deviation near {wanted:.1f}, "
             f"not {noise.std():.1f}. Each level has its own scale, and each cell its own draw."
+        )
+        assert abs(np.abs(noise).mean() / noise.std() - 0.7) < 0.04, (
+            f"The noise of the {name} does not have the Laplace shape."
         )
 
 
@@ -563,7 +566,7 @@ def check_highest_belief(answer):
     for scales, before, changes, wanted, hint in [
         ([b], 0.5, 1, 0.75, "Multiply the odds, and turn them back into a probability."),
         ([b], 0.1, 1, 0.25, "The odds before are p / (1 - p)."),
-        ([b, b], 0.5, 1, 0.9, "A person is counted at every level, so the costs add up."),
+        ([b, b / 2], 0.25, 1, 0.9, "A person is counted at every level, so the costs add up."),
         ([b], 0.5, 2, 0.9, "Two changes cost twice as much."),
     ]:
         found = answer(np.array(scales), before, changes)

@@ -92,6 +92,10 @@ def test_each_class_of_true_size_is_covered_at_each_level(name, epsilon, estimat
         hits = np.mean([covered(each, table, depth).ravel() for each in releases], axis=0)
         cells = np.bincount(sizes)
         assert (np.bincount(sizes, hits) >= 0.85 * cells)[cells >= 200].all()
+    # Users choose cells by their published size, and the largest are often the noisiest.
+    sizes = np.digitize(releases[0].by_level[-1], [1, 5, 20]).ravel()
+    hits = covered(releases[0], table, -1).ravel()
+    assert (np.bincount(sizes, hits) / np.bincount(sizes)).min() >= 0.8
     # No wider than the plain interval around one measurement with an equal share of the budget.
     plain = 2 * np.log(10) * len(table.by_level) / epsilon
     is_measured = np.isfinite(releases[0].measurements.cells[-1].scales).all()

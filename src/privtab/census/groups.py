@@ -63,7 +63,7 @@ def kept_shares(
         fewest,
         (1 - people / sizes).clip(0),
     )
-    return np.minimum(1, odds * np.exp(np.fmin(evidence, _MOST_EVIDENCE)))
+    return np.asarray(odds * np.exp(np.fmin(evidence, _MOST_EVIDENCE))).clip(max=1)
 
 
 @compiled

@@ -18,6 +18,8 @@ _DEVIATIONS = 1.645  # 5% of a normal distribution lies beyond this, and of a La
 # A count cannot pass a sum that it is part of. That sum's high end can be wrong too, so it is used
 # only if its variance is smaller by this factor.
 _SURER = 4
+# A cell competes for its rank with those that are at most this many standard deviations below it.
+_RIVALS, _MOST_RANKED = 3, 100_000  # larger counts are too few to be worth ranking
 _LEAST_VARIANCE = 1e-9  # siblings share their parent's error in proportion to their variances
 
 
@@ -112,21 +114,40 @@ def _reaches(
     of_parents = of_parents[rows].clip(max=UNKNOWN / _SURER**3)
     rows = np.where(_SURER * of_parents < best.variances, rows, -1)
     found = np.empty((2, *counts.shape), np.int32)
-    reach = _DEVIATIONS * np.sqrt(best.variances)
-    _fill_reaches(counts, np.asarray(best.values, np.float64), reach, most, highs, rows, found)
+    at_least = np.bincount(counts.ravel().clip(max=_MOST_RANKED))[::-1].cumsum()[::-1]
+    values, deviations = np.asarray(best.values, np.float64), np.sqrt(best.variances)
+    _fill_reaches(counts, values, deviations, np.log(at_least), most, highs, rows, found)
     return found.astype(np.min_scalar_type(found.max()))
 
 
 @compiled
 def _fill_reaches(
-    counts: Array, values: Array, reach: Array, most: Array, highs: Array, rows: Array, found: Array
+    counts: Array,
+    values: Array,
+    deviations: Array,
+    log_ranks: Array,
+    most: Array,
+    highs: Array,
+    rows: Array,
+    found: Array,
 ) -> None:
-    """Each end goes to the nearest whole number: rounded inward, they may cover only 76%."""
+    """`log_ranks[n]` is the logarithm of the number of cells that were published as n or more.
+
+    A count that stands out among many is likely to have been lifted by its noise. If it beat k
+    rivals, the chance that is left below its low end is divided by k, which under Laplace noise
+    moves that end by the scale times log k. Each end goes to the nearest whole number: rounded
+    inward, an interval around small noise may cover only 76%.
+    """
     for area in range(len(counts)):
+        deviation = deviations[area]
+        reach, scale, window = _DEVIATIONS * deviation, deviation / 2**0.5, int(_RIVALS * deviation)
         for cell in range(counts.shape[1]):
             count, value = counts[area, cell], values[area, cell]
-            high = min(value + reach[area], most[area])
+            high = min(value + reach, most[area])
             if rows[area] >= 0:
                 high = min(high, highs[rows[area], cell])
-            found[0, area, cell] = count - int(min(max(value - reach[area], 0) + 0.5, count))
+            low = value - reach
+            if count < _MOST_RANKED:
+                low -= scale * (log_ranks[max(count - window, 0)] - log_ranks[count])
+            found[0, area, cell] = count - int(min(max(low, 0) + 0.5, count))
             found[1, area, cell] = int(max(high + 0.5, count)) - count

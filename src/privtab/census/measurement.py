@@ -47,7 +47,7 @@ def measured_levels(hierarchy: Hierarchy, exact_top: bool, merge: bool) -> Array
     sizes = np.array(hierarchy.sizes)
     if not merge:
         return np.append(not exact_top, np.full(len(sizes) - 1, True))
-    return np.append(np.diff(sizes) > 0, True) & (sizes > exact_top)
+    return np.where(sizes > exact_top, np.append(np.diff(sizes) > 0, True), False)
 
 
 def measure(
