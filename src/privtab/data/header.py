@@ -108,9 +108,9 @@ def _numbered(grid: Grid) -> list[str]:
     lengths = lengths[filled.any(axis=1)]
     width = int(lengths.mode().iloc[0])
     if (odd := lengths != width).any():
-        row = odd.idxmax()
+        row, length = odd.idxmax(), lengths[odd].iloc[0]
         raise PrivtabError(
-            f"Row {row} has {'more' if lengths[row] > width else 'fewer'} cells than most rows, "
+            f"Row {row} has {'more' if length > width else 'fewer'} cells than most rows, "
             "and no header says how many columns there are. Mend the row, or add a row of names."
         )
     return [f"column {place + 1}" if place < width else "" for place in range(filled.shape[1])]
