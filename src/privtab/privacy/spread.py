@@ -27,7 +27,9 @@ _TAIL_LENGTHS = 4  # an exponential tail has 98% of its mass within 4 times its 
 _NEAREST = np.array([[1], [2], [3]])  # steps
 _FEWEST_PIECES, _MOST_PIECES = 8, 32  # more pieces zoom faster, but each has less to stand out
 _FRINGE = 2.0 ** np.arange(1, 9) - 1  # cuts beyond an end, in widths of its last interval
-_SHORTEST_FRINGE, _FRINGE_DECAY = 3, 0.5
+_SHORTEST_FRINGE = 3
+# The guess for a fringe is a Pareto tail, whose length is this part of the way back to the median.
+_FALL, _FALL_POWER = 0.25, 2
 
 
 @dataclass(frozen=True)
@@ -98,11 +100,15 @@ class Spread:
         first, last = self.starts[0], self.stops[-1]
         least = max(powers[0], min(first, bool(line.step))) if first >= 0 else powers[0]
         most = min(powers[-1], 0) if last <= 0 else powers[-1]
+        quartiles = np.quantile(
+            self.starts, [0.25, 0.5, 0.75], weights=self.masses, method="inverted_cdf"
+        )
+        lower, median, upper = quartiles
         sides = (-1, self.starts, [least, *middles]), (1, self.stops, [*middles, most])
         for sign, ends, limits in sides:
             for at in np.flatnonzero(ends != limits):
-                end, limit = ends[at], limits[at]
-                offsets = (self.stops[at] - self.starts[at]) * _FRINGE
+                end, limit, width = ends[at], limits[at], self.stops[at] - self.starts[at]
+                offsets = width * _FRINGE
                 cuts = np.sort(sign * (powers - end))
                 cuts = cuts[cuts > 0]  # once a power of two is near, these are the natural ones
                 offsets = np.append(offsets[offsets < 0.75 * cuts[0]], cuts)[: len(_FRINGE)]
@@ -111,7 +117,9 @@ class Spread:
                 count = max(_SHORTEST_FRINGE, 1 + np.searchsorted(offsets, far))
                 offsets = np.unique([0, *offsets[:count].clip(max=sign * (limit - end))])
                 edges = np.where(offsets == abs(limit - end), limit, end + sign * offsets)
-                masses = self.masses[at] * _FRINGE_DECAY ** np.arange(1, len(edges))
+                length = _FALL * max(upper - lower, abs(end - median), width)
+                beyond = (1 + offsets / length / _FALL_POWER) ** -_FALL_POWER
+                masses = -np.diff(beyond) * length * self.masses[at] / width
                 pieces.append((*np.sort([edges[:-1], edges[1:]], axis=0), masses))
         found = type(self)(*map(np.concatenate, zip(*pieces, strict=True)))
         found = found[found.starts < found.stops]
