@@ -199,7 +199,7 @@ votes.assign(common=votes["noisy"] >= needed)
 # the real counts and the dropped lines. A job needs about {glue:text}`needed` rows. The common ones
 # will appear in the release exactly as they are written. The other patients count together as
 # "(other)". That label appears in the release if there are enough of them to stand out from the
-# noise.
+# noise. Among numbers and dates it is written as a gap.
 #
 # The same rule serves every kind of column. In `ward` it finds the three codes, so no code is ever
 # invented. In `bill` it finds the mark "?". Nobody has to decide beforehand whether a column holds
@@ -233,7 +233,8 @@ pd.DataFrame(results)
 # The visits are dates, and the bills are numbers with some gaps. The small counts, some of them
 # negative, are noise. One odd field, such as the note above, moves one count by 1, which cannot
 # change the result by much. Further votes of the same kind find the thousands mark, the number of
-# decimals, and whether the day comes before the month.
+# decimals, and whether the day comes before the month. That last vote must be clear. If too few
+# dates have a day above 12, the library asks you before it spends anything.
 #
 # The unit (円) is different, because any word could be a unit, and so there is no public list. Its
 # vote needs a threshold, as in step 1. This is what protects the note: "HIV" gets one vote, and is
@@ -287,29 +288,41 @@ page.show(
 # the noisy bars follow the real outline, and fall to about zero where the bills end.
 #
 # The library zooms up to five times, wherever one bin still holds a large share of the rows. That
-# finds a narrow range, such as one year among all possible dates. It also follows a thin tail
-# outward, bin by bin, for as long as the counts stay above the noise.
+# finds a narrow range, such as one year among all possible dates. One more vote asks whether the
+# values lie on a grid, such as whole thousands or the firsts of months. A value drawn from a bin
+# then lies on the grid as often as the real ones do.
+#
+# Testing each bin alone has a danger. Suppose that $\sigma = 60$, and that nine neighbouring bins
+# hold 70 rows each. No bin reaches $4.5\,\sigma = 270$, so all 630 people are erased. Yet the noise
+# of their sum is only $60\sqrt{9} = 180$, and the sum is 3.5 times that. So in its last histogram
+# the library judges neighbours together, and erases a stretch only if the whole of it is probably
+# empty. That histogram also has a few wide bins beyond each end, in case the first look missed a
+# thin tail.
 #
 # ## The whole release
 #
 # `release` takes these three steps for every column, measures a histogram of each, and spends what
 # is left on noisy tables of two or three columns. From those it fits a model of the links between
-# columns. [The next page](05_measure_then_model.ipynb) builds that model by hand. In Python, we
-# read the file as text, so that no zero or mark is lost. The rest is one call:
+# columns. [The next page](05_measure_then_model.ipynb) builds that model by hand. In Python, all
+# of this is one call:
 #
 # ```python
-# clinic = pd.read_csv("clinic.csv", dtype=str, keep_default_na=False)
-# made = release(clinic, epsilon=2.0)
+# made = release("clinic.csv", epsilon=2.0, one_row_each=True, header_row=1)
 # made.synthetic  # the rows
 # made.ledger     # what they cost
 # ```
 #
-# The folded cell makes that call with a seed, and prints the first synthetic rows.
+# The last two arguments state facts that the rows cannot prove. Each row is a different person, so
+# hiding a row hides a person. The first line holds the names of the columns, which are published
+# with no noise. If the file had no header, that line would be a patient.
+#
+# Here are the first rows of such a release, made with a seed.
 
 
 # %% tags=["hide-input"]
 def experiment(table, epsilon, schema):
-    made = release(table, epsilon=epsilon, schema=schema and TableSchema.from_yaml(schema), seed=0)
+    schema = schema and TableSchema.from_yaml(schema)
+    made = release(table, epsilon=epsilon, one_row_each=True, schema=schema, seed=0)
     return {
         "head": made.synthetic.head(4).fillna("").to_dict("list"),
         "jobs": made.synthetic["job"].value_counts().to_dict(),
@@ -383,7 +396,10 @@ columns:
 # call below. If the schema is in a file, you can pass the file's name instead.
 #
 # ```python
-# made = release(clinic, epsilon=2.0, schema=TableSchema.from_yaml(schema))
+# made = release(
+#     "clinic.csv", epsilon=2.0, one_row_each=True, header_row=1,
+#     schema=TableSchema.from_yaml(schema),
+# )
 # ```
 
 # %% tags=["hide-input"]
@@ -418,7 +434,8 @@ page.show(
 #
 # Some facts hold in every row. A patient leaves hospital after arriving, and a bill is the sum of
 # its parts. A model that is learned through noise knows such facts only roughly. Here is a second
-# made-up table, with one row for each stay in a hospital. Here a ward is a department of the
+# made-up table, with one row for each stay in a hospital. For now, each stay is a different
+# patient's. Here a ward is a department of the
 # hospital, and the maternity ward is for births. A patient is *admitted* on arriving, and
 # *discharged* on leaving.
 
@@ -429,7 +446,6 @@ admitted = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 366, row
 room, drugs = 90 * days + rng.integers(50, size=rows), rng.integers(500, size=rows)
 stays = pd.DataFrame(
     {
-        "patient": [f"P{each:05}" for each in patient],
         "sex": np.where(woman, "f", "m"),
         "ward": np.where(woman & (rng.random(rows) < 0.3), "maternity", "general"),
         "admitted": admitted,
@@ -481,7 +497,7 @@ def release_stays(table, epsilon, schema, **options):
 
 
 released = {
-    name: page.stored(release_stays, table=stays, epsilon=epsilon, schema=own)
+    name: page.stored(release_stays, table=stays, epsilon=epsilon, schema=own, one_row_each=True)
     for name, own in {"no rules": None, "rules": rules}.items()
 }
 checks = {"real": check_stays(stays)} | {name: each["checks"] for name, each in released.items()}
@@ -498,8 +514,9 @@ pd.DataFrame(checks).round().astype("Int64")
 #
 # ## Several rows for one person
 #
-# The guarantee so far hides one *row*. By {term}`group privacy`, a patient with five stays has five
-# rows, and gets about five times $\varepsilon$. So the people who are ill most often are protected
+# The guarantee so far hides one *row*. Now suppose that patients return, and that a column `patient`
+# tells them apart. Then `one_row_each` would be false. By {term}`group privacy`, a patient with five
+# stays would get about five times $\varepsilon$. So the people who are ill most often are protected
 # least.
 #
 # To hide a whole *person*, name the column that tells people apart, and give a limit `max_rows`.
@@ -509,16 +526,17 @@ pd.DataFrame(checks).round().astype("Int64")
 #
 # ```python
 # made = release(
-#     stays, epsilon=2.0, schema=TableSchema.from_yaml(rules),
+#     "stays.csv", epsilon=2.0, header_row=1, schema=TableSchema.from_yaml(rules),
 #     person="patient", max_rows=2,
 # )
 # ```
 
 # %% tags=["hide-input"]
+returning = stays.assign(patient=[f"P{each:05}" for each in patient])
 by_person = page.stored(
-    release_stays, table=stays, epsilon=epsilon, schema=rules, person="patient", max_rows=2
+    release_stays, table=returning, epsilon=epsilon, schema=rules, person="patient", max_rows=2
 )
-print("real stays:", rows, "| with at most 2 each:", len(stays.groupby("patient").head(2)))
+print("real stays:", rows, "| with at most 2 each:", len(returning.groupby("patient").head(2)))
 for each in (released["rules"], by_person):
     print(f"{each['checks']['rows']} synthetic rows. The guarantee hides: {each['unit']}.")
 
@@ -532,7 +550,7 @@ for each in (released["rules"], by_person):
 # boxes of our picture to `out/public/`, and the report to `out/private/`.
 #
 # ```bash
-# privtab release stays.csv --epsilon 2 --schema rules.yml \
+# privtab release stays.csv --epsilon 2 --header-row 1 --schema rules.yml \
 #     --person patient --max-rows 2 --keep sex ward -o out/
 # privtab sample out/public/model.npz --rows 100000 -o more.csv
 # ```
@@ -543,13 +561,14 @@ for each in (released["rules"], by_person):
 # row, so it costs no budget.
 #
 # A second *release* is different, because it reads the real rows again. By {term}`composition`, two
-# releases at $\varepsilon = 2$ cost 4 together. Give the earlier ledger with `--previous`, and the
-# new ledger states the total.
+# releases at $\varepsilon = 2$ cost 4 together. So every release is entered in your private
+# *journal* before any noise is drawn, and its ledger states the total for that file. Deleting a
+# release refunds nothing, because you have seen it. `privtab budget` lists what was spent.
 #
 # ## What can go wrong
 #
 # Writing a schema is dull, so `draft_schema` can write a first version for you. But a draft is made
-# from the rows. Declaring it public without editing it publishes what the threshold was there to
+# from the rows. Using it without editing it would publish what the threshold was there to
 # hide. Here is what the clinic's draft holds.
 
 # %%
@@ -558,12 +577,13 @@ print("jobs:", ", ".join(draft.columns["job"].domain.values))
 print("largest bill:", f"{draft.columns['bill'].domain.high:,.0f}")
 
 # %% [markdown]
-# Both lines expose the first patient. That is why a draft says `public: false`, and a release skips
-# its entries until you change that. Before you do, replace each entry with something that you knew
-# without the rows.
+# Both lines expose the first patient. That is why each entry of a draft has the mark `draft: true`,
+# and a release skips the entry until you delete its mark. Before you do, replace the entry with
+# something that you knew without the rows.
 #
-# A thin tail is lost for the same reason as the enormous bill. If a few very large values carry
-# much of a column's total, the synthetic mean is too low. The report warns of this.
+# A few hundred large amounts can carry half of a column's total, so the release spends more of its
+# budget on a column with a long tail. But no budget shows a single enormous bill. If a handful of
+# people carry the total, the synthetic mean is too low, and the report says so.
 #
 # ## Summary
 #
@@ -571,7 +591,7 @@ print("largest bill:", f"{draft.columns['bill'].domain.high:,.0f}")
 # - A column is its common values, a spread of numbers or dates, and "(other)".
 # - A fixed public list needs only noise. An open list of values needs a threshold too.
 # - Rules in a schema hold in every synthetic row. `person` and `max_rows` protect a whole person.
-# - A draft is private until you have replaced its contents by public knowledge.
+# - A draft is private. An entry counts only after you have replaced it, and deleted its mark.
 
 # %% tags=["remove-input"]
 median = "days of stay, 50th percentile"

@@ -130,6 +130,7 @@ def release_and_score(method, epsilon, seed, train, control, question):
     made = release(
         train,
         epsilon=epsilon,
+        one_row_each=True,
         method=method,
         target=question.target,
         control=0,
@@ -312,7 +313,7 @@ def fit_and_attack(model, seed, train, control, question):
 
 def release_and_attack(method, epsilon, seed, train, control, question):
     settings = {"target": question.target, "control": 0, "rows": len(train), "seed": seed}
-    made = release(train, epsilon=epsilon, method=method, **settings)
+    made = release(train, epsilon=epsilon, one_row_each=True, method=method, **settings)
     return attack(made.synthetic, train, control, question)
 
 

@@ -162,7 +162,7 @@ landmarks.round(1)
 # In outline, the code is:
 #
 # ```python
-# made = release(table, epsilon=1, schema=nist_schema("simple"))
+# made = release(table, epsilon=1, one_row_each=True, schema=nist_schema("simple"))
 # k_marginal(table, made.synthetic)
 # ```
 
@@ -172,7 +172,14 @@ def nist_release(source, year, features, epsilon, delta, public, seed):
     table = table_of(source, year, features)
     schema = nist_schema(features) if public else None
     made = release(
-        table, epsilon=epsilon, delta=delta, schema=schema, control=0, rows=len(table), seed=seed
+        table,
+        epsilon=epsilon,
+        one_row_each=True,
+        delta=delta,
+        schema=schema,
+        control=0,
+        rows=len(table),
+        seed=seed,
     )
     area = ["PUMA"] if "PUMA" in table else []
     pairs = combinations(table.columns.difference(["PUMA", "INDP"], sort=False), 2)

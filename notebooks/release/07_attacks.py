@@ -488,7 +488,7 @@ def attack(table, train, held):
 
 
 def attack_release(epsilon, seed, train, held):
-    made = release(train, epsilon=epsilon, target="income", control=0, seed=seed)
+    made = release(train, epsilon=epsilon, one_row_each=True, target="income", control=0, seed=seed)
     return attack(made.synthetic, train, held)
 
 

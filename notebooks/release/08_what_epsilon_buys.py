@@ -41,7 +41,6 @@ from scipy.stats import beta
 
 from privtab.compendium import COLOURS, Page
 from privtab.data import Categories, load_adult, split
-from privtab.data.reader import read_text_table
 from privtab.risk import membership_game
 from privtab.steward import release
 from privtab.synthesizers import CART, CTGAN, TVAE, CopulaGAN, LogLinear, synthesize
@@ -246,7 +245,8 @@ def cart(file, folder, seed):
 
 
 def private(file, folder, seed, **settings):
-    made = release(read_text_table(file), control=0, rows=others, seed=seed, **settings)
+    stated = {"one_row_each": True, "header_row": 1}
+    made = release(file, **stated, control=0, rows=others, seed=seed, **settings)
     made.write(folder, report=False)
 
 

@@ -1,9 +1,9 @@
 # %% [markdown]
 # # Sequential CART
 #
-# Many statistical offices make their synthetic tables with decision trees, most often with
-# synthpop, a package for the programming language R. You are therefore likely to meet such a table,
-# or to be asked why you did not make one. How does the method work, and what does it keep of the
+# Decision trees are a common way to make synthetic tables, for example with
+# synthpop, a package for the programming language R. You may well meet such a table,
+# or be asked why you did not make one. How does the method work, and what does it keep of the
 # real people?
 #
 # On this page we build it for eight people, and then measure it on Adult. You need the

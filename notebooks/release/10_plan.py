@@ -196,7 +196,9 @@ def load(name):
 
 def observed(dataset, rows, schema, epsilon, seed):
     table = load(dataset)[:rows]
-    made = release(table, epsilon=epsilon, schema=schema, seed=seed, rows=len(table))
+    made = release(
+        table, epsilon=epsilon, one_row_each=True, schema=schema, seed=seed, rows=len(table)
+    )
     noisy = made.model.noisy_tables.groupby("table").first()
     crossed, scales = noisy["column_2"] != "", noisy["noise_scale"] / 0.9
     found = {"one-way noise": scales[~crossed].median(), "cross noise": scales[crossed].median()}

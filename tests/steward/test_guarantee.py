@@ -286,7 +286,7 @@ def curator_without(name):
         init = Curator.__init__
 
         def faulty(self, *given, **options):
-            wrong = {"cap": None, "people": np.arange(len(options["people"]))}
+            wrong = {"cap": None, "people": np.arange(len(options.get("people", ())))}
             init(self, *given, **options | {name: wrong[name]})
 
         monkeypatch.setattr(Curator, "__init__", faulty)

@@ -1,7 +1,6 @@
 """The default synthesizer: its parts against exact answers, and the whole on awkward tables."""
 
 import math
-import re
 from itertools import combinations, product
 
 import numpy as np
@@ -141,25 +140,17 @@ def test_shrinking_helps_a_sparse_table_and_spares_a_dense_one(filled, most, rng
     assert 0.8 < variances.mean() / ((means - true) ** 2).mean() < 2.5  # cautious, if anything
 
 
-def rows_labelled(column, label):
-    if column.dtype.kind != "i":
-        return column.isin(label.split(" | ")).to_numpy()
-    closed = re.sub(r"from (\S+)", r"\1 to inf", label.replace("up to", "-inf to"))
-    ranges = (each.split(" to ") for each in closed.split(" | "))
-    return np.any([column.between(float(ends[0]), float(ends[-1])) for ends in ranges], axis=0)
-
-
 @pytest.mark.parametrize("epsilon", [2, 1e6])
-def test_noisy_tables_differ_from_the_rows_that_they_name_by_their_scale(epsilon, people, schema):
+def test_noisy_tables_differ_from_the_rows_that_they_name_by_their_scale(
+    epsilon, people, schema, rows_in_cells
+):
     table = people.drop(columns="weight (kg)").assign(pay=people["age"] * 90 + people.index % 500)
     table.loc[:599, "pay"] = 100  # a common value, with a few others in no interval around it
     table.loc[600:605, "pay"] = [3, 99, 101, 900, 9500, 9999]
     schema = {name: schema.get(name, Quantity(0, 10_000)) for name in table}
     model = LogLinear(epsilon=epsilon, schema=schema, keep=[["age", "state", "ill"]], rounds=2)
     cells = model.fit(table, seed=0).noisy_tables
-    axes = [list(zip(cells[f"column_{n}"], cells[f"value_{n}"], strict=True)) for n in (1, 2, 3)]
-    masks = {(k, v): rows_labelled(table[k], v) for k, v in set().union(*axes) if k}
-    true = [np.all([masks[x] for x in own if x[0]], 0).sum() for own in zip(*axes, strict=True)]
+    true = rows_in_cells(table, cells)
     assert (cells.assign(true=true).groupby("table")["true"].sum() == len(table)).all()
     noise = (cells["count"] - true) / cells["noise_scale"]
     if epsilon > 1000:

@@ -111,7 +111,8 @@ class Spread:
                 offsets = width * _FRINGE
                 cuts = np.sort(sign * (powers - end))
                 cuts = cuts[cuts > 0]  # once a power of two is near, these are the natural ones
-                offsets = np.append(offsets[offsets < 0.75 * cuts[0]], cuts)[: len(_FRINGE)]
+                if offsets[-1] >= 0.75 * cuts[0]:
+                    offsets = np.append(offsets[offsets < 0.75 * cuts[0]], cuts[: len(_FRINGE)])
                 goal = limit if limit in middles else end if reach is None else reach
                 far = max(sign * (goal - end), (end not in powers) * cuts[0])
                 count = max(_SHORTEST_FRINGE, 1 + np.searchsorted(offsets, far))

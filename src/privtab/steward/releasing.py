@@ -127,7 +127,7 @@ def _update_total(private: Path) -> None:
         announce(f"With the releases since, the total epsilon is {record['total']['epsilon']:g}.")
 
 
-@versioned(3)
+@versioned(4)
 def release(
     table: TableLike,
     *,

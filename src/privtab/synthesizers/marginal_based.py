@@ -90,7 +90,7 @@ class _MarginalBased(PrivateSynthesizer):
         raise NotImplementedError
 
 
-@versioned(3)
+@versioned(4)
 @dataclass(kw_only=True)
 class MST(_MarginalBased):
     """Measures the pairs of columns that form a maximum spanning tree of dependence.
@@ -120,7 +120,7 @@ class MST(_MarginalBased):
             estimator.add(edge, *self._measure(curator, edge, each))
 
 
-@versioned(3)
+@versioned(4)
 @dataclass(kw_only=True)
 class AIM(_MarginalBased):
     """Measures, round by round, the pair of columns that the model so far gets most wrong.

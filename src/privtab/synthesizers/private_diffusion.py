@@ -38,7 +38,7 @@ _CALIBRATION_STEPS = 16  # of the reverse process; more would be slow on a wide 
 _CALIBRATION_PRIOR = 10  # rows added to both counts, so that a rare cell's chance does not jump
 
 
-@versioned(2)
+@versioned(3)
 @dataclass(kw_only=True)
 class PrivateDiffusion(PrivateNetwork):
     """A diffusion model that is (epsilon, delta)-private for one row added or removed.

@@ -40,7 +40,7 @@ class _Generator(nn.Module):
         return codes, self.layout.one_hot(codes) + chances - chances.detach()
 
 
-@versioned(2)
+@versioned(3)
 @dataclass(kw_only=True)
 class PrivateGAN(PrivateNetwork):
     """A GAN that shares its survey, histograms and ledger with `PrivateDiffusion`.

@@ -18,7 +18,7 @@ _UNSEEN = 0.1  # particles that each cell gets on average, since a forecast of z
 _FLOOR = 1e-3  # of the forecast, so that every margin can still be scaled
 _VISIBLE = 0.4  # of the noise's scale; a smaller estimate comes mostly from the forecast
 _LEAST_COUNT = 0.05  # of its noise's scale, for a cell of one column
-_AGREEMENTS = 4
+_AGREEMENTS, _SHIFTS = 4, 3
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,9 @@ class Estimates:
     def targets(self) -> dict[Clique, Target]:
         """Each margin that several tables share is set to their average, weighted by precision."""
         self._margins = self._best_margins()
-        tables = {k: self._raked(k, v.estimate[0], 5) for k, v in self.measured.items()}
+        tables = {
+            k: self._raked(k, self._shifted(k, *v.estimate), 5) for k, v in self.measured.items()
+        }
         shared = list(self._shared_margins())
         for _ in range(_AGREEMENTS):
             for members, weights in shared:
@@ -90,12 +92,24 @@ class Estimates:
         groups = self._views.of_cells(view)
         return int(groups[: self._ordered[view // LEVELS] or len(groups)].max()) + 1
 
+    def _shifted(self, clique: Clique, table: Values, variances: Values) -> Values:
+        """The table, moved towards its columns' counts by least squares.
+
+        Scaling alone would take most from the largest cell, which is known as well as any other.
+        """
+        variances = variances + _FLOOR * table
+        for axis, counts in [*enumerate(self._wanted(clique))] * _SHIFTS:
+            step = (counts - _margin(table, axis)) / _margin(variances, axis)
+            table = (table + variances * along(step, axis, table.ndim)).clip(table / 2, table * 2)
+        return table
+
+    def _wanted(self, clique: Clique) -> list[Values]:
+        return [np.bincount(self._views.of_cells(v), self._margins[v // LEVELS]) for v in clique]
+
     def _raked(self, clique: Clique, table: Values, passes: int) -> Values:
         """The table, scaled along each axis in turn to the counts of that column."""
-        wanted = [np.bincount(self._views.of_cells(v), self._margins[v // LEVELS]) for v in clique]
-        for _ in range(passes):
-            for axis, counts in enumerate(wanted):
-                table = table * along(counts / _margin(table, axis), axis, table.ndim)
+        for axis, counts in [*enumerate(self._wanted(clique))] * passes:
+            table = table * along(counts / _margin(table, axis), axis, table.ndim)
         return table
 
     def _best_margins(self) -> list[Values]:

@@ -40,7 +40,7 @@ _PARTICLES_PER_ROW = 2  # so that their own chance stays below the real rows'
 _MOST_PREDICTORS = 30
 
 
-@versioned(1)
+@versioned(2)
 @dataclass(kw_only=True)
 class LogLinear(PrivateSynthesizer):
     """Measures the tables that matter most, with exact noise, and fits a log-linear model to them.
