@@ -424,8 +424,11 @@ page.quote(
 #   the rows. It is decided by noisy counts too.
 # - **Any sign and any scale.** Its powers of two include negative numbers and fractions. It zooms
 #   up to five times, wherever one bin holds more than an eighth of the rows that it is looking for.
-# - **Tails.** A bin next to an occupied one needs less evidence, so a thin tail is followed
-#   further.
+# - **Thin stretches.** Our test erases every bin that is small, even if many small bins lie side by
+#   side. The library counts once more, with a few wide bins beyond each end, and judges neighbours
+#   together. A column with a long tail gets more of the budget for that count.
+# - **Round values.** If pay comes in whole thousands, noisy counts find that too, and the drawn
+#   values are whole thousands.
 #
 # ## What can go wrong
 #

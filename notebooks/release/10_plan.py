@@ -295,8 +295,9 @@ for people in (4, 400):
     print(f"a cell of {people}: noise {noise**0.5:.1f}, published error {error:.1f}")
 
 # %% [markdown]
-# A large cell has the error of its noise, and a small cell has much less. `plan_counts` takes the
-# noise from the release's own split of the budget. It repeats this average for every area, and
+# A large cell has the error of its noise, and a small cell has much less. From $\varepsilon = 0.4$,
+# an area that may hold an unusual group is shrunk less, or not at all. `plan_counts` allows for
+# that, and takes the noise from the release's own split of the budget. It repeats this average for every area, and
 # also allows for the areas' adding up to their parents. Here is a city of 5 towns and 200 blocks.
 
 # %%

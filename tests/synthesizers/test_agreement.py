@@ -114,3 +114,11 @@ def test_keeping_a_table_does_not_worsen_its_means():
         )
         errors[bool(keep)] = np.mean([(each / real - 1).abs().mean() for each in means])
     assert errors[True] <= errors[False]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_groups_that_are_very_far_apart_both_stay():
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random(3000) < 0.5, rng.random(3000).round(2), rng.random(3000) * 1e17)
+    made = LogLinear(epsilon=4).fit(pd.DataFrame({"x": values}), seed=0).sample(seed=0)
+    assert (made["x"] < 2).mean() == pytest.approx(0.5, abs=0.05)

@@ -30,6 +30,7 @@ _FRINGE = 2.0 ** np.arange(1, 9) - 1  # cuts beyond an end, in widths of its las
 _SHORTEST_FRINGE = 3
 # The guess for a fringe is a Pareto tail, whose length is this part of the way back to the median.
 _FALL, _FALL_POWER = 0.25, 2
+_LEAST_GUESS = 1e-12  # rows; between very distant groups the guess would round to none
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ class Spread:
                 edges = np.where(offsets == abs(limit - end), limit, end + sign * offsets)
                 length = _FALL * max(upper - lower, abs(end - median), width)
                 beyond = (1 + offsets / length / _FALL_POWER) ** -_FALL_POWER
-                masses = -np.diff(beyond) * length * self.masses[at] / width
+                masses = (-np.diff(beyond) * length * self.masses[at] / width).clip(_LEAST_GUESS)
                 pieces.append((*np.sort([edges[:-1], edges[1:]], axis=0), masses))
         found = type(self)(*map(np.concatenate, zip(*pieces, strict=True)))
         found = found[found.starts < found.stops]
