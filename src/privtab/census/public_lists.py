@@ -12,6 +12,7 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.data.grids import Layout
+from privtab.data.guessed_words import foreign_words, require_borne_out
 from privtab.data.opening import read_grid
 from privtab.data.reader import TextTable, read_text_table, text_table
 
@@ -24,7 +25,8 @@ def read_geography(
 ) -> TextTable:
     """The file's table, or the sheet that has the `levels` and is not the `private` table."""
     sheets = [with_names(each, levels) for each in _sheets(path, private)]
-    return _holding(sheets, levels, lambda each: each.cells.reindex(columns=[*levels]).dropna())
+    found = _holding(sheets, levels, lambda each: each.cells.reindex(columns=[*levels]).dropna())
+    return _borne_out(found, found.cells.filter(levels), private)
 
 
 def read_categories(
@@ -33,9 +35,10 @@ def read_categories(
     """As `read_geography`, for the variables in `by`. Each may have its own sheet."""
     sheets = _sheets(path, private)
     found = {name: _holding(sheets, [name], partial(_values, name=name)) for name in by}
-    if len({id(each) for each in found.values()}) <= 1:
-        return next(iter(found.values()), sheets[0])
     lists = {name: _values(each, name).reset_index(drop=True) for name, each in found.items()}
+    if len({id(each) for each in found.values()}) <= 1:
+        sheet = next(iter(found.values()), sheets[0])
+        return _borne_out(sheet, pd.DataFrame(lists, dtype=object).fillna(""), private)
     return text_table(pd.DataFrame(lists), str(path))
 
 
@@ -82,6 +85,15 @@ def refuse_private_rows(
     repeats = _repeats(cells[used] if is_twin or (has_all and len(used) > len(names)) else cells)
     if repeats.mean() >= 2 and repeats.nunique() > 1:
         raise _private(listed, "repeats its entries as a table with a row per person does", flag)
+
+
+def _borne_out(listed: TextTable, used: pd.DataFrame, private: TextTable | None) -> TextTable:
+    """No flag states a list's encoding, so the `used` cells, which are published, must show it."""
+    if not (private and listed.origin and listed.origin.encoding_guessed):
+        return listed
+    words = foreign_words(used.to_numpy().ravel())
+    require_borne_out(listed.source, words, private.source, private.cells)
+    return replace(listed, notes=listed.notes[1:])  # the first advises --encoding
 
 
 def _private(listed: TextTable, fault: str, flag: str) -> PrivtabError:

@@ -12,8 +12,15 @@ def spending() -> Iterator[None]:
     """A message that cannot be shown loses no release, and a failure says what it has cost."""
     from privtab.privacy.journal import telling_the_cost
 
+    with unfailing_output(), telling_the_cost():
+        yield
+
+
+@contextmanager
+def unfailing_output() -> Iterator[None]:
+    """A message that cannot be shown neither stops the work nor changes its exit status."""
     out, err = (stream and _Unfailing(stream) for stream in (sys.stdout, sys.stderr))
-    with redirect_stdout(out), redirect_stderr(err), telling_the_cost():
+    with redirect_stdout(out), redirect_stderr(err):
         yield
 
 

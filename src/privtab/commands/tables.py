@@ -4,12 +4,13 @@ import argparse
 import json
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from privtab.commands.holder import add_holder, doubts_about, settle
-from privtab.commands.reading import add_layout, layout_of, read
-from privtab.commands.spending import print_total, spending
+from privtab.commands.reading import add_layout, layout_of, noted, read
+from privtab.commands.spending import print_total, spending, unfailing_output
 from privtab.common.errors import PrivtabError
 from privtab.common.methods import METHODS
 
@@ -180,6 +181,7 @@ def _release(options: argparse.Namespace) -> int:
     return status if options.check else 0
 
 
+@unfailing_output()
 def _report(options: argparse.Namespace) -> int:
     from privtab.steward.releasing import finish_report
 
@@ -187,6 +189,7 @@ def _report(options: argparse.Namespace) -> int:
     return status if options.check else 0
 
 
+@unfailing_output()
 def _assess(options: argparse.Namespace) -> int:
     from privtab.report import Question
     from privtab.steward.assessment import open_case, write_report
@@ -205,12 +208,20 @@ def _assess(options: argparse.Namespace) -> int:
 
 def _read_other(path: str, options: argparse.Namespace) -> Any:
     """Another tool may have written this file, so the flags apply only if it is unclear without."""
+    from privtab.data.grids import Layout
+    from privtab.data.reader import read_text_table
+
+    layout = layout_of(options) if options.header_row == 0 else Layout()
     try:
-        return read(path, layout_of(options) if options.header_row == 0 else None)
+        table = read_text_table(path, layout)
     except PrivtabError:
         return read(path, layout_of(options))
+    if options.encoding and table.origin and table.origin.encoding_guessed:
+        return read(path, replace(layout, encoding=options.encoding))
+    return noted(table)
 
 
+@unfailing_output()
 def _compare(options: argparse.Namespace) -> None:
     from privtab.common.files import new_folder
     from privtab.report.publishing import publish

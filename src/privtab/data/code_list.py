@@ -21,8 +21,10 @@ _MARKS = (r"\d", "[a-z]", "[A-Z]", " ")  # a name tends to differ from the codes
 _ALIKE = 0.98  # of the codes, for the first line to stand out from them
 
 
-def read_code_list(path: Path, name: str, column: str | None, header: bool | None) -> list[str]:
-    """The distinct codes for the column `name`, in the file's order.
+def read_code_list(
+    path: Path, name: str, column: str | None, header: bool | None
+) -> tuple[list[str], bool]:
+    """The distinct codes for the column `name`, in order, and whether the encoding is a guess.
 
     They are in the file's first column, or in the one that is headed `column`. `header` says
     whether the first line holds names; with None, a first line that is in doubt is refused.
@@ -39,7 +41,7 @@ def read_code_list(path: Path, name: str, column: str | None, header: bool | Non
         # The reader's advice names flags, which apply to the private table alone.
         advice = " For a code list, save the file as CSV in UTF-8." * (" --" in str(error))
         raise PrivtabError(f"{path}: {error}{advice}") from None
-    return codes
+    return codes, grid.origin.encoding_guessed
 
 
 def _is_plain_list(grid: Grid) -> bool:

@@ -5,7 +5,7 @@ A time is the clock's reading in its own zone. The zone is part of the spelling,
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -176,6 +176,23 @@ def date_order(cell: str) -> str | None:
     if not found or found[1] == found[2]:
         return None
     return "dmy" if int(found[1]) > 12 else "mdy" if int(found[2]) > 12 else "either"
+
+
+def may_be_year_first(pattern: str, tally: Mapping[str, int]) -> str | None:
+    """The pattern for 24/01/31, if a column that was read by `pattern` fits it as well.
+
+    It does if nearly all the cells of its `tally` are then valid, unless their first parts vary as
+    only days do: more than the last parts, and with none above 31.
+    """
+    if not (short := re.match(r"%[dm]([-/.])%[dm]\1%y", pattern)):
+        return None
+    other = short[1].join(["%y", "%m", "%d"]) + pattern[short.end() :]
+    valid = [cell for cell in tally if _moment(cell, other)]
+    dated = sum(count for cell, count in tally.items() if pattern_of(cell))
+    if not valid or sum(tally[cell] for cell in valid) < 0.98 * dated:
+        return None
+    first, last = ({int(re.findall(r"\d+", narrow(x))[at]) for x in valid} for at in (0, 2))
+    return None if len(first) > max(len(last), 12) and max(first) <= 31 else other
 
 
 def is_padded(cell: str) -> bool | None:

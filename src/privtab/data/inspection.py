@@ -12,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
+from privtab.data.date_format import DateFormat, may_be_year_first
 from privtab.data.fields import GAP_MARKS, Field
 from privtab.data.grids import text_of
+from privtab.data.guessed_words import require_borne_out
 from privtab.data.number_format import NumberFormat, decimal_mark
 from privtab.data.reader import TextTable
 from privtab.data.rows import Rows, Table
@@ -69,10 +71,20 @@ def exact_field(
     poll = _ExactPoll(rows, name)
     least, tally = max(1, _COMMON_SHARE * len(rows)), poll.open_vote(str).items()
     common = Counter({text: n for text, n in tally if n > least or text.lower() in GAP_MARKS})
-    return vote_field(poll, name, common, given, conventions, separator)
+    field = vote_field(poll, name, common, given, conventions, separator)
+    voted = None if conventions.dates or (given and given.format) else field.format
+    if isinstance(voted, DateFormat) and (pattern := may_be_year_first(voted.pattern, dict(tally))):
+        raise PrivtabError(
+            f"The dates in column {name!r} may have the year first. If so, give the column "
+            f'`{{kind: date, pattern: "{pattern}"}}` in a schema. If not, give --dates dmy or '
+            "--dates mdy."
+        )
+    return field
 
 
 def require_named(table: TextTable, schema: TableSchema) -> None:
+    for source, words in schema.guessed.items():
+        require_borne_out(source, words, table.source, table.cells)
     if absent := [name for name in (*schema.columns, *schema.unfilled) if name not in table.cells]:
         raise PrivtabError(f"The schema has the columns {absent}, which {table.source} lacks.")
     for rule in schema.rules:

@@ -95,6 +95,8 @@ def read_statistical(
     rows = about.number_rows or 0  # some files do not say
     require_size(rows, about.number_columns, most_rows)
     require_bytes(rows * sum(about.variable_storage_width.values()))
+    if program == "Stata" and b"<strls>GSO" in content:
+        require_bytes(_long_text_size(content))
     declared = None
     if not layout.encoding:
         with suppress(pyreadstat.ReadstatError, UnicodeError):  # a wrong declaration counts as none
@@ -111,6 +113,15 @@ def read_statistical(
     guessed = bool(words) and not (layout.encoding or encoding.startswith("utf"))
     origin = Origin(f"{program} file", encoding=encoding, encoding_guessed=guessed)
     return Grid(frame_cells(frame), origin, names=[decoded.get(name, name) for name in frame])
+
+
+def _long_text_size(content: bytes) -> int:
+    """Stata stores a repeated strL once. pyreadstat copies it for each row, and pandas does not."""
+    try:
+        frame = pd.read_stata(io.BytesIO(content), convert_dates=False, convert_categoricals=False)
+    except UnicodeError:  # it is left to --encoding
+        return 0
+    return sum(sum(map(len, column)) for _, column in frame.select_dtypes(object).items())
 
 
 def _words_beyond_ascii(frame: pd.DataFrame, about: Any) -> list[str]:

@@ -16,6 +16,7 @@ from privtab.data.code_list import MOST_CODES, read_code_list
 from privtab.data.date_format import DateFormat
 from privtab.data.decoding import decode
 from privtab.data.fields import KINDS, Field, Format
+from privtab.data.guessed_words import foreign_words
 from privtab.data.number_format import LARGEST, MOST_DECIMALS, NumberFormat
 from privtab.data.rule_conflicts import check_rules
 from privtab.data.rules import Rule, rule_from_dict
@@ -63,6 +64,8 @@ class TableSchema:
             rules, so they are used whether or not the schema is `public`.
         unfilled: Columns whose common value equals their mean or median by chance. Any other such
             column is refused, since its gaps seem to have been filled.
+        guessed: For each of its files that is not Unicode, the words that a guess of the encoding
+            gave. A table that has none of them is refused.
 
     Example:
         >>> schema = TableSchema.from_yaml("columns: {age: {kind: number, low: 0, high: 110}}")
@@ -76,6 +79,9 @@ class TableSchema:
     # Not in the repr, by which a checkpoint knows a schema that was saved without rules.
     rules: tuple[Rule, ...] = field(default=(), kw_only=True, repr=False)
     unfilled: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    guessed: Mapping[str, frozenset[str]] = field(
+        default_factory=dict, kw_only=True, repr=False, compare=False
+    )
 
     def __post_init__(self) -> None:
         if self.rules:
@@ -132,9 +138,14 @@ class TableSchema:
         try:
             if Path(path).stat().st_size > _MOST_BYTES:
                 raise PrivtabError(f"A schema may have at most {_MOST_BYTES >> 20} MiB.")
-            return cls._parsed(decode(Path(path).read_bytes(), None)[0], Path(path).parent)
+            text, encoding = decode(Path(path).read_bytes(), None)
+            schema = cls._parsed(text, Path(path).parent)
         except PrivtabError as error:
             raise PrivtabError(f"{path}: {error}") from None
+        if encoding.startswith("utf"):
+            return schema
+        words = foreign_words([text]) & foreign_words([schema.to_yaml()])  # less its comments
+        return replace(schema, guessed={**schema.guessed, str(path): words})
 
     @classmethod
     def from_yaml(cls, text: str) -> Self:
@@ -153,10 +164,10 @@ class TableSchema:
             )
         if not content.model_fields_set & {"columns", "rules", "unfilled"}:
             raise PrivtabError("A schema needs `columns` or `rules`.")
-        columns, rules = {}, []
+        columns, rules, guessed = {}, [], dict[str, frozenset[str]]()
         for name, entry in content.columns.items():
             try:
-                columns[name] = field_from_dict(_with_listed_codes(name, entry, folder))
+                columns[name] = field_from_dict(_with_listed_codes(name, entry, folder, guessed))
             except PrivtabError as error:
                 raise PrivtabError(f"column {name!r}: {error}") from None
         for number, entry in enumerate(content.rules, 1):
@@ -169,7 +180,8 @@ class TableSchema:
         is_whole = all(each.domain or each.withheld for each in columns.values())
         if text.startswith(_OLD_ADVICE) and is_whole and not (public or rules):  # it is unedited
             columns |= {name: Drafted(**vars(x)) for name, x in columns.items() if x.withheld}
-        return cls(columns, public, rules=tuple(rules), unfilled=tuple(content.unfilled))
+        unfilled = tuple(content.unfilled)
+        return cls(columns, public, rules=tuple(rules), unfilled=unfilled, guessed=guessed)
 
 
 SchemaLike = TableSchema | Mapping[str, Domain] | str | PathLike[str] | None
@@ -216,8 +228,10 @@ def _used_columns(schema: TableSchema) -> dict[str, Field]:
     }
 
 
-def _with_listed_codes(name: str, entry: Any, folder: Path | None) -> Any:
-    """The entry with `values` in place of the file that has them."""
+def _with_listed_codes(
+    name: str, entry: Any, folder: Path | None, guessed: dict[str, frozenset[str]]
+) -> Any:
+    """The entry with `values` in place of the file that has them. It adds to `guessed`."""
     if not isinstance(entry, dict) or entry.get("kind") != "category":
         return entry
     if not entry.keys() & {"values_file", "values_column", "values_header"}:
@@ -228,7 +242,9 @@ def _with_listed_codes(name: str, entry: Any, folder: Path | None) -> Any:
     if folder is None:  # such as the schema in a model, which may come from anyone
         raise PrivtabError("`values_file` works only in a schema that is read from its own file.")
     path = folder / given.values_file
-    codes = read_code_list(path, name, given.values_column, given.values_header)
+    codes, is_guess = read_code_list(path, name, given.values_column, given.values_header)
+    if is_guess:
+        guessed[str(path)] = foreign_words(codes) | guessed.get(str(path), frozenset())
     return {"kind": given.kind, "values": codes, "missing": given.missing, "draft": given.draft}
 
 

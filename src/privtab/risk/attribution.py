@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -181,10 +182,11 @@ def attribution_attack(tables: CodedTables, keys: Sequence[str], secret: str) ->
     table = pd.DataFrame({"key": key_codes(tables, keys), "secret": secrets})
     real, control = tables.real, tables.control
     found, copy = (_attributions(table, table[part]) for part in (tables.synthetic, real))
-    score, right = rate_score(found[real], found[control], copy[real], copy[control]), found == 1
+    scored, right = partial(rate_score, rows_each=tables.rows_each), found == 1
+    score = scored(found[real], found[control], copy[real], copy[control])
     return {
         "tcap": score | {"guessed": np.mean(~np.isnan(found[real]))},
-        "disclosed": rate_score(right[real], right[control], copy[real] == 1, copy[control] == 1),
+        "disclosed": scored(right[real], right[control], copy[real] == 1, copy[control] == 1),
         "groups": _exposed_groups(tables, keys, right),
     }
 
@@ -206,6 +208,7 @@ def _exposed_groups(tables: CodedTables, keys: Sequence[str], right: Outcomes) -
                 right[part][binned.codes[part] == code] for part in (tables.real, tables.control)
             )
             if len(members) >= _LEAST_GROUP and members.any():
-                group = {"group": f"{name} = {label}", "rows": len(members), **rate(members)}
+                group = {"group": f"{name} = {label}", "rows": len(members)}
+                group |= rate(members, tables.rows_each)
                 groups.append(group | {"control": others.mean() if len(others) else None})
     return sorted(groups, key=lambda group: -group["interval"][0])[:_LISTED_GROUPS]

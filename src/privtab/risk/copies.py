@@ -19,7 +19,11 @@ def exact_copies(tables: CodedTables) -> dict[str, Any]:
     rows = combine_codes(pd.factorize(column)[0] + 1 for _, column in tables.values.items())
     made, seen = (_counts(rows, part) > 0 for part in (tables.synthetic, tables.real))
     score = rate_score(
-        made[tables.real], made[tables.control], seen[tables.real], seen[tables.control]
+        made[tables.real],
+        made[tables.control],
+        seen[tables.real],
+        seen[tables.control],
+        rows_each=tables.rows_each,
     )
     twins = (_counts(rows, tables.real) > 1)[tables.real]
     return score | {"synthetic_rows": seen[tables.synthetic].mean(), "real_twins": twins.mean()}
@@ -32,7 +36,9 @@ def replicated_uniques(tables: CodedTables, keys: Sequence[str]) -> dict[str, An
     rows = key_codes(tables, keys)
     unique = _counts(rows, tables.real_and_control) == 1
     hit = unique & (_counts(rows, tables.synthetic) == 1)
-    return rate_score(hit[tables.real], hit[tables.control], unique[tables.real])
+    return rate_score(
+        hit[tables.real], hit[tables.control], unique[tables.real], rows_each=tables.rows_each
+    )
 
 
 def _counts(rows: Codes, part: slice | Rows) -> Codes:

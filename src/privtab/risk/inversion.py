@@ -114,5 +114,5 @@ def inversion_attack(tables: CodedTables, secret: str, label: str | None) -> dic
         return np.split(guesses["guess"].to_numpy() == truth[victims], [len(members)])
 
     majority = np.bincount(truth[tables.real]).max() / len(truth[tables.real])
-    score = rate_score(*attack(tables.synthetic), *attack(tables.real))
+    score = rate_score(*attack(tables.synthetic), *attack(tables.real), rows_each=tables.rows_each)
     return score | {"label": label, "majority": majority}

@@ -118,7 +118,11 @@ def distance_attacks(tables: CodedTables, people: Sequence[int] = ()) -> dict[st
     near, far = to_made[:inside, 0], to_made[inside : inside + cut, 0]
     limit = np.quantile(np.append(near, far), _CLOSE, method="lower")
     close = rate_score(
-        near <= limit, far <= limit, np.ones(inside), to_real[inside : inside + cut, 0] == 0
+        near <= limit,
+        far <= limit,
+        np.ones(inside),
+        to_real[inside : inside + cut, 0] == 0,
+        rows_each=tables.rows_each,
     )
     usual = closest_distances(np.hstack([members, others]), reference)
     ratios = [_suspicion(usual, each[: inside + cut, 0]) for each in (to_made, to_real)]

@@ -10,7 +10,12 @@ Outcomes = NDArray[Any]  # 1 or 0 for each row attacked; NaN where the attacker 
 
 
 def rate_score(
-    members: Outcomes, control: Outcomes, copy: Outcomes, copy_control: Outcomes | None = None
+    members: Outcomes,
+    control: Outcomes,
+    copy: Outcomes,
+    copy_control: Outcomes | None = None,
+    *,
+    rows_each: float = 1,
 ) -> dict[str, Any]:
     """Score an attack that succeeds or fails on each row.
 
@@ -19,6 +24,7 @@ def rate_score(
         control: Its outcomes on real rows that the synthesizer never saw. There may be none.
         copy: Its outcomes on members, when the real table stands in for the synthetic one.
         copy_control: Its outcomes on the control rows then. By default they are as in `control`.
+        rows_each: The rows of a person, which the intervals count as one.
 
     Returns:
         The rate on members, `value`, with Wilson's `interval`; or a `reason`. With control rows,
@@ -33,10 +39,10 @@ def rate_score(
     found: dict[str, Any] = {"rows": len(members), "copy": copy.mean() if len(copy) else None}
     if not len(members):
         return found | {"reason": "the attacker makes no guess"}
-    found |= rate(members)
+    found |= rate(members, rows_each)
     if not len(control):
         return found
-    counts = (members.sum(), len(members), control.sum(), len(control))
+    counts = np.array([members.sum(), len(members), control.sum(), len(control)]) / rows_each
     return found | {
         "control": control.mean(),
         "control_rows": len(control),
@@ -46,10 +52,12 @@ def rate_score(
     }
 
 
-def rate(outcomes: Outcomes) -> dict[str, Any]:
-    """The share of successes as `value`, with Wilson's `interval`."""
+def rate(outcomes: Outcomes, rows_each: float = 1) -> dict[str, Any]:
+    """The share of successes as `value`, with Wilson's `interval` for people of `rows_each`."""
     from statsmodels.stats.proportion import proportion_confint
 
-    ends = proportion_confint(outcomes.sum(), len(outcomes), ALPHA, "wilson")
+    ends = proportion_confint(
+        outcomes.sum() / rows_each, len(outcomes) / rows_each, ALPHA, "wilson"
+    )
     # Rounding leaves an end at a rate of 0 or 1 a hair off it.
     return {"value": outcomes.mean(), "interval": np.round(ends, 12) + 0.0}

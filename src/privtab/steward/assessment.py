@@ -10,6 +10,8 @@ import pandas as pd
 
 from privtab.common.files import new_folder
 from privtab.common.versions import versioned
+from privtab.data.guessed_words import require_borne_out, words_in
+from privtab.data.reader import TextTable
 from privtab.data.rows import Table, TableLike
 from privtab.data.table_schema import SchemaLike, TableSchema
 from privtab.report.case import Case, Question
@@ -97,16 +99,19 @@ def open_case(
     schema: TableSchema,
     question: Question,
 ) -> Case:
-    real, synthetic = Table.of(real, "real table").text, Table.of(synthetic, "synthetic table").text
+    source, other = Table.of(real, "real table"), Table.of(synthetic, "synthetic table")
+    real, synthetic = source.text, other.text
+    _require_read_alike(real, synthetic)
     intake = take_in(real, schema)
     intake.require(question, [name for table in question.keep for name in table])
     made = take_in_like(intake, synthetic, schema.conventions)
     notes, control = list(made.notes), None
     if holdout is not None:
-        held = take_in_like(intake, Table.of(holdout, "holdout").text, schema.conventions)
+        _require_read_alike(real, unseen := Table.of(holdout, "holdout").text)
+        held = take_in_like(intake, unseen, schema.conventions)
         notes, control = notes + list(held.notes), held.rows
-    case = intake.case(real, schema)
-    about = {**case.about, **file_named("synthetic_file", synthetic)}
+    case = intake.case(source, schema)
+    about = {**case.about, **file_named("synthetic_file", other)}
     case = replace(case, synthetic=made.rows, control=control, about=about)
     withheld = [name for name, each in intake.fields.items() if each.withheld]
     case = replace(case, notes=(*case.notes, *notes))
@@ -114,6 +119,13 @@ def open_case(
         if name in synthetic.cells:
             case = _with_reuse(case, name, real.cells[name], synthetic.cells[name])
     return case
+
+
+def _require_read_alike(first: TextTable, second: TextTable) -> None:
+    """A wrong guess of an encoding would make the same label differ, and hide a copy."""
+    for one, other in (second, first), (first, second):
+        if one.origin and one.origin.encoding_guessed and words_in(other.cells):
+            require_borne_out(one.source, words_in(one.cells), other.source, other.cells)
 
 
 def _with_reuse(case: Case, name: str, real: pd.Series, synthetic: pd.Series) -> Case:

@@ -17,6 +17,7 @@ from privtab.data.inspection import inspect_fields, unread_cells
 from privtab.data.number_format import NumberFormat
 from privtab.data.reader import TextTable
 from privtab.data.repeats import repeat_warnings
+from privtab.data.rows import Table
 from privtab.data.rule_breaks import rule_notes
 from privtab.data.table_schema import Conventions, SchemaLike, TableSchema, as_schema, public_part
 from privtab.report.case import Case, Question
@@ -34,7 +35,7 @@ class Intake:
     notes: tuple[str, ...]
     repeats: tuple[str, ...] = ()  # warnings that a person may have several rows
 
-    def case(self, source: TextTable, schema: TableSchema) -> Case:
+    def case(self, source: Table, schema: TableSchema) -> Case:
         """A case of these rows, with no synthetic ones yet."""
         declared = {
             name: list(map(str, getattr(field.domain, "values", ())))
@@ -58,14 +59,15 @@ class Intake:
                     )
 
 
-def file_named(role: str, table: TextTable) -> dict[str, str]:
+def file_named(role: str, table: Table) -> dict[str, str]:
     """Entries of `Case.about`: the name and the SHA-256 of the file that a table was read from."""
-    if not table.origin:
+    if not table.holding.path:
         return {}
-    if not (path := Path(table.source)).is_file():  # a pipe can be read only once
-        return {role: path.name}
+    path, name = Path(table.holding.path), Path(table.text.source).name
+    if not path.is_file():  # a pipe can be read only once
+        return {role: name}
     with path.open("rb") as file:
-        return {role: path.name, f"{role}_sha256": hashlib.file_digest(file, "sha256").hexdigest()}
+        return {role: name, f"{role}_sha256": hashlib.file_digest(file, "sha256").hexdigest()}
 
 
 def stated(schema: SchemaLike, decimal: str | None, dates: str | None) -> TableSchema:

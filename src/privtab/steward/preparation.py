@@ -63,7 +63,7 @@ class Preparation:
         if not members.any():
             raise PrivtabError("The table has too few rows: none was left. Give --control 0.")
         real, others = (intake.rows[part].reset_index(drop=True) for part in (members, aside))
-        case = intake.case(whole.text, schema)
+        case = intake.case(whole, schema)
         notes = case.notes
         if cap and whole.people is not None:
             notes = (f"{cap.note(whole.people)} The report measures the kept rows.", *notes)

@@ -44,6 +44,7 @@ class CodedTables:
         synthetic: The rows that it made.
         control: Real rows that it never saw.
         spellers: For a column of numbers or dates, how to write values in the labels of its bins.
+        rows_each: How many real rows the person behind a random one has. Intervals count people.
 
     Attributes:
         values: All the rows. A category is its rank by frequency, from 0, and a gap is NaN.
@@ -59,7 +60,9 @@ class CodedTables:
         synthetic: pd.DataFrame,
         control: pd.DataFrame | None = None,
         spellers: Mapping[str, Speller] | None = None,
+        rows_each: float = 1,
     ) -> None:
+        self.rows_each = rows_each
         self.names = [str(name) for name in real.columns]
         tables = [real, synthetic, real[:0] if control is None else control]
         ends = np.cumsum([0, *map(len, tables)])

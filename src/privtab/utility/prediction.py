@@ -159,6 +159,7 @@ def compare_predictions(
         predict = fit_trees(features.iloc[rows], labels[rows], tables.numeric, classes)
         score = auroc if classes else r_squared
         found[role], influence[role] = score(labels[test], predict(features.iloc[test]))
+        influence[role] *= np.sqrt(tables.rows_each)
         low, high = interval(found[role], influence[role])
         found[f"{role}_interval"] = max(low, 0.0) if classes else low, min(high, 1.0)
     loss = found["real"] - found["synthetic"]
