@@ -204,6 +204,14 @@ def test_a_ledger_out_of_range_never_reaches_the_journal(change, capsys):
     assert "bad.json is not a usable" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("epsilon", [1e308, 5, math.nan])
+def test_a_ledger_must_state_the_epsilon_of_its_charges(epsilon, capsys):
+    record = counts("--epsilon 1")[1]
+    Path("bad.json").write_text(json.dumps(record | {"id": "other", "epsilon": epsilon}))
+    assert counts("--epsilon 1 --previous bad.json")[0] == 1 and entered() == [1]
+    assert "not that of its charges" in capsys.readouterr().err
+
+
 def test_two_exact_totals_cost_a_move_four_epsilons():
     counts("--epsilon 1 --invariant total")
     record = counts("--epsilon 1 --invariant total")[1]

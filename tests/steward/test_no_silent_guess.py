@@ -135,6 +135,17 @@ def test_a_closed_pipe_does_not_pass_a_check(command, monkeypatch):
         assert main([*command.split(), "--check"]) == 3
 
 
+def test_a_stopped_workbook_is_named_and_not_its_spool(monkeypatch, capsys):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    table_of(["cook"] * 9)
+    monkeypatch.setattr("privtab.census.workbook._add_table", stop)
+    flags = "--one-row-each --domain-is-public --epsilon 1 --format xlsx -o out"
+    assert main(f"counts in.csv --levels job {flags}".split()) == 130
+    assert f"{Path('out', 'counts.xlsx')} was being written" in capsys.readouterr().err
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 def test_a_file_whose_name_is_not_utf_8_has_its_hash():
     table_of(["cook"] * 9, name := os.fsdecode(b"caf\xe9.csv"))

@@ -26,7 +26,7 @@ def read_geography(
     """The file's table, or the sheet that has the `levels` and is not the `private` table."""
     sheets = [with_names(each, levels) for each in _sheets(path, private)]
     found = _holding(sheets, levels, lambda each: each.cells.reindex(columns=[*levels]).dropna())
-    return _borne_out(found, found.cells.filter(levels), private)
+    return _borne_out(found, found.cells.filter([*levels]), private)
 
 
 def read_categories(

@@ -19,6 +19,7 @@ from privtab.census import readme
 from privtab.census.margins import Margins
 from privtab.census.table import Array, Hierarchy
 from privtab.common.errors import PrivtabError
+from privtab.common.files import replacing
 from privtab.common.progress import with_progress
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -50,7 +51,7 @@ def require_fit(hierarchy: Hierarchy, categories: Mapping[str, Sequence[str]]) -
 def write_workbook(
     path: Path, release: readme.Public, record: Mapping[str, Any], *, zeros: bool
 ) -> None:
-    with _temporary_files_in(path.parent):
+    with replacing(path) as scratch, _temporary_files_in(path.parent):
         book = Workbook(write_only=True)
         _add_table(book.create_sheet("Counts"), release, release.by_level, "count", zeros)
         if release.margins:
@@ -59,7 +60,7 @@ def write_workbook(
                 tables = [each[side] for each in ends]
                 _add_table(book.create_sheet(name.title()), release, tables, name, zeros)
         _add_notes(book.create_sheet("About"), release, record)
-        book.save(path)
+        book.save(scratch)
 
 
 @contextmanager

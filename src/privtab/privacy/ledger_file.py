@@ -35,6 +35,8 @@ def read_spent(paths: Paths) -> list[Spent]:
             with open(path, "rb") as file:
                 stored = json.loads(file.read(_MOST_BYTES))
             ledger = BudgetLedger.from_dict(stored)
+            if not abs(stored["epsilon"] - ledger.epsilon) <= 1e-6 * abs(ledger.epsilon):
+                raise ValueError("its epsilon is not that of its charges")
             own = spent_by(ledger) | {"id": stored.get("id") or new_id()}
             for each in map(_checked, (*stored.get("previous", ()), own)):
                 spent[each["id"]] = each
