@@ -297,7 +297,9 @@ class TabDDPM:
         ledger = BudgetLedger(
             (Charge("training", how, spent, self.delta),), _OUTSIDE, seed is not None
         )
-        if seed is None and (entry := journal.enter(Holding(tuple(map(str, table))), spent_by(ledger))):
+        if seed is None and (
+            entry := journal.enter(Holding(tuple(map(str, table))), spent_by(ledger))
+        ):
             journal.finish(spent_by(ledger := replace(ledger, id=entry)))
         return {"accountant": [noise, rate, steps], "ledger": ledger.to_dict()}
 
