@@ -23,7 +23,7 @@
 source = "NIST"  # NIST's table, or a small stand-in | NIST, generated | quick: "generated"
 year = 2019  # NIST publishes scores on 2019, and offers 2018 for tuning | 2018..2019
 sets = ["demographic", "simple", "all"]  # sets | demographic, simple, all | quick: ["demographic"]
-seeds = 3  # releases of each setting | 1..25 | quick: 1
+seeds = 7  # releases of each setting | 1..25 | quick: 1
 
 # %%
 from itertools import combinations

@@ -51,7 +51,7 @@ def test_rows_agree_with_their_own_noisy_tables(seed, rows_in_cells):
 def estimated(true, scale, rng, seen):
     ones = np.ones(len(true))
     noisy = true + rng.normal(0, scale, len(true))
-    return counts_along(noisy, scale * ones, 4 * scale * ones, ones, seen)
+    return counts_along(noisy, scale * ones, 4 * scale * ones, ones, seen, 1.2 + 0.8 * seen)
 
 
 def test_a_thin_stretch_is_kept_and_an_empty_one_is_erased():
@@ -122,3 +122,12 @@ def test_groups_that_are_very_far_apart_both_stay():
     values = np.where(rng.random(3000) < 0.5, rng.random(3000).round(2), rng.random(3000) * 1e17)
     made = LogLinear(epsilon=4).fit(pd.DataFrame({"x": values}), seed=0).sample(seed=0)
     assert (made["x"] < 2).mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_no_rows_are_invented_far_beyond_a_sharp_end():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"share": rng.uniform(0, 100, 4000).round(1)})
+    table["year"] = rng.integers(1500, 1900, 4000)
+    for seed in range(12):
+        made = LogLinear(epsilon=2, rounds=1).fit(table, seed=seed).sample(seed=seed)
+        assert made["share"].max() < 200 and made["year"].dropna().between(1100, 2300).all()

@@ -14,15 +14,14 @@ from numpy.typing import NDArray
 from privtab.data.number_line import Values
 from privtab.privacy.spread import Look, Spread
 
+Mask = NDArray[np.bool_]
 _COUNTS_TRIED = 40  # for each interval, within `_WIDEST` noise scales of its noisy count
 _WIDEST, _LEAST = 5, 0.1  # in noise scales; a smaller count could never be told from none
 _STEP, _WIDEST_STEP = 0.25, 0.7  # the logarithm of a usual factor between neighbours
 _EMPTY = 0.7  # the chance from which an interval is erased; a hole is worse than a few stray rows
 _LOG_RANGE = 5  # of the counts with which a stretch may begin
-# The odds that a stretch ends at some place, and at one where the survey saw it end. With these, a
-# lone interval where the survey saw nothing needs about four noise scales.
+# The odds that a stretch ends at some place, and at one where the survey saw it end.
 _END, _SEEN_END = 0.12, 0.25
-_SEEN_ODDS, _UNSEEN_ODDS = 2.0, 1.2  # that an interval is occupied, before its count is known
 
 
 def pooled(histogram: Spread, scale: float, looks: Sequence[Look]) -> tuple[Values, Values]:
@@ -39,13 +38,14 @@ def pooled(histogram: Spread, scale: float, looks: Sequence[Look]) -> tuple[Valu
 
 
 def counts_along(
-    noisy: Values, scales: Values, forecast: Values, widths: Values, seen: NDArray[np.bool_]
+    noisy: Values, scales: Values, forecast: Values, widths: Values, seen: Mask, odds: Values
 ) -> Values:
     """The expected count of each interval, or 0 where it is probably empty.
 
-    `seen` marks the intervals in which the survey found rows.
+    `seen` marks the intervals in which the survey found rows. `odds` are those that each is
+    occupied, before its count is known.
     """
-    odds, ends = np.where(seen, _SEEN_ODDS, _UNSEEN_ODDS), np.diff(np.pad(seen, 1))
+    ends = np.diff(np.pad(seen, 1))
     least = np.maximum(noisy - _WIDEST * scales, _LEAST * scales)
     tried = np.linspace(np.log(least), np.log(noisy.clip(0) + _WIDEST * scales), _COUNTS_TRIED).T
     counts = np.pad(np.exp(tried), ((0, 0), (1, 0)))  # state 0 is an empty interval

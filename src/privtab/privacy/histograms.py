@@ -22,10 +22,12 @@ from privtab.privacy.tails import Tail
 _MOST_INTERVALS = 128  # each then holds under 1% of the spread, which no analysis will notice
 _LEAST_SIGNAL = 4  # an interval should hold so many standard deviations of the noise
 _BAND_NOISE = 1 / 400  # of the rows; a band of 3% then stands out even when it is cut in several
-_TAIL_NOISE = 0.08  # the share of a column's total that one noise scale of rows at its reach makes
 # The most that these needs may cost: in a column's equal parts, and of the model's budget.
 _MOST_FOR_BANDS, _MOST_FOR_A_TAIL, _MOST_OF_THE_REST = 0.45, 2, 0.4
-_BEYOND_REACH = 2  # a tail's bins go this many times as far as it is expected to
+_MOST_IF_NARROW = 1.4  # of an equal part of that budget, since few columns have few tables
+# That an interval is occupied: where the survey saw rows, and beside that. Rows that are invented
+# far away look absurd, so a remote interval needs over four noise scales.
+_SEEN_ODDS, _UNSEEN_ODDS, _REMOTE_ODDS = 2.0, 1.2, 0.01
 _LISTED_STANDS_OUT = 2  # a public list makes it likely that a value occurs
 LONG_LIST = 1000  # among more values, noise alone would pass that test dozens of times
 _TRACE = 0.02  # of the noise's scale: what a listed value keeps, so that a table can restore it
@@ -66,11 +68,11 @@ class Histogram:
         """The rows in each bin, with none for a label whose count could be noise."""
         column, noisy, scale, surveyed = self.column, self.noisy, self.scale, self.surveyed
         texts = [*map(column.common.get, range(len(column.starts))), *column.labels]
-        least = {"": STANDS_OUT, OTHER: STANDS_OUT}  # a gap or the rest may well hold none
-        needed = np.array([least.get(text, _LISTED_STANDS_OUT) for text in texts])
+        # A gap or the rest may well hold none.
+        needed = np.array([STANDS_OUT if x in ("", OTHER) else _LISTED_STANDS_OUT for x in texts])
         counts = noisy * (noisy > scale * needed)
         if self.forecast and (spread := [at for at, text in enumerate(texts) if text is None]):
-            counts[spread] = self._along(spread)
+            counts[spread] = self._along(spread, self.forecast)
         weight = scale**2 / (scale**2 + surveyed.common_scale**2)
         for place, text in enumerate(texts):
             earlier = surveyed.common[text or column.field.gap] if text is not None else 0
@@ -78,16 +80,19 @@ class Histogram:
                 counts[place] = max(weight * earlier + (1 - weight) * noisy[place], 1)
         return np.asarray(counts if counts.any() else noisy.clip(min=0) + scale)
 
-    def _along(self, bins: list[int]) -> Values:
+    def _along(self, bins: list[int], guessed: Spread) -> Values:
         """The rows in these intervals of the spread."""
-        assert self.forecast and self.surveyed.spread
+        found, line = self.surveyed.spread, self.column.line
+        assert found and line
         starts, stops = np.array(self.column.starts)[bins], np.array(self.column.stops)[bins]
-        noisy, scales = pooled(
-            Spread(starts, stops, self.noisy[bins]), self.scale, self.surveyed.looks
-        )
-        forecast = self.forecast.parts_in(starts, stops) @ self.forecast.masses
-        seen = self.surveyed.spread.locate(starts) >= 0
-        return counts_along(noisy, scales, forecast, stops - starts, seen)
+        own, middles = Spread(starts, stops, self.noisy[bins]), (starts + stops) / 2
+        seen = found.locate(starts) >= 0
+        odds = np.select([found.is_remote(middles), seen], [_REMOTE_ODDS, _SEEN_ODDS], _UNSEEN_ODDS)
+        if tail := Tail.of(self.surveyed):
+            odds = odds.clip(tail.odds(line.values(middles), self.scale))
+        forecast = guessed.parts_in(starts, stops) @ guessed.masses
+        noisy, scales = pooled(own, self.scale, self.surveyed.looks)
+        return counts_along(noisy, scales, forecast, stops - starts, seen, odds)
 
     def coverage(self, rows: float) -> float:
         """The share of the rows that have a bin. A value outside a public domain has none."""
@@ -118,10 +123,11 @@ def histogram_scales(
     for name, each in found.items():
         needs = [(_BAND_NOISE * rows, _MOST_FOR_BANDS)] if each.spread else []
         if tail := Tail.of(each):
-            needs.append((_TAIL_NOISE * tail.total / abs(tail.reach), _MOST_FOR_A_TAIL))
+            needs.append((tail.needed_scale, _MOST_FOR_A_TAIL))
         wanted = (min((curator.scale(1) / x) ** 2, most * left / len(found)) for x, most in needs)
         extras[name] = max([costs[name], *wanted]) - costs[name]
-    room, asked = _MOST_OF_THE_REST * (left - sum(costs.values())), sum(extras.values())
+    share = max(_MOST_OF_THE_REST, _MOST_IF_NARROW / max(len(found), 2))
+    room, asked = share * (left - sum(costs.values())), sum(extras.values())
     granted = min(1, room / asked) if asked else 0
     return {name: curator.scale(costs[name] + granted * extras[name]) for name in found}
 
@@ -146,7 +152,7 @@ def _intervals(surveyed: SurveyedColumn, scale: float) -> Spread | None:
     if spread is None or line is None:
         return None
     mass = max(_LEAST_SIGNAL * scale, spread.masses.sum() / _MOST_INTERVALS)
-    reach = float(line.steps(_BEYOND_REACH * tail.reach)) if tail else None
+    reach = float(line.steps(tail.farthest)) if tail else None
     return spread.rebinned(line, mass).fringed(line, reach)
 
 

@@ -28,6 +28,7 @@ _NEAREST = np.array([[1], [2], [3]])  # steps
 _FEWEST_PIECES, _MOST_PIECES = 8, 32  # more pieces zoom faster, but each has less to stand out
 _FRINGE = 2.0 ** np.arange(1, 9) - 1  # cuts beyond an end, in widths of its last interval
 _SHORTEST_FRINGE = 3
+_LARGE, _REMOTE = 0.1, 0.75  # of the largest stretch's rows, and of the large stretches' length
 # The guess for a fringe is a Pareto tail, whose length is this part of the way back to the median.
 _FALL, _FALL_POWER = 0.25, 2
 _LEAST_GUESS = 1e-12  # rows; between very distant groups the guess would round to none
@@ -73,6 +74,14 @@ class Spread:
         """A line for each of these intervals: how much of each of the spread's own it covers."""
         shared = np.minimum(stops[:, None], self.stops) - np.maximum(starts[:, None], self.starts)
         return np.asarray(shared.clip(0) / (self.stops - self.starts))
+
+    def is_remote(self, steps: Values) -> Any:
+        """Whether each lies far from every large stretch. Noise alone can make a small one."""
+        stretches = np.append(0, np.cumsum(self.starts[1:] != self.stops[:-1]))
+        masses = np.bincount(stretches, self.masses)
+        large = self[masses[stretches] >= _LARGE * masses.max()]
+        distances = np.maximum(large.starts - steps[:, None], steps[:, None] - large.stops)
+        return distances.min(axis=1) > _REMOTE * (large.stops - large.starts).sum()
 
     def rebinned(self, line: NumberLine, mass: float) -> Self:
         """Intervals of about this mass. None spans a power of two, so a tail keeps its shape."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -103,7 +104,7 @@ class Estimates:
             table = (table + variances * along(step, axis, table.ndim)).clip(table / 2, table * 2)
         return table
 
-    def _wanted(self, clique: Clique) -> list[Values]:
+    def _wanted(self, clique: Clique) -> list[Any]:
         return [np.bincount(self._views.of_cells(v), self._margins[v // LEVELS]) for v in clique]
 
     def _raked(self, clique: Clique, table: Values, passes: int) -> Values:
