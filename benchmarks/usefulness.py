@@ -1,6 +1,7 @@
 """A release with no schema and no flags, judged as an analyst would, on real tables."""
 
 import argparse
+import math
 from itertools import combinations
 from pathlib import Path
 
@@ -30,6 +31,18 @@ def two_way_ratio(tables, rng):
     return errors[0] / errors[1]
 
 
+def least_band(real, made):
+    """Of all the bands of any column that hold 3% of the real rows, the least part that is left."""
+    parts = [1.0]
+    for name in real.select_dtypes("number"):
+        own, ours = (np.sort(each[name].dropna()) for each in (real, made))
+        width = math.ceil(0.03 * len(real))
+        low, high = own[: max(0, len(own) - width + 1)], own[width - 1 :]
+        had, has = (x.searchsorted(high, "right") - x.searchsorted(low) for x in (own, ours))
+        parts.append((has / len(made) / (had / len(real))).min(initial=1))
+    return min(parts)
+
+
 def impossible(real, synthetic):
     """Of Adult: an education with the wrong number, or a spouse of the wrong sex or not married."""
     education, number, marital, role, sex = (synthetic.iloc[:, at] for at in (3, 4, 5, 7, 9))
@@ -52,10 +65,12 @@ def judge(path, options):
         scores = {
             "two-way over shuffled": two_way_ratio(tables, np.random.default_rng(seed)),
             "three-way over no links": triples["synthetic"] / triples["independent"],
+            "least band": least_band(case.real, case.synthetic),
         }
-        found.append(
-            scores | ({"impossible": impossible(table.cells, text)} if options.adult else {})
-        )
+        if options.adult:
+            gains = (each["column 11"].mean() for each in (case.synthetic, case.real))
+            scores |= {"impossible": impossible(table.cells, text), "gain": np.divide(*gains)}
+        found.append(scores)
     print(f"{path.name}, {' x '.join(map(str, table.cells.shape))}, epsilon {options.epsilon:g}")
     for name in found[0]:
         least, median, most = np.quantile([each[name] for each in found], [0, 0.5, 1])

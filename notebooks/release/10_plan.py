@@ -308,10 +308,10 @@ plan_counts(city, groups, rows=20_000, methods=[PrivateCounts(1.0)]).round(1)
 # %% [markdown]
 # Each line is a level. `cell size` is the mean number of people in one of its cells. The last two
 # columns are each an {term}`RMSE`: of one published cell, and of an area's total over its 20 cells.
-# The noise differs between the levels, because the library does not split the budget equally. A
-# block's cells have much less error than noise, as we found by hand. Its total gains less, since it
-# adds up many errors. It even has a larger error than the total of the whole city, because each of
-# its cells got more noise.
+# The whole territory has no noise of its own. It has only five towns, so they get its share of the
+# budget, and it is their sum. That is why the towns have half the noise of the blocks. A block's
+# cells have less error than noise, as we found by hand. Its total has a larger error than a cell,
+# since it adds up 20 errors.
 #
 # We now test these forecasts on two prefectures of Japan's census, by sex and age. The plan gets
 # the list of areas, and the population, rounded in the same way. The folded cell makes each release

@@ -138,10 +138,14 @@ class _Forecast(LogLinear):
             other = with_first(Field("category", domain=Categories(tuple(range(USUAL_VALUES)))))
             lists = _lists(self._histograms(curator_for(other), heading, other, set(gaps)))
         longest = max(lists, key=lambda each: each.column.size)
+        # A spread may buy less noise, but a made-up number may not have one.
+        plain = [each for each in histograms.values() if not each.surveyed.spread]
         return {
             "smallest category, not listed": expected_threshold(curator, heading, rows),
             "smallest category, listed": listed_floor(longest.column.size) * longest.scale,
-            "cell of a one-way table": float(np.median([x.scale for x in histograms.values()])),
+            "cell of a one-way table": float(
+                np.median([x.scale for x in plain or histograms.values()])
+            ),
         } | tables
 
     def _histograms(
