@@ -240,7 +240,7 @@ page.show(
 # large part of the gain comes from naming the target. The same network under Gaussian noise loses
 # {glue:text}`gaussian_quarter` and {glue:text}`gaussian_two`. So masking helps at the smaller
 # budget, and the two processes are about equal at the larger one. The evidence for masking is
-# modest: there are few seeds, and the ranges of the two designs overlap.
+# modest: there are few seeds, and the ranges of the two designs nearly meet.
 #
 # ## Which choices matter?
 #
@@ -347,8 +347,10 @@ page.expect(
             "4. masking, target last", level="design"
         )["gap"]
         < 0.020,
-        "the ranges of the two designs overlap": reached["gap, max"].iloc[2]
-        > reached["gap, min"].iloc[1],
+        "the ranges of the two designs nearly meet": abs(
+            reached["gap, max"].iloc[2] - reached["gap, min"].iloc[1]
+        )
+        < 0.003,
         "masking helps at the smaller budget": blind[0.25] < gaussian[0.25],
         "the two processes are about equal at the larger one": abs(blind[2.0] - gaussian[2.0])
         < 0.003,

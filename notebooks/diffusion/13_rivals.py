@@ -195,10 +195,9 @@ pd.DataFrame(
 # diffusion model's. This fits how they work. Every cross-table that they measure also measures its
 # two columns again.
 #
-# The diffusion model leads on prediction and on associations, with AIM close behind in most cases.
-# On Cardio's associations they are equal within the spread over seeds, and on Adult at the smaller
-# budget their AUROCs overlap. The clearest lead is on Adult at ε = 2, where AIM's association error
-# is nearly twice as large. Remember that there are few seeds.
+# The diffusion model leads on prediction and on associations. On Cardio AIM is close behind, and
+# on Adult the lead is clearer. At ε = 2 there, AIM's association error is more than twice as large.
+# Remember that there are few seeds.
 #
 # MST gains little in AUROC from the larger budget. Its limit is the tree, and not the noise. In a
 # tree, the target depends directly on only the few columns that share an edge with it, while a good
@@ -273,10 +272,10 @@ page.expect(
             ("adult", 2.0, "PrivateGAN"), 0
         )
         > medians["AUROC"].get(("adult", 2.0, "MST"), 1),
-        "AIM's association error is nearly twice as large": 1.6
-        < medians["association error"].get(("adult", 2.0, "AIM"), 0)
-        / medians["association error"].get(("adult", 2.0, "PrivateDiffusion"), 1)
-        < 2.1,
+        "AIM's association error is more than twice as large": medians["association error"].get(
+            ("adult", 2.0, "AIM"), 0
+        )
+        > 2 * medians["association error"].get(("adult", 2.0, "PrivateDiffusion"), 1),
         "The GAN has the largest errors in every case": [
             by_setting[score].idxmax(axis=1) == "PrivateGAN"
             for score in ("marginal error", "association error")
@@ -285,10 +284,10 @@ page.expect(
         .groupby("data")
         .agg(np.ptp)
         < 0.03,
-        "on Adult at the smaller budget their AUROCs overlap": runs.query(
-            "data == 'adult' and method == 'AIM' and epsilon == epsilon.min()"
-        )["AUROC"].max()
-        > runs.query("data == 'adult' and method == 'PrivateDiffusion'")["AUROC"].min(),
+        "On Cardio AIM is close behind": (
+            by_setting["AUROC", "PrivateDiffusion"] - by_setting["AUROC", "AIM"]
+        ).get("cardio", 1)
+        < 0.015,
         "Only two methods ever come first": len(
             {*by_setting["AUROC"].idxmax(axis=1), *marginals.idxmin(axis=1)}
             | {*by_setting["association error"].idxmin(axis=1)}

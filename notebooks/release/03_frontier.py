@@ -489,8 +489,8 @@ shown[["exact copies", "membership", "TCAP", "TCAP excess", "CSMIA", "CSMIA exce
 # Read the column `TCAP` first, and then the column beside it. Does privacy stop this attack?
 #
 # **No, and it is not meant to.** TCAP is about as high through the private generators as through
-# the others. For `LogLinear` and `PrivateDiffusion` on Adult, it *rises* with the budget, as the
-# table gets more faithful. A good table teaches that young people are seldom widowed, whoever is in
+# the others. For `LogLinear` and `PrivateDiffusion` on Adult, it is *higher* at the largest budget
+# than at the smallest, as the table gets more faithful. A good table teaches that young people are seldom widowed, whoever is in
 # it.
 #
 # What privacy limits is the *excess*: being in the data must not make you easier to guess. The
@@ -536,8 +536,10 @@ two_best = means.query("data == 'adult' and method in ['LogLinear', 'PrivateDiff
 page.expect(
     {
         "our small AIM predicts worse with the larger budget": (aim_on_cardio.diff() < 0).any(),
-        "it *rises* with the budget": len(two_best) > 0
-        and (two_best.groupby("method")["TCAP"].diff().dropna() > 0).all(),
+        "it is *higher* at the largest budget": len(two_best) > 0
+        and (
+            two_best.groupby("method")["TCAP"].last() > two_best.groupby("method")["TCAP"].first()
+        ).all(),
         "have a larger three-way error than `independent`": sdv["three-way error"].min()
         > means.query("method == 'independent'").groupby("data")["three-way error"].max(),
         "its prediction is no better than guessing": means.query("method == 'independent'")[

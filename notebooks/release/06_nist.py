@@ -243,7 +243,7 @@ page.quote(
 )
 
 # %% [markdown]
-# Our dots lie close together, so the seed matters little. Our median minus the best published
+# The seed moves a score by several points, since it decides which tables are chosen. Our median minus the best published
 # figure is from {glue:text}`least_lead` to {glue:text}`most_lead` points. For our worst single run
 # the difference is {glue:text}`worst_lead`. Three cautions belong with this result.
 #
