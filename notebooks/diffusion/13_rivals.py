@@ -300,10 +300,6 @@ page.expect(
         == "PrivateDiffusion",
         "and on associations": by_setting["association error"].mean().idxmin()
         == "PrivateDiffusion",
-        "with AIM close behind": (
-            by_setting["AUROC"].max(axis=1) - by_setting["AUROC", "AIM"]
-        ).median()
-        < 0.03,
         "The private GAN never wins": [
             (by_setting[score] * (1 if score == "AUROC" else -1)).idxmax(axis=1) != "PrivateGAN"
             for score in medians

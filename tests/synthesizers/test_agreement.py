@@ -6,7 +6,7 @@ import pytest
 
 from privtab.data import Categories, Quantity
 from privtab.data.number_line import NumberLine
-from privtab.privacy.denoising import shrunk, smoothed
+from privtab.privacy.denoising import shrunk, smoothed, tilted
 from privtab.privacy.density import counts_along, pooled
 from privtab.privacy.spread import Look, Spread
 from privtab.synthesizers import LogLinear
@@ -98,6 +98,15 @@ def test_an_ordered_axis_is_smoothed_without_blurring_a_list_of_areas():
     noisy = true + rng.normal(0, 15, true.shape)
     forecast = smoothed(noisy, np.outer(true.sum(1), true.sum(0)) / true.sum(), 15, true.shape)
     assert np.abs(shrunk(noisy, forecast, 15)[0] - true).sum() < 0.55 * np.abs(noisy - true).sum()
+
+
+def test_a_trend_is_carried_to_the_thin_end_of_a_line():
+    rng, slopes = np.random.default_rng(0), np.tile([-1.5, 1.5], 10)[:, None]
+    true = 25 * np.exp(slopes * np.linspace(-1, 1, 40))
+    noisy = true + rng.normal(0, 10, true.shape)
+    found, penalty = tilted(noisy, np.full(true.shape, true.mean()), 10, 1, 40)
+    assert found[::2, -1].mean() == pytest.approx(true[0, -1], rel=0.3)
+    assert penalty / (2 * 10**2) == pytest.approx(20 * 4, rel=0.15)  # four terms for each line
 
 
 def test_keeping_a_table_does_not_worsen_its_means():

@@ -21,6 +21,7 @@ _BANDWIDTHS = (0.04, 0.08, 0.16, 0.3)  # as shares of an axis
 _PULLS = (0.1, 0.5, 2, 8, 30, 100, 400)  # towards the forecast itself, as precisions of a ratio
 _ROUGHNESS = 0.05  # the variance of a cell's own ratio, so that no large cell rules its neighbours
 _LEAST_RATIO = 0.02
+_BENDS, _BENDING_STEPS = np.array([1, 1, 0.6, 0.4]), 10  # the usual size of each term of a cubic
 
 
 def shrunk(noisy: Values, forecast: Values, scale: float) -> tuple[Values, Values]:
@@ -76,3 +77,27 @@ def smoothed(noisy: Values, forecast: Values, scale: float, ordered: Sequence[in
         ratios = ((seen + pull) / (expected.clip(0) + pull) for pull in _PULLS)
         found += [forecast * ratio.clip(_LEAST_RATIO) for ratio in ratios]
     return min(found, key=lambda each: float(((noisy - each) ** 2).sum()))
+
+
+def tilted(
+    noisy: Values, forecast: Values, scale: float, axis: int, length: int
+) -> tuple[Values, float]:
+    """The forecast, with each line along the first `length` cells of `axis` bent to its counts.
+
+    The logarithm of the factor is a cubic in a cell's place. Unlike an average of neighbours, that
+    carries a trend to the ends: an area with few middle incomes has still fewer high ones. Also
+    returns what fitting the noise has taken from the squared error (Mallows' penalty).
+    """
+    found = forecast.copy()
+    counts, lines = (np.moveaxis(each, axis, -1)[..., :length] for each in (noisy, found))
+    basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, length), len(_BENDS) - 1)
+    prior, terms, fitted = np.diag(_BENDS**-2), np.zeros((*lines.shape[:-1], len(_BENDS))), lines
+    for _ in range(_BENDING_STEPS):  # Gauss-Newton
+        weights = fitted / (scale**2 + fitted + _ROUGHNESS * fitted**2)
+        slope = (weights * (counts - fitted)) @ basis - terms @ prior
+        curve = np.einsum("...i,ij,ik->...jk", weights * fitted, basis, basis) + prior
+        terms += np.linalg.solve(curve, slope[..., None])[..., 0].clip(-0.5, 0.5)
+        fitted = lines * np.exp(terms @ basis.T)
+    lines[:] = fitted
+    free = len(_BENDS) - np.trace(np.linalg.solve(curve, prior[None]), axis1=-2, axis2=-1)
+    return found, float(2 * scale**2 * free.sum())

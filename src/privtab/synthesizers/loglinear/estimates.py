@@ -1,7 +1,7 @@
 """From noisy tables to estimates that are free of negative counts and agree with each other."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -11,7 +11,7 @@ import numpy as np
 
 from privtab.data.columns import Codes
 from privtab.data.number_line import Values
-from privtab.privacy.denoising import shrunk, smoothed
+from privtab.privacy.denoising import shrunk, smoothed, tilted
 from privtab.synthesizers.loglinear.particles import Target
 from privtab.synthesizers.loglinear.views import LEVELS, Clique, Views, along
 
@@ -19,6 +19,7 @@ _UNSEEN = 0.1  # particles that each cell gets on average, since a forecast of z
 _FLOOR = 1e-3  # of the forecast, so that every margin can still be scaled
 _VISIBLE = 0.4  # of the noise's scale; a smaller estimate comes mostly from the forecast
 _LEAST_COUNT = 0.05  # of its noise's scale, for a cell of one column
+_TREND = 8  # intervals; a cubic through fewer would save nothing
 _AGREEMENTS, _SHIFTS = 4, 3
 
 
@@ -28,11 +29,15 @@ class _Measured:
     scale: float
     forecast: Values
     ordered: tuple[int, ...]
+    trends: Mapping[int, int]  # the axes along which a trend is fitted, and their intervals
 
     @cached_property
     def estimate(self) -> tuple[Values, Values]:
         """The counts and their variances."""
-        forecast = smoothed(self.noisy, self.forecast, self.scale, self.ordered)
+        given = self.noisy, self.forecast, self.scale
+        tried = [(smoothed(*given, self.ordered), 0.0)]
+        tried += [tilted(*given, axis, length) for axis, length in self.trends.items()]
+        forecast = min(tried, key=lambda each: ((self.noisy - each[0]) ** 2).sum() + each[1])[0]
         counts, variances = shrunk(self.noisy, forecast, self.scale)
         return counts + _FLOOR * forecast, variances
 
@@ -47,8 +52,14 @@ class Estimates:
     """All that has been measured. It starts from each column's counts, and their variances."""
 
     def __init__(
-        self, views: Views, counts: list[Values], variances: list[Values], ordered: Sequence[int]
+        self,
+        views: Views,
+        counts: list[Values],
+        variances: list[Values],
+        ordered: Sequence[int],
+        kept: Collection[Clique],
     ) -> None:
+        self._kept = kept
         self._views, self._ordered, self.rows = views, ordered, float(counts[0].sum())
         self._histograms, self._margins = list(zip(counts, variances, strict=True)), counts
         self.measured: dict[Clique, _Measured] = {}
@@ -63,7 +74,10 @@ class Estimates:
         independent = self._raked(clique, np.ones(noisy.shape), 1) / self.rows
         forecast = self._raked(clique, shares + _UNSEEN * unit * noisy.size * independent, 5)
         ordered = tuple(map(self._in_a_row, clique))
-        self.measured[clique] = _Measured(noisy, scale, forecast, ordered)
+        # A kept table is measured at its finest, where single cells are too thin to show a trend.
+        numbers = (axis for axis, view in enumerate(clique) if self._ordered[view // LEVELS])
+        trends = {x: ordered[x] for x in numbers if clique in self._kept and ordered[x] >= _TREND}
+        self.measured[clique] = _Measured(noisy, scale, forecast, ordered, trends)
 
     def targets(self) -> dict[Clique, Target]:
         """Each margin that several tables share is set to their average, weighted by precision."""

@@ -106,13 +106,12 @@ class LogLinear(PrivateSynthesizer):
         if views.columns > 1:
             counts = [self._rows * each for each in shares]
             variances = list(map(_variances, self._cells.values(), histograms))
-            estimates = Estimates(
-                views, counts, variances, [x.ordered for x in self._cells.values()]
-            )
+            kept, ordered = self._kept_cliques(views), [x.ordered for x in self._cells.values()]
+            estimates = Estimates(views, counts, variances, ordered, kept)
             measuring = Measuring(
                 curator, model, estimates, self._candidates(views, histograms, rng)
             )
-            measuring.run(self._kept_cliques(views), self._target_pairs(views), self.rounds)
+            measuring.run(kept, self._target_pairs(views), self.rounds)
             answers = measuring.answers
         return model.to_arrays() | answer_arrays(histograms, answers)
 
