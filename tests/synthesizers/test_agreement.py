@@ -104,8 +104,11 @@ def test_a_trend_is_carried_to_the_thin_end_of_a_line():
     rng, slopes = np.random.default_rng(0), np.tile([-1.5, 1.5], 10)[:, None]
     true = 25 * np.exp(slopes * np.linspace(-1, 1, 40))
     noisy = true + rng.normal(0, 10, true.shape)
-    found, penalty = tilted(noisy, np.full(true.shape, true.mean()), 10, 1, 40)
-    assert found[::2, -1].mean() == pytest.approx(true[0, -1], rel=0.3)
+    flat = np.full(true.shape, true.mean())
+    found, penalty = tilted(noisy, flat, 10, 1, 40)
+    averaged = smoothed(noisy, flat, 10, (0, 40))
+    assert ((found - true) ** 2).sum() < ((averaged - true) ** 2).sum()
+    np.testing.assert_allclose(tilted(1000 * true, 1000 * flat, 1, 1, 40)[0], 1000 * true, rtol=0.1)
     assert penalty / (2 * 10**2) == pytest.approx(20 * 4, rel=0.15)  # four terms for each line
 
 
