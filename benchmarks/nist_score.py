@@ -12,8 +12,8 @@ from _peers import Peer
 
 from privtab import PrivtabError
 from privtab.data import load_nist, nist_schema
-from privtab.data.nist import DICTIONARY, NIST_DICTIONARY
-from privtab.data.sources import read_pinned
+from privtab.data.sets.nist import DICTIONARY, NIST_DICTIONARY
+from privtab.data.sets.sources import read_pinned
 from privtab.utility import k_marginal
 
 SDNIST = Peer("sdnist", "sdnist==2.3.0")

@@ -17,7 +17,7 @@ from _peers import Peer
 from privtab import PrivtabError
 from privtab.common.methods import METHODS
 from privtab.data import Categories, Quantity, load_nist, nist_schema
-from privtab.data.table_schema import TableSchema
+from privtab.data.schema.table_schema import TableSchema
 from privtab.privacy import journal
 from privtab.steward import release
 from privtab.synthesizers.table_model import method_named

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from privtab.common.methods import METHODS
-from privtab.data.grids import Layout
-from privtab.data.reader import read_text_table
-from privtab.data.table_schema import TableSchema
+from privtab.data.reader.grids import Layout
+from privtab.data.reader.text_table import read_text_table
+from privtab.data.schema.table_schema import TableSchema
 from privtab.report import Question
 from privtab.steward.preparation import Preparation
 from privtab.utility.coding import CodedTables

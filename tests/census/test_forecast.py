@@ -11,7 +11,7 @@ from privtab import PrivtabError
 from privtab.census import CountTable, Hierarchy, PrivateCounts, plan_counts
 from privtab.census.table import CappedTable
 from privtab.cli import main
-from privtab.data.people import Cap
+from privtab.data.reader.people import Cap
 
 GROUPS = {"sex": ["f", "m"], "age": [str(each) for each in range(6)]}
 

@@ -6,8 +6,8 @@ from privtab import PrivtabError
 from privtab.census import tabulate
 from privtab.census.public_lists import listed_values, read_categories, read_geography
 from privtab.cli import main
-from privtab.data.grids import Layout
-from privtab.data.reader import read_text_table
+from privtab.data.reader.grids import Layout
+from privtab.data.reader.text_table import read_text_table
 
 RNG = np.random.default_rng(0)
 PEOPLE = pd.DataFrame(

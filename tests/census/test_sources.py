@@ -14,7 +14,7 @@ from privtab.census.estat import with_rests
 from privtab.census.japan import _prefecture_tables
 from privtab.census.published_figures import PREFECTURES, THOUSANDS_BY_AGE
 from privtab.cli import main
-from privtab.data.reader import text_table
+from privtab.data.reader.text_table import text_table
 
 MIRROR = Path(os.environ.get("PRIVTAB_DATA", "absent"), "census", "jp2020")
 # Town 0010 has a suppressed subdivision, and two people beyond the one that is listed.

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab.data.inspection import inspect_fields
-from privtab.data.reader import text_table
-from privtab.data.table_schema import TableSchema, public_part, skipped_note
+from privtab.columns.inspection import inspect_fields
+from privtab.data.reader.text_table import text_table
+from privtab.data.schema.table_schema import TableSchema, public_part, skipped_note
 from privtab.steward import draft_schema
 
 PEOPLE = pd.DataFrame(

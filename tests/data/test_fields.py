@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab.data.inspection import inspect_fields
-from privtab.data.reader import TextTable, text_table
-from privtab.data.table_schema import Conventions, TableSchema
+from privtab.columns.inspection import inspect_fields
+from privtab.data.reader.text_table import TextTable, text_table
+from privtab.data.schema.table_schema import Conventions, TableSchema
 from privtab.steward import draft_schema
 
 

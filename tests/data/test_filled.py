@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab.data.filled import refuse_filled
-from privtab.data.reader import text_table
-from privtab.data.table_schema import TableSchema
+from privtab.columns.filled import refuse_filled
+from privtab.data.reader.text_table import text_table
+from privtab.data.schema.table_schema import TableSchema
 
 RNG, ROWS = np.random.default_rng(0), 2000
 GROUPS = pd.DataFrame({"sex": RNG.choice(["f", "m"], ROWS), "job": RNG.choice(list("abc"), ROWS)})

@@ -15,9 +15,9 @@ import pytest
 import xlwt
 
 from privtab import PrivtabError
-from privtab.data import delimited, grids
-from privtab.data.grids import Layout
-from privtab.data.reader import read_text_table
+from privtab.data.reader import delimited, grids
+from privtab.data.reader.grids import Layout
+from privtab.data.reader.text_table import read_text_table
 
 
 @pytest.fixture

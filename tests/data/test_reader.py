@@ -14,9 +14,9 @@ import pytest
 import xlwt
 
 from privtab import PrivtabError
-from privtab.data.grids import Layout
-from privtab.data.reader import read_text_table
-from privtab.data.spreadsheet import as_text, without_guard
+from privtab.common.spreadsheet import as_text, without_guard
+from privtab.data.reader.grids import Layout
+from privtab.data.reader.text_table import read_text_table
 
 ROWS = [
     ["area", "name", "age"],

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab.data.grids import Layout
-from privtab.data.reader import read_text_table, text_table
+from privtab.data.reader.grids import Layout
+from privtab.data.reader.text_table import read_text_table, text_table
 
 COLUMNS = {
     "age": ["31", "4", "67", "", "NA"],

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab.data import code_list
-from privtab.data.table_schema import TableSchema
+from privtab.data.reader import code_list
+from privtab.data.schema.table_schema import TableSchema
 from privtab.synthesizers import PrivateGAN
 
 RULES = """

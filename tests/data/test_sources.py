@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from privtab import PrivtabError
-from privtab.data.sources import PinnedFile, Source, read_pinned
+from privtab.data.sets.sources import PinnedFile, Source, read_pinned
 
 CONTENT = b"a,b\n1,2\n"
 

@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
+from privtab.columns.inspection import inspect_fields
+from privtab.columns.voting import proven_decimal, proven_order
 from privtab.data import Quantity
-from privtab.data.date_format import DateFormat
-from privtab.data.inspection import inspect_fields
-from privtab.data.number_format import NumberFormat
-from privtab.data.rows import Table
-from privtab.data.table_schema import Conventions, TableSchema
-from privtab.data.voting import proven_decimal, proven_order
+from privtab.data.reader.rows import Table
+from privtab.data.schema.table_schema import Conventions, TableSchema
+from privtab.data.values.date_format import DateFormat
+from privtab.data.values.number_format import NumberFormat
 from privtab.privacy.curator import Curator
 from privtab.synthesizers import LogLinear
 from privtab.synthesizers.migration import migrated

@@ -14,7 +14,7 @@ from scipy import integrate, optimize, stats
 from privtab import PrivtabError, synthesizers
 from privtab.census import CountTable, Hierarchy, PrivateCounts
 from privtab.census.table import CappedTable
-from privtab.data.people import Cap
+from privtab.data.reader.people import Cap
 from privtab.privacy import DPSGD, Gaussian, Randomness, curator, epsilon_spent
 from privtab.privacy.coins import Coins
 from privtab.privacy.curator import Curator

@@ -10,7 +10,7 @@ from scipy.stats import binom, norm
 
 from privtab import PrivtabError
 from privtab.data import Quantity
-from privtab.data.reader import read_text_table
+from privtab.data.reader.text_table import read_text_table
 from privtab.risk import membership_game
 from privtab.risk.clues import Attacker, read_cells
 from privtab.risk.game import epsilon_shown

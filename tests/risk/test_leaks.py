@@ -8,7 +8,7 @@ import pytest
 
 from privtab.common.errors import PrivtabError
 from privtab.data import Categories, Quantity
-from privtab.data.table_schema import as_schema
+from privtab.data.schema.table_schema import as_schema
 from privtab.report import Case, Question, attack_table, gather, sections
 from privtab.report.attacks import leak_sentences, named_scores, run_attacks, strongest_membership
 from privtab.report.evidence import frontier_scores

@@ -1,7 +1,8 @@
 import pytest
 
-from privtab.synthesizers import LogLinear, PrivateDiffusion, private_diffusion
+from privtab.synthesizers import LogLinear, PrivateDiffusion
 from privtab.synthesizers.loglinear import balancing, measuring, synthesizer
+from privtab.synthesizers.networks import private_diffusion
 
 
 @pytest.fixture

@@ -15,15 +15,18 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab.data import python_types, reader, rows
-from privtab.data.people import Cap
-from privtab.data.rows import Rows, Table
+from privtab.data.reader import rows
+from privtab.data.reader import text_table as reader
+from privtab.data.reader.people import Cap
+from privtab.data.reader.rows import Rows, Table
+from privtab.data.values import python_types
 from privtab.privacy import DPSGD
 from privtab.privacy.curator import Curator
 from privtab.report import Question
 from privtab.steward import TableModel, TableSchema, preparation, readme, release, releasing
-from privtab.synthesizers import MST, LogLinear, PrivateDiffusion, PrivateGAN, graphical
+from privtab.synthesizers import MST, LogLinear, PrivateDiffusion, PrivateGAN
 from privtab.synthesizers.loglinear import measuring
+from privtab.synthesizers.marginals import graphical
 
 pytestmark = pytest.mark.usefixtures("brief")
 ROWS, SECRET = 1500, "HIV"
@@ -202,7 +205,7 @@ def test_one_more_row_in_a_file(seed, monkeypatch, tmp_path):
 def test_every_method_s_queries(method, monkeypatch, tmp_path):
     fit = graphical.Estimator.fit
     monkeypatch.setattr(graphical.Estimator, "fit", lambda self, _: fit(self, 1))
-    monkeypatch.setattr("privtab.synthesizers.private_network._SMALL_STEPS", 3)
+    monkeypatch.setattr("privtab.synthesizers.networks.private_network._SMALL_STEPS", 3)
     first, second, place = frames(0)
     kept = ["children", "weight", "visit"]
     check_neighbours(first[kept], second[kept], place, monkeypatch, tmp_path, method)

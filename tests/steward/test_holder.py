@@ -14,7 +14,7 @@ import pytest
 from privtab import PrivtabError
 from privtab.cli import main
 from privtab.data import Categories
-from privtab.data.reader import read_text_table
+from privtab.data.reader.text_table import read_text_table
 from privtab.privacy import journal
 from privtab.steward import draft_schema, release, releasing
 

@@ -14,9 +14,9 @@ from statsmodels.stats.proportion import proportion_confint
 from privtab import PrivtabError
 from privtab.census.public_lists import read_categories, read_geography
 from privtab.cli import main
-from privtab.data import grids
-from privtab.data.reader import read_text_table
-from privtab.data.table_schema import TableSchema
+from privtab.data.reader import grids
+from privtab.data.reader.text_table import read_text_table
+from privtab.data.schema.table_schema import TableSchema
 from privtab.privacy import journal
 from privtab.report import Case, Question, gather
 from privtab.risk import membership_game

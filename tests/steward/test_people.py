@@ -11,9 +11,9 @@ from scipy import stats
 from privtab import PrivtabError
 from privtab.census import PrivateCounts, tabulate
 from privtab.cli import main
-from privtab.data.people import NOBODY, Cap
-from privtab.data.reader import text_table
-from privtab.data.repeats import repeat_warnings
+from privtab.columns.repeats import repeat_warnings
+from privtab.data.reader.people import NOBODY, Cap
+from privtab.data.reader.text_table import text_table
 from privtab.privacy.curator import Curator
 from privtab.report import Case, Question, headline
 from privtab.steward import TableSchema, release, releasing

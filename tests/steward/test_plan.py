@@ -8,8 +8,8 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.cli import main
+from privtab.columns import discovery as survey
 from privtab.data import Categories
-from privtab.privacy import survey
 from privtab.steward import TableSchema, plan_table, release
 from privtab.synthesizers.loglinear import measuring, synthesizer
 
@@ -110,7 +110,7 @@ def test_the_plan_follows_the_method_s_own_constants(monkeypatch, module, name, 
     given = {"rows": ROWS, "columns": 5, "epsilons": [1], "keep": [["a", "b"]]}
     before = plan_table(**given)[1][figure]
     monkeypatch.setattr(module, name, value)
-    monkeypatch.setattr("privtab.privacy.survey_forecast._COMMON", survey._COMMON)
+    monkeypatch.setattr("privtab.columns.forecast._COMMON", survey._COMMON)
     assert plan_table(**given)[1][figure] > 1.9 * before
 
 

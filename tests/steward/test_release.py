@@ -14,7 +14,7 @@ from privtab.privacy.ledger_file import write_ledger
 from privtab.report import Question
 from privtab.steward import TableModel, TableSchema, compare, draft_schema, release, releasing
 from privtab.steward.preparation import Preparation
-from privtab.synthesizers import private_diffusion
+from privtab.synthesizers.networks import private_diffusion
 
 pytestmark = pytest.mark.usefixtures("brief")
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from privtab.cli import main
-from privtab.data.reader import read_text_table
+from privtab.data.reader.text_table import read_text_table
 from privtab.steward import TableModel, release, releasing
 from privtab.synthesizers.archive import read_archive, write_archive
 

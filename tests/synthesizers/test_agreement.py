@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from privtab.columns.denoising import shrunk, smoothed, tilted
+from privtab.columns.density import counts_along, pooled
+from privtab.columns.spread import Look, Spread
 from privtab.data import Categories, Quantity
-from privtab.data.number_line import NumberLine
-from privtab.privacy.denoising import shrunk, smoothed, tilted
-from privtab.privacy.density import counts_along, pooled
-from privtab.privacy.spread import Look, Spread
+from privtab.data.values.number_line import NumberLine
 from privtab.synthesizers import LogLinear
 
 ROWS = 15_000

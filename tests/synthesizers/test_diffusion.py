@@ -9,8 +9,9 @@ from privtab import PrivtabError
 from privtab.compendium.keys import describe
 from privtab.privacy import DPSGD
 from privtab.privacy.coins import Coins
-from privtab.synthesizers import PrivateDiffusion, TabDDPM, archive, synthesize, training
-from privtab.synthesizers._mixed_diffusion import Design, MixedDiffusion
+from privtab.synthesizers import PrivateDiffusion, TabDDPM, archive, synthesize
+from privtab.synthesizers.networks import training
+from privtab.synthesizers.networks.mixed_diffusion import Design, MixedDiffusion
 from privtab.utility import fidelity, prediction_scores
 
 SHORT = {"epsilon": 4.0, "steps": 10, "batch_size": 200}

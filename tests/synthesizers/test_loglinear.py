@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
+from privtab.columns.denoising import shrunk
 from privtab.data import Categories, Quantity
-from privtab.privacy.denoising import shrunk
 from privtab.steward import TableModel
 from privtab.synthesizers import LogLinear
 from privtab.synthesizers.archive import read_archive, write_archive

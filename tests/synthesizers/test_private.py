@@ -10,7 +10,8 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.data import Categories, Quantity
-from privtab.synthesizers import AIM, MST, LogLinear, PrivateDiffusion, graphical
+from privtab.synthesizers import AIM, MST, LogLinear, PrivateDiffusion
+from privtab.synthesizers.marginals import graphical
 from privtab.utility import fidelity, prediction_scores
 
 QUICK = {"epsilon": 4.0, "steps": 10, "accountant": "rdp"}

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
-from privtab.data.fields import OTHER
-from privtab.data.table_schema import TableSchema
+from privtab.data.schema.table_schema import TableSchema
+from privtab.data.values.fields import OTHER
 from privtab.privacy.curator import Curator
 from privtab.synthesizers import (
     LogLinear,

@@ -15,9 +15,9 @@ from privtab.census.public_lists import with_names
 from privtab.census.table import CountTable
 from privtab.census.tabulation import Columns, tabulate_text
 from privtab.common.errors import PrivtabError
-from privtab.data.grids import Layout
-from privtab.data.opening import read_grid
-from privtab.data.reader import TextTable, text_table
+from privtab.data.reader.grids import Layout
+from privtab.data.reader.opening import read_grid
+from privtab.data.reader.text_table import TextTable, text_table
 
 _SEXES = {"男": "male", "女": "female"}
 _AGE = re.compile(r"(\d+)[~〜](\d+)歳|(\d+)歳以上")

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from privtab.census.dispersion import Spread
 from privtab.census.evidence import UNKNOWN, Evidence, gather
 from privtab.census.groups import kept_shares
 from privtab.census.measurement import Measurements
 from privtab.census.projection import project, project_families, round_families
-from privtab.census.spread import Spread
 from privtab.census.table import Array, Batch, Hierarchy
 from privtab.common.compiled import in_threads
 from privtab.common.progress import with_progress

@@ -22,7 +22,7 @@ from privtab.census.table import MOST_PEOPLE, Array, Hierarchy
 from privtab.census.tabulation import hierarchy_of, require_cells
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.reader import text_table
+from privtab.data.reader.text_table import text_table
 from privtab.privacy.rehearsal import Rehearsal, require_rows
 
 # Cells and areas are uneven. Their sizes are taken as log-normal with a sigma of 1, at 9 quantiles.

@@ -21,7 +21,7 @@ from privtab.census.workbook import require_fit, write_workbook
 from privtab.common.errors import PrivtabError
 from privtab.common.files import new_folder
 from privtab.common.progress import with_progress
-from privtab.data.spreadsheet import as_text
+from privtab.common.spreadsheet import as_text
 from privtab.privacy.ledger import BudgetLedger
 from privtab.privacy.ledger_file import ledger_record, new_id, read_spent, write_ledger
 

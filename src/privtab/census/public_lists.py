@@ -11,10 +11,10 @@ from pathlib import Path
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
-from privtab.data.grids import Layout
-from privtab.data.guessed_words import foreign_words, require_borne_out
-from privtab.data.opening import read_grid
-from privtab.data.reader import TextTable, read_text_table, text_table
+from privtab.data.reader.grids import Layout
+from privtab.data.reader.guessed_words import foreign_words, require_borne_out
+from privtab.data.reader.opening import read_grid
+from privtab.data.reader.text_table import TextTable, read_text_table, text_table
 
 _Entries = pd.DataFrame | pd.Series
 _SAME_ROWS = 0.9  # a copy stays one when a few of its rows are edited

@@ -12,7 +12,7 @@ from privtab.census.table import CountTable
 from privtab.census.tabulation import tabulate_text
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.grids import Layout
+from privtab.data.reader.grids import Layout
 
 _FILES = {
     "Ehime": ("h03_38.csv", "bc286afe5555ebef35be44eae6cdfdb3d33224c3cbc2432ba622bdea3f10e023"),

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from privtab.common.compiled import compiled
 from privtab.common.errors import PrivtabError
 from privtab.common.holding import Holding
-from privtab.data.people import Cap
+from privtab.data.reader.people import Cap
 
 Array = NDArray[Any]
 MOST_PEOPLE = 2_000_000_000  # so that a noisy count fits 32 bits

@@ -15,11 +15,11 @@ from privtab.census.output import OWN_COLUMNS
 from privtab.census.public_lists import listed_values, refuse_private_rows, with_names
 from privtab.census.table import MOST_PEOPLE, Array, CappedTable, CountTable, Hierarchy
 from privtab.census.totals import refuse_totals
+from privtab.columns.repeats import repeat_warnings
 from privtab.common.errors import PrivtabError
-from privtab.data.people import Cap
-from privtab.data.reader import TextTable, text_table
-from privtab.data.repeats import repeat_warnings
-from privtab.data.rows import holding_of
+from privtab.data.reader.people import Cap
+from privtab.data.reader.rows import holding_of
+from privtab.data.reader.text_table import TextTable, text_table
 from privtab.privacy.randomness import Randomness
 
 MOST_CELLS = 300_000_000  # areas of all levels × categories; about 4 GiB of memory

@@ -15,7 +15,7 @@ from privtab.common.errors import PrivtabError
 if TYPE_CHECKING:
     from privtab.census.table import CountTable
     from privtab.census.tabulation import Columns
-    from privtab.data.reader import TextTable
+    from privtab.data.reader.text_table import TextTable
 
 MOST_ROWS = 50_000_000  # several GiB while they are read; more people are given as cells
 
@@ -114,7 +114,7 @@ def _rows(options: argparse.Namespace) -> tuple["TextTable", "Columns", "TextTab
     """The file's rows, the role of each column, and the categories if the format lists them."""
     from privtab.census import estat
     from privtab.census.tabulation import Columns
-    from privtab.data.people import Cap
+    from privtab.data.reader.people import Cap
 
     cap = Cap.asked(options.person, options.max_rows, options.one_row_each)
     if options.levels:
@@ -138,7 +138,7 @@ def _counted(
     from privtab.census.estat import with_rests
     from privtab.census.public_lists import read_categories, read_geography
     from privtab.census.tabulation import tabulate_text
-    from privtab.data.people import Cap
+    from privtab.data.reader.people import Cap
 
     geography = None
     if options.geography:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from privtab.common.holding import Holding
-    from privtab.data.reader import TextTable
+    from privtab.data.reader.text_table import TextTable
 
 ANSWERS_FORMAT = 1
 _OFTEN = 20  # rows; in a column of names, fewer may be namesakes
@@ -53,8 +53,8 @@ def settle(
     `names` will be published, and `given` are those that the holder has written out. `more` are
     further lines to show, and `doubts` are signs that a person has several rows.
     """
-    from privtab.data.people import Cap
-    from privtab.data.statements import stated_holding, unstated
+    from privtab.data.reader.people import Cap
+    from privtab.data.reader.statements import stated_holding, unstated
 
     cap = Cap.asked(options.person, options.max_rows, options.one_row_each)
     guessed = unstated(table, layout_of(options), {*names} <= {*given})
@@ -76,7 +76,7 @@ def doubts_about(cells: "pd.DataFrame") -> list[str]:
     """Signs that a person has several rows, shown while the holder can still act on them."""
     import pandas as pd
 
-    from privtab.data.repeats import repeat_warnings
+    from privtab.columns.repeats import repeat_warnings
 
     doubts = list(repeat_warnings(cells))
     for name, column in cells.items():
@@ -138,7 +138,7 @@ def _hold_dialogue(
     has_unit: bool,
     doubts: Sequence[str],
 ) -> None:
-    from privtab.data.statements import stated_holding
+    from privtab.data.reader.statements import stated_holding
     from privtab.privacy import journal
 
     origin = table.origin
@@ -173,7 +173,7 @@ def _hold_dialogue(
 
 
 def _ask_unit(dialogue: _Dialogue, table: "TextTable") -> dict[str, Any]:
-    from privtab.data.people import Cap
+    from privtab.data.reader.people import Cap
 
     if dialogue.agrees("Is each row a different person?"):
         return {"person": None, "max_rows": None}

@@ -62,7 +62,7 @@ def _given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def _table(options: argparse.Namespace) -> None:
-    from privtab.data.table_schema import as_schema, skipped_note
+    from privtab.data.schema.table_schema import as_schema, skipped_note
     from privtab.synthesizers.loglinear.forecast import TABLES, plan_table
 
     rows, schema = options.rows, as_schema(options.schema)

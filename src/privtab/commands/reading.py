@@ -6,8 +6,8 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from privtab.data.grids import Layout
-    from privtab.data.reader import TextTable
+    from privtab.data.reader.grids import Layout
+    from privtab.data.reader.text_table import TextTable
 
 
 def add_layout(parser: argparse.ArgumentParser, *, conventions: bool = False) -> None:
@@ -28,14 +28,14 @@ def add_layout(parser: argparse.ArgumentParser, *, conventions: bool = False) ->
 
 def layout_of(options: argparse.Namespace) -> "Layout":
     """The layout that the parsed `options` give."""
-    from privtab.data.grids import Layout
+    from privtab.data.reader.grids import Layout
 
     return Layout(**{field.name: getattr(options, field.name) for field in fields(Layout)})
 
 
 def read(path: str, layout: "Layout | None" = None, **settings: Any) -> "TextTable":
     """Call `read_text_table` with these arguments, and print the table's notes."""
-    from privtab.data.reader import read_text_table
+    from privtab.data.reader.text_table import read_text_table
 
     return noted(read_text_table(path, layout, **settings))
 

@@ -151,7 +151,7 @@ def _picked(options: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 
 def _release(options: argparse.Namespace) -> int:
-    from privtab.data.table_schema import public_part
+    from privtab.data.schema.table_schema import public_part
     from privtab.steward.intake import stated
     from privtab.steward.releasing import names_given, release
 
@@ -208,8 +208,8 @@ def _assess(options: argparse.Namespace) -> int:
 
 def _read_other(path: str, options: argparse.Namespace) -> Any:
     """Another tool may have written this file, so the flags apply only if it is unclear without."""
-    from privtab.data.grids import Layout
-    from privtab.data.reader import read_text_table
+    from privtab.data.reader.grids import Layout
+    from privtab.data.reader.text_table import read_text_table
 
     layout = layout_of(options) if options.header_row == 0 else Layout()
     try:

@@ -18,7 +18,7 @@ from privtab import synthesizers
 from privtab.common.errors import PrivtabError
 from privtab.common.methods import METHODS
 from privtab.common.versions import settings_of, version_of
-from privtab.data.tables import is_quantity
+from privtab.data.values.tables import is_quantity
 
 
 def digest(description: Any) -> str:

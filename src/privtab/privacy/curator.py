@@ -23,7 +23,7 @@ from scipy.special import ndtri
 
 from privtab.common.compiled import in_threads
 from privtab.common.holding import Holding
-from privtab.data.people import Cap
+from privtab.data.reader.people import Cap
 from privtab.privacy import journal
 from privtab.privacy.account import Account
 from privtab.privacy.accounting import Gaussian, noise_for_rho, training_rho

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from privtab.common.holding import Holding
-from privtab.data.people import Cap
+from privtab.data.reader.people import Cap
 from privtab.privacy.ledger import BudgetLedger
 
 # What is exact, and the smallest change to the people that leaves it as it is.

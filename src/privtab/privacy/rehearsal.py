@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from privtab.common.errors import PrivtabError
-from privtab.data.people import Cap
+from privtab.data.reader.people import Cap
 from privtab.privacy.curator import Array, Curator
 from privtab.privacy.discrete import require_scale
 from privtab.privacy.randomness import Randomness

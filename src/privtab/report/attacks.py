@@ -7,8 +7,8 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.fields import Field
-from privtab.data.tables import require_columns
+from privtab.data.values.fields import Field
+from privtab.data.values.tables import require_columns
 from privtab.report.attack_words import COLUMN_ATTACKS, MEMBERSHIP_ATTACKS, sentences
 from privtab.report.case import Case, Metrics, Question
 from privtab.report.wording import PERSON, Unit

@@ -14,8 +14,8 @@ import pandas as pd
 from privtab.common.errors import PrivtabError
 from privtab.common.files import write_atomically
 from privtab.common.versions import ADDED_LATER
-from privtab.data.fields import Field
-from privtab.data.table_schema import field_from_dict, field_to_dict
+from privtab.data.schema.table_schema import field_from_dict, field_to_dict
+from privtab.data.values.fields import Field
 
 Metrics = Mapping[str, Any]  # the measures of a case, or a part of them
 FORMAT = 1

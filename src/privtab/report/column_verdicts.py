@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from privtab.common import thresholds
 from privtab.common.thresholds import CARE, FIT, UNFIT
-from privtab.data.date_format import DateFormat
-from privtab.data.fields import Field
+from privtab.data.values.date_format import DateFormat
+from privtab.data.values.fields import Field
 from privtab.report.case import Metrics
 from privtab.report.wording import amount, counted, percent
 from privtab.utility.columns import LostTail

@@ -14,9 +14,9 @@ from privtab import __version__
 from privtab.common.files import write_atomically
 from privtab.common.thresholds import LIMITS
 from privtab.common.versions import versioned
-from privtab.data.date_format import DateFormat
-from privtab.data.number_format import NumberFormat
-from privtab.data.tables import require_columns
+from privtab.data.values.date_format import DateFormat
+from privtab.data.values.number_format import NumberFormat
+from privtab.data.values.tables import require_columns
 from privtab.privacy.ledger_file import current_record
 from privtab.report.attacks import attack_headlines, run_attacks
 from privtab.report.case import Case, Question

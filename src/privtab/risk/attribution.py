@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.tables import require_columns
+from privtab.data.values.tables import require_columns
 from privtab.risk.rates import Outcomes, rate, rate_score
 from privtab.utility.coding import CodedTables, Codes
 

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from privtab.data.fields import OTHER
-from privtab.data.spreadsheet import without_guard
+from privtab.common.spreadsheet import without_guard
+from privtab.data.values.fields import OTHER
 
 Clues = Iterator[tuple[str, float]]
 _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?(?!\w)")

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.common.compiled import compiled, in_threads
-from privtab.data.tables import is_quantity
+from privtab.data.values.tables import is_quantity
 
 Points = NDArray[np.float32]
 _GAP = -1e6  # as far from every value as a column allows, and no distance from another gap

@@ -21,7 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
-from privtab.data.tables import require_columns
+from privtab.data.values.tables import require_columns
 from privtab.privacy import journal
 from privtab.risk.clues import Attacker, read_cells
 from privtab.risk.rates import ALPHA

@@ -4,7 +4,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from privtab.common.thresholds import CHANCE, STANDARD_ERRORS
-from privtab.data.fields import GAP_MARKS, OTHER
+from privtab.data.values.fields import GAP_MARKS, OTHER
 
 # Of a column's values. Namesakes keep names below 1, and codes by Zipf's law stay below this.
 _UNIQUE = 0.9

@@ -8,7 +8,7 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.tables import require_columns
+from privtab.data.values.tables import require_columns
 from privtab.risk.attribution import SECRET_BINS
 from privtab.risk.rates import Outcomes, rate_score
 from privtab.utility.boosting import MOST_CLASSES, MOST_ROWS, fit_trees

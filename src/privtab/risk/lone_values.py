@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import gammainc
 from scipy.stats import binom
 
-from privtab.data.fields import OTHER
+from privtab.data.values.fields import OTHER
 from privtab.risk.significance import Repeats, Score
 from privtab.risk.tally import Tally
 

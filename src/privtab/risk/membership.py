@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.tables import require_columns
+from privtab.data.values.tables import require_columns
 from privtab.risk.distances import Points, closest_distances, gower_points, nearest_distances
 from privtab.risk.rates import rate_score
 from privtab.risk.significance import NO_CONTROL, Repeats

@@ -1,6 +1,6 @@
 """Bring your own table: plan a budget, release, assess a copy, compare methods, draft a schema."""
 
-from privtab.data.table_schema import TableSchema
+from privtab.data.schema.table_schema import TableSchema
 from privtab.steward.assessment import Assessment, assess
 from privtab.steward.comparison import compare
 from privtab.steward.drafting import draft_schema

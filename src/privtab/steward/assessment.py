@@ -10,10 +10,10 @@ import pandas as pd
 
 from privtab.common.files import new_folder
 from privtab.common.versions import versioned
-from privtab.data.guessed_words import require_borne_out, words_in
-from privtab.data.reader import TextTable
-from privtab.data.rows import Table, TableLike
-from privtab.data.table_schema import SchemaLike, TableSchema
+from privtab.data.reader.guessed_words import require_borne_out, words_in
+from privtab.data.reader.rows import Table, TableLike
+from privtab.data.reader.text_table import TextTable
+from privtab.data.schema.table_schema import SchemaLike, TableSchema
 from privtab.report.case import Case, Question
 from privtab.report.evidence import gather
 from privtab.report.publishing import publish

@@ -9,8 +9,8 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import announce
-from privtab.data.rows import Table, TableLike
-from privtab.data.table_schema import SchemaLike
+from privtab.data.reader.rows import Table, TableLike
+from privtab.data.schema.table_schema import SchemaLike
 from privtab.privacy.ledger import check_budget
 from privtab.report.case import Question
 from privtab.report.evidence import frontier_scores

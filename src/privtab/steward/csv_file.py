@@ -9,7 +9,7 @@ from typing import BinaryIO
 import pandas as pd
 
 from privtab.common.files import replacing
-from privtab.data.spreadsheet import as_text
+from privtab.common.spreadsheet import as_text
 
 
 def write_csv(path: Path, text: pd.DataFrame, separator: str) -> None:

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from privtab.data.fields import Field
-from privtab.data.rows import Table, TableLike
-from privtab.data.schema import Categories
-from privtab.data.table_schema import MOST_CATEGORIES, Drafted, TableSchema, bounded
+from privtab.data.reader.rows import Table, TableLike
+from privtab.data.schema.table_schema import MOST_CATEGORIES, Drafted, TableSchema, bounded
+from privtab.data.values.domains import Categories
+from privtab.data.values.fields import Field
 from privtab.steward.intake import stated, take_in
 
 

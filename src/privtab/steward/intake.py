@@ -10,17 +10,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from privtab.columns.inspection import inspect_fields, unread_cells
+from privtab.columns.repeats import repeat_warnings
 from privtab.common.errors import PrivtabError
-from privtab.data.date_format import DateFormat
-from privtab.data.fields import OTHER, Field
-from privtab.data.inspection import inspect_fields, unread_cells
-from privtab.data.number_format import NumberFormat
-from privtab.data.reader import TextTable
-from privtab.data.repeats import repeat_warnings
-from privtab.data.rows import Table
-from privtab.data.rule_breaks import rule_notes
-from privtab.data.table_schema import Conventions, SchemaLike, TableSchema, as_schema, public_part
+from privtab.data.reader.rows import Table
+from privtab.data.reader.text_table import TextTable
+from privtab.data.schema.table_schema import (
+    Conventions,
+    SchemaLike,
+    TableSchema,
+    as_schema,
+    public_part,
+)
+from privtab.data.values.date_format import DateFormat
+from privtab.data.values.fields import OTHER, Field
+from privtab.data.values.number_format import NumberFormat
 from privtab.report.case import Case, Question
+from privtab.rules.breaks import rule_notes
 
 _SERIALS = 32_874, 54_789  # how a spreadsheet stores the years from 1990 to 2049
 _STRAY = 0.02  # with so many more unread cells, another table has its own spelling

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from privtab.columns.filled import refuse_filled
 from privtab.common.errors import PrivtabError
-from privtab.data.fields import Field
-from privtab.data.filled import refuse_filled
-from privtab.data.people import Cap
-from privtab.data.reader import TextTable
-from privtab.data.rows import Table, TableLike
-from privtab.data.schema import Quantity
-from privtab.data.table_schema import TableSchema, bounded, skipped_note
+from privtab.data.reader.people import Cap
+from privtab.data.reader.rows import Table, TableLike
+from privtab.data.reader.text_table import TextTable
+from privtab.data.schema.table_schema import TableSchema, bounded, skipped_note
+from privtab.data.values.domains import Quantity
+from privtab.data.values.fields import Field
 from privtab.privacy.randomness import Randomness
 from privtab.report.case import Case, Question
 from privtab.steward.intake import Intake, take_in, take_in_like

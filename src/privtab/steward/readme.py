@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from privtab.common.markdown import code, prose, table
-from privtab.data.fields import OTHER
-from privtab.data.rules import Determines, Never, Order, Rule, Sum
+from privtab.data.schema.rules import Determines, Never, Order, Rule, Sum
+from privtab.data.values.fields import OTHER
 from privtab.privacy.ledger import BudgetLedger
 from privtab.privacy.strength import certainty, strength_of
 from privtab.steward.resolution import columns_table, counted, listing, percent, share_of

@@ -15,12 +15,12 @@ from privtab.common.files import new_folder, write_atomically
 from privtab.common.methods import METHODS
 from privtab.common.progress import announce
 from privtab.common.versions import versioned
-from privtab.data.grids import MOST_ROWS, Layout
-from privtab.data.people import Cap
-from privtab.data.reader import read_text_table
-from privtab.data.rows import Table, TableLike
-from privtab.data.statements import require_stated, stated_holding
-from privtab.data.table_schema import SchemaLike, TableSchema, public_part
+from privtab.data.reader.grids import MOST_ROWS, Layout
+from privtab.data.reader.people import Cap
+from privtab.data.reader.rows import Table, TableLike
+from privtab.data.reader.statements import require_stated, stated_holding
+from privtab.data.reader.text_table import read_text_table
+from privtab.data.schema.table_schema import SchemaLike, TableSchema, public_part
 from privtab.privacy import journal
 from privtab.privacy.ledger import BudgetLedger, check_budget
 from privtab.privacy.ledger_file import (

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from privtab.columns.bands import Bands
+from privtab.columns.column import Column
 from privtab.common.markdown import code, table
-from privtab.data.columns import Column
-from privtab.data.date_format import DAY, DateFormat
-from privtab.data.derivations import Gap, Total
-from privtab.data.fields import OTHER
-from privtab.synthesizers.cells import Cells
+from privtab.data.values.date_format import DAY, DateFormat
+from privtab.data.values.fields import OTHER
+from privtab.rules.derivations import Offset, Total
 from privtab.synthesizers.table_model import Contents
 
 _SHOWN_VALUES, _LONGEST_VALUE = 4, 30  # enough to recognise a column, and a row stays short
@@ -40,7 +40,7 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if share < 0.1 or 0.99 < share <= 0.999 else f"{share:.0%}"
 
 
-def share_of(text: str, cells: Cells) -> float:
+def share_of(text: str, cells: Bands) -> float:
     """The share of the rows in which `OTHER` or a gap, "", is written."""
     column = cells.column
     shares = zip(column.labels, cells.bin_shares[len(column.starts) :].tolist(), strict=True)
@@ -60,7 +60,7 @@ def _row(name: str, contents: Contents) -> list[str]:
         other, gap = (percent(x) if (x := share_of(each, cells)) else "" for each in (OTHER, ""))
         gap += f", as {code(column.field.gap)}" if gap and column.field.gap else ""
         return [*start, _values(cells) + _times(column), other, gap, _linked(name, contents)]
-    if isinstance(step, Gap):
+    if isinstance(step, Offset):
         format = column.field.format
         unit = f" in {_UNITS[format.seconds]}" if isinstance(format, DateFormat) else ""
         words = (
@@ -79,7 +79,7 @@ def _names(names: Sequence[str]) -> str:
     return listing([code(name) for name in names], _SHOWN_VALUES)
 
 
-def _values(cells: Cells) -> str:
+def _values(cells: Bands) -> str:
     column = cells.column
     shares = zip(column.labels, cells.bin_shares[len(column.starts) :].tolist(), strict=True)
     labels = {label: share for label, share in shares if label not in ("", OTHER)}
@@ -99,7 +99,7 @@ def _commonest(shares: dict[str, float]) -> str:
     return listing([code(each, _LONGEST_VALUE) for each in ranked], _SHOWN_VALUES)
 
 
-def _numbers(cells: Cells) -> str:
+def _numbers(cells: Bands) -> str:
     """The range, the values that have a count of their own, and the bins of all others."""
     column, line, format = cells.column, cells.column.line, cells.column.field.format
     used = np.flatnonzero(cells.bin_shares[: len(column.starts)])

@@ -8,25 +8,25 @@ from privtab.synthesizers.interface import Synthesizer, synthesize
 from privtab.synthesizers.sdv import CTGAN, TVAE, CopulaGAN
 
 if TYPE_CHECKING:
-    from privtab.synthesizers._mixed_diffusion import kept_signal
     from privtab.synthesizers.cart import CART
     from privtab.synthesizers.loglinear.synthesizer import LogLinear
-    from privtab.synthesizers.marginal_based import AIM, MST
-    from privtab.synthesizers.private_diffusion import PrivateDiffusion
-    from privtab.synthesizers.private_gan import PrivateGAN
-    from privtab.synthesizers.tabddpm import TabDDPM
+    from privtab.synthesizers.marginals.marginal_based import AIM, MST
+    from privtab.synthesizers.networks.mixed_diffusion import kept_signal
+    from privtab.synthesizers.networks.private_diffusion import PrivateDiffusion
+    from privtab.synthesizers.networks.private_gan import PrivateGAN
+    from privtab.synthesizers.networks.tabddpm import TabDDPM
 
 __getattr__ = lazy_exports(
     __name__,
     {
-        "AIM": "marginal_based",
+        "AIM": "marginals.marginal_based",
         "CART": "cart",
         "LogLinear": "loglinear.synthesizer",
-        "MST": "marginal_based",
-        "PrivateDiffusion": "private_diffusion",
-        "PrivateGAN": "private_gan",
-        "TabDDPM": "tabddpm",
-        "kept_signal": "_mixed_diffusion",
+        "MST": "marginals.marginal_based",
+        "PrivateDiffusion": "networks.private_diffusion",
+        "PrivateGAN": "networks.private_gan",
+        "TabDDPM": "networks.tabddpm",
+        "kept_signal": "networks.mixed_diffusion",
     },
 )
 __all__ = [

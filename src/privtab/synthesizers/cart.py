@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.versions import versioned
-from privtab.data.tables import is_quantity, require_columns
+from privtab.data.values.tables import is_quantity, require_columns
 
 Array = NDArray[Any]
 _LEAST_GAIN = 1e-8  # synthpop's `cp`: only a split that explains nothing is refused

@@ -8,7 +8,7 @@ import pandas as pd
 
 from privtab.common.errors import not_fitted, require_positive
 from privtab.common.versions import versioned
-from privtab.data.tables import require_columns
+from privtab.data.values.tables import require_columns
 
 
 @versioned(1)

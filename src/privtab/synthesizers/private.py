@@ -12,22 +12,24 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from privtab.columns.bands import Bands
+from privtab.columns.column import Codes, Column
+from privtab.columns.discovery import MOST_CELLS, SurveyedColumn, open_votes
+from privtab.columns.filled import refuse_filled
+from privtab.columns.histograms import LONG_LIST, histogram_scales, noisy_histogram
+from privtab.columns.inspection import outside_schema
+from privtab.columns.vote_check import require_clear_votes
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
-from privtab.data.columns import Codes, Column
-from privtab.data.derivations import Gap
-from privtab.data.derived import Derived
-from privtab.data.filled import refuse_filled
-from privtab.data.inspection import outside_schema
-from privtab.data.rows import Heading, Rows, Table
-from privtab.data.rule_breaks import rule_notes
-from privtab.data.schema import Categories, Quantity
-from privtab.data.table_schema import SchemaLike, TableSchema, as_schema, public_part
+from privtab.data.reader.rows import Heading, Rows, Table
+from privtab.data.schema.table_schema import SchemaLike, TableSchema, as_schema, public_part
+from privtab.data.values.domains import Categories, Quantity
 from privtab.privacy.curator import Curator
-from privtab.privacy.histograms import LONG_LIST, histogram_scales, noisy_histogram
 from privtab.privacy.ledger import BudgetLedger, check_budget
-from privtab.privacy.rule_survey import gap_votes, survey_with_rules
-from privtab.privacy.survey import MOST_CELLS, SurveyedColumn, open_votes
-from privtab.privacy.vote_check import require_clear_votes
+from privtab.rules.breaks import rule_notes
+from privtab.rules.derivations import Offset
+from privtab.rules.derived import Derived
+from privtab.rules.discovery import gap_votes, survey_with_rules
+from privtab.rules.mending import ruled_text
 from privtab.synthesizers.archive import (
     Arrays,
     FilePath,
@@ -35,9 +37,7 @@ from privtab.synthesizers.archive import (
     read_archive,
     write_archive,
 )
-from privtab.synthesizers.cells import Cells
 from privtab.synthesizers.migration import migrated
-from privtab.synthesizers.ruled import ruled_text
 
 # Rows for each standard deviation of a histogram's noise, if it had all that is left. Below this
 # a model learns little of the links between columns, so the histograms get more of the budget.
@@ -52,7 +52,7 @@ class PrivateSynthesizer:
     schema: SchemaLike = None
     cells: int = 16
     _columns: dict[str, Column] = field(default_factory=dict, init=False, repr=False, compare=False)
-    _cells: dict[str, Cells] = field(default_factory=dict, init=False, repr=False, compare=False)
+    _cells: dict[str, Bands] = field(default_factory=dict, init=False, repr=False, compare=False)
     _arrays: Arrays = field(default_factory=dict, init=False, repr=False, compare=False)
     _ledger: BudgetLedger | None = field(default=None, init=False, repr=False, compare=False)
     _rows: float = field(default=0.0, init=False, repr=False, compare=False)
@@ -166,7 +166,7 @@ class PrivateSynthesizer:
             is_long = found.is_listed and found.column.size > LONG_LIST + 1
             counts = found.estimate(self._rows) if is_long else found.standing_out()
             labels = int(np.sum(counts > 2 * found.scale)) if is_long else len(counts)
-            self._cells[name] = Cells.from_histogram(found.column, counts, most, labels)
+            self._cells[name] = Bands.from_histogram(found.column, counts, most, labels)
         self._columns |= {k: v.column for k, v in self._cells.items() if k in self._columns}
         sizes = {name: len(cells.shares) for name, cells in self._cells.items()}
         if sum(sizes.values()) > _MOST_LISTED_CELLS:
@@ -240,10 +240,10 @@ class PrivateSynthesizer:
         if "derived" in header:
             self._derived = Derived.from_dict(self._public_schema.rules, header["derived"])
             columns |= {name: Column.from_dict(each) for name, each in header["gaps"].items()}
-            gaps = [step for step in self._derived.steps.values() if isinstance(step, Gap)]
+            gaps = [step for step in self._derived.steps.values() if isinstance(step, Offset)]
             keys = {gap.key: gap.computed(self._columns) for gap in gaps}
         stored = header["cells"].items()
-        self._cells = {keys.get(k, k): Cells.from_dict(columns[k], v) for k, v in stored}
+        self._cells = {keys.get(k, k): Bands.from_dict(columns[k], v) for k, v in stored}
         return BudgetLedger.from_dict(header["ledger"])
 
     @classmethod

@@ -13,7 +13,7 @@ import pandas as pd
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.progress import progress_stream
 from privtab.common.versions import versioned
-from privtab.data.tables import is_quantity, require_columns
+from privtab.data.values.tables import is_quantity, require_columns
 
 _TABLE = "table"
 _PAC = 10  # rows that a GAN's critic judges together

@@ -7,14 +7,14 @@ from typing import Self
 
 import pandas as pd
 
+from privtab.columns.bands import Bands
+from privtab.columns.column import Column
 from privtab.common.errors import PrivtabError
 from privtab.common.methods import METHODS
-from privtab.data.columns import Column
-from privtab.data.derived import Derived
-from privtab.data.fields import Field
+from privtab.data.values.fields import Field
 from privtab.privacy.ledger import BudgetLedger
+from privtab.rules.derived import Derived
 from privtab.synthesizers.archive import FilePath, damaged, read_archive, write_archive
-from privtab.synthesizers.cells import Cells
 from privtab.synthesizers.loglinear.noisy_tables import CrossTable, cross_tables
 from privtab.synthesizers.loglinear.synthesizer import LogLinear
 from privtab.synthesizers.private import PrivateSynthesizer
@@ -109,7 +109,7 @@ class Contents:
     """What a model knows of its columns. A column is `in` it unless it is left empty."""
 
     columns: Mapping[str, Column]  # the user's
-    cells: Mapping[str, Cells]  # of those that are modelled, and of the gaps that rules add
+    cells: Mapping[str, Bands]  # of those that are modelled, and of the gaps that rules add
     derived: Derived
     fitted_rows: float  # noisy
     tables: list[CrossTable] | None  # None if the method publishes none

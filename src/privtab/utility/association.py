@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.common.versions import versioned
-from privtab.data.tables import is_quantity, require_columns
+from privtab.data.values.tables import is_quantity, require_columns
 
 Values = NDArray[np.float64]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from privtab.data.tables import is_quantity
+from privtab.data.values.tables import is_quantity
 
 BINS = 16  # of a marginal: enough to show its shape, with rows in each even for a small table
 

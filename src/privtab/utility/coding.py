@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from privtab.data.tables import is_quantity
+from privtab.data.values.tables import is_quantity
 from privtab.utility.binning import equal_width_bins, real_ranks
 
 Codes = NDArray[np.int64]

@@ -10,7 +10,7 @@ from scipy.stats import hypergeom
 
 from privtab.common import thresholds
 from privtab.common.thresholds import CHANCE, STANDARD_ERRORS
-from privtab.data.fields import OTHER
+from privtab.data.values.fields import OTHER
 from privtab.utility.binning import BINS
 from privtab.utility.chance import chance_distance
 from privtab.utility.coding import CodedTables

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.common.thresholds import LOST_TAIL, LOST_TAIL_CHANCE, ONE_SIGNED
-from privtab.data.fields import GAP_MARKS, OTHER
+from privtab.data.values.fields import GAP_MARKS, OTHER
 from privtab.utility.binning import BINS
 from privtab.utility.coding import CodedTables
 

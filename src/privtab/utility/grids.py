@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from privtab.common.thresholds import CHANCE
-from privtab.data.date_format import DAY
+from privtab.data.values.date_format import DAY
 from privtab.utility.chance import chance_of_so_few
 
 Values = NDArray[np.float64]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.nist import DICTIONARY, NOT_APPLICABLE
-from privtab.data.tables import is_quantity, require_columns
+from privtab.data.sets.nist import DICTIONARY, NOT_APPLICABLE
+from privtab.data.values.tables import is_quantity, require_columns
 
 _AREA = "PUMA"
 _UNPAIRED = (_AREA, "INDP")

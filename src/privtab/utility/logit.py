@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.tables import is_quantity, require_columns
+from privtab.data.values.tables import is_quantity, require_columns
 
 _INTERCEPT = "Intercept"  # as statsmodels names it
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.tables import is_quantity, require_columns
+from privtab.data.values.tables import is_quantity, require_columns
 from privtab.utility.binning import BINS, equal_width_bins
 
 

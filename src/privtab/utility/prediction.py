@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from privtab.common.errors import PrivtabError
 from privtab.common.thresholds import GIVEN_AWAY
 from privtab.common.versions import versioned
-from privtab.data.tables import is_quantity, require_columns
+from privtab.data.values.tables import is_quantity, require_columns
 from privtab.utility.boosting import MOST_CLASSES, MOST_ROWS, fit_trees
 from privtab.utility.coding import CodedTables
 from privtab.utility.scores import auroc, interval, r_squared

@@ -13,7 +13,7 @@ import pandas as pd
 from privtab.common.errors import require_positive
 from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
-from privtab.data.catalogue import Task
+from privtab.data.sets.catalogue import Task
 from privtab.utility.prediction import prediction_scores
 
 

@@ -10,9 +10,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from privtab.columns.column import Codes
 from privtab.common.compiled import compiled
 from privtab.common.progress import with_progress
-from privtab.data.columns import Codes
 from privtab.synthesizers.loglinear.particles import Particles
 from privtab.synthesizers.loglinear.views import LEVELS, Clique, Groups, Incidence, Layout, Views
 

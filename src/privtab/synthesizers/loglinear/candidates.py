@@ -9,9 +9,9 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from privtab.data.columns import Codes
-from privtab.data.number_line import Values
-from privtab.data.rows import Rows
+from privtab.columns.column import Codes
+from privtab.data.reader.rows import Rows
+from privtab.data.values.number_line import Values
 from privtab.synthesizers.loglinear.particles import Particles
 from privtab.synthesizers.loglinear.views import LEVELS, Clique, Groups, Layout, Views
 

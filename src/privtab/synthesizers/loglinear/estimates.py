@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from privtab.data.columns import Codes
-from privtab.data.number_line import Values
-from privtab.privacy.denoising import shrunk, smoothed, tilted
+from privtab.columns.column import Codes
+from privtab.columns.denoising import shrunk, smoothed, tilted
+from privtab.data.values.number_line import Values
 from privtab.synthesizers.loglinear.particles import Target
 from privtab.synthesizers.loglinear.views import LEVELS, Clique, Views, along
 

@@ -8,22 +8,22 @@ from itertools import combinations, count, islice, product
 import numpy as np
 import pandas as pd
 
-from privtab.common.errors import PrivtabError
-from privtab.data.fields import Field
-from privtab.data.grids import MOST_ROWS
-from privtab.data.number_line import Values
-from privtab.data.rows import MOST_COLUMNS, Heading
-from privtab.data.rule_plan import RulePlan
-from privtab.data.schema import Categories
-from privtab.data.table_schema import SchemaLike, TableSchema, as_schema
-from privtab.privacy.histograms import Histogram, listed_floor
-from privtab.privacy.rehearsal import Rehearsal, require_rows
-from privtab.privacy.survey_forecast import (
+from privtab.columns.forecast import (
     USUAL_VALUES,
     StandIn,
     expected_survey,
     expected_threshold,
 )
+from privtab.columns.histograms import Histogram, listed_floor
+from privtab.common.errors import PrivtabError
+from privtab.data.reader.grids import MOST_ROWS
+from privtab.data.reader.rows import MOST_COLUMNS, Heading
+from privtab.data.schema.rule_plan import RulePlan
+from privtab.data.schema.table_schema import SchemaLike, TableSchema, as_schema
+from privtab.data.values.domains import Categories
+from privtab.data.values.fields import Field
+from privtab.data.values.number_line import Values
+from privtab.privacy.rehearsal import Rehearsal, require_rows
 from privtab.synthesizers.loglinear import measuring
 from privtab.synthesizers.loglinear.candidates import costs_of, visibility
 from privtab.synthesizers.loglinear.synthesizer import LogLinear

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from privtab.columns.column import Codes
 from privtab.common.progress import with_progress
-from privtab.data.columns import Codes
-from privtab.data.number_line import Values
-from privtab.data.rows import Rows
+from privtab.data.reader.rows import Rows
+from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.synthesizers.loglinear.candidates import SENSITIVITY, Candidates, Offer
 from privtab.synthesizers.loglinear.estimates import Estimates

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from privtab.data.columns import Codes, Column
-from privtab.privacy.histograms import Histogram
+from privtab.columns.bands import Bands
+from privtab.columns.column import Codes, Column
+from privtab.columns.histograms import Histogram
 from privtab.synthesizers.archive import Arrays
-from privtab.synthesizers.cells import Cells
 from privtab.synthesizers.loglinear.measuring import NoisyTable
 from privtab.synthesizers.loglinear.views import LEVELS, Views
 
@@ -50,7 +50,7 @@ def _cliques(arrays: Arrays) -> list[list[int]]:
     return [each[:-1].tolist() for each in np.split(flat, np.flatnonzero(flat < 0) + 1)[:-1]]
 
 
-def answers_as_frame(arrays: Arrays, columns: Mapping[str, Cells]) -> pd.DataFrame:
+def answers_as_frame(arrays: Arrays, columns: Mapping[str, Bands]) -> pd.DataFrame:
     """A row for each cell of each table. A table with fewer columns leaves the last pairs empty."""
     views, names, flat = Views(arrays["maps"]), list(columns), arrays["noisy_cliques"]
     tables = [{k: _labels(v.column, np.arange(v.column.size))} for k, v in columns.items()]

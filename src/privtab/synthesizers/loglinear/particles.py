@@ -11,9 +11,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from privtab.columns.column import Codes
 from privtab.common.compiled import compiled, in_threads
-from privtab.data.columns import Codes
-from privtab.data.number_line import Values
+from privtab.data.values.number_line import Values
 from privtab.synthesizers.archive import Arrays
 from privtab.synthesizers.loglinear.views import (
     LEVELS,

@@ -8,17 +8,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from privtab.columns.bands import Bands
+from privtab.columns.column import Codes
+from privtab.columns.discovery import MOST_CELLS, SurveyedColumn
+from privtab.columns.histograms import Histogram, histogram_scales, noisy_histogram
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.versions import versioned
-from privtab.data.columns import Codes
-from privtab.data.number_line import Values
-from privtab.data.rows import Heading, Rows
+from privtab.data.reader.rows import Heading, Rows
+from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
-from privtab.privacy.histograms import Histogram, histogram_scales, noisy_histogram
 from privtab.privacy.randomness import Randomness
-from privtab.privacy.survey import MOST_CELLS, SurveyedColumn
 from privtab.synthesizers.archive import Arrays
-from privtab.synthesizers.cells import Cells
 from privtab.synthesizers.loglinear.balancing import balanced_rows
 from privtab.synthesizers.loglinear.candidates import Candidates
 from privtab.synthesizers.loglinear.estimates import Estimates
@@ -141,7 +141,7 @@ class LogLinear(PrivateSynthesizer):
             visible = int(np.sum(counts[len(each.column.starts) :] > 2 * each.scale))
             labels = min(max(visible, _MANY_LABELS), max(room, _MANY_LABELS), _MOST_LABELS)
             most = min(self.cells, max(room, 2))
-            self._cells[name] = Cells.from_histogram(each.column, counts, most, labels, evenly=True)
+            self._cells[name] = Bands.from_histogram(each.column, counts, most, labels, evenly=True)
         self._columns |= {k: v.column for k, v in self._cells.items() if k in self._columns}
         return measured
 
@@ -212,6 +212,6 @@ def tables_to_keep(keep: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], ...]
     return tables
 
 
-def _variances(cells: Cells, histogram: Histogram) -> Values:
+def _variances(cells: Bands, histogram: Histogram) -> Values:
     bins = np.bincount(cells.cell_of_bin + 1, cells.bin_shares > 0)[1:]
     return np.asarray(histogram.scale**2 * bins, float)

@@ -12,10 +12,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from privtab.columns.bands import Bands, merge_lightest
+from privtab.columns.column import Codes
 from privtab.common.compiled import compiled, in_threads
-from privtab.data.columns import Codes
-from privtab.data.number_line import Values
-from privtab.synthesizers.cells import Cells, merge_lightest
+from privtab.data.values.number_line import Values
 
 Clique = tuple[int, ...]
 Groups = NDArray[np.uint8]  # the group of each row in each view, with a line for each view
@@ -40,7 +40,7 @@ class Views:
         self.at += LEVELS * np.arange(self.columns)[:, None]
 
     @classmethod
-    def of(cls, columns: Iterable[Cells]) -> Self:
+    def of(cls, columns: Iterable[Bands]) -> Self:
         found = [groups for cells in columns for groups in _nested_groups(cells)]
         maps = np.full((len(found), NO_GROUP + 1), NO_GROUP, np.uint8)
         for line, groups in zip(maps, found, strict=True):
@@ -126,7 +126,7 @@ def along(line: NDArray[np.number], axis: int, axes: int) -> Values:
     return np.reshape(line, [-1 if each == axis else 1 for each in range(axes)])
 
 
-def _nested_groups(cells: Cells) -> Iterable[Codes]:
+def _nested_groups(cells: Bands) -> Iterable[Codes]:
     """Intervals merge with their neighbours and stay first. Rare labels become the last group."""
     groups, ordered = np.arange(len(cells.shares)), cells.ordered
     yield groups

@@ -1,0 +1,81 @@
+"""A column as a few *cells*, which are what a generator models.
+
+A cell is one label, the rarest labels together, or a run of neighbouring intervals. Within a cell,
+values are drawn by the noisy histogram, so that common values stay exact however few the cells are.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from privtab.columns.column import UNKNOWN, Codes, Column
+from privtab.data.values.number_line import Values
+
+
+@dataclass(frozen=True)
+class Bands:
+    column: Column
+    bin_shares: Values
+    cell_of_bin: Codes
+    evenly: bool = False  # a cell's rows are shared out among its bins, and not drawn one by one
+
+    @classmethod
+    def from_histogram(
+        cls, column: Column, counts: Values, most: int, most_labels: int, evenly: bool = False
+    ) -> Self:
+        ordered, cells = len(column.starts), np.full(len(counts), UNKNOWN)
+        if counts[:ordered].any():
+            cells[:ordered] = merge_lightest(counts[:ordered], most)
+        occupied = ordered + np.flatnonzero(counts[ordered:])
+        alone = np.sort(occupied[np.argsort(-counts[occupied], kind="stable")[:most_labels]])
+        cells[occupied] = (first := cells.max() + 1) + len(alone)
+        cells[alone] = first + np.arange(len(alone))
+        return cls(column, counts / counts.sum(), cells, evenly)
+
+    @property
+    def shares(self) -> Values:
+        known = self.cell_of_bin != UNKNOWN
+        return np.asarray(np.bincount(self.cell_of_bin[known], self.bin_shares[known]), float)
+
+    @property
+    def ordered(self) -> int:
+        """How many of the cells, from the first, lie along a number line."""
+        return int(self.cell_of_bin[: len(self.column.starts)].max(initial=UNKNOWN)) + 1
+
+    def encode(self, texts: Any, values: Values) -> Codes:
+        return np.append(self.cell_of_bin, UNKNOWN)[self.column.bins_of(texts, values)]
+
+    def decode(self, cells: Codes, rng: np.random.Generator) -> pd.Series:
+        bins = np.empty(len(cells), dtype=np.int64)
+        for cell, share in enumerate(self.shares):
+            members, rows = np.flatnonzero(self.cell_of_bin == cell), cells == cell
+            chances, count = self.bin_shares[members] / share, rows.sum()
+            if self.evenly:
+                points = (rng.permutation(count) + rng.random()) / max(count, 1)
+                bins[rows] = members[np.searchsorted(chances.cumsum()[:-1], points, side="right")]
+            else:
+                bins[rows] = rng.choice(members, count, p=chances)
+        return self.column.spell(bins, rng)
+
+    def to_dict(self) -> dict[str, Any]:
+        arrays = {"bin_shares": self.bin_shares.tolist(), "cell_of_bin": self.cell_of_bin.tolist()}
+        return arrays | {"evenly": self.evenly}
+
+    @classmethod
+    def from_dict(cls, column: Column, stored: Mapping[str, Any]) -> Self:
+        shares, cells = np.array(stored["bin_shares"]), np.array(stored["cell_of_bin"])
+        return cls(column, shares, cells, stored.get("evenly", False))
+
+
+def merge_lightest(counts: Values, most: int) -> Codes:
+    """Join the lightest neighbours until few cells remain. A spike keeps a cell to itself."""
+    occupied = np.flatnonzero(counts)
+    starts, masses = list(occupied), list(counts[occupied])
+    while len(masses) > most:
+        index = int(np.argmin(np.add(masses[:-1], masses[1:])))
+        masses[index] += masses.pop(index + 1)
+        del starts[index + 1]
+    return np.searchsorted(starts[1:], np.arange(len(counts)), side="right")

@@ -1,0 +1,201 @@
+"""A column as a release knows it: its common values, a spread of other values, and the rest.
+
+All of it comes from public facts and noisy answers. A *bin* is one label, one common number or
+date, or an interval of the spread. Numbers and dates are measured in *steps* along a line.
+"""
+
+import dataclasses
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from privtab.columns.heaping import Grid
+from privtab.data.schema.table_schema import field_from_dict, field_to_dict
+from privtab.data.values.date_format import DAY, DateFormat
+from privtab.data.values.fields import GAP_MARKS, OTHER, Field
+from privtab.data.values.number_format import NumberFormat
+from privtab.data.values.number_line import NumberLine, Values
+from privtab.data.values.python_types import PythonType
+
+Codes = NDArray[np.int64]
+UNKNOWN = -1  # the code of a cell that has no bin
+HOURS, WEEKDAYS = 24, 7
+_REDRAWS = 40  # even if one weekday alone occurs, 1 draw in 500 is then left on another
+
+
+@dataclass(frozen=True)
+class Column:
+    """The bins are the intervals from `starts` to `stops`, in rising order, and then the labels."""
+
+    field: Field
+    labels: tuple[str, ...] = ()  # "" is a gap
+    line: NumberLine | None = None
+    starts: tuple[float, ...] = ()
+    stops: tuple[float, ...] = ()
+    common: Mapping[int, str] = dataclasses.field(default_factory=dict)  # exact text, by bin
+    weekdays: tuple[float, ...] = ()  # the share of each, by days since 1970, modulo 7
+    hours: tuple[float, ...] = ()  # the share of each hour, and then of each hour's very start
+    type: PythonType = dataclasses.field(default_factory=PythonType)
+    grid: Grid | None = None  # which the steps favour; for dates, the days since 1970
+    clock: Grid | None = None  # which a date's times of day favour
+    rest: str = OTHER  # how the label OTHER is written: among numbers and dates, as a gap
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) + len(self.labels)
+
+    def steps_of(self, texts: Collection[str]) -> dict[str, float]:
+        """The place on the line of each text that has one. A moment has none on a line of days."""
+        format, line = self.field.format, self.line
+        if format is None or line is None or (line.floor and line.step > 1):
+            return {}
+        values = np.array(format.parse(texts), float)
+        steps = line.steps(values)
+        allowed = (
+            np.isclose(line.values(steps), values, 1e-12, 0)
+            if self.field.domain
+            else ~np.isnan(values)
+        )
+        return {
+            text: step
+            for text, step, kept in zip(texts, steps.tolist(), allowed, strict=True)
+            if kept
+        }
+
+    def bins_of(self, texts: Any, values: Values) -> Codes:
+        """The bin of each cell, from its text and its parsed value alone."""
+        ordered, labels = len(self.starts), pd.Index(self.labels, dtype=object)
+        bins = np.asarray(labels.get_indexer(pd.Index(texts, dtype=object)), np.int64)
+        # Under public bounds or a public list there is no "other".
+        gap, other = labels.get_indexer(pd.Index(["", OTHER]))
+        rest = np.flatnonzero(bins < 0)
+        bins[rest] = gap if self.field.format and other < 0 else other
+        if self.field.format:
+            bins[[at for at in rest[np.isnan(values[rest])] if texts[at].lower() in GAP_MARKS]] = (
+                gap
+            )
+        bins[bins >= 0] += ordered
+        if self.line and ordered:
+            read = rest[~np.isnan(values[rest])]
+            nearest = self.interval_of(self.line.steps(values[read]))
+            bins[read] = np.where(nearest >= 0, nearest, other + ordered if other >= 0 else UNKNOWN)
+        return bins
+
+    def interval_of(self, steps: Values) -> Codes:
+        """A value outside the spread counts in its nearest interval, never as a common value."""
+        starts, stops = np.array(self.starts), np.array(self.stops)
+        own = np.searchsorted(starts, steps, side="right") - 1
+        spread = np.setdiff1d(np.arange(len(starts)), list(self.common))
+        nearest: Any = UNKNOWN
+        if len(spread):
+            nearest = spread[np.searchsorted((stops[spread[:-1]] + starts[spread[1:]]) / 2, steps)]
+        return np.where((own >= 0) & (steps < stops[own]), own, nearest)
+
+    def spell(self, bins: Codes, rng: np.random.Generator) -> pd.Series:
+        """A cell's text for each bin. Within an interval, the value is drawn."""
+        ordered = len(self.starts)
+        written = {"": self.field.gap, OTHER: self.rest}
+        fixed = [*map(self.common.get, range(ordered)), *(written.get(x, x) for x in self.labels)]
+        cells = np.array(fixed, object)[bins]
+        if ordered:
+            drawn = np.array([text is None for text in fixed])[bins]
+            values = self._draw(np.minimum(bins, ordered - 1), rng)
+            cells[drawn] = self.field.spell(pd.Series(values[drawn]))
+        return pd.Series(cells, dtype=object)
+
+    def examples(self, occupied: NDArray[np.bool_]) -> list[str]:
+        """The text of each occupied bin. For an interval, that of its ends and of a fraction."""
+        format = self.field.format
+        found = ["0.5"] if isinstance(format, NumberFormat) and format.step < 1 else []
+        for place in np.flatnonzero(occupied).tolist():
+            if place >= len(self.starts):
+                found.append(self.labels[place - len(self.starts)])
+            elif place in self.common:
+                found.append(self.common[place])
+            elif self.line and format:
+                ends = np.array([self.starts[place], self.stops[place] - bool(self.line.step)])
+                found += format.spell(self.line.values(ends))
+        return found
+
+    def _draw(self, intervals: Codes, rng: np.random.Generator) -> Values:
+        assert self.line is not None
+        starts, stops = np.array(self.starts)[intervals], np.array(self.stops)[intervals]
+        if not self.line.step or max(-self.starts[0], self.stops[-1]) > 2**62:
+            return self.line.values(rng.uniform(starts, stops))
+        values = self.line.values(rng.integers(starts, stops).astype(float))
+        if isinstance(self.field.format, DateFormat):
+            unit, unsettled = self.field.format.seconds, np.arange(len(values))
+            for _ in range(_REDRAWS if self.weekdays else 0):
+                chances = np.array(self.weekdays)[weekday_of(values[unsettled], unit)]
+                unsettled = unsettled[rng.random(len(unsettled)) * max(self.weekdays) >= chances]
+                values[unsettled] = self.line.values(
+                    rng.integers(starts[unsettled], stops[unsettled]).astype(float)
+                )
+        if self.grid:
+            numbers, firsts, ends = map(
+                self._whole, (values, *map(self.line.values, (starts, stops)))
+            )
+            moves = self.grid.heaped(numbers, firsts, ends, rng) - numbers
+            values = self.on_grid(values + moves * self.line.step)
+        if self.hours:
+            values += self.times_of_day(len(values), rng)
+        return values.clip(self.line.low, self.line.high)
+
+    def on_grid(self, values: Values, low: Any = -np.inf, high: Any = np.inf) -> Values:
+        """The nearest values within the bounds and these, if the column never leaves its grid."""
+        if not self.grid or self.grid.loose or not (line := self.line):
+            return values
+        ends = np.fmax(low, line.low), np.fmin(high, line.high)
+        whole, low, high = map(self._whole, (np.nan_to_num(values), *ends))
+        return values + (self.grid.nearest(whole, low, high) - whole) * line.step
+
+    def _whole(self, values: Values) -> Values:
+        """As the numbers of the grid."""
+        line = self.line
+        assert line is not None
+        return np.asarray(
+            values // line.step if line.floor else np.rint((values - line.origin) / line.step)
+        )
+
+    def times_of_day(self, size: int, rng: np.random.Generator) -> Codes:
+        """Drawn by `hours`, in the format's unit."""
+        assert isinstance(self.field.format, DateFormat)
+        unit = self.field.format.seconds
+        sharp, hour = np.divmod(rng.choice(2 * HOURS, size, p=self.hours), HOURS)
+        past = rng.integers(min(unit, 3599), 3600, size) // unit
+        if self.clock:
+            past = self.clock.heaped(past.astype(float), 1, 3600 // unit, rng).astype(np.int64)
+        return np.asarray(3600 // unit * hour + (1 - sharp) * past)
+
+    def to_dict(self) -> dict[str, Any]:
+        # `asdict` would copy a long list of codes, one by one.
+        stored = asdict(replace(self, labels=())) | {"labels": self.labels}
+        return stored | {"field": field_to_dict(replace(self.field, domain=None))}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        lists = ("labels", "starts", "stops", "weekdays", "hours")
+        return cls(
+            field_from_dict(stored["field"]),
+            line=stored["line"] and NumberLine(**stored["line"]),
+            common={int(place): text for place, text in stored["common"].items()},
+            type=PythonType(**stored["type"] | {"listed": tuple(stored["type"]["listed"])}),
+            grid=stored["grid"] and Grid(**stored["grid"]),
+            clock=stored["clock"] and Grid(**stored["clock"]),
+            rest=stored["rest"],
+            **{name: tuple(stored[name]) for name in lists},
+        )
+
+
+def weekday_of(values: Values, unit: int) -> Codes:
+    return (values * unit // DAY % WEEKDAYS).astype(np.int64)
+
+
+def hour_of(values: Values, unit: int) -> Codes:
+    """As in `Column.hours`."""
+    hour, seconds = np.divmod(values * unit % DAY, 3600)
+    return np.asarray(hour + HOURS * (seconds == 0), np.int64)

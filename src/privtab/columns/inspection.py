@@ -1,0 +1,151 @@
+"""Read a table's columns with no noise, for its holder alone: reports, drafts, notes and refusals.
+
+The votes are those of a release. Nothing found here may reach a synthesizer.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from privtab.columns.voting import FEW_VALUES, name_hint, proven_decimal, usual_decimal, vote_field
+from privtab.common.errors import PrivtabError
+from privtab.data.reader.grids import text_of
+from privtab.data.reader.guessed_words import require_borne_out
+from privtab.data.reader.rows import Rows, Table
+from privtab.data.reader.text_table import TextTable
+from privtab.data.schema.table_schema import Conventions, TableSchema, public_part
+from privtab.data.values.date_format import DateFormat, may_be_year_first
+from privtab.data.values.domains import Categories
+from privtab.data.values.fields import GAP_MARKS, Field
+from privtab.data.values.number_format import NumberFormat, decimal_mark
+
+Key = TypeVar("Key", bound=Hashable)
+_SAMPLE_ROWS = 5000  # enough to show any format that one cell in a thousand has
+_COMMON_SHARE = 0.005  # about what a release's threshold asks of a common value
+_MOST_LEVELS = 20  # a column with no more values is a category, however few its rows
+
+
+class _ExactPoll:
+    floor = 0.0
+
+    def __init__(self, rows: Rows, name: str) -> None:
+        self._rows, self._name = rows, name
+
+    def vote(self, key: Callable[[str], Key | None], options: Sequence[Key]) -> Counter[Key]:
+        tally = self.open_vote(key)
+        return Counter({option: tally[option] for option in options})
+
+    def open_vote(self, key: Callable[[str], Key | None]) -> Counter[Key]:
+        return self._rows.tally(self._name, key)
+
+
+def inspect_fields(table: TextTable, schema: TableSchema) -> tuple[dict[str, Field], list[str]]:
+    """Each column's field, and notes on close calls. An ambiguous column is refused."""
+    require_named(table, schema)
+    rows, fields, drafted = sampled_rows(table), {}, schema.drafted
+    for name in map(str, table.cells):
+        given = None if name in drafted else schema.columns.get(name)
+        field = exact_field(rows, name, given, schema.conventions, table.separator)
+        fields[name] = field if given else _by_its_values(field, table.cells[name])
+    used = public_part(schema).columns
+    voted = {k: v for k, v in fields.items() if not used.get(k, Field("")).format}
+    try:
+        return fields, list(_ambiguities(rows, voted, schema, table.separator))
+    except PrivtabError as error:
+        raise PrivtabError(f"{table.source}, {error}") from None
+
+
+def sampled_rows(table: TextTable) -> Rows:
+    sample = table.cells.sample(min(_SAMPLE_ROWS, len(table.cells)), random_state=0)
+    sample = sample.apply(lambda cells: cells.cat.remove_unused_categories())
+    return Rows(Table.of(replace(table, cells=sample)))
+
+
+def exact_field(
+    rows: Rows, name: str, given: Field | None, conventions: Conventions, separator: str | None
+) -> Field:
+    poll = _ExactPoll(rows, name)
+    least, tally = max(1, _COMMON_SHARE * len(rows)), poll.open_vote(str).items()
+    common = Counter({text: n for text, n in tally if n > least or text.lower() in GAP_MARKS})
+    field = vote_field(poll, name, common, given, conventions, separator)
+    voted = None if conventions.dates or (given and given.format) else field.format
+    if isinstance(voted, DateFormat) and (pattern := may_be_year_first(voted.pattern, dict(tally))):
+        raise PrivtabError(
+            f"The dates in column {name!r} may have the year first. If so, give the column "
+            f'`{{kind: date, pattern: "{pattern}"}}` in a schema. If not, give --dates dmy or '
+            "--dates mdy."
+        )
+    return field
+
+
+def require_named(table: TextTable, schema: TableSchema) -> None:
+    for source, words in schema.guessed.items():
+        require_borne_out(source, words, table.source, table.cells)
+    if absent := [name for name in (*schema.columns, *schema.unfilled) if name not in table.cells]:
+        raise PrivtabError(f"The schema has the columns {absent}, which {table.source} lacks.")
+    for rule in schema.rules:
+        if absent := [name for name in rule.columns if name not in table.cells]:
+            raise PrivtabError(f"The rule `{rule}` names {absent}, which {table.source} lacks.")
+
+
+def outside_schema(table: TextTable, schema: TableSchema) -> Iterator[str]:
+    """Warnings. An error would let one row decide whether there is any output."""
+    require_named(table, schema)
+    for name, field in schema.columns.items():
+        if field.domain:
+            unlisted = set(table.cells[name].unique()) - ({""} if field.domain.missing else set())
+            if isinstance(field.domain, Categories):
+                unlisted -= {text_of(value).strip() for value in field.domain.values}
+            elif field.domain.missing or not any(cell.lower() in GAP_MARKS for cell in unlisted):
+                continue
+            if unlisted:
+                yield f"{name!r} has gaps or categories that its schema lacks; they are ignored."
+
+
+def unread_cells(cells: pd.Series, values: pd.Series) -> pd.Series:
+    """The cells of a number or date column that were neither read nor a mark of a gap."""
+    unread = cells[values.isna().to_numpy()]
+    return unread[unread.isin([each for each in unread.unique() if each.lower() not in GAP_MARKS])]
+
+
+def _by_its_values(field: Field, cells: pd.Series) -> Field:
+    """A report scores few numbers as categories, and leaves out values that are all distinct."""
+    counts = cells.value_counts()
+    counts = counts[[count > 0 and cell.lower() not in GAP_MARKS for cell, count in counts.items()]]  # type: ignore[attr-defined]
+    rows, distinct = counts.sum(), len(counts)
+    if isinstance(field.format, NumberFormat):
+        whole = field.format.step == 1
+        if distinct <= min(FEW_VALUES if whole else 1, rows / 2):
+            return Field("category")
+        is_serial = whole and distinct == rows > _MOST_LEVELS
+        if not (is_serial and np.ptp(field.format.parse(counts.index)) < 3 * rows):
+            return field
+    elif field.format:
+        return field
+    is_key = name_hint(str(cells.name)) == "identifier" and distinct > rows / 100
+    if distinct > _MOST_LEVELS and (is_key or distinct > rows / 2):
+        spaced = np.mean([" " in cell or not cell.isascii() for cell in counts.index[:1000]])
+        return Field("text" if spaced > 0.5 and not is_key else "identifier")
+    return Field("category")
+
+
+def _ambiguities(
+    rows: Rows, fields: dict[str, Field], schema: TableSchema, separator: str | None
+) -> Iterator[str]:
+    """Where a column holds no evidence, a vote falls back on a default. It must be a safe one."""
+    marks = {k: rows.tally(k, decimal_mark) for k, v in fields.items() if v.kind == "number"}
+    proven = {name: proven_decimal(own, 0) for name, own in marks.items()}
+    everywhere, usual = Counter(proven.values()), usual_decimal(separator)
+    for name, own in marks.items():
+        if own and not (proven[name] or schema.conventions.decimal):
+            text = f"numbers like {own.most_common(1)[0][0]} could have decimals or thousands"
+            advice = "Give --decimal , or --decimal . to name the decimal mark."
+            shown, against = everywhere[usual], everywhere["," if usual == "." else "."]
+            if against > shown or (separator == ";" and not shown):
+                raise PrivtabError(f"column {name!r}: {text}. {advice}")
+            if own["1,200"] and not shown and separator not in (",", None):
+                yield f"Warning: in {name!r}, {text}, and were read as thousands. {advice}"

@@ -1,0 +1,202 @@
+"""A file or a DataFrame as a grid of text cells. A cell's text depends on that cell alone."""
+
+import datetime
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute
+from numpy.typing import NDArray
+
+from privtab.common.errors import PrivtabError
+from privtab.common.spreadsheet import without_guard
+from privtab.data.reader.origin import Origin
+
+MOST_ROWS = 5_000_000
+MOST_COLUMNS = 2000
+MOST_CELLS = 300_000_000  # several GiB while they are read
+MOST_BYTES = 2**31
+MOST_LINE_BYTES = 2**22
+_ROWS_AT_ONCE = 200  # few enough to stay in the processor's cache
+_INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\ufeff\u200b\u200e\u200f"))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read a file. What is left as None is detected.
+
+    Args:
+        encoding: A codec's name, such as "cp932".
+        separator: One character, or "tab".
+        sheet: The name of a workbook's sheet.
+        header_row: The row of column names, counted from 1, or 0 if there is none.
+        header_rows: How many rows, from that one down, make up the names.
+        quotes: "enclose" trusts that quotes enclose cells, and "literal" reads them as text.
+            With None they enclose cells, but those that may swallow rows are refused.
+    """
+
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    header_rows: int = 1
+    quotes: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.header_row or 0) < 0 or self.header_rows < 1:
+            raise PrivtabError("--header-row must be 0 or more, and --header-rows 1 or more.")
+        if self.quotes not in (None, "enclose", "literal"):
+            raise PrivtabError(f"quotes must be 'enclose' or 'literal', not {self.quotes!r}.")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every cell of a file, before its header is found.
+
+    Args:
+        cells: Columns of categorical text. The index is the row number that a spreadsheet shows.
+        origin: What was taken as public to read it.
+        notes: Warnings for the data's holder.
+        lengths: For a delimited file, the number of cells that each row was written with.
+        names: The columns' names, if the format keeps them apart from the rows.
+        comments: The rows of a delimited file that are comments, and so cannot be the header.
+    """
+
+    cells: pd.DataFrame
+    origin: Origin
+    notes: tuple[str, ...] = ()
+    lengths: "pd.Series[int] | None" = None
+    names: Sequence[str] | None = None
+    comments: frozenset[int] = frozenset()
+
+
+def require_size(rows: int, columns: int = 1, most_rows: int = MOST_ROWS) -> None:
+    """Refuse a table with too many `rows`, `columns` or cells, before memory is spent on it."""
+    # A title and a header do not count against the limit.
+    sizes = (rows - 100, most_rows), (columns, MOST_COLUMNS), (rows * columns, MOST_CELLS)
+    for unit, (size, most) in zip(("rows", "columns", "cells"), sizes, strict=True):
+        if size > most:
+            raise PrivtabError(f"The file is over the limit of {most:,} {unit}.")
+
+
+def require_bytes(size: int) -> None:
+    """Refuse a file whose `size`, as it is saved or once it is unpacked, is too great."""
+    if size > MOST_BYTES:
+        raise PrivtabError(f"The file, once unpacked, is over the limit of {MOST_BYTES >> 30} GiB.")
+
+
+def clock_text(seconds: float) -> str:
+    """A time of day or a length of time, such as "26:05:00", from its `seconds`."""
+    minutes, rest = divmod(round(abs(seconds)), 60)
+    return f"{'-' * (round(seconds) < 0)}{minutes // 60:02}:{minutes % 60:02}:{rest:02}"
+
+
+def text_of(value: Any) -> str:
+    """A typed cell as a CSV file would hold it.
+
+    Args:
+        value: A number, date, duration, string or missing value.
+
+    Returns:
+        Its text, which is empty if it is missing. A whole float reads as the integer, since one
+        gap turns a column of integers into floats. A duration is in seconds, with the unit.
+
+    Example:
+        >>> [text_of(each) for each in (3, 3.0, 0.1 + 0.2, None, pd.Timedelta("26h"))]
+        ['3', '3', '0.3', '', '93600 s']
+    """
+    if isinstance(value, float | np.floating):
+        if value.is_integer() and abs(float(value)) <= 2**64:
+            return str(int(value))
+        digits = 15 if isinstance(value, float) else 7
+        return "" if value != value else f"{value:.{digits}g}"
+    if isinstance(value, list | tuple | dict | set | np.ndarray):
+        raise PrivtabError("A cell holds a list or a record. Give each value its own column.")
+    if pd.isna(value):
+        return ""
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return f"{value / np.timedelta64(1, 's'):.9f}".rstrip("0").rstrip(".") + " s"
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
+    """The text of each cell of `frame`, with columns numbered from 0 and rows from 1."""
+    columns = {}
+    for place, (name, column) in enumerate(frame.items()):
+        try:
+            columns[place] = text_column(column)
+        except PrivtabError as error:
+            raise PrivtabError(f"Column {name!r}: {error}") from None
+    return pd.DataFrame(columns, pd.RangeIndex(1, len(frame) + 1))
+
+
+def text_column(column: pd.Series) -> "pd.Categorical[Any]":
+    """The tidy text of each cell of `column`, as categories."""
+    if column.dtype.kind == "O":  # not by distinct value: 1, 1.0 and True are equal
+        cells = column.to_numpy(object)
+        codes, texts = _coded(cell if type(cell) is str else text_of(cell) for cell in cells)
+        return _categorical(codes, texts)
+    places, values = pd.factorize(column)
+    codes, texts = _coded([*map(text_of, values.array), ""])
+    return _categorical(codes[places], texts)
+
+
+def in_blocks(rows: Iterator[list[str]]) -> Iterator[pa.Array]:
+    """The `rows`, a few at a time, as Arrow lists of text."""
+    while block := list(islice(rows, _ROWS_AT_ONCE)):
+        yield pa.array(block, pa.list_(pa.large_string()))
+
+
+def cells_of(blocks: Iterable[pa.Array], most_rows: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
+    """Tidy and pad `blocks` of rows. Returns the cells, and the length that each row had."""
+    rows, size, counts, pieces = 0, 0, [np.zeros(0, np.int32)], []
+    for block in blocks:
+        counts.append(block.value_lengths().to_numpy())
+        require_size(rows := rows + len(block), int(counts[-1].max()), most_rows)
+        # A workbook stores a text once, however many cells hold it.
+        size += pyarrow.compute.binary_length(block.flatten()).sum().as_py() or 0
+        require_bytes(size)
+        pieces.append(block.flatten().dictionary_encode())
+    kind = pa.dictionary(pa.int32(), pa.large_string())
+    written, lengths = pa.chunked_array(pieces, kind).combine_chunks(), np.concatenate(counts)
+    codes, texts = _coded(written.dictionary.to_pylist())
+    width, index = int(lengths.max(initial=0)), pd.RangeIndex(1, rows + 1)
+    require_size(rows, width, most_rows)
+    padded = np.zeros((rows, width), np.int32)
+    padded[np.arange(width) < lengths[:, None]] = codes[written.indices.to_numpy()]
+    columns = {place: _categorical(column, texts) for place, column in enumerate(padded.T)}
+    return pd.DataFrame(columns, index), pd.Series(lengths, index)
+
+
+def _coded(cells: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    """A code for each cell, and the tidy text of each code. Code 0 is the empty cell."""
+    raw: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+    codes = np.fromiter(map(raw.__getitem__, cells), np.int32)
+    tidied: dict[str, int] = defaultdict(count().__next__)
+    merged = np.fromiter(map(tidied.__getitem__, map(tidy, raw)), np.int32)
+    return merged[codes], np.array(list(tidied), object)
+
+
+def _categorical(codes: NDArray[Any], texts: NDArray[Any]) -> "pd.Categorical[Any]":
+    places, used = pd.factorize(codes)
+    return pd.Categorical.from_codes(places, pd.Index(texts[used], dtype=object), validate=False)
+
+
+def tidy(text: str) -> str:
+    """The `text` of a cell, without the spaces and marks that a spreadsheet does not show."""
+    if text.isalnum() and text.isascii():
+        return text
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    text = text.strip()
+    if text.startswith('="') and text.endswith('"'):  # how exports protect leading zeros
+        return text[2:-1]
+    return without_guard(text.replace("\r\n", "\n"))

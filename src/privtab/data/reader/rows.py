@@ -1,0 +1,149 @@
+"""A user's table as a release takes it in: text cells, and the Python type of each."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from privtab.common.errors import PrivtabError
+from privtab.common.files import printable
+from privtab.common.holding import Holding
+from privtab.data.reader.grids import MOST_ROWS, text_of
+from privtab.data.reader.people import Cap
+from privtab.data.reader.text_table import TextTable, read_text_table, text_table
+from privtab.data.values.fields import Format
+from privtab.data.values.python_types import declared_dtype, type_names
+
+Key = TypeVar("Key", bound=Hashable)
+TableLike = str | PathLike[str] | pd.DataFrame | TextTable
+MOST_COLUMNS = 300  # fitting time grows with its square
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The facts about a table that are taken as public. No row can change them."""
+
+    names: tuple[str, ...]
+    separator: str | None = None
+    dtypes: Mapping[str, str | None] | None = None  # those that a DataFrame declares
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
+    cap: Cap | None = None  # which the rows already obey
+
+
+@dataclass(frozen=True)
+class Table:
+    text: TextTable
+    heading: Heading
+    holding: Holding
+    types: pd.DataFrame | None = None  # of each cell of a DataFrame
+    people: NDArray[np.intp] | None = None  # whose each row is, if the heading has a cap
+
+    @classmethod
+    def of(cls, table: "TableLike | Table", role: str = "table") -> "Table":
+        if isinstance(table, Table):
+            return table
+        if isinstance(table, str | PathLike):
+            table = read_text_table(table)
+        cells = table.cells if isinstance(table, TextTable) else table
+        rows, columns = cells.shape if isinstance(cells, pd.DataFrame) else (0, 0)
+        if rows > MOST_ROWS or columns > MOST_COLUMNS:
+            raise PrivtabError(
+                f"The {role} has {rows:,} rows and {columns:,} columns. "
+                f"The limits are {MOST_ROWS:,} and {MOST_COLUMNS}."
+            )
+        if isinstance(table, TextTable):
+            heading = Heading(tuple(map(str, table.cells)), table.separator)
+            return cls(replace(table, source=printable(table.source)), heading, holding_of(table))
+        text = text_table(table, f"The {role}")
+        named = table.set_axis(text.cells.columns, axis=1)
+        dtypes = {str(name): declared_dtype(dtype) for name, dtype in named.dtypes.items()}
+        types = pd.DataFrame({name: type_names(column) for name, column in named.items()})
+        orders = {
+            str(name): tuple(map(text_of, dtype.categories))
+            for name, dtype in named.dtypes.items()
+            if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered
+        }
+        return cls(text, Heading(tuple(dtypes), None, dtypes, orders), holding_of(text), types)
+
+    def __len__(self) -> int:
+        return len(self.text.cells)
+
+    def where(self, kept: NDArray[np.bool_]) -> Self:
+        types = None if self.types is None else self.types[kept]
+        people = None if self.people is None else self.people[kept]
+        text = replace(self.text, cells=self.text.cells[kept])
+        return replace(self, text=text, types=types, people=people)
+
+
+def holding_of(table: TextTable) -> Holding:
+    """A table as the journal knows it if its holder says no more: by its file, or its columns."""
+    return Holding(tuple(map(str, table.cells)), table.source if table.origin else None)
+
+
+class Computed(str):
+    """The name of a column that is not in the table. It carries the way to compute it.
+
+    `cells` gives each row's text, and must treat each row on its own.
+    """
+
+    cells: "Callable[[Rows], NDArray[Any]]"
+
+
+class Rows:
+    """What a curator holds. Each method counts a row once, by a function of its own cells."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self._cells = table, table.text.cells
+        self.holding = table.holding
+        self._texts = {
+            name: cells.cat.categories.to_numpy(object) for name, cells in self._cells.items()
+        }
+        self._kept: dict[Hashable, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def tally(self, name: str, key: Callable[[str], Key | None]) -> Counter[Key]:
+        """How many of a column's cells have each key. A cell whose key is None abstains."""
+        codes, texts = self._coded(name)
+        counts = np.bincount(codes, minlength=len(texts))
+        tally: Counter[Any] = Counter()
+        for each, count in zip(map(key, texts), counts.tolist(), strict=True):
+            tally[each] += count
+        del tally[None]
+        return +tally
+
+    def types(self, name: str) -> Counter[str]:
+        assert self._table.types is not None
+        return Counter({str(k): n for k, n in self._table.types[name].value_counts().items()})
+
+    def encode(self, name: str, format: Format | None, code: Callable[[Any, Any], Any]) -> Any:
+        """Each row's `code(texts, values)`, which must treat each cell on its own."""
+        codes, texts = self._coded(name)
+        parse = format.parse if format else lambda texts: np.full(len(texts), np.nan)
+        key = (name.cells if isinstance(name, Computed) else name, format)
+        return code(texts, self.once(key, lambda _: np.array(parse(texts), float)))[codes]
+
+    def _coded(self, name: str) -> tuple[Any, Any]:
+        """Each row's place among the column's distinct texts, and those texts."""
+        if isinstance(name, Computed):
+            codes, texts = self.once(name.cells, lambda rows: pd.factorize(name.cells(rows)))
+            return codes, texts
+        return self._cells[name].cat.codes, self._texts[name]
+
+    def once(self, key: Hashable, query: Callable[[Self], Any]) -> Any:
+        """`query(self)`, kept for a later query that needs it again."""
+        if key not in self._kept:
+            self._kept[key] = query(self)
+        return self._kept[key]
+
+    def histogram(
+        self, name: str, format: Format | None, code: Callable[[Any, Any], Any], size: int
+    ) -> NDArray[np.intp]:
+        """The number of rows with each code below `size`. A code of -1 is not counted."""
+        return np.bincount(self.encode(name, format, code) + 1, minlength=size + 1)[1:]

@@ -1,0 +1,218 @@
+"""Find the table in a file: its header, its rows, and nothing around them. Cells stay text.
+
+A row is read on its own: whether it is kept, and what its cells are, depends on that row and the
+header alone. Refusals and notes go to the data's holder, so they may look at any row.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from privtab.common.errors import PrivtabError
+from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, frame_cells
+from privtab.data.reader.header import VALUE, find_header, refuse_data_as_names, require_one_header
+from privtab.data.reader.opening import read_grid
+from privtab.data.reader.origin import Origin
+from privtab.data.values.fields import GAP_MARKS
+
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|合計|総計|計", re.IGNORECASE)
+_REMARK = re.compile(r"(# |※|\* |```|(sources?|notes?|出典|資料|注\d?) ?[:：)）]).*", re.I | re.S)
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A table whose cells are still text.
+
+    Args:
+        cells: Columns of categorical text, with "" for an empty cell. The index is the row number.
+        source: What messages call the table.
+        notes: Warnings for the data's holder. They depend on the rows, and must not be published.
+        separator: That of a delimited file.
+        origin: What was taken as public to read the file. None for a DataFrame.
+    """
+
+    cells: pd.DataFrame
+    source: str
+    notes: tuple[str, ...] = ()
+    separator: str | None = None
+    origin: Origin | None = None
+
+
+def read_text_table(
+    path: str | PathLike[str],
+    layout: Layout | None = None,
+    *,
+    most_rows: int = MOST_ROWS,
+    expected: Collection[str] = (),
+    confirming: bool = False,
+) -> TextTable:
+    """Read the table in a file.
+
+    Args:
+        path: A CSV, Excel, Parquet, Stata, SPSS or SAS file, zipped, gzipped or not.
+        layout: What is known of how to read it. The rest is detected, or asked for.
+        most_rows: A file with more rows is refused.
+        expected: Names that the caller knows. A header with one of them is not doubted.
+        confirming: Whether the holder is to confirm the names, which may then look like data.
+
+    Returns:
+        The table, with notes on every row and column that was left out.
+    """
+    layout = layout or Layout()
+    try:
+        grid = read_grid(Path(path), layout, most_rows)
+        if grid.names is None:
+            grid = _below_header(grid, layout, expected, confirming)
+        cells, origin = _named(grid.cells, grid.names or ()), grid.origin
+        return TextTable(cells, str(path), grid.notes, origin.separator, origin)
+    except PrivtabError as error:
+        raise PrivtabError(f"{path}: {error}") from None
+
+
+def text_table(frame: pd.DataFrame, source: str) -> TextTable:
+    """A DataFrame as a file would hold it.
+
+    Args:
+        frame: Any table whose cells are not lists or records. Its index is ignored.
+        source: What messages call it.
+
+    Returns:
+        The table, with its rows numbered from 1.
+
+    Example:
+        >>> text_table(pd.DataFrame({"age": [31, None]}), "people").cells["age"].tolist()
+        ['31', '']
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise PrivtabError(f"{source} must be a DataFrame, not a {type(frame).__name__}.")
+    try:
+        return TextTable(_named(frame_cells(frame), map(str, frame.columns)), source)
+    except PrivtabError as error:
+        raise PrivtabError(f"{source}: {error}") from None
+
+
+def _named(cells: pd.DataFrame, given: Iterable[str]) -> pd.DataFrame:
+    if cells.empty:
+        raise PrivtabError("The table has no rows.")
+    names = pd.Index(name or f"column {place}" for place, name in enumerate(given, 1))
+    if names.has_duplicates:
+        raise PrivtabError(
+            f"More than one column is named {sorted(set(names[names.duplicated()]))}. Give each "
+            "its own name, or see --header-row and --header-rows."
+        )
+    return cells.set_axis(names, axis=1)
+
+
+def _below_header(grid: Grid, layout: Layout, expected: Collection[str], confirming: bool) -> Grid:
+    filled = (grid.cells != "").astype(bool)
+    if not filled.any(axis=None):
+        raise PrivtabError("The file is empty.")
+    first, names = find_header(grid, layout)
+    last = first and first + layout.header_rows - 1
+    in_use, notes = filled.any(axis=1), list(grid.notes)
+    if in_use.loc[: first - 1].any() and not layout.header_row:
+        notes.append(f"The header is row {first}; rows above were skipped (see --header-row).")
+    rows = grid.cells[in_use & (in_use.index > last)]
+    named = [place for place, name in enumerate(names) if name]
+    if grid.lengths is not None:
+        _refuse_misfits(
+            grid, layout, rows, grid.lengths.loc[first:last].max() if first else len(names)
+        )
+    if layout.header_row is None and layout.header_rows == 1 and not set(expected) & set(names):
+        if not confirming:
+            refuse_data_as_names(first, names, rows)
+        require_one_header(grid, first, names, rows)
+    for place in sorted({*range(len(names))} - {*named}):
+        if (used := rows[place] != "").any():
+            notes.append(
+                f"Column {place + 1} has no name, and was left out. Row {used.idxmax()} uses it."
+            )
+    rows = rows[named]
+    kept = (rows != "").any(axis=1)
+    for what, marked in _not_data(rows, grid.cells.loc[first:last, named]).items():
+        notes += _note(marked & kept, f"skipped as {what}")
+        kept &= ~marked
+    rows = rows[kept]
+    if grid.lengths is not None:
+        lengths = grid.lengths[rows.index]
+        notes += _note(lengths <= named[-1], "cut short, and read with empty cells at the end")
+        notes += _note(
+            lengths > max(lengths.median(), named[-1] + 1),
+            "longer than most: see if a cell needs quotes",
+        )
+    notes += _doubts(rows) if len(rows) > 2 and len(named) > 1 else []
+    return replace(
+        grid,
+        cells=pd.DataFrame({key: rows[key].cat.remove_unused_categories() for key in rows}),
+        names=list(filter(None, names)),
+        notes=tuple(notes),
+        origin=replace(grid.origin, header_row=first, header_rows=layout.header_rows),
+    )
+
+
+def _refuse_misfits(grid: Grid, layout: Layout, rows: pd.DataFrame, width: int) -> None:
+    """An unquoted separator pushes a row's last cell past the header, and shifts the others."""
+    assert grid.lengths is not None
+    spilled, lengths = (rows.iloc[:, width:] != "").any(axis=1), grid.lengths[rows.index]
+    if spilled.any():
+        raise PrivtabError(
+            f"Row {spilled.idxmax()} has more cells than the header has names. Quote any cell that "
+            "holds the separator, name the last column, or give --header-row or --separator."
+        )
+    # The separator must be the header's own, and the rows must use it.
+    unshared = grid.origin.separator != "," if width == 1 else (lengths == 1).mean() > 0.5
+    if unshared and not layout.separator:
+        raise PrivtabError(
+            f"The header and the rows do not share the separator {grid.origin.separator!r}. "
+            "Give --separator, or --header-row."
+        )
+
+
+def _not_data(rows: pd.DataFrame, header: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
+    """Which rows to skip, by rules that see one row at a time."""
+    lead, rest = rows.iloc[:, 0], rows.iloc[:, 1:]
+    if rest.empty:
+        return {}
+    total, remark = _matches(lead, _TOTAL), _matches(lead, _REMARK)
+    for key in rest if total.any() else ():
+        total &= _matches(rest[key], VALUE) | rest[key].isin(GAP_MARKS)
+    copy = pd.Series(False, rows.index)
+    for line in header.to_numpy():
+        copy |= (rows == line).all(axis=1)
+    return {
+        "a copy of the header": copy,
+        "a total": total,
+        "a remark": remark & (rest == "").all(axis=1),
+    }
+
+
+def _doubts(rows: pd.DataFrame) -> list[str]:
+    """Rows that may not be data. Only other rows suggest so, which is why they are kept."""
+    values = np.vectorize(lambda cell: bool(VALUE.fullmatch(cell)))(rows[:50].to_numpy())
+    notes = []
+    if not values[0].any() and (values[1:].mean(axis=0) > 0.9).any():
+        notes.append(
+            f"Row {rows.index[0]} has no number, but was read as data. If it holds units or the "
+            "rest of the names, give --header-rows 2."
+        )
+    if (rows.iloc[-1, 1:] == "").all():
+        notes.append(
+            f"The last row, {rows.index[-1]}, has one cell, but was read as data. If it is a "
+            "remark, remove it."
+        )
+    return notes
+
+
+def _matches(column: pd.Series, pattern: re.Pattern[str]) -> "pd.Series[bool]":
+    return column.isin(list(filter(pattern.fullmatch, column.cat.categories)))
+
+
+def _note(marked: "pd.Series[bool]", what: str) -> list[str]:
+    count = int(marked.sum())
+    more = f" and {count - 1:,} more were" if count > 1 else " was"
+    return [f"Row {marked.idxmax()}{more} {what}."] if count else []

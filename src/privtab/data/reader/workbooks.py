@@ -1,0 +1,103 @@
+"""Read one sheet of an Excel workbook."""
+
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from privtab.common.errors import PrivtabError
+from privtab.data.reader.cell_formats import is_elapsed, shown
+from privtab.data.reader.grids import Grid, Layout, cells_of, in_blocks
+from privtab.data.reader.origin import Origin
+
+MOST_UNPACKED_BYTES = 2**30  # a full sheet of a million rows and twenty columns
+_COMPARED_ROWS = 1000
+_UNSAVED_FORMULA = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>|<v>#[^<]*</v>)?</c>")
+Sheets = Mapping[str, Callable[[], Iterator[list[str]]]]
+
+
+def read_xlsx(content: bytes, layout: Layout, most_rows: int) -> Grid:
+    """Up to `most_rows` rows of the sheet in `layout`, or of the one sheet that holds a table."""
+    import openpyxl
+    from openpyxl.utils.datetime import to_excel
+
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise PrivtabError(
+                f"The workbook unpacks to over the limit of {MOST_UNPACKED_BYTES >> 30} GiB."
+            )
+        parts = [name for name in archive.namelist() if name.startswith("xl/worksheets/sheet")]
+        unsaved = sum(len(_UNSAVED_FORMULA.findall(archive.read(name))) for name in parts)
+
+    def text(cell: Any) -> str:
+        value, style = cell.value, cell.number_format or ""
+        if cell.data_type == "d" and is_elapsed(style):
+            value = to_excel(value, book.epoch)
+        return "" if cell.data_type == "e" else shown(value, style)
+
+    def rows(page: Any) -> Iterator[list[str]]:
+        page.reset_dimensions()  # some programs write a wrong size
+        return (_trimmed(list(map(text, row))) for row in page.iter_rows())
+
+    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    pages = [each for each in book if each.sheet_state == "visible" or each.title == layout.sheet]
+    sheets = {page.title: partial(rows, page) for page in pages}
+    note = (
+        f"{unsaved:,} formula cells hold an error or no saved result, and count as empty. "
+        "To fill them, open the workbook in a spreadsheet and save it."
+    )
+    return _grid(sheets, layout.sheet, most_rows, (note,) if unsaved else ())
+
+
+def read_xls(content: bytes, layout: Layout, most_rows: int) -> Grid:
+    """As `read_xlsx`, for a workbook of Excel 97 to 2003."""
+    import xlrd
+
+    book = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
+
+    def text(cell: Any) -> str:
+        found = book.format_map.get(book.xf_list[cell.xf_index].format_key)
+        style = (found and found.format_str) or ""
+        value = {xlrd.XL_CELL_ERROR: None, xlrd.XL_CELL_BOOLEAN: bool(cell.value)}
+        if cell.ctype == xlrd.XL_CELL_DATE and not is_elapsed(style):
+            moment = xlrd.xldate_as_datetime(cell.value, book.datemode)
+            return shown(moment.time() if cell.value < 1 else moment, style)
+        return shown(value.get(cell.ctype, cell.value), style)
+
+    def rows(page: Any) -> Iterator[list[str]]:
+        return (_trimmed(list(map(text, row))) for row in page.get_rows())
+
+    pages = [each for each in book if not each.visibility or each.name == layout.sheet]
+    return _grid({page.name: partial(rows, page) for page in pages}, layout.sheet, most_rows, ())
+
+
+def _grid(sheets: Sheets, sheet: str | None, most_rows: int, notes: tuple[str, ...]) -> Grid:
+    if chosen := sheet is None and len(sheets) > 1:
+        sheet = _table_sheet(sheets)
+        notes = (f"Read the sheet {sheet!r} (see --sheet).", *notes)
+    sheet = sheet or next(iter(sheets), "")
+    if sheet not in sheets:
+        raise PrivtabError(f"There is no sheet {sheet!r}. The sheets are {list(sheets)}.")
+    cells, _ = cells_of(in_blocks(sheets[sheet]()), most_rows)
+    return Grid(cells, Origin("Excel workbook", sheet=sheet, sheet_chosen=chosen), notes)
+
+
+def _table_sheet(sheets: Sheets) -> str:
+    """The sheet with five times the rows of any other: a margin that one row cannot reverse."""
+    sizes = {
+        name: sum(sum(map(bool, row)) > 1 for row in islice(rows(), _COMPARED_ROWS))
+        for name, rows in sheets.items()
+    }
+    *_, second, first = sorted(sizes, key=sizes.__getitem__)
+    if sizes[first] <= 5 * sizes[second]:
+        raise PrivtabError(f"Choose a sheet with --sheet. The sheets are {list(sheets)}.")
+    return first
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    while row and not row[-1]:
+        row.pop()
+    return row

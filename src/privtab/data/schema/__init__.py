@@ -1,0 +1,1 @@
+"""What a holder states about a table's columns, and the rules between them."""

@@ -1,0 +1,160 @@
+"""Refuse rules that no row could keep, given what a schema declares. No row is read."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from privtab.common.errors import PrivtabError
+from privtab.data.reader.grids import text_of
+from privtab.data.schema.rule_plan import RulePlan
+from privtab.data.schema.rule_reading import in_units
+from privtab.data.schema.rules import Never, Rule
+from privtab.data.values.date_format import DateFormat
+from privtab.data.values.domains import Categories, Quantity
+from privtab.data.values.fields import Field
+from privtab.data.values.number_format import NumberFormat
+
+_PASSES = 300  # carries a bound along the longest chain that a table's columns allow
+_MOST_TRIALS = 20_000  # the search for a possible row is exponential, so it gives up at last
+_MOST_STEPS = 1000  # of a range whose values are tried one by one
+
+
+def check_rules(rules: Sequence[Rule], fields: Mapping[str, Field]) -> None:
+    for rule in rules:
+        for name in rule.columns:
+            if name in fields and fields[name].withheld:
+                raise PrivtabError(
+                    f"The rule `{rule}` names {name!r}, which is withheld as {fields[name].kind}."
+                )
+    plan = RulePlan.of(rules, fields)
+    for group in plan.groups:
+        _check_kinds(plan, group, fields)
+    _check_bounds(plan, fields)
+    _check_nevers([rule for rule in rules if isinstance(rule, Never)], fields)
+
+
+def _check_kinds(plan: RulePlan, group: Sequence[str], fields: Mapping[str, Field]) -> None:
+    kind, given = plan.stated_kind(group, fields), {k: fields[k] for k in group if k in fields}
+    for name, field in given.items():
+        if field.kind != kind or kind == "category":
+            raise PrivtabError(
+                f"The rules contradict the kind of {name!r}, {field.kind}: a sum needs numbers, "
+                f"and an order all numbers or all dates. They link {', '.join(group)}."
+            )
+    if len({f.format.dated for f in given.values() if isinstance(f.format, DateFormat)}) > 1:
+        raise PrivtabError(f"The rules order a time of day against a date: {', '.join(given)}.")
+    steps = {k: v.format.step for k, v in given.items() if isinstance(v.format, NumberFormat)}
+    for total, step in steps.items():
+        if finer := [part for part in plan.parts.get(total, ()) if steps.get(part, step) < step]:
+            raise PrivtabError(
+                f"The rules contradict the decimals of {total!r}: its part {finer[0]!r} has more."
+            )
+
+
+def _check_bounds(plan: RulePlan, fields: Mapping[str, Field]) -> None:
+    """Each rule narrows the bounds of its columns, until they settle or one has no value left."""
+    low, high = dict.fromkeys(plan.steps, -math.inf), dict.fromkeys(plan.steps, math.inf)
+    given = {k: v for k, v in fields.items() if k in low and isinstance(v.domain, Quantity)}
+    for name, field in given.items():
+        assert isinstance(field.domain, Quantity)
+        low[name], high[name] = field.domain.low, field.domain.high
+
+    def require_room(name: str, least: float) -> None:
+        if least > high[name] + 1e-9 * max(abs(least), 1) * (name not in dates):
+            group = next(group for group in plan.groups if name in group)
+            raise PrivtabError(
+                f"The rules contradict the bounds of {', '.join(k for k in group if k in given)}: "
+                f"no value is left for {name!r}."
+            )
+
+    # Dates are only ordered, and `earlier` has every pair, so they need no narrowing.
+    dates = {name: each.format for name, each in given.items() if each.kind == "date"}
+    pairs = [(first, last) for last in plan.earlier for first in plan.earlier[last]]
+    for first, last in pairs:
+        if first in dates and last in dates:
+            require_room(last, in_units(np.array([low[first]]), dates[first], dates[last])[0])
+    pairs = [pair for pair in pairs if not dates.keys() & pair]
+    for _ in range(_PASSES):
+        before = dict(low), dict(high)
+        for first, last in pairs:
+            low[last], high[first] = max(low[last], low[first]), min(high[first], high[last])
+        for total, parts in plan.parts.items():
+            low[total] = max(low[total], sum(low[part] for part in parts))
+            high[total] = min(high[total], sum(high[part] for part in parts))
+            for part in parts:
+                others = [each for each in parts if each != part]
+                low[part] = max(low[part], low[total] - sum(map(high.__getitem__, others)))
+                high[part] = min(high[part], high[total] - sum(map(low.__getitem__, others)))
+        for name in plan.steps:
+            require_room(name, low[name])
+        if before == (low, high):
+            return
+
+
+def _check_nevers(rules: Sequence[Never], fields: Mapping[str, Field]) -> None:
+    banned = [
+        {name: _meanings(rule, name, fields.get(name)) for name in rule.values} for rule in rules
+    ]
+    options = {}
+    for name in dict.fromkeys(name for rule in rules for name in rule.values):
+        named = set[str | float]().union(*(each.get(name, ()) for each in banned))
+        if (allowed := _allowed(fields.get(name))) is not None and allowed <= named:
+            options[name] = allowed
+    # A column with a value that no rule names can escape every rule that it is in.
+    waiting, trials = [[each for each in banned if each.keys() <= options.keys()]], 0
+    while waiting and (trials := trials + 1) < _MOST_TRIALS:
+        if not (live := waiting.pop()):
+            return
+        if all(live):  # a rule with no column left has matched
+            shortest = min(live, key=len)
+            name = next(iter(shortest))
+            outcomes = {
+                tuple(i for i, each in enumerate(live) if name not in each or value in each[name])
+                for value in options[name]
+            }
+            for kept in outcomes:
+                waiting.append([{k: v for k, v in live[i].items() if k != name} for i in kept])
+    if not waiting and trials < _MOST_TRIALS:
+        raise PrivtabError(
+            f"The `never` rules leave no possible row, given the values of {', '.join(options)}."
+        )
+
+
+def _allowed(field: Field | None) -> set[str | float] | None:
+    """Every value of a column, if they can be listed."""
+    if field is None or (domain := field.domain) is None:
+        return None
+    gap: set[str | float] = {""} if domain.missing else set()
+    if isinstance(domain, Categories):
+        return gap | {text_of(each).strip() for each in domain.values}
+    if (steps := round((domain.high - domain.low) / domain.step)) > _MOST_STEPS:
+        return None
+    return gap | {round(domain.low + k * domain.step, 9) for k in range(steps + 1)}
+
+
+def _meanings(rule: Never, name: str, field: Field | None) -> set[str | float]:
+    """A value that the column cannot have is most likely a slip, which would void the rule."""
+    texts = rule.values[name]
+    if field is None or (domain := field.domain) is None:
+        return set(texts)
+    meanings: list[str | float] = list(texts)
+    if isinstance(domain, Categories):
+        allowed = _allowed(field) or set()
+        possible = [text in allowed for text in texts]
+    else:
+        values = (field.format or NumberFormat()).parse(texts)
+        meanings = [text and round(value, 9) for text, value in zip(texts, values, strict=True)]
+        possible = [
+            # Without a format, the text may be in a spelling that is yet to be learned.
+            (domain.low <= value <= domain.high or (math.isnan(value) and not field.format))
+            if text
+            else domain.missing
+            for text, value in zip(texts, values, strict=True)
+        ]
+    if not all(possible):
+        raise PrivtabError(
+            f"The rule `{rule}` names {texts[possible.index(False)]!r}, which the schema does not "
+            f"allow in {name!r}."
+        )
+    return set(meanings)

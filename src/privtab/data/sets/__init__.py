@@ -1,0 +1,1 @@
+"""The public data sets of the book."""

@@ -1,0 +1,1 @@
+"""Single values: their kinds, formats, domains and Python types."""

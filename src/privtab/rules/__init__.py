@@ -1,0 +1,1 @@
+"""Learn, compute and enforce the rules of a schema."""

@@ -1,0 +1,97 @@
+"""Count the real rows that break a rule, with no noise, for their holder alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from privtab.columns.inspection import exact_field, require_named, sampled_rows
+from privtab.columns.voting import ordered_kind, shape_of
+from privtab.common.errors import PrivtabError
+from privtab.data.reader.rows import Rows
+from privtab.data.reader.text_table import TextTable
+from privtab.data.schema.rule_plan import RulePlan
+from privtab.data.schema.rule_reading import in_units, is_among, is_gap, misses_sum
+from privtab.data.schema.rules import Determines, Never, Order, Rule, Sum
+from privtab.data.schema.table_schema import TableSchema, public_part
+from privtab.data.values.date_format import DateFormat
+from privtab.data.values.fields import Field
+
+
+def rule_notes(table: TextTable, schema: TableSchema) -> list[str]:
+    """Warnings. Only a whole column of the wrong kind is refused, before anything is spent."""
+    if not schema.rules:
+        return []
+    require_named(table, schema)
+    fields = _fields(table, public_part(schema))
+    return [note for rule in schema.rules for note in _notes(rule, table, fields)]
+
+
+def _fields(table: TextTable, schema: TableSchema) -> dict[str, Field]:
+    plan, given = RulePlan.of(schema.rules, schema.columns), dict(schema.columns)
+    rows = sampled_rows(replace(table, cells=table.cells[list(plan.steps)]))
+    for group in plan.groups:
+        held = {name: each for name in group if (each := _kind(rows, name, given.get(name)))}
+        kind = plan.stated_kind(group, given) or next(iter(held.values()), "number")
+        if any(each != kind for each in held.values()):
+            raise PrivtabError(
+                "A sum needs numbers, and an order all numbers or all dates, but "
+                f"{', '.join(f'{name!r} holds {each}s' for name, each in held.items())}. "
+                "Drop the rule, or state the columns' kinds in the schema."
+            )
+        given = {name: Field(kind) for name in group} | given
+    fields = {
+        name: exact_field(rows, name, given.get(name), schema.conventions, table.separator)
+        for name in plan.steps
+    }
+    for group in plan.groups:
+        formats = [fields[name].format for name in group if _kind(rows, name, None)]
+        if len({each.dated for each in formats if isinstance(each, DateFormat)}) > 1:
+            raise PrivtabError(f"The rules order a time of day against a date: {', '.join(group)}.")
+    return fields
+
+
+def _kind(rows: Rows, name: str, given: Field | None) -> str | None:
+    """None for a column of gaps."""
+    if given:
+        return given.kind
+    if kinds := rows.tally(name, ordered_kind):
+        return kinds.most_common(1)[0][0]
+    return "word" if set(rows.tally(name, shape_of)) - {"gap"} else None
+
+
+def _notes(rule: Rule, table: TextTable, fields: dict[str, Field]) -> Iterator[str]:
+    cells = {name: table.cells[name] for name in rule.columns}
+    texts = {name: each.to_numpy(object) for name, each in cells.items()}
+    values = {
+        name: fields[name].parse(each).to_numpy()
+        if fields[name].format
+        else np.full(len(each), np.nan)
+        for name, each in cells.items()
+    }
+    match rule:
+        case Order():
+            broken = np.zeros(len(table.cells), bool)
+            for a, b in combinations(rule.columns, 2):
+                broken |= in_units(values[a], fields[a].format, fields[b].format) > values[b]
+        case Sum():
+            broken = misses_sum(values[rule.total], [values[part] for part in rule.parts])
+        case Never():
+            found = {k: is_among(texts[k], values[k], fields[k], v) for k, v in rule.values.items()}
+            broken = np.all(list(found.values()), axis=0)
+            for name in (name for name, each in found.items() if not each.any()):
+                yield f"No real row has the {name!r} of the rule `{rule}`. Check its spelling."
+        case Determines():
+            meanings = (np.where(np.isnan(values[k]), texts[k], values[k]) for k in rule.columns)
+            source, to = (pd.factorize(each)[0] for each in meanings)
+            known = ~np.any([is_gap(texts[k], fields[k]) for k in rule.columns], axis=0)
+            pairs = pd.DataFrame({"source": source, "to": to})[known].value_counts().reset_index()
+            usual = pairs.drop_duplicates("source").set_index("source")["to"]
+            broken = known & (usual.reindex(source).to_numpy() != to)
+    if broken.any():
+        yield (
+            f"Warning: the rule `{rule}` is broken in {broken.sum():,} of the real rows, first in "
+            f"row {table.cells.index[int(broken.argmax())]}. No synthetic row breaks it."
+        )

@@ -1,0 +1,292 @@
+"""Columns that a rule computes from others: a later date, a total, or a value that is looked up.
+
+Each comes from public facts and noisy answers. Each turns a real row into what is counted, by that
+row alone, and turns drawn rows back into the user's column.
+"""
+
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from privtab.columns.column import UNKNOWN, Codes, Column
+from privtab.data.reader.rows import Computed, Rows
+from privtab.data.schema.rule_reading import Mask, Texts, in_units, is_gap, period_of, values_of
+from privtab.data.values.date_format import DAY, DateFormat
+from privtab.data.values.fields import OTHER, Format
+from privtab.data.values.number_format import NumberFormat
+from privtab.data.values.number_line import Values
+
+SUM, MORE = 0, 1  # a total is the sum of the parts that are known, or has more in it
+NO_SOURCE, OTHER_SOURCE, UNLISTED = -1, -2, -3  # the first two are a lookup's last rows
+KEPT = "is "  # marks a cell that a gap passes on as it is, and keeps it from being read
+_HALF_PERIOD = {None: 0, "M": 15, "Y": 183}  # days; months differ in length, so take the nearest
+
+
+@dataclass
+class Draft:
+    """Drawn rows, whose derived columns are being filled in."""
+
+    columns: Mapping[str, Column]
+    texts: dict[str, Texts]
+    valid: Mask
+    ungapped: dict[str, Texts] = field(default_factory=dict)  # a looked-up column, before its gaps
+    _values: dict[str, Values] = field(default_factory=dict)
+
+    def values(self, name: str) -> Values:
+        """As the text is read back."""
+        if name not in self._values:
+            self._values[name] = values_of(self.texts[name], self.columns[name].field.format)
+        return self._values[name]
+
+    def put(self, name: str, texts: Texts) -> None:
+        self.texts[name] = texts
+        self._values.pop(name, None)
+
+    def spelled(self, name: str, values: Values) -> Texts:
+        """A row whose value is beyond the column's bounds, or its declared dtype, is invalid."""
+        column = self.columns[name]
+        assert column.line is not None
+        low, high = column.line.low, column.line.high
+        if "int" in (dtype := (column.type.dtype or "").lower().removesuffix("[pyarrow]")):
+            low, high = max(low, np.iinfo(dtype).min), min(high, np.iinfo(dtype).max)
+        slack = 1e-12 * np.abs(values)
+        self.valid &= ~((values + slack < low) | (values - slack > high))
+        return column.field.spell(pd.Series(values)).to_numpy(object)
+
+
+@dataclass(frozen=True, eq=False)
+class Offset:
+    """`name` is the last of the `earlier` columns, plus a gap that is modelled as `key`.
+
+    The gap is "(other)" where the column has a value but no gap is known, as in a row that breaks
+    the order. Another row's gap is then used, so that such rows add no kind of cell.
+    """
+
+    name: str
+    key: str
+    earlier: tuple[str, ...]
+    format: NumberFormat  # of the gap
+    kept: tuple[str, ...] = ()  # common values that mean no distance, such as 9999-12-31
+    exact: tuple[float, ...] = ()  # common gaps, which keep their own time of day
+
+    def computed(self, columns: Mapping[str, Column]) -> Computed:
+        column = columns[self.name]
+
+        def passed_on(texts: Texts, values: Values) -> Texts:
+            cells = np.full(len(texts), OTHER, object)
+            if OTHER in column.labels:
+                cells[np.isnan(values)] = KEPT + OTHER
+            else:  # under public bounds, what is not read counts as a gap
+                cells[np.isnan(values)] = ""
+            listed = pd.Index(texts, dtype=object).isin([*column.labels, *self.kept])
+            cells[listed] = KEPT + texts[listed]
+            return np.where(is_gap(texts, column.field), "", cells)
+
+        def cells(rows: Rows) -> Texts:
+            texts: Texts = rows.encode(self.name, column.field.format, passed_on)
+            gaps = self.of_rows(rows, columns)
+            known = (texts == OTHER) & (gaps >= 0)
+            places, distinct = pd.factorize(gaps[known])
+            texts[known] = np.array(self.format.spell(distinct), object)[places]
+            return texts
+
+        key = Computed(self.key)
+        key.cells = cells
+        return key
+
+    def of_rows(self, rows: Rows, columns: Mapping[str, Column]) -> Values:
+        def values(name: str) -> Values:
+            return read_values(rows, name, columns[name])
+
+        return values(self.name) - self._start(values, columns)
+
+    def is_loose(self, gaps: Values, columns: Mapping[str, Column]) -> Mask:
+        """Whether a gap leaves a moment's time of day open."""
+        formats = [columns[name].field.format for name in (self.name, *self.earlier)]
+        unit, *others = (each.seconds for each in formats if isinstance(each, DateFormat))
+        return (gaps * unit >= DAY * (min(others) < DAY)) & ~np.isin(gaps, self.exact)
+
+    def derive(self, draft: Draft, rng: np.random.Generator) -> None:
+        column, cells = draft.columns[self.name], draft.texts[self.key]
+        format = column.field.format
+        gaps = np.nan_to_num(_filled(values_of(cells, self.format), rng)).clip(min=0)
+        start = _filled(self._start(draft.values, draft.columns), rng)
+        values = column.on_grid(start + gaps, start)
+        if isinstance(format, DateFormat):
+            if column.hours:
+                midnight = values - values % (DAY // format.seconds)
+                moments = midnight + column.times_of_day(len(values), rng)
+                values = np.where(self.is_loose(gaps, draft.columns), moments, values)
+            values = in_units(values + _HALF_PERIOD[period_of(format)], format, format)
+        kept = pd.Series(cells, dtype=object).str.startswith(KEPT).to_numpy(bool)
+        values[kept | ((cells == "") & ("" in column.labels))] = np.nan
+        texts = draft.spelled(self.name, values)
+        texts[kept] = [cell.removeprefix(KEPT) for cell in cells[kept]]
+        draft.put(self.name, texts)
+
+    def _start(self, values: Callable[[str], Values], columns: Mapping[str, Column]) -> Values:
+        """The least value that the column can show, and that keeps the order."""
+        own = columns[self.name].field.format
+        starts = [in_units(values(k), columns[k].field.format, own) for k in self.earlier]
+        start, step = np.fmax.reduce(starts), self.format.step
+        return np.asarray(np.ceil(np.round(start / step, 4)) * step if step else start)
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """`chances` are those of `SUM`, `MORE` and each label, when all parts are known and if not."""
+
+    name: str
+    parts: tuple[str, ...]
+    chances: Sequence[Sequence[float]] = ()
+
+    def derive(self, draft: Draft, rng: np.random.Generator) -> None:
+        column, parts = draft.columns[self.name], list(map(draft.values, self.parts))
+        states = _drawn(self.chances, np.isnan(parts).any(axis=0).astype(int), rng)
+        # Another row's part stands in for one that is not known, so that totals keep their size.
+        known, guessed = np.nansum(parts, axis=0), np.nansum([_filled(p, rng) for p in parts], 0)
+        texts = draft.spelled(
+            self.name, np.select([states == SUM, states == MORE], [known, guessed], np.nan)
+        )
+        labels = np.array(["", "", *(x or column.field.gap for x in column.labels)], object)
+        draft.put(self.name, np.where(states > MORE, labels[states], texts))
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """`name` by the nearest of its `sources` that has a value. Each bin of those is a *place*."""
+
+    name: str
+    sources: tuple[str, ...]
+    mutual: bool
+    picks: Sequence[int] = ()  # the bin of `name` for each place, or UNKNOWN
+    gaps: Sequence[float] = ()  # the chance of a gap at each place
+    chances: Sequence[Sequence[float]] = ()  # of each bin, for OTHER_SOURCE and for NO_SOURCE
+    modelled: bool = False  # so many rows have no source that the model draws theirs
+
+    def places(self, locate: Callable[[str], Codes], levels: Mapping[str, Column]) -> Codes:
+        """`locate` gives `place_in` for a source."""
+        found, offset = locate(self.sources[0]), levels[self.sources[0]].size
+        for name in self.sources[1:]:
+            own, is_open = locate(name), (found == NO_SOURCE) | (found == OTHER_SOURCE)
+            found = np.where(is_open & (own >= 0), own + offset, found)
+            found = np.where(is_open & (own == UNLISTED), UNLISTED, found)
+            offset += levels[name].size
+        return found
+
+    def derive(self, draft: Draft, levels: Mapping[str, Column], rng: np.random.Generator) -> None:
+        if self.mutual:
+            _snap(draft, self.sources[0], levels[self.sources[0]])
+        given = {name: draft.ungapped.get(name, draft.texts[name]) for name in self.sources}
+        found = {
+            k: place_in(levels[k], v, values_of(v, levels[k].field.format))
+            for k, v in given.items()
+        }
+        places, own = self.places(found.__getitem__, levels), levels[self.name]
+        spellings = np.append(fixed_texts(own), OTHER)  # the last is that of UNKNOWN
+        bins = _drawn(self.chances, (places == NO_SOURCE).astype(int), rng)
+        bins[places >= 0] = np.array(self.picks, int)[places[places >= 0]]
+        if (unlisted := places == UNLISTED).any():
+            keys = np.select([found[k] == UNLISTED for k in given], list(given.values()), "")
+            bins[unlisted] = self._guessed(keys[unlisted], own)
+        if OTHER not in own.labels:
+            draft.valid &= bins != UNKNOWN
+        texts, sourced = spellings[bins], (places >= 0) | unlisted
+        if self.modelled:
+            drawn = draft.texts[self.name]
+            taken = pd.Index(drawn).isin(texts[sourced]) & (places == OTHER_SOURCE) & self.mutual
+            texts = np.where(sourced | taken, texts, drawn)
+        gaps = np.append(self.gaps, [self._gap_chance(own), 0, 0])[places]
+        draft.ungapped[self.name] = texts
+        draft.put(self.name, np.where(rng.random(len(texts)) < gaps, own.field.gap, texts))
+
+    def examples(self, levels: Mapping[str, Column], known: Mapping[str, list[str]]) -> list[str]:
+        """Each text that it can give. `known` has the sources' labels, and their ranges' ends."""
+        source, own = levels[self.sources[0]], levels[self.name]
+        texts = np.array(known[self.sources[0]], object)
+        found = place_in(source, texts, values_of(texts, source.field.format))
+        places = [*found[found >= 0], *range(len(source.starts))]
+        if (found < 0).any():
+            places += range(source.size, len(self.picks))
+        bins = {self.picks[place] for place in places}
+        for row, reason in enumerate((OTHER_SOURCE, NO_SOURCE)):
+            bins |= set(np.flatnonzero(self.chances[row])) if reason in found else set()
+        if UNLISTED in found or (self.sources[1:] and (found < 0).any()):
+            bins |= {UNKNOWN} if OTHER in own.labels else set(range(own.size))
+        bins -= set() if OTHER in own.labels else {UNKNOWN}
+        spellings = np.append(fixed_texts(own), OTHER)[sorted(bins)]
+        return [*spellings, *[""] * any(self.gaps[place] for place in places)]
+
+    def _gap_chance(self, own: Column) -> float:
+        return float(np.sum(self.chances[0], where=fixed_texts(own) == own.field.gap))
+
+    def _guessed(self, keys: Texts, own: Column) -> Codes:
+        """For codes too rare to be looked up: the same guess in every sample, if one is needed."""
+        if OTHER in own.labels or self.mutual:
+            return np.full(len(keys), UNKNOWN)
+        chances = np.where(fixed_texts(own) == own.field.gap, 0, np.add(self.chances[0], 1e-12))
+        hashes = np.array([zlib.crc32(key.encode(errors="replace")) for key in keys]) / 2**32
+        return np.asarray(np.searchsorted(np.cumsum(chances) / chances.sum(), hashes, "right"))
+
+
+Derivation = Offset | Total | Lookup
+
+
+def read_values(rows: Rows, name: str, column: Column) -> Values:
+    """A part of a query: each row's value, or NaN. One beyond a public bound counts as that."""
+    values: Values = rows.encode(name, column.field.format, lambda _, values: values)
+    return values.clip(column.line.low, column.line.high) if column.line else values
+
+
+def place_in(levels: Column, texts: Texts, values: Values) -> Codes:
+    """The bin of each cell that is a value, and otherwise why it has none."""
+    bins = levels.bins_of(texts, values)
+    spellings = np.append(fixed_texts(levels), OTHER)[bins]
+    no_value = [is_gap(texts, levels.field) | (spellings == levels.field.gap), texts == OTHER]
+    return np.select(
+        [*no_value, bins == UNKNOWN, spellings == OTHER],
+        [NO_SOURCE, OTHER_SOURCE, UNLISTED, OTHER_SOURCE],
+        bins,
+    )
+
+
+def fixed_texts(levels: Column) -> Texts:
+    """One text for each bin. For an interval, that of its middle."""
+    format: Format | None = levels.field.format
+    middles: Any = np.add(levels.starts, levels.stops) / 2
+    spelled = []
+    if format and (line := levels.line):
+        ends = line.values(np.array([levels.starts, np.subtract(levels.stops, 1)]))
+        spelled = format.spell(
+            levels.on_grid(line.values(middles // 1 if line.step else middles), *ends)
+        )
+    return np.array([*spelled, *(label or levels.field.gap for label in levels.labels)], object)
+
+
+def _snap(draft: Draft, name: str, levels: Column) -> None:
+    """One value for each interval, since no two values may share what they determine."""
+    for texts in (draft.texts, draft.ungapped):
+        if name in texts:
+            bins = place_in(levels, texts[name], values_of(texts[name], levels.field.format))
+            texts[name] = np.where(bins >= 0, fixed_texts(levels)[bins.clip(min=0)], texts[name])
+    draft.put(name, draft.texts[name])
+
+
+def _filled(values: Values, rng: np.random.Generator) -> Values:
+    """With another row's value in place of each NaN, if any row has one."""
+    absent, filled = np.isnan(values), values.copy()
+    if not absent.all():
+        filled[absent] = rng.choice(values[~absent], absent.sum())
+    return filled
+
+
+def _drawn(chances: Sequence[Sequence[float]], rows: Codes, rng: np.random.Generator) -> Codes:
+    """For each of the `rows` of `chances`, one of its columns."""
+    drawn = np.empty(len(rows), np.int64)
+    for row, own in enumerate(chances):
+        drawn[rows == row] = rng.choice(len(own), np.count_nonzero(rows == row), p=own)
+    return drawn

@@ -1,0 +1,245 @@
+"""Draw rows that keep a schema's rules, from any model of cells. It reads no private row.
+
+Dropping a row that breaks a rule would drop its other cells too, and so bend columns that the rule
+does not name. Such a row stays, and takes the rule's cells from a similar row that keeps it. Those
+rows are weighted so that each column keeps its shares: no fewer men, and no smaller maternity ward.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import xlogy
+
+from privtab.columns.bands import Bands
+from privtab.columns.column import WEEKDAYS, Codes, Column, weekday_of
+from privtab.data.schema.rule_reading import Mask, Texts
+from privtab.data.values.date_format import DateFormat
+from privtab.data.values.fields import OTHER
+from privtab.data.values.number_line import Values
+from privtab.rules.derivations import Draft, Lookup, Offset, Total
+from privtab.rules.derived import Derived
+
+Generate = Callable[[int], Codes]
+Margin = tuple[Codes, Values]  # a code for each row, and the share that each code should have
+_FEWEST_ROWS = 4000  # of a pool; weights from fewer would be mostly chance
+_MOST_ROWS = 200_000  # that are chosen from one pool, for memory
+_MOST_DOUBLINGS = 3  # of a pool; then its rows are repeated
+_REPEATS = 0.01  # the share of rows that may repeat another's cells, before a pool is doubled
+_PASSES, _WIDE_PASSES = 30, 3  # of raking: at first, and then with any further columns
+_HEAVIEST = 50  # times an equal weight; where shares cannot be met, a few rows would take it all
+_TOTAL_BINS = 10
+
+
+def ruled_text(
+    derived: Derived,
+    columns: Mapping[str, Column],
+    cells: Mapping[str, Bands],
+    generate: Generate,
+    rows: int,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """`rows` rows of the user's `columns`. `generate` draws the model's `cells`."""
+
+    def some(size: int) -> pd.DataFrame:
+        if derived.mends:
+            pools = [_Pool(part, columns, cells, rng) for part in derived.apart()]
+            codes, texts = _mended(pools, generate, size)
+        else:
+            pools = [_Pool(derived, columns, cells, rng)]
+            codes, texts = _reweighted(pools[0], generate, size)
+        for place, (key, own) in enumerate(cells.items()):
+            if not any(place in pool.places for pool in pools):
+                texts[key] = own.decode(codes[:, place], rng).to_numpy(object)
+        return pd.DataFrame(texts, dtype=object)
+
+    parts = [some(min(_MOST_ROWS, rows - start)) for start in range(0, rows, _MOST_ROWS)]
+    return pd.concat(parts, ignore_index=True)
+
+
+@dataclass
+class _Pool:
+    """Drawn rows, with the text of the columns that some rules name."""
+
+    derived: Derived
+    columns: Mapping[str, Column]
+    cells: Mapping[str, Bands]
+    rng: np.random.Generator
+    codes: list[Codes] = field(default_factory=list)
+    drafts: list[Draft] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.names = list(dict.fromkeys(k for rule in self.derived.rules for k in rule.columns))
+        drawn = {key for name in self.names for key in self.derived.drawn_for(name)}
+        self.places = {place: key for place, key in enumerate(self.cells) if key in drawn}
+
+    @property
+    def valid(self) -> Mask:
+        return np.concatenate([draft.valid for draft in self.drafts])
+
+    def add(self, codes: Codes) -> None:
+        texts = {name: np.full(len(codes), "", object) for name in self.names}
+        for place, key in self.places.items():
+            # To a rule, a rare value is not yet a gap.
+            own = replace(self.cells[key], column=replace(self.cells[key].column, rest=OTHER))
+            texts[key] = own.decode(codes[:, place], self.rng).to_numpy(object)
+        draft = Draft(self.columns, texts, np.ones(len(codes), bool))
+        self.derived.complete(draft, self.rng)
+        for _, broken in self.derived.breaks(draft):
+            draft.valid &= ~broken
+        self.codes.append(codes)
+        self.drafts.append(draft)
+
+    def modelled(self) -> list[Margin]:
+        return list(map(_as_drawn, np.concatenate(self.codes)[:, list(self.places)].T))
+
+    def computed(self) -> list[Margin]:
+        """The shares to keep that are in no cell of the model: a total's size, and drawn gaps."""
+        found = []
+        for name, step in self.derived.steps.items():
+            if isinstance(step, Total):
+                ranks = pd.Series(self._values(name)).rank(pct=True).fillna(0).to_numpy()
+                found.append(np.ceil(_TOTAL_BINS * ranks))
+            elif isinstance(step, Lookup):
+                found.append(self._texts(name) == self.derived.levels[name].field.gap)
+        return [_as_drawn(each.astype(np.int64)) for each in found]
+
+    def weekdays(self) -> list[Margin]:
+        """A date plus a gap may fall on any day, so it is held to its own measured weekdays."""
+        steps, found = self.derived.steps, []
+        if not any(isinstance(x, Offset) and self.columns[k].weekdays for k, x in steps.items()):
+            return []
+        for name in self.names:
+            column = self.columns[name]
+            if column.weekdays and isinstance(format := column.field.format, DateFormat):
+                values = self._values(name)
+                days = weekday_of(np.nan_to_num(values), format.seconds)
+                unread = np.isnan(values) | pd.Index(self._texts(name)).isin(self._marks(name))
+                days, shares = _as_drawn(np.where(unread, WEEKDAYS, days))
+                if isinstance(steps.get(name), Offset):
+                    shares = np.append(
+                        np.multiply(column.weekdays, 1 - unread.mean()), unread.mean()
+                    )
+                found.append((days, shares))
+        return found
+
+    def written(self, picks: Codes) -> dict[str, Texts]:
+        texts = {name: self._texts(name)[picks] for name in self.names}
+        texts = {k: np.where(v == OTHER, self.columns[k].rest, v) for k, v in texts.items()}
+        if not self.valid.any():
+            _empty_offenders(self.derived, Draft(self.columns, texts, self.valid[picks]))
+        return texts
+
+    def _marks(self, name: str) -> Sequence[str]:
+        return step.kept if isinstance(step := self.derived.steps.get(name), Offset) else ()
+
+    def _texts(self, name: str) -> Texts:
+        return np.concatenate([draft.texts[name] for draft in self.drafts])
+
+    def _values(self, name: str) -> Values:
+        return np.concatenate([draft.values(name) for draft in self.drafts])
+
+
+def _mended(pools: list[_Pool], generate: Generate, size: int) -> tuple[Codes, dict[str, Texts]]:
+    """The model's own rows. Each pool mends its columns, with spare rows that all pools share."""
+    batches, texts = [generate(max(size, _FEWEST_ROWS))], dict[str, Texts]()
+    own = len(batches[0])
+    for pool in pools:
+        pool.places = _most_telling_last(pool.places, batches[0])
+        for turn in range(_MOST_DOUBLINGS + 1):
+            if turn == len(batches):
+                batches.append(generate(sum(map(len, batches))))
+            pool.add(batches[turn])
+            # Where noisy shares contradict a rule, the last ones are met.
+            margins = [*pool.weekdays(), *pool.computed(), *pool.modelled()]
+            weights = _weights(pool.valid, margins) * len(pool.valid)
+            # A row keeps its cells as often as its weight says, and gives away the rest.
+            lacking, gifts = (1 - weights[:own]).clip(min=0), (weights - 1).clip(min=0)
+            gifts[: own * bool(turn)] *= 1e-9  # spare rows give first, so that no row is repeated
+            gifts *= lacking.sum() / (gifts.sum() or 1)
+            repeats = (gifts - bool(turn)).clip(min=0).sum() if pool.valid.any() else own
+            if repeats <= _REPEATS * own:
+                break
+        texts |= pool.written(_exchanged(pool, lacking, gifts)[:size])
+    return batches[0][:size], texts
+
+
+def _most_telling_last(places: Mapping[int, str], codes: Codes) -> dict[int, str]:
+    """In the order of what each of these columns says about all the others."""
+    others = np.delete(codes, list(places), axis=1).T
+    told = {at: sum(_shared(codes[:, at], each) for each in others) for at in places}
+    return {at: places[at] for at in sorted(told, key=told.__getitem__)}
+
+
+def _exchanged(pool: _Pool, lacking: Values, gifts: Values) -> Codes:
+    """The row from which each takes its cells. Takers and givers are paired in the order of those.
+
+    Both have the same shares, so a taker keeps the cell that says most about its other columns.
+    """
+    codes, picks = np.concatenate(pool.codes), np.arange(len(lacking))
+    if not (gifts.any() and pool.places):
+        return picks
+    order = np.lexsort(codes[:, list(pool.places)].T)
+    own = order[order < len(picks)]
+    taking = np.diff(np.floor(np.cumsum(lacking[own]) + pool.rng.random()), prepend=0) > 0
+    takers = own[taking | ~pool.valid[own]]
+    picks[takers] = order[_evenly(gifts[order], len(takers), pool.rng)]
+    return picks
+
+
+def _reweighted(pool: _Pool, generate: Generate, size: int) -> tuple[Codes, dict[str, Texts]]:
+    """Whole rows by their weights. A model of format 2 has published its rows in this way."""
+    for _ in range(_MOST_DOUBLINGS + 1):
+        pool.add(generate(sum(map(len, pool.codes)) or max(size, _FEWEST_ROWS)))
+        codes, computed = np.concatenate(pool.codes), pool.computed()
+        wide = [*map(_as_drawn, codes.T), *computed]
+        expected = size * _weights(pool.valid, [*pool.modelled(), *computed], wide)
+        if pool.valid.any() and (expected - 1).clip(min=0).sum() <= _REPEATS * size:
+            break
+    picks = pool.rng.permutation(_evenly(expected, size, pool.rng))
+    return codes[picks], pool.written(picks)
+
+
+def _evenly(weights: Values, count: int, rng: np.random.Generator) -> Codes:
+    """Evenly spaced picks, so that a row is taken as often as its weight says, within one."""
+    ends = np.cumsum(weights)
+    points = (np.arange(count) + rng.random()) * (ends[-1] / max(count, 1))
+    return np.asarray(np.searchsorted(ends, points, side="right"))
+
+
+def _as_drawn(codes: Codes) -> Margin:
+    return codes, np.bincount(codes) / len(codes)
+
+
+def _shared(first: Codes, second: Codes) -> float:
+    """The mutual information of two columns, less what chance alone would give."""
+    tables = [np.bincount(x) / len(x) for x in (first * (second.max() + 1) + second, first, second)]
+    joint, *alone = (xlogy(x, x).sum() - (np.count_nonzero(x) - 1) / 2 / len(first) for x in tables)
+    return float(joint - sum(alone))
+
+
+def _weights(valid: Mask, margins: Sequence[Margin], wide: Sequence[Margin] = ()) -> Values:
+    """Raking: the most even weights that give the valid rows the wanted shares."""
+    if not valid.any() or (wide and valid.all()):
+        return np.full(len(valid), 1 / len(valid))
+    narrow, wider = ([(codes[valid], x) for codes, x in each] for each in (margins, wide))
+    weights = np.full(valid.sum(), 1 / valid.sum())
+    for codes, wanted in narrow * _PASSES + [*wider, *narrow] * _WIDE_PASSES:
+        weights *= wanted[codes] / np.bincount(codes, weights, len(wanted))[codes]
+        weights = (weights / weights.sum()).clip(1e-9 / len(weights), _HEAVIEST / len(weights))
+    everyone = np.zeros(len(valid))
+    everyone[valid] = weights / weights.sum()
+    return everyone
+
+
+def _empty_offenders(derived: Derived, draft: Draft) -> None:
+    """The last resort, when no drawn row keeps the rules: say nothing in the cells to blame."""
+    for name in derived.steps:
+        if line := draft.columns[name].line:
+            outside = (draft.values(name) < line.low) | (draft.values(name) > line.high)
+            draft.put(name, np.where(outside, draft.columns[name].field.gap, draft.texts[name]))
+    for blank in (None, OTHER):  # a rule may forbid a gap too, but none can forbid "(other)"
+        for name, broken in derived.breaks(draft):
+            text = blank or draft.columns[name].field.gap
+            draft.put(name, np.where(broken, text, draft.texts[name]))

@@ -1,0 +1,1 @@
+"""MST and AIM. They need the `marginals` extra."""

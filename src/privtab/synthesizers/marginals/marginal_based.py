@@ -1,0 +1,168 @@
+"""MST and AIM (McKenna et al., 2021, 2022): select marginals, measure them, fit a model."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import Any, ClassVar
+
+import numpy as np
+
+from privtab.columns.column import UNKNOWN, Codes
+from privtab.common.errors import require_positive
+from privtab.common.progress import with_progress
+from privtab.common.versions import versioned
+from privtab.data.reader.rows import Heading, Rows
+from privtab.data.values.number_line import Values
+from privtab.privacy.curator import Curator
+from privtab.synthesizers.archive import Arrays
+from privtab.synthesizers.marginals.graphical import Clique, Conditional, Estimator, draw, marginal
+from privtab.synthesizers.private import PrivateSynthesizer
+
+_SELECTION_SHARE = 0.1  # of each of AIM's rounds, as in its paper
+_ROW = 1024  # one row in a score, which must be whole although estimates are fractions
+
+
+def _expected_error(sigma: float, cells: int) -> float:
+    return math.sqrt(2 / math.pi) * sigma * cells
+
+
+@dataclass(kw_only=True)
+class _MarginalBased(PrivateSynthesizer):
+    iterations: int = 1000
+    _histogram_share: ClassVar[float]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(iterations=self.iterations)
+
+    def _learn(self, curator: Curator[Rows], heading: Heading, seed: int | None) -> Arrays:
+        scales, _ = self._learn_columns(curator, heading, self._histogram_share, alone=1.0)
+        shares = [cells.shares for cells in self._cells.values()]
+        estimator = Estimator(list(map(len, shares)), self._rows)
+        for column, (cells, scale) in enumerate(
+            zip(self._cells.values(), scales.values(), strict=True)
+        ):
+            bins_per_cell = np.count_nonzero(cells.bin_shares) / len(shares[column])
+            estimator.add((column,), self._rows * shares[column], scale * math.sqrt(bins_per_cell))
+        if len(shares) > 1:
+            self._measure_pairs(curator, estimator)
+        model = estimator.fit(self.iterations)
+        estimator.close()
+        return {" ".join(map(str, each.columns)): each.chances for each in model}
+
+    def _table(self, rows: Rows, clique: Clique) -> Codes:
+        """A query: the number of rows in each combination of these columns' cells."""
+        names = [list(self._cells)[place] for place in clique]
+        codes, shape = self._encode(rows, names), [len(self._cells[name].shares) for name in names]
+        cell = np.ravel_multi_index(tuple(codes[(codes != UNKNOWN).all(1)].T), shape)
+        return np.bincount(cell, minlength=math.prod(shape)).reshape(shape)
+
+    def _measure(self, curator: Curator[Rows], clique: Clique, rho: float) -> tuple[Values, float]:
+        scale = curator.scale(rho)
+        noisy = curator.count("pairs of columns", lambda rows: self._table(rows, clique), scale)
+        return noisy.astype(float), scale
+
+    def _select(
+        self, curator: Curator[Rows], estimates: dict[Clique, Values], rho: float, scale: float = 0
+    ) -> Clique:
+        """A table that is badly estimated, beyond what noise of this scale would leave."""
+
+        def score(rows: Rows, clique: Clique) -> int:
+            exact = rows.once(clique, partial(self._table, clique=clique))
+            estimate = np.rint(_ROW * estimates[clique]).astype(np.int64)
+            error = int(np.abs(_ROW * exact - estimate).sum())
+            return error - round(_ROW * _expected_error(scale, estimate.size))
+
+        def scores(rows: Rows) -> list[int]:
+            return [score(rows, clique) for clique in estimates]
+
+        return list(estimates)[curator.choose("choice of pairs", scores, rho, sensitivity=_ROW)]
+
+    def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
+        model = [Conditional(tuple(map(int, k.split())), v) for k, v in self._arrays.items()]
+        return draw(model, rows, rng)
+
+    def _independent(self) -> list[Conditional]:
+        return [Conditional((i,), cells.shares) for i, cells in enumerate(self._cells.values())]
+
+    def _measure_pairs(self, curator: Curator[Rows], estimator: Estimator) -> None:
+        raise NotImplementedError
+
+
+@versioned(4)
+@dataclass(kw_only=True)
+class MST(_MarginalBased):
+    """Measures the pairs of columns that form a maximum spanning tree of dependence.
+
+    Args:
+        epsilon: The whole budget.
+        delta: The allowance beyond the bound.
+        schema: Public knowledge of the columns, as for `PrivateDiffusion`.
+        cells: The most groups into which the model's view of a number is cut.
+        iterations: Of the final fit of the graphical model.
+    """
+
+    _histogram_share = 1 / 3  # the rest is split evenly between choosing and measuring
+
+    def _measure_pairs(self, curator: Curator[Rows], estimator: Estimator) -> None:
+        columns, model = len(self._cells), self._independent()
+        pairs = {
+            pair: self._rows * marginal(model, pair) for pair in combinations(range(columns), 2)
+        }
+        each, component = curator.account.left / 2 / (columns - 1), np.arange(columns)
+        for _ in range(columns - 1):
+            bridges: dict[Clique, Values] = {
+                pair: counts for pair, counts in pairs.items() if len(set(component[[*pair]])) == 2
+            }
+            edge = self._select(curator, bridges, each)
+            component[component == component[edge[0]]] = component[edge[1]]
+            estimator.add(edge, *self._measure(curator, edge, each))
+
+
+@versioned(4)
+@dataclass(kw_only=True)
+class AIM(_MarginalBased):
+    """Measures, round by round, the pair of columns that the model so far gets most wrong.
+
+    Args:
+        epsilon: The whole budget.
+        delta: The allowance beyond the bound.
+        schema: Public knowledge of the columns, as for `PrivateDiffusion`.
+        cells: The most groups into which the model's view of a number is cut.
+        iterations: Of the final fit of the graphical model.
+        rounds_per_column: Sets the most rounds. The original's 16 would take far longer.
+        megabytes: The size of the largest model.
+    """
+
+    rounds_per_column: float = 2.0
+    megabytes: float = 1.0
+    _histogram_share = 0.15
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(rounds_per_column=self.rounds_per_column, megabytes=self.megabytes)
+
+    def _measure_pairs(self, curator: Curator[Rows], estimator: Estimator) -> None:
+        columns, model = len(self._cells), self._independent()
+        rounds = math.ceil(self.rounds_per_column * columns)
+        each, pairs = curator.account.left / rounds, list(combinations(range(columns), 2))
+        for _ in with_progress(range(rounds), "measuring"):
+            left = curator.account.left
+            last = left < 2 * each * (1 - 1e-9)
+            each = left if last else each
+            sizes = {pair: estimator.megabytes_with(pair) for pair in pairs}
+            limit = max(self.megabytes, min(sizes.values()))
+            estimates: dict[Clique, Values] = {
+                pair: self._rows * marginal(model, pair) for pair in pairs if sizes[pair] <= limit
+            }
+            measuring = (1 - _SELECTION_SHARE) * each
+            pair = self._select(curator, estimates, each - measuring, curator.scale(measuring))
+            noisy, sigma = self._measure(curator, pair, measuring)
+            estimator.add(pair, noisy, sigma)
+            if last:
+                return
+            model = estimator.fit(100)
+            moved = np.abs(self._rows * marginal(model, pair) - estimates[pair]).sum()
+            if moved <= _expected_error(sigma, noisy.size):  # it taught nothing: halve the noise
+                each *= 4

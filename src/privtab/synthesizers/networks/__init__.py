@@ -1,0 +1,1 @@
+"""The synthesizers that train a network. They need the `neural` extra."""

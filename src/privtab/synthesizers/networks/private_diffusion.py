@@ -1,0 +1,198 @@
+"""The book's default synthesizer: a diffusion model whose budget covers the whole pipeline."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import torch
+
+from privtab.columns.column import Codes
+from privtab.common.errors import PrivtabError, require_positive
+from privtab.common.versions import versioned
+from privtab.data.reader.rows import Rows, Table
+from privtab.privacy.accounting import Gaussian
+from privtab.privacy.coins import Coins
+from privtab.privacy.curator import Curator
+from privtab.privacy.randomness import Randomness
+from privtab.synthesizers.archive import Arrays, FilePath, portable_settings
+from privtab.synthesizers.interface import chunk_sizes
+from privtab.synthesizers.networks.cell_network import CellDenoiser
+from privtab.synthesizers.networks.corruptions import GaussianNoise, Masking
+from privtab.synthesizers.networks.private_network import PrivateNetwork
+from privtab.synthesizers.networks.training import (
+    Checkpoint,
+    Schedule,
+    initialised,
+    resolve_device,
+    set_weights,
+    train,
+    weights_of,
+)
+from privtab.synthesizers.private import taken_as_public
+
+_WEIGHTS_STREAM = 2
+_CALIBRATION_ROWS = 8192  # enough to see a tenth of a cell that holds 1 row in 50
+_CALIBRATION_GAINS = (0.8, 0.8, 0.6, 0.4, 0.3)  # falling, to average out the sampling error
+_CALIBRATION_STEPS = 16  # of the reverse process; more would be slow on a wide table
+_CALIBRATION_PRIOR = 10  # rows added to both counts, so that a rare cell's chance does not jump
+
+
+@versioned(3)
+@dataclass(kw_only=True)
+class PrivateDiffusion(PrivateNetwork):
+    """A diffusion model that is (epsilon, delta)-private for one row added or removed.
+
+    A table that is small for its budget gives the histograms at least half of what the survey
+    leaves, and trains for at most 200 steps at a learning rate of at most 0.01.
+
+    Args:
+        epsilon: The whole budget, from reading the columns to the last training step.
+        delta: The allowance beyond the bound. Keep it well below one over the rows.
+        schema: Public knowledge of the columns: a `TableSchema`, the path of one, or a mapping
+            to `Quantity` and `Categories`. What it leaves out is learned under the budget.
+        cells: The most groups into which the network's view of a number is cut.
+        steps: Of DP-SGD.
+        batch_size: On average. It shrinks to the noisy row count.
+        learning_rate: At the start. It falls to zero in a straight line.
+        width: Of the hidden layer.
+        clip: The largest norm of one row's gradient.
+        histogram_share: Of the budget that is left once the columns are known.
+        accountant: Has no effect. The noise depends on earlier noisy answers, and only a Rényi
+            filter covers that.
+        device: "cpu", "cuda" or "auto".
+        target: A column that users will predict. It gets extra care.
+        process: "masking" hides whole cells, and "gaussian" adds noise to them.
+        draws: Corruptions of each row in a step. They cost time, not privacy.
+        waves: Smooth features of a number.
+        ema: The decay of a running average of the weights. With 0 the last weights are kept.
+
+    Example:
+        >>> table = pd.DataFrame({"age": range(20, 70), "ill": ["no", "yes"] * 25}).sample(
+        ...     2000, replace=True, random_state=0
+        ... )
+        >>> model = PrivateDiffusion(epsilon=4, steps=10).fit(table)
+        >>> model.sample(100).shape, round(model.ledger.epsilon, 6)
+        ((100, 2), 4.0)
+    """
+
+    target: str | None = None
+    steps: int = 600
+    batch_size: int = 1024
+    learning_rate: float = 0.02
+    width: int = 48
+    clip: float = 10.0
+    process: Literal["masking", "gaussian"] = "masking"
+    draws: int = 2
+    waves: int = 5
+    ema: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(draws=self.draws, waves=self.waves)
+        if self.process not in ("masking", "gaussian"):
+            raise PrivtabError(f"process must be 'masking' or 'gaussian', not {self.process!r}.")
+        if self.process == "gaussian" and self.target is not None:
+            raise PrivtabError("Only the masking process can favour a target.")
+        if not 0 <= self.ema < 1:
+            raise PrivtabError(f"ema must be at least 0 and below 1, not {self.ema}.")
+
+    def fit(
+        self,
+        table: pd.DataFrame | Table,
+        *,
+        seed: int | None = None,
+        checkpoint: FilePath | None = None,
+    ) -> Self:
+        """Spend the whole budget on learning the columns and the model.
+
+        Args:
+            table: The private rows.
+            seed: None for a release. With a seed it is an experiment, and the ledger says so.
+            checkpoint: A private file from which an interrupted fit continues. A finished fit is
+                returned as it was.
+        """
+        resolve_device(self.device)
+        curator, heading = self._admit(table, seed)
+        if self.target is not None and self.target not in heading.names:
+            raise PrivtabError(f"The table has no column {self.target!r}.")
+        settings = [portable_settings(self, without="schema"), self.schema, seed]
+        settings += [rule.to_dict() for rule in self._public_schema.rules]
+        saved = Checkpoint(
+            checkpoint, table.text.cells if isinstance(table, Table) else table, settings
+        )
+        if saved.header:
+            ledger = self._restore(saved.header)
+            curator.resume_training(Gaussian(*saved.header["accountant"]))
+        else:
+            training, rate = self._plan_training(curator, heading)
+            ledger = curator.ledger(taken_as_public(heading, self._public_schema))
+            saved.save(self._header(ledger) | {"accountant": training, "learning_rate": rate}, {})
+        self._arrays, self._ledger = self._train(curator, saved, seed), ledger
+        return self
+
+    def sample(
+        self, rows: int | None = None, *, seed: int | None = None, reverse_steps: int | None = None
+    ) -> pd.DataFrame:
+        """Draw synthetic rows, at no cost in privacy.
+
+        Args:
+            rows: By default the noisy count, since the true count is private.
+            seed: Makes the sample repeatable. It has no bearing on the guarantee.
+            reverse_steps: Fewer are faster and cruder. Masking takes one for each column at most,
+                and by default 40 at most.
+        """
+        require_positive(reverse_steps=1 if reverse_steps is None else reverse_steps)
+        return self._typed(self._text(rows, seed, steps=reverse_steps))
+
+    def _train(self, curator: Curator[Rows], saved: Checkpoint, seed: int | None) -> Arrays:
+        network, process = self._build(Randomness(seed, _WEIGHTS_STREAM).integer())
+        _, rate, steps = saved.header["accountant"]
+        learning_rate = saved.header.get("learning_rate", self.learning_rate)
+
+        def losses(codes: torch.Tensor, coins: Coins) -> torch.Tensor:
+            return process.losses(codes, self.draws, coins)
+
+        set_gradients = curator.gradients(network, self._encode, losses, self.clip)
+        schedule = Schedule(steps, rate * self._rows, learning_rate, self.ema)
+        train(network, set_gradients, schedule, saved)
+        return weights_of(network) | {"offsets": _calibrated(network, process)}
+
+    def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
+        network, process = self._build(0)
+        set_weights(network, self._arrays)
+        generator = torch.Generator(resolve_device(self.device)).manual_seed(
+            int(rng.integers(2**62))
+        )
+        network.offsets += torch.as_tensor(self._arrays.get("offsets", 0)).to(network.offsets)
+        with torch.no_grad():
+            parts = [
+                process.generate(n, options.get("steps"), generator) for n in chunk_sizes(rows)
+            ]
+        return torch.cat(parts).cpu().numpy()
+
+    def _build(self, seed: int) -> tuple[CellDenoiser, Masking | GaussianNoise]:
+        columns = list(self._cells.values())
+        network = initialised(lambda: CellDenoiser(columns, self.width, self.waves), seed)
+        network.to(resolve_device(self.device))
+        if self.process == "gaussian":
+            return network, GaussianNoise(network, columns)
+        keys = self._modelled_for(self.target) if self.target is not None else ()
+        last = list(self._cells).index(keys[-1]) if keys else None
+        return network, Masking(network, last)
+
+
+@torch.no_grad()
+def _calibrated(network: CellDenoiser, process: Masking | GaussianNoise) -> Any:
+    """Offsets to the logits that make samples follow the noisy histograms. It reads no row.
+
+    Clipping shrinks the gradients of unusual rows most, so a trained network draws too few of them.
+    """
+    layout = network.layout
+    generator = torch.Generator(layout.log_prior.device).manual_seed(0)
+    wanted = _CALIBRATION_ROWS * layout.log_prior.exp() + _CALIBRATION_PRIOR
+    for gain in _CALIBRATION_GAINS:
+        codes = process.generate(_CALIBRATION_ROWS, _CALIBRATION_STEPS, generator) + layout.starts
+        drawn = codes.flatten().bincount(minlength=len(wanted)) + _CALIBRATION_PRIOR
+        network.offsets += gain * (wanted / drawn).log()
+    return network.offsets.cpu().numpy()
