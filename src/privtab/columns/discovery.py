@@ -19,14 +19,13 @@ from privtab.columns.spread import STANDS_OUT, Look, Spread, find_spread, shared
 from privtab.columns.voting import FEW_VALUES, name_hint, vote_field
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
-from privtab.data.reader.grids import text_of
 from privtab.data.reader.rows import Heading, Rows
 from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.domains import Categories, Quantity
 from privtab.data.values.fields import OTHER, Field
 from privtab.data.values.number_line import Values, on_a_line
-from privtab.data.values.python_types import TYPES, PythonType, type_name
+from privtab.data.values.python_types import TYPES, PythonType, text_of, type_name
 from privtab.privacy.curator import Curator
 
 Key = TypeVar("Key", bound=Hashable)

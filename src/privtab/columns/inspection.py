@@ -13,7 +13,6 @@ import pandas as pd
 
 from privtab.columns.voting import FEW_VALUES, name_hint, proven_decimal, usual_decimal, vote_field
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.grids import text_of
 from privtab.data.reader.guessed_words import require_borne_out
 from privtab.data.reader.rows import Rows, Table
 from privtab.data.reader.text_table import TextTable
@@ -22,6 +21,7 @@ from privtab.data.values.date_format import DateFormat, may_be_year_first
 from privtab.data.values.domains import Categories
 from privtab.data.values.fields import GAP_MARKS, Field
 from privtab.data.values.number_format import NumberFormat, decimal_mark
+from privtab.data.values.python_types import text_of
 
 Key = TypeVar("Key", bound=Hashable)
 _SAMPLE_ROWS = 5000  # enough to show any format that one cell in a thousand has

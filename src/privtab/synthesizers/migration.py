@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from privtab.columns.column import Column
-from privtab.data.reader.grids import text_of
 from privtab.data.schema.table_schema import field_from_dict
 from privtab.data.values.domains import Quantity
 from privtab.data.values.fields import OTHER, Field
 from privtab.data.values.number_format import NumberFormat
 from privtab.data.values.number_line import NumberLine, on_a_line
-from privtab.data.values.python_types import PythonType
+from privtab.data.values.python_types import PythonType, text_of
 
 _MOST_BINS = 256  # format 1 gave each value a bin up to this many, and cut half as many beyond
 

@@ -1,6 +1,5 @@
 """A file or a DataFrame as a grid of text cells. A cell's text depends on that cell alone."""
 
-import datetime
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +16,7 @@ from numpy.typing import NDArray
 from privtab.common.errors import PrivtabError
 from privtab.common.spreadsheet import without_guard
 from privtab.data.reader.origin import Origin
+from privtab.data.values.python_types import text_of
 
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 2000
@@ -95,36 +95,6 @@ def clock_text(seconds: float) -> str:
     """A time of day or a length of time, such as "26:05:00", from its `seconds`."""
     minutes, rest = divmod(round(abs(seconds)), 60)
     return f"{'-' * (round(seconds) < 0)}{minutes // 60:02}:{minutes % 60:02}:{rest:02}"
-
-
-def text_of(value: Any) -> str:
-    """A typed cell as a CSV file would hold it.
-
-    Args:
-        value: A number, date, duration, string or missing value.
-
-    Returns:
-        Its text, which is empty if it is missing. A whole float reads as the integer, since one
-        gap turns a column of integers into floats. A duration is in seconds, with the unit.
-
-    Example:
-        >>> [text_of(each) for each in (3, 3.0, 0.1 + 0.2, None, pd.Timedelta("26h"))]
-        ['3', '3', '0.3', '', '93600 s']
-    """
-    if isinstance(value, float | np.floating):
-        if value.is_integer() and abs(float(value)) <= 2**64:
-            return str(int(value))
-        digits = 15 if isinstance(value, float) else 7
-        return "" if value != value else f"{value:.{digits}g}"
-    if isinstance(value, list | tuple | dict | set | np.ndarray):
-        raise PrivtabError("A cell holds a list or a record. Give each value its own column.")
-    if pd.isna(value):
-        return ""
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    if isinstance(value, datetime.timedelta | np.timedelta64):
-        return f"{value / np.timedelta64(1, 's'):.9f}".rstrip("0").rstrip(".") + " s"
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
 def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from privtab.common.errors import PrivtabError
 from privtab.common.files import printable
 from privtab.common.holding import Holding
-from privtab.data.reader.grids import MOST_ROWS, text_of
+from privtab.data.reader.grids import MOST_ROWS
 from privtab.data.reader.people import Cap
 from privtab.data.reader.text_table import TextTable, read_text_table, text_table
 from privtab.data.values.fields import Format
-from privtab.data.values.python_types import declared_dtype, type_names
+from privtab.data.values.python_types import declared_dtype, text_of, type_names
 
 Key = TypeVar("Key", bound=Hashable)
 TableLike = str | PathLike[str] | pd.DataFrame | TextTable

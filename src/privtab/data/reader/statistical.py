@@ -21,10 +21,10 @@ from privtab.data.reader.grids import (
     frame_cells,
     require_bytes,
     require_size,
-    text_of,
     tidy,
 )
 from privtab.data.reader.origin import Origin
+from privtab.data.values.python_types import text_of
 
 _BYTE_FOR_BYTE = "ISO-8859-1"  # read so, the text can be decoded here as that of any other file
 _UNICODE_STATA = re.compile(rb"<stata_dta><header><release>(?!117)")

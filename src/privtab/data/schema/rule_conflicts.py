@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.grids import text_of
 from privtab.data.schema.rule_plan import RulePlan
 from privtab.data.schema.rule_reading import in_units
 from privtab.data.schema.rules import Never, Rule
@@ -14,6 +13,7 @@ from privtab.data.values.date_format import DateFormat
 from privtab.data.values.domains import Categories, Quantity
 from privtab.data.values.fields import Field
 from privtab.data.values.number_format import NumberFormat
+from privtab.data.values.python_types import text_of
 
 _PASSES = 300  # carries a bound along the longest chain that a table's columns allow
 _MOST_TRIALS = 20_000  # the search for a possible row is exponential, so it gives up at last

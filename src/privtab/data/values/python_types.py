@@ -13,10 +13,40 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privtab.data.reader.grids import text_of
+from privtab.common.errors import PrivtabError
 from privtab.data.values.fields import GAP_MARKS, OTHER
 
 _INFERRED = "int64 uint64 float64 complex128 bool object datetime64[ns] timedelta64[ns]".split()
+
+
+def text_of(value: Any) -> str:
+    """A typed cell as a CSV file would hold it.
+
+    Args:
+        value: A number, date, duration, string or missing value.
+
+    Returns:
+        Its text, which is empty if it is missing. A whole float reads as the integer, since one
+        gap turns a column of integers into floats. A duration is in seconds, with the unit.
+
+    Example:
+        >>> [text_of(each) for each in (3, 3.0, 0.1 + 0.2, None, pd.Timedelta("26h"))]
+        ['3', '3', '0.3', '', '93600 s']
+    """
+    if isinstance(value, float | np.floating):
+        if value.is_integer() and abs(float(value)) <= 2**64:
+            return str(int(value))
+        digits = 15 if isinstance(value, float) else 7
+        return "" if value != value else f"{value:.{digits}g}"
+    if isinstance(value, list | tuple | dict | set | np.ndarray):
+        raise PrivtabError("A cell holds a list or a record. Give each value its own column.")
+    if pd.isna(value):
+        return ""
+    if isinstance(value, dt.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, dt.timedelta | np.timedelta64):
+        return f"{value / np.timedelta64(1, 's'):.9f}".rstrip("0").rstrip(".") + " s"
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
 def _number(text: str) -> int | float:
