@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from privtab.common import thresholds
+from privtab.common.strength import NOMINAL, SCALE, certainty, strength_of
 from privtab.data import Categories
 from privtab.privacy.ledger_file import current_record
-from privtab.privacy.strength import NOMINAL, SCALE, certainty, strength_of
 from privtab.report import Case, Question, gather, sections
 from privtab.report.column_verdicts import judge_column
 from privtab.report.safety import judge_safety

@@ -9,7 +9,7 @@ from privtab.census.margins import Margins
 from privtab.census.measurement import Measurements
 from privtab.census.table import Array, Hierarchy
 from privtab.common.markdown import code, prose, table
-from privtab.privacy.strength import certainty, strength_of
+from privtab.common.strength import certainty, strength_of
 
 CAUTIONS = (
     "Do not read a small count as a fact about people. A 0 may hide someone; a 3 may be nobody.",

@@ -138,7 +138,7 @@ def _counts(options: argparse.Namespace) -> None:
 
 
 def _budgets(epsilons: Sequence[float]) -> list[list[str]]:
-    from privtab.privacy.strength import certainty, strength_of
+    from privtab.common.strength import certainty, strength_of
 
     return [
         ["epsilon", *(f"{each:g}" for each in epsilons)],

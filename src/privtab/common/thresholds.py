@@ -2,7 +2,7 @@
 
 They are conventions about what a user would notice, and no theorems. A difference counts against
 a table only if it is beyond chance *and* beyond its threshold. The scale of epsilon is in
-`privacy/strength.py`.
+`common/strength.py`.
 """
 
 import math

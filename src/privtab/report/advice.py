@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from privtab.common.strength import NOMINAL, WEAK, strength_of
 from privtab.common.thresholds import CARE, LEAST_CONTROL, UNFIT
-from privtab.privacy.strength import NOMINAL, WEAK, strength_of
 from privtab.privacy.totals import total_of
 from privtab.report.case import Metrics
 from privtab.report.fitness import columns_with

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from privtab.common import thresholds
-from privtab.privacy.strength import MODERATE, NOMINAL, STRONG, certainty, strength_of
+from privtab.common.strength import MODERATE, NOMINAL, STRONG, certainty, strength_of
 from privtab.report import anchors
 from privtab.report.attacks import leak_sentences, named_scores, strongest_membership
 from privtab.report.case import Metrics

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from privtab.common.markdown import code, prose, table
+from privtab.common.strength import certainty, strength_of
 from privtab.data.schema.rules import Determines, Never, Order, Rule, Sum
 from privtab.data.values.fields import OTHER
 from privtab.privacy.ledger import BudgetLedger
-from privtab.privacy.strength import certainty, strength_of
 from privtab.steward.resolution import columns_table, counted, listing, percent, share_of
 from privtab.synthesizers.table_model import Contents, TableModel, contents_of
 

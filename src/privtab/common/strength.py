@@ -1,11 +1,10 @@
 """The one scale on which the guide, a plan, a report and a release's README describe an epsilon."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Strength:
+class Strength(NamedTuple):
     """A range of epsilon, and its name in a sentence such as "the guarantee is strong"."""
 
     name: str
