@@ -61,17 +61,16 @@ def lazy(*names: str, **more: int) -> Model:
     """
 '''
 PACKAGE = """
-from privtab.common.lazy import lazy_exports
-from privtab_toy.internal import Base, Model, Pair
+import lazy_loader
 
-__getattr__ = lazy_exports(__name__, {"lazy": "internal"})
-__all__ = ["Model", "Pair", "lazy"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 """
 
 
 def test_the_page_shows_exactly_the_public_names(tmp_path, monkeypatch):
     files = {
         "privtab_toy/__init__.py": PACKAGE,
+        "privtab_toy/__init__.pyi": "from .internal import Model, Pair, lazy",
         "privtab_toy/internal.py": INTERNAL,
         "privtab_toy/again.py": "from privtab_toy import Pair\n__all__ = ['Pair']",
         "_toc.yml": "format: jb-book\nroot: book/api\n",

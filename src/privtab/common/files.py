@@ -1,7 +1,11 @@
-"""Where the cache is, and how files get written."""
+"""Where the cache is, and how files get written: whole, or not at all."""
 
 import os
+import shutil
+import subprocess
+import sys
 import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,9 +13,9 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from privtab.common.errors import PrivtabError
-from privtab.common.scratch import scratch_path
 
-_UNFINISHED = " was being written."
+_HIDDEN = ".privtab-"
+_WATCHDOG = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 
 
 def cache_folder() -> Path:
@@ -27,13 +31,16 @@ def printable(name: str) -> str:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with scratch_path(path.parent, "".join(path.suffixes[-2:])) as scratch:
-        try:
-            yield scratch
-        except (OSError, KeyboardInterrupt) as error:
-            error.add_note(f"{path}{_UNFINISHED}")
-            raise
-        scratch.replace(path)
+    try:
+        # A temporary file would be closed to others. One in a temporary folder follows the umask.
+        with tempfile.TemporaryDirectory(prefix=_HIDDEN, dir=path.parent) as folder:
+            yield Path(folder, path.name)
+            os.replace(Path(folder, path.name), path)
+    except (OSError, KeyboardInterrupt) as error:
+        vars(error)["unfinished"] = path
+        if _HIDDEN not in str(path):  # else `new_folder` gives the name that the user knows
+            error.add_note(f"{path} was being written.")
+        raise
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -64,7 +71,7 @@ def new_folder(folder: Path, *, private: bool = False) -> Iterator[Path]:
     named, folder = folder, folder.resolve()
     # A folder that exists is filled from inside: it may be a mount point or a working directory,
     # and its parent may be read-only.
-    with scratch_path(folder if folder.exists() else folder.parent) as scratch:
+    with _watched_path(folder if folder.exists() else folder.parent) as scratch:
         scratch.mkdir(0o700 if private else 0o777, parents=True)
         try:
             yield scratch
@@ -84,14 +91,28 @@ def new_folder(folder: Path, *, private: bool = False) -> Iterator[Path]:
             entry.rename(folder / entry.name)
 
 
+@contextmanager
+def _watched_path(parent: Path) -> Iterator[Path]:
+    """An unused name for a folder. Not even a kill leaves real rows, or counts with no ledger."""
+    path = parent / f"{_HIDDEN}{uuid.uuid4().hex}"
+    # SIGKILL runs no `finally`, but it closes the pipe. Its own session saves the watchdog from a
+    # signal to our whole group.
+    command = [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(path)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+        try:
+            yield path
+        finally:
+            shutil.rmtree(path, ignore_errors=True)
+            watchdog.kill()
+
+
 def _note_loss(error: BaseException, scratch: Path, folder: Path) -> None:
     """Name the unfinished file as the user would have found it. A full disk's error names none."""
-    notes = getattr(error, "__notes__", [])
     files = [each for each in scratch.rglob("*") if each.is_file()]
-    if files and not any(note.endswith(_UNFINISHED) for note in notes):
-        notes.append(f"{max(files, key=lambda each: each.stat().st_mtime_ns)}{_UNFINISHED}")
-    notes = [note.replace(str(scratch), str(folder)) for note in notes]
-    error.__notes__ = [*notes, f"Nothing was saved in {folder}."]
+    newest = max(files, key=lambda each: each.stat().st_mtime_ns, default=None)
+    if (file := vars(error).get("unfinished", newest)) and file.is_relative_to(scratch):
+        error.add_note(f"{folder / file.relative_to(scratch)} was being written.")
+    error.add_note(f"Nothing was saved in {folder}.")
 
 
 def _require_empty(folder: Path, apart_from: str = "") -> None:

@@ -1,12 +1,8 @@
 """What a notebook needs in order to be a page of the book."""
 
-from privtab.common import style
-from privtab.compendium.claims import Claim
-from privtab.compendium.ledger import read_ledger, show_ledger
-from privtab.compendium.main_claim import MainClaim
-from privtab.compendium.page import Page
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 #: The colour of each method and data set, by name, so that it is the same in every figure.
-COLOURS = style.COLOURS
-
-__all__ = ["COLOURS", "Claim", "MainClaim", "Page", "read_ledger", "show_ledger"]
+COLOURS: dict[str, str]

@@ -15,7 +15,6 @@ from privtab.common.errors import PrivtabError
 from privtab.common.execute import execute
 from privtab.common.files import write_atomically
 from privtab.common.progress import PROGRESS_FILE
-from privtab.common.scratch import scratch_path
 from privtab.compendium.store import duration
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -59,12 +58,12 @@ def locally(jobs: Sequence[Job], at_once: int) -> Outcomes:
     """Each job has a kernel of its own, which a thread waits on."""
     stop, last_bar = Future[None](), time.time()
     with (
-        scratch_path(Path(tempfile.gettempdir())) as path,
-        path.open("w+", encoding="utf-8", errors="replace", newline="") as progress,
+        tempfile.TemporaryDirectory() as folder,
+        open(f"{folder}/log", "w+", encoding="utf-8", errors="replace", newline="") as progress,
         ThreadPoolExecutor(at_once) as pool,
     ):
         try:
-            pending = {pool.submit(job.run, str(path), stop): job for job in jobs}
+            pending = {pool.submit(job.run, progress.name, stop): job for job in jobs}
             while pending:
                 done, _ = wait(pending, timeout=0.5, return_when="FIRST_COMPLETED")
                 for line in filter(str.strip, re.split(r"[\r\n]", progress.read())):

@@ -13,6 +13,7 @@ from IPython.display import publish_display_data
 from myst_nb import glue
 
 from privtab.common.notebook_output import NOTE, show_figure, show_html, show_paragraph
+from privtab.common.style import COLOURS as COLOURS
 from privtab.common.style import apply_style, png_of
 from privtab.compendium.axis_limits import reveal_points
 from privtab.compendium.checks import show_check

@@ -1,0 +1,9 @@
+from .sets.catalogue import Task as Task
+from .sets.catalogue import load_task as load_task
+from .sets.datasets import load_adult as load_adult
+from .sets.datasets import load_cardio as load_cardio
+from .sets.nist import load_nist as load_nist
+from .sets.nist import nist_schema as nist_schema
+from .values.domains import Categories as Categories
+from .values.domains import Quantity as Quantity
+from .values.tables import split as split

@@ -1,0 +1,12 @@
+from .accounting import Gaussian as Gaussian
+from .accounting import epsilon_spent as epsilon_spent
+from .accounting import noise_for_budget as noise_for_budget
+from .accounting import steps_within_budget as steps_within_budget
+from .discrete import discrete_gaussian as discrete_gaussian
+from .discrete import discrete_laplace as discrete_laplace
+from .dpsgd import DPSGD as DPSGD
+from .ledger import BudgetLedger as BudgetLedger
+from .ledger import Charge as Charge
+from .randomness import Randomness as Randomness
+from .zcdp import epsilon_of_rho as epsilon_of_rho
+from .zcdp import rho_of_epsilon as rho_of_epsilon

@@ -1,0 +1,9 @@
+from .attribution import TCAP as TCAP
+from .attribution import tcap as tcap
+from .attribution import tcap_grid as tcap_grid
+from .auditing import audit as audit
+from .auditing import epsilon_lower_bound as epsilon_lower_bound
+from .game import membership_game as membership_game
+from .inversion import csmia as csmia
+from .membership import membership_inference as membership_inference
+from .network import NetworkClassifier as NetworkClassifier

@@ -1,0 +1,9 @@
+from .assessment import Assessment as Assessment
+from .assessment import assess as assess
+from .comparison import compare as compare
+from .drafting import draft_schema as draft_schema
+from .reexports import TableModel as TableModel
+from .reexports import TableSchema as TableSchema
+from .reexports import plan_table as plan_table
+from .releasing import Release as Release
+from .releasing import release as release

@@ -1,0 +1,14 @@
+from .cart import CART as CART
+from .independent import IndependentMarginals as IndependentMarginals
+from .interface import Synthesizer as Synthesizer
+from .interface import synthesize as synthesize
+from .loglinear.synthesizer import LogLinear as LogLinear
+from .marginals.marginal_based import AIM as AIM
+from .marginals.marginal_based import MST as MST
+from .networks.mixed_diffusion import kept_signal as kept_signal
+from .networks.private_diffusion import PrivateDiffusion as PrivateDiffusion
+from .networks.private_gan import PrivateGAN as PrivateGAN
+from .networks.tabddpm import TabDDPM as TabDDPM
+from .sdv import CTGAN as CTGAN
+from .sdv import TVAE as TVAE
+from .sdv import CopulaGAN as CopulaGAN
