@@ -1,5 +1,6 @@
 """What the one who signs relies on: the unit, the totals, the attacks and the saved tables."""
 
+import copy
 import hashlib
 import json
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 from privtab import __version__
+from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.data import Categories
 from privtab.privacy.ledger_file import current_record
@@ -141,14 +143,26 @@ def test_an_old_case_keeps_its_alarms_and_misses_its_control(tmp_path):
     notes = ["Alarm: names were copied.", "Warning: delta is large."]
     Case(people(0), people(1), people(2)).cautioned(notes).save(tmp_path)
     path = tmp_path / "tables" / "case.json"
-    facts = {k: v for k, v in json.loads(path.read_bytes()).items() if k not in ("files", "alarms")}
+    newer = ("files", "alarms", "cautions")
+    facts = {k: v for k, v in json.loads(path.read_bytes()).items() if k not in newer}
     path.write_text(json.dumps(facts))
     case = Case.load(tmp_path)
     assert [*case.alarms, *case.privacy_notes] == notes and len(case.alarms) == 1
+    found = [(x["level"], x["text"]) for x in gather(case, Question())["findings"]]
+    assert {("alarm", "Names were copied."), ("warning", "Delta is large.")} <= set(found)
     (tmp_path / "metrics.json").write_text(json.dumps({"rows": {"control": 600}}))
     (tmp_path / "tables" / "control.parquet").unlink()
     with pytest.raises(PrivtabError, match=r"control\.parquet is missing"):
         Case.load(tmp_path)
+
+
+def test_a_note_s_level_is_a_field_that_is_saved(tmp_path):
+    notes = ("Warning: is the name of a file.", Caution("a rule is broken."))
+    Case(people(0, 40), people(1, 40), notes=notes).save(tmp_path)
+    metrics = gather(copy.deepcopy(Case.load(tmp_path)), Question())
+    assert metrics["notes"] == ["Warning: is the name of a file.", "Warning: a rule is broken."]
+    found = [(each["level"], each["text"]) for each in metrics["findings"]]
+    assert {("note", notes[0]), ("warning", "A rule is broken.")} <= set(found)
 
 
 def test_the_hash_is_in_the_report_and_in_nothing_public(shown, tmp_path):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from privtab.columns.voting import FEW_VALUES, name_hint, proven_decimal, usual_decimal, vote_field
+from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.guessed_words import require_borne_out
 from privtab.data.reader.rows import Rows, Table
@@ -148,4 +149,4 @@ def _ambiguities(
             if against > shown or (separator == ";" and not shown):
                 raise PrivtabError(f"column {name!r}: {text}. {advice}")
             if own["1,200"] and not shown and separator not in (",", None):
-                yield f"Warning: in {name!r}, {text}, and were read as thousands. {advice}"
+                yield Caution(f"in {name!r}, {text}, and were read as thousands. {advice}")

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 import pandas as pd
 
 from privtab.columns.voting import name_hint
+from privtab.common.cautions import Caution
 from privtab.data.values.fields import GAP_MARKS
 
 # By its values alone, a number that recurs could as well be a price or a code.
@@ -29,8 +30,8 @@ def repeat_warnings(cells: pd.DataFrame, identifiers: Collection[str] = ()) -> I
         counts = counts[(counts > 0) & ~counts.index.str.lower().isin(GAP_MARKS)]
         is_key = len(counts) > _MOST_LEVELS and (personal or counts.mean() < _MOST_ROWS_OF_A_KEY)
         if is_key and counts.max() > 1:
-            yield (
-                f"Warning: the identifier {name!r} repeats, up to {counts.max()} times. A "
+            yield Caution(
+                f"the identifier {name!r} repeats, up to {counts.max()} times. A "
                 "guarantee for one row gives a person with k rows about k times the epsilon. To "
                 f"protect people, release with --person {_quoted(name)} --max-rows K."
             )

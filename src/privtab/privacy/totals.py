@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from privtab.common.cautions import Caution
 from privtab.privacy.ledger import BudgetLedger
 from privtab.privacy.ledger_unit import change
 
@@ -40,8 +41,8 @@ def totals_of(releases: Sequence[Spent]) -> dict[str, Any]:
     if len(kinds) == 1:
         return found
     where = ", where a person has one row" if people[1:] else ""
-    warning = (
-        "Warning: the releases in the total protect different units "
+    warning = Caution(
+        "the releases in the total protect different units "
         f"({'; '.join(change(*kind) for kind in kinds)}). The total holds only for a change that "
         f"each of them hides: to {found['total_neighbours']}{where}."
     )

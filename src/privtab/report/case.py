@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,15 +12,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.common.files import write_atomically
 from privtab.common.versions import ADDED_LATER
 from privtab.data.schema.table_schema import field_from_dict, field_to_dict
 from privtab.data.values.fields import Field
+from privtab.report.migration import current_case
 
 Metrics = Mapping[str, Any]  # the measures of a case, or a part of them
 FORMAT = 1
-_LATER = ("control_people", "privacy_notes", "alarms", "declared", "about")  # not in an old case
+_NOTES = ("notes", "privacy_notes", "alarms")
+_PLAIN = ("ledger", "control_people", "declared", "about")  # JSON holds these as they are
 _QUESTION = "question.json"
 _TABLES = ("real", "synthetic", "control")
 
@@ -117,8 +121,9 @@ class Case:
         if question:
             write_atomically(tables / _QUESTION, json.dumps(question.parameters()))
         fields = {k: field_to_dict(replace(v, domain=None)) for k, v in self.fields.items()}
-        facts = {"format": FORMAT, "fields": fields, "notes": self.notes, "ledger": self.ledger}
-        facts |= {name: getattr(self, name) for name in _LATER}
+        cautions = [(each.words, each.level) for each in self.notes if isinstance(each, Caution)]
+        facts = {"format": FORMAT, "fields": fields, "cautions": cautions}
+        facts |= {name: getattr(self, name) for name in (*_NOTES, *_PLAIN)}
         facts["files"] = sorted(path.name for path in tables.iterdir())
         write_atomically(tables / "case.json", json.dumps(facts, ensure_ascii=False))
 
@@ -129,40 +134,25 @@ class Case:
         facts = _opened(tables / "case.json", _json)
         if facts["format"] > FORMAT:
             raise PrivtabError(f"{tables} has format {facts['format']}: it needs a newer privtab.")
-        if "files" not in facts:
-            facts |= _upgraded(facts, tables)
+        if "cautions" not in facts:
+            facts = current_case(facts, _had_control(facts, tables))
         held = {
             Path(name).stem: _opened(tables / name, _json if name.endswith(".json") else _rows)
             for name in facts["files"]
         }
-        return cls(
-            held["real"],
-            held["synthetic"],
-            held.get("control"),
-            {name: field_from_dict(each) for name, each in facts["fields"].items()},
-            tuple(facts["notes"]),
-            facts["ledger"],
-            tuple(facts.get("control_people", ())),
-            tuple(facts["privacy_notes"]),
-            facts.get("declared", {}),
-            facts.get("about", {}),
-            tuple(facts["alarms"]),
-        )
+        cautions = {each: each for each in starmap(Caution, facts["cautions"])}
+        parts = {name: held.get(name) for name in _TABLES} | {name: facts[name] for name in _PLAIN}
+        parts |= {name: tuple(cautions.get(each, each) for each in facts[name]) for name in _NOTES}
+        parts["fields"] = {name: field_from_dict(each) for name, each in facts["fields"].items()}
+        return cls(**parts | {"control_people": tuple(facts["control_people"])})
 
 
-def _upgraded(facts: Metrics, tables: Path) -> dict[str, list[str]]:
-    """An old case lists no files, and marks an alarm by its first word."""
+def _had_control(facts: Metrics, tables: Path) -> bool:
+    """An old case does not say. If its control rows are gone, its report may remember them."""
+    if (tables / "control.parquet").exists() or facts.get("control_people"):
+        return True
     report = tables.with_name("metrics.json")
-    had_control = (tables / "control.parquet").exists() or facts.get("control_people")
-    if not had_control and report.exists():
-        had_control = _opened(report, _json)["rows"]["control"]
-    notes = facts.get("privacy_notes", ())
-    alarms = [each for each in notes if each.startswith("Alarm: ")]
-    return {
-        "files": [f"{name}.parquet" for name in _TABLES if name != "control" or had_control],
-        "privacy_notes": [each for each in notes if each not in alarms],
-        "alarms": alarms,
-    }
+    return report.exists() and bool(_opened(report, _json)["rows"]["control"])
 
 
 def _opened(path: Path, read: Callable[[Path], Any]) -> Any:

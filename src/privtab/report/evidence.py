@@ -77,7 +77,7 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
         "question": plan,
         "columns": {name: str(field) for name, field in case.fields.items()},
         "declared": list(case.declared),
-        "notes": list(case.notes),
+        "notes": list(map(str, case.notes)),
         "ledger": case.ledger,
         "utility": {
             "marginal_error": errors.mean(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from privtab.common.cautions import Caution
 from privtab.common.thresholds import CARE, FIT, UNFIT, UNKNOWN
 from privtab.report import anchors
 from privtab.report.case import Metrics
@@ -25,8 +26,7 @@ def findings(
         *_fitness(verdict),
         *_lookups(metrics),
         *_losses(metrics["utility"], tails),
-        # These decide nothing, so their first word may set their place in the list.
-        *(noted("warning" if x.startswith("Warning: ") else "note", x) for x in notes),
+        *(noted(x.level if isinstance(x, Caution) else "note", x) for x in notes),
         Finding("note", "A failed attack is no proof of privacy: a better attack may succeed."),
         Finding(
             "note",

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from privtab.common import thresholds
+from privtab.common.cautions import Caution
 from privtab.common.strength import MODERATE, NOMINAL, STRONG, certainty, strength_of
 from privtab.report import anchors
 from privtab.report.attacks import leak_sentences, named_scores, strongest_membership
 from privtab.report.case import Metrics
-from privtab.report.wording import counted, listing, percent, unit_of
+from privtab.report.wording import capital, counted, listing, percent, unit_of
 
 LEVELS = ("alarm", "warning", "good", "note")
 YES, CONDITIONAL, UNKNOWN, NO = "yes", "with conditions", "cannot tell", "no"
@@ -49,9 +50,8 @@ def judge_safety(
 
 
 def noted(level: str, note: str) -> Finding:
-    """A note for a terminal may start by naming its `level`, which a report shows beside it."""
-    text = note.removeprefix(f"{level.title()}: ")
-    return Finding(level, text if text == note else text[0].upper() + text[1:])
+    """A report shows the `level` beside a note, so a caution does not repeat it."""
+    return Finding(level, capital(note.words) if isinstance(note, Caution) else note)
 
 
 def _guarantee(ledger: Metrics | None) -> Finding:

@@ -23,6 +23,11 @@ def unit_of(ledger: Mapping[str, Any] | None) -> Unit:
     return PERSON if ledger and ledger.get("one_row_each") else RECORD
 
 
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the rest as it is."""
+    return text[0].upper() + text[1:]
+
+
 def listing(names: Sequence[str]) -> str:
     """As in "a, b and c", cut short if it is long."""
     if len(names) > _MOST_NAMED:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from privtab.columns.inspection import exact_field, require_named, sampled_rows
 from privtab.columns.voting import ordered_kind, shape_of
+from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.rows import Rows
 from privtab.data.reader.text_table import TextTable
@@ -91,7 +92,7 @@ def _notes(rule: Rule, table: TextTable, fields: dict[str, Field]) -> Iterator[s
             usual = pairs.drop_duplicates("source").set_index("source")["to"]
             broken = known & (usual.reindex(source).to_numpy() != to)
     if broken.any():
-        yield (
-            f"Warning: the rule `{rule}` is broken in {broken.sum():,} of the real rows, first in "
+        yield Caution(
+            f"the rule `{rule}` is broken in {broken.sum():,} of the real rows, first in "
             f"row {table.cells.index[int(broken.argmax())]}. No synthetic row breaks it."
         )

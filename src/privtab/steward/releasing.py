@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.common.files import new_folder, write_atomically
 from privtab.common.methods import METHODS
@@ -259,8 +260,8 @@ def check_rows(rows: int | None) -> None:
 def _unlearned(model: TableModel, case: Case) -> Iterator[str]:
     scored = [name for name in model.left_empty if name in case.real]
     if unlearned := [name for name in scored if case.real[name].notna().any()]:
-        yield (
-            "Warning: left empty, since no value was common enough to be learned: "
+        yield Caution(
+            "left empty, since no value was common enough to be learned: "
             f"{', '.join(unlearned)}. "
             "Give their bounds or categories in a public --schema, or raise epsilon."
         )
@@ -268,6 +269,6 @@ def _unlearned(model: TableModel, case: Case) -> Iterator[str]:
 
 def _cautions(record: Mapping[str, Any], rows: int) -> Iterator[str]:
     if record["total"]["delta"] * rows > 0.1:
-        yield "Warning: delta should be well below one over the number of rows."
+        yield Caution("delta should be well below one over the number of rows.")
     if "total_warning" in record:
         yield record["total_warning"]
