@@ -187,5 +187,5 @@ def test_unread_cells_among_a_spread_become_gaps():
 
 def test_a_model_of_format_2_keeps_its_spelling():
     stored = {"field": {"kind": "date", "pattern": "%Y-%m-%d %H"}}
-    column = migrated({"columns": {"x": stored}})["columns"]["x"]
+    column = migrated({"settings": {}, "columns": {"x": stored}})["columns"]["x"]
     assert column["rest"] == "(other)" and column["field"]["pattern"] == "%Y-%m-%d 00"

@@ -58,12 +58,9 @@ def test_a_converted_budget_is_valid_and_converts_back(epsilon, delta, tight):
 
 def test_draws_follow_their_distributions():
     randomness = Randomness(0)
-    assert stats.kstest(randomness.laplace(50_000), "laplace").pvalue > 0.001
     assert stats.kstest(randomness.normal(50_000), "norm").pvalue > 0.001
     sizes = [len(randomness.poisson_batch(1001, 0.2)) for _ in range(3000)]
     assert (np.mean(sizes), np.var(sizes)) == pytest.approx((200.2, 160.16), rel=0.08)
-    choices = [randomness.exponential_choice(np.log([1.0, 3.0])) for _ in range(4000)]
-    assert np.mean(choices) == pytest.approx(0.75, abs=0.03)
 
 
 def test_a_release_ignores_global_seeds():

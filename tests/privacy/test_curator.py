@@ -128,7 +128,7 @@ def test_a_synthesizer_s_ledger_is_what_its_noise_cost(name, epsilon, people, sc
 
 
 def test_the_default_draws_no_noise_in_floating_point(people, schema, drawn, monkeypatch):
-    for name in ("uniform", "normal", "laplace", "exponential_choice", "poisson_batch"):
+    for name in ("uniform", "normal", "poisson_batch"):
         monkeypatch.delattr(Randomness, name)
     answers, count = [], Curator.count
     monkeypatch.setattr(Curator, "count", lambda *x: answers.append(made := count(*x)) or made)

@@ -6,7 +6,7 @@ import pytest
 from privtab import PrivtabError, synthesizers
 from privtab.synthesizers import synthesize
 
-PRIVATE = {"epsilon": 20.0, "steps": 5, "accountant": "rdp"}
+PRIVATE = {"epsilon": 20.0, "steps": 5}
 QUICK = {
     "IndependentMarginals": {},
     "CART": {},

@@ -14,7 +14,7 @@ from privtab.synthesizers import AIM, MST, LogLinear, PrivateDiffusion
 from privtab.synthesizers.marginals import graphical
 from privtab.utility import fidelity, prediction_scores
 
-QUICK = {"epsilon": 4.0, "steps": 10, "accountant": "rdp"}
+QUICK = {"epsilon": 4.0, "steps": 10}
 
 
 @pytest.mark.parametrize(

@@ -65,14 +65,6 @@ class Randomness:
         """`count` draws from the standard normal distribution, in floating point."""
         return np.asarray(ndtri(self.uniform(count)))
 
-    def laplace(self, count: int) -> NDArray[np.float64]:
-        """`count` draws from the Laplace distribution of scale 1, in floating point."""
-        return np.log(self.uniform(count)) - np.log(self.uniform(count))
-
-    def exponential_choice(self, log_weights: NDArray[np.float64]) -> int:
-        """An index drawn in proportion to exp(`log_weights`), by the Gumbel-max trick."""
-        return int(np.argmax(log_weights - np.log(-np.log(self.uniform(len(log_weights))))))
-
     def poisson_batch(self, rows: int, rate: float) -> NDArray[np.intp]:
         """The places, among `rows`, that join a batch. Each has its own coin, with chance `rate`.
 

@@ -14,9 +14,16 @@ from privtab.data.values.number_line import NumberLine, on_a_line
 from privtab.data.values.python_types import PythonType, text_of
 
 _MOST_BINS = 256  # format 1 gave each value a bin up to this many, and cut half as many beyond
+_IGNORED = "accountant"  # a setting of the private networks, which had no effect
+
+
+def as_hashed(settings: dict[str, Any], header: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint's hash covers every setting that its release had, in their order."""
+    return header["settings"] | settings if _IGNORED in header.get("settings", ()) else settings
 
 
 def migrated(header: dict[str, Any]) -> dict[str, Any]:
+    header = header | {"settings": {k: v for k, v in header["settings"].items() if k != _IGNORED}}
     if "columns" not in header:
         return _from_format_1(header)
     found = {"columns": _from_format_2(header["columns"])}

@@ -58,8 +58,6 @@ class PrivateDiffusion(PrivateNetwork):
         width: Of the hidden layer.
         clip: The largest norm of one row's gradient.
         histogram_share: Of the budget that is left once the columns are known.
-        accountant: Has no effect. The noise depends on earlier noisy answers, and only a Rényi
-            filter covers that.
         device: "cpu", "cuda" or "auto".
         target: A column that users will predict. It gets extra care.
         process: "masking" hides whole cells, and "gaussian" adds noise to them.
@@ -116,11 +114,10 @@ class PrivateDiffusion(PrivateNetwork):
         curator, heading = self._admit(table, seed)
         if self.target is not None and self.target not in heading.names:
             raise PrivtabError(f"The table has no column {self.target!r}.")
-        settings = [portable_settings(self, without="schema"), self.schema, seed]
-        settings += [rule.to_dict() for rule in self._public_schema.rules]
-        saved = Checkpoint(
-            checkpoint, table.text.cells if isinstance(table, Table) else table, settings
-        )
+        rules = [rule.to_dict() for rule in self._public_schema.rules]
+        rows = table.text.cells if isinstance(table, Table) else table
+        settings = portable_settings(self, without="schema")
+        saved = Checkpoint(checkpoint, rows, settings, self.schema, seed, *rules)
         if saved.header:
             ledger = self._restore(saved.header)
             curator.resume_training(Gaussian(*saved.header["accountant"]))

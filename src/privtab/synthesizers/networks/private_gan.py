@@ -61,7 +61,6 @@ class PrivateGAN(PrivateNetwork):
         width: Of each network's hidden layer.
         clip: The largest norm of one row's gradient.
         histogram_share: Of the budget that is left once the columns are known.
-        accountant: Has no effect, as for `PrivateDiffusion`.
         device: "cpu", "cuda" or "auto".
     """
 

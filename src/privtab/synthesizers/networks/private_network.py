@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from privtab.common.errors import PrivtabError, require_positive
 from privtab.data.reader.rows import Heading, Rows
-from privtab.privacy.accounting import Accountant, Gaussian
+from privtab.privacy.accounting import Gaussian
 from privtab.privacy.curator import Curator
 from privtab.synthesizers.private import PrivateSynthesizer
 
@@ -20,7 +20,6 @@ class PrivateNetwork(PrivateSynthesizer):
     width: int
     clip: float
     histogram_share: float = 0.15
-    accountant: Accountant = "prv"
     device: str = "auto"
 
     def __post_init__(self) -> None:

@@ -173,7 +173,7 @@ class TabDDPM:
         """
         self._arrays, device = {}, resolve_device(self.device)
         self._check(table)
-        saved = Checkpoint(checkpoint, table, [portable_settings(self), seed])
+        saved = Checkpoint(checkpoint, table, portable_settings(self), seed)
         if not saved.header:
             saved.save({"facts": self._exact_facts(table) | self._plan(table, seed)}, {})
         self._facts = saved.header["facts"]

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
 from privtab.synthesizers.archive import Arrays, FilePath, read_archive, write_archive
+from privtab.synthesizers.migration import as_hashed
 
 CHECKPOINT_EVERY = 200  # steps
 
@@ -37,22 +38,24 @@ class Checkpoint:
     continues the same mechanism. Steps after the last save were seen by no one, and are redone.
     """
 
-    def __init__(self, path: FilePath | None, table: pd.DataFrame, settings: object) -> None:
+    def __init__(
+        self, path: FilePath | None, table: pd.DataFrame, settings: dict[str, Any], *more: object
+    ) -> None:
         self._path = None if path is None else Path(path)
         self.header: dict[str, Any] = {}
         self.arrays: Arrays = {}
         if self._path is None:
             return
-        rows = pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes()
-        described = json.dumps([list(table.columns), settings], default=repr).encode()
-        self._fit = hashlib.sha256(rows + described).hexdigest()
         if self._path.exists():
             self.header, self.arrays = read_archive(self._path, "checkpoint")
-            if self.header["fit"] != self._fit:
-                raise PrivtabError(
-                    f"{path} belongs to a fit with other data, settings or seed. A new fit needs "
-                    "a new checkpoint path, and spends the budget again."
-                )
+        rows = pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes()
+        described = [list(table.columns), [as_hashed(settings, self.header), *more]]
+        self._fit = hashlib.sha256(rows + json.dumps(described, default=repr).encode()).hexdigest()
+        if self.header and self.header["fit"] != self._fit:
+            raise PrivtabError(
+                f"{path} belongs to a fit with other data, settings or seed. A new fit needs "
+                "a new checkpoint path, and spends the budget again."
+            )
 
     def save(self, header: Mapping[str, Any], arrays: Arrays) -> None:
         self.header |= header
