@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from privtab import PrivtabError
 from privtab.census import project
-from privtab.census.posterior import update_counts
+from privtab.census.evidence import update_counts
 from privtab.census.projection import round_families
 
 

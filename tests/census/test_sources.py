@@ -11,8 +11,7 @@ import pytest
 from privtab import PrivtabError
 from privtab.census import Japan, RealTable, read_estat
 from privtab.census.estat import with_rests
-from privtab.census.japan import _prefecture_tables
-from privtab.census.published_figures import PREFECTURES, THOUSANDS_BY_AGE
+from privtab.census.japan import FIGURES, PEOPLE, _prefecture_tables
 from privtab.cli import main
 from privtab.data.reader.text_table import text_table
 
@@ -180,9 +179,9 @@ def test_an_absent_real_table_says_what_to_put_where(tmp_path, monkeypatch):
 
 def test_the_generator_is_calibrated_to_the_published_totals():
     expected = _prefecture_tables()
-    assert sum(each[1] for each in PREFECTURES) == 126_146_099
-    assert expected.sum(axis=(1, 2, 3)) == pytest.approx([each[1] for each in PREFECTURES])
-    published = np.array(THOUSANDS_BY_AGE) / np.sum(THOUSANDS_BY_AGE)
+    assert PEOPLE.sum() == 126_146_099
+    assert expected.sum(axis=(1, 2, 3)) == pytest.approx(PEOPLE)
+    published = np.array(FIGURES["thousands_by_age"]) / np.sum(FIGURES["thousands_by_age"])
     assert expected.sum(axis=(0, 3)) / expected.sum() == pytest.approx(published, rel=0.02)
     assert not expected[:, :, :3, :2].any()
 

@@ -1,14 +1,14 @@
 from .comparison import compare_methods as compare_methods
+from .comparison import level_errors as level_errors
+from .estat import RealTable as RealTable
 from .estat import read_estat as read_estat
 from .forecast import plan_counts as plan_counts
 from .japan import Japan as Japan
 from .output import CountRelease as CountRelease
 from .private_counts import PrivateCounts as PrivateCounts
 from .projection import project as project
-from .real_tables import RealTable as RealTable
 from .split import Split as Split
 from .table import CountTable as CountTable
 from .table import Hierarchy as Hierarchy
-from .table import level_errors as level_errors
 from .tabulation import tabulate as tabulate
 from .top_down import PaperTopDown as PaperTopDown

@@ -1,11 +1,14 @@
 """Seeded experiments that set methods side by side on one table."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import pandas as pd
 
-from privtab.census.table import Array, CountTable, level_errors
+from privtab.census.table import Array, CountTable
+from privtab.common.compiled import compiled
+from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 
 
@@ -39,3 +42,33 @@ def compare_methods(
         for seed in range(seeds)
     }
     return pd.concat(errors, names=["method", "seed"]).reset_index()
+
+
+def level_errors(table: CountTable, estimates: Sequence[Array]) -> pd.DataFrame:
+    """The mean absolute and root mean squared error of the cells, at each level below the top.
+
+    Args:
+        table: The exact counts.
+        estimates: The estimated table of every level, from the top down.
+
+    Returns:
+        A row per level, with the columns `MAE` and `RMSE`.
+    """
+    rows = []
+    for truth, estimate in zip(table.by_level[1:], estimates[1:], strict=True):
+        if truth.shape != estimate.shape:
+            raise PrivtabError(f"An estimate has the shape {estimate.shape}, not {truth.shape}.")
+        absolute, squared = _error_sums(truth, estimate)
+        rows.append({"MAE": absolute / truth.size, "RMSE": math.sqrt(squared / truth.size)})
+    return pd.DataFrame(rows, pd.Index(table.hierarchy.levels, name="level"))
+
+
+@compiled
+def _error_sums(truth: Array, estimate: Array) -> tuple[float, float]:
+    absolute = squared = 0.0
+    for area in range(len(truth)):
+        for cell in range(truth.shape[1]):
+            error = float(estimate[area, cell]) - float(truth[area, cell])
+            absolute += abs(error)
+            squared += error * error
+    return absolute, squared

@@ -25,7 +25,7 @@ _MOST_RELATIVE_VARIANCE = 4  # a nearly empty cell's ratio would otherwise be un
 
 
 @dataclass(frozen=True)
-class Spread:
+class Dispersion:
     mix: Array  # of the whole territory
     diagonal_scale: float  # B is this times diag(mix²), if cells are taken one at a time
     covariance: Array | None  # B itself
@@ -47,9 +47,8 @@ class Spread:
             weights = exposure / (exposure * diagonal_scale * squares + chance + 1e-9) ** 2
             observed = weights @ excess * squares + _PRIOR_SCALE
             diagonal_scale = max(_LEAST_SCALE, observed / (weights @ exposure * squares**2 + 1))
-        if not (
-            link and 2 < len(mix) <= min(_MOST_LINKED_CELLS, len(sizes) / _AREAS_PER_LINKED_CELL)
-        ):
+        most_linked = min(_MOST_LINKED_CELLS, len(sizes) / _AREAS_PER_LINKED_CELL)
+        if not (link and 2 < len(mix) <= most_linked):
             return cls(mix, diagonal_scale, None)
         unit = np.sqrt(mix + 0.1 / len(mix))  # the offset keeps rare cells from dominating
         halves = []
@@ -67,10 +66,8 @@ class Spread:
         # As far as the halves disagree, fall back on taking cells one at a time.
         agreement = np.vdot(*halves) / (np.square(halves[0] + halves[1]).sum() / 4 + 1e-300)
         agreement = np.clip(agreement, 0, 1) ** 2
-        covariance = agreement * covariance * np.outer(unit, unit) + (
-            1 - agreement
-        ) * diagonal_scale * np.diag(mix**2)
-        return cls(mix, diagonal_scale, covariance)
+        linked = agreement * covariance * np.outer(unit, unit)
+        return cls(mix, diagonal_scale, linked + (1 - agreement) * diagonal_scale * np.diag(mix**2))
 
     def unlinked(self, sizes: Array) -> Array:
         """For each area, a cell's overdispersion over its squared mean, if cells are not linked."""

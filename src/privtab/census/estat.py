@@ -1,20 +1,23 @@
 """Read e-Stat's small-area tables of sex by five-year age, as they are downloaded."""
 
+import gzip
+import hashlib
+import os
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from privtab.census.public_lists import with_names
 from privtab.census.table import CountTable
 from privtab.census.tabulation import Columns, tabulate_text
 from privtab.common.errors import PrivtabError
+from privtab.common.versions import versioned
 from privtab.data.reader.grids import Layout
 from privtab.data.reader.opening import read_grid
 from privtab.data.reader.text_table import TextTable, text_table
@@ -22,8 +25,14 @@ from privtab.data.reader.text_table import TextTable, text_table
 _SEXES = {"男": "male", "女": "female"}
 _AGE = re.compile(r"(\d+)[~〜](\d+)歳|(\d+)歳以上")
 COLUMNS = Columns(("municipality", "town", "subdivision"), ("sex", "age"), "count")
+_LEVEL_COLUMNS = ("地域階層レベル", "地域識別番号", "HYOSYO")  # table 3, that of 2015, and GIS
 _TOP_AGE = 85
 _MOST_ROWS = 1_000_000  # table 3 of all Japan would have 750,000
+# The real tables of the book's experiments, which are neither shipped nor fetched.
+_FILES = {
+    "Ehime": ("h03_38.csv", "bc286afe5555ebef35be44eae6cdfdb3d33224c3cbc2432ba622bdea3f10e023"),
+    "Osaka": ("tblT001082C27", "898b500de39a0c6d44fe582b4b5e6a6d67fa28722557fb0a9d37eff0b5a204c2"),
+}
 
 
 def read_estat(path: str | PathLike[str], *, unknown_age: bool = True) -> CountTable:
@@ -42,7 +51,10 @@ def read_estat(path: str | PathLike[str], *, unknown_age: bool = True) -> CountT
         Counts by sex and age for each municipality, town and subdivision. The list of areas comes
         from the file, and the ledger of a release says so.
     """
-    cells, categories = estat_cells(path, Layout(), unknown_age=unknown_age)
+    return _tabulated(*estat_cells(path, Layout(), unknown_age=unknown_age))
+
+
+def _tabulated(cells: TextTable, categories: TextTable) -> CountTable:
     return tabulate_text(cells, COLUMNS, None, categories, domain_is_public=True, local_codes=False)
 
 
@@ -57,28 +69,19 @@ def estat_cells(
         opened = read_grid(Path(path), layout, _MOST_ROWS)
         grid = opened.cells.map(partial(unicodedata.normalize, "NFKC"))
         grid = grid[(grid != "").any(axis=1)].astype(object)
-        for row, cells in grid[:20].iterrows():
-            if "地域階層レベル" in cells.to_numpy():
-                areas, counts = _table_3(grid.loc[row:])
-                break
-            if "地域識別番号" in cells.to_numpy():
-                areas, counts = _table_3_of_2015(grid.loc[row:], grid.loc[:row].iloc[-2])
-                break
-            if "HYOSYO" in cells.to_numpy():
-                areas, counts = _gis_table(grid.loc[row:])
-                break
-        else:
+        if not (is_header := grid[:20].isin(_LEVEL_COLUMNS).any(axis=1)).any():
             raise PrivtabError(
                 "It has no column 地域階層レベル, 地域識別番号 or HYOSYO: it is no small-area "
                 "table of e-Stat. For any other table, name its columns of areas with --levels."
             )
-        rows = _cells(areas, counts, unknown_age, empty_rests)
+        header = int(is_header.idxmax())
+        rows = _cells(*_areas_and_sexes(grid, header), unknown_age, empty_rests)
     except PrivtabError as error:
         raise PrivtabError(f"{path}: {error}") from None
     except (KeyError, IndexError) as error:
         raise PrivtabError(f"{path}: a column or row of sex by age is missing ({error}).") from None
     lists = pd.DataFrame({name: pd.Series(rows[name].unique()) for name in COLUMNS.by})
-    origin = replace(opened.origin, header_row=int(str(row)))
+    origin = replace(opened.origin, header_row=header)
     return replace(text_table(rows, str(path)), origin=origin), text_table(lists, str(path))
 
 
@@ -99,33 +102,25 @@ def is_estat(path: str | PathLike[str], layout: Layout) -> bool:
     return False
 
 
-def _table_3(grid: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    rows = grid[1:].set_axis(list(grid.iloc[0]), axis=1)
-    rows = _coded(rows[rows["男女"].isin(_SEXES)], "地域階層レベル")
-    parts = {sex: rows[rows["男女"] == label] for label, sex in _SEXES.items()}
-    if not np.array_equal(parts["male"]["code"], parts["female"]["code"]):
-        raise PrivtabError("The rows of men and of women list different areas. Is it cut short?")
-    return parts["male"], {sex: _by_age(part) for sex, part in parts.items()}
-
-
-def _table_3_of_2015(
-    grid: pd.DataFrame, sexes: pd.Series
-) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    """The sexes stand side by side, each named in the row above the first of its columns."""
-    rows = grid[1:].set_axis(list(grid.iloc[0]), axis=1)
-    above = sexes.where(sexes != "").ffill().to_numpy()
-    counts = {sex: _by_age(rows.loc[:, above == label]) for label, sex in _SEXES.items()}
-    return _coded(rows, "地域識別番号"), counts
-
-
-def _gis_table(grid: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
-    names = [label or code for code, label in zip(grid.iloc[0], grid.iloc[1], strict=True)]
-    rows = grid[2:].set_axis(names, axis=1)
-    counts = {}
-    for label, sex in _SEXES.items():
-        own = rows[[name for name in names if name.startswith(label)]]
-        counts[sex] = _by_age(own.rename(columns=lambda name: name[1:]))
-    return _coded(rows, "HYOSYO"), counts
+def _areas_and_sexes(grid: pd.DataFrame, header: int) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+    """The rows that name the areas, and the counts of men and of women in the same order."""
+    rows = grid.loc[header:][1:].set_axis(list(grid.loc[header]), axis=1)
+    if "地域階層レベル" in rows:  # the sexes stand one below the other
+        rows = _coded(rows[rows["男女"].isin(_SEXES)], "地域階層レベル")
+        men, women = (rows[rows["男女"] == label] for label in _SEXES)
+        if list(men["code"]) != list(women["code"]):
+            raise PrivtabError(
+                "The rows of men and of women list different areas. Is it cut short?"
+            )
+        return men, [men, women]
+    if "地域識別番号" in rows:  # side by side, each named above the first of its columns
+        above = grid.loc[:header].iloc[-2]
+        sexes = above.where(above != "").ffill().to_numpy()
+        return _coded(rows, "地域識別番号"), [rows.loc[:, sexes == label] for label in _SEXES]
+    # The GIS table has a second row of names, which start with the sex.
+    rows = rows[1:].set_axis([label or code for code, label in rows.iloc[0].items()], axis=1)
+    parts = [rows.filter(regex=f"^{label}").rename(columns=lambda x: x[1:]) for label in _SEXES]
+    return _coded(rows, "HYOSYO"), parts
 
 
 def _coded(rows: pd.DataFrame, level: str) -> pd.DataFrame:
@@ -176,10 +171,10 @@ def _numbers(column: pd.Series) -> pd.Series:
 
 
 def _cells(
-    areas: pd.DataFrame, counts: dict[str, pd.DataFrame], unknown_age: bool, empty_rests: bool
+    areas: pd.DataFrame, sexes: list[pd.DataFrame], unknown_age: bool, empty_rests: bool
 ) -> pd.DataFrame:
-    indexed = {sex: part.set_axis(list(areas["code"])) for sex, part in counts.items()}
-    wide = pd.concat(indexed, axis=1, names=["sex", "age"])
+    parts = [_by_age(each).set_axis(list(areas["code"])) for each in sexes]
+    wide = pd.concat(parts, axis=1, keys=list(_SEXES.values()), names=["sex", "age"])
     level = areas["level"].to_numpy()
     if (odd := ~areas["level"].isin(list("1234")) | areas["code"].duplicated()).any():
         raise PrivtabError(f"Row {odd.idxmax()}: an unknown level, or an area listed twice.")
@@ -196,8 +191,41 @@ def _cells(
         raise PrivtabError(f"The areas of {wrong.idxmax()} do not add up to its total row.")
     if not unknown_age:
         leaves = leaves.drop(columns="unknown", level="age")
-    rows = leaves.rename_axis("subdivision").melt(value_name="count", ignore_index=False)
-    cells: pd.DataFrame = rows.reset_index()
-    return cells.assign(
-        municipality=cells["subdivision"].str[:5], town=cells["subdivision"].str[:9]
+    rows = leaves.melt(value_name="count", ignore_index=False)
+    codes = rows.index
+    return rows.assign(municipality=codes.str[:5], town=codes.str[:9], subdivision=codes)
+
+
+@versioned(1)
+@dataclass(frozen=True)
+class RealTable:
+    """People of known age in the small areas of one prefecture, from Japan's 2020 census.
+
+    Args:
+        name: "Ehime" or "Osaka". No file is opened until `load` is called.
+    """
+
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.name not in _FILES:
+            raise PrivtabError(f"No real table {self.name!r}. Choose from {', '.join(_FILES)}.")
+
+    def load(self) -> CountTable:
+        """Read the `CountTable` from `census/jp2020/`, below the folder in `PRIVTAB_DATA`."""
+        return _load(self.name, Path(os.environ.get("PRIVTAB_DATA", "."), "census", "jp2020"))
+
+
+@cache
+def _load(name: str, folder: Path) -> CountTable:
+    stem, sha256 = _FILES[name]
+    for path in sorted(folder.glob(f"{stem}*")):
+        content = path.read_bytes()
+        content = gzip.decompress(content) if path.suffix == ".gz" else content
+        if hashlib.sha256(content).hexdigest() == sha256:
+            # These counts are published, so they may decide which areas an experiment has.
+            return _tabulated(*estat_cells(path, Layout(), unknown_age=False, empty_rests=False))
+    raise PrivtabError(
+        f"The {name} table is not shipped. Download {stem} from https://www.e-stat.go.jp/ "
+        f"(sha256 {sha256}), and save it in census/jp2020/ below the folder in PRIVTAB_DATA."
     )

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from privtab.census.dispersion import Spread
-from privtab.census.evidence import UNKNOWN, Evidence, gather
+from privtab.census.dispersion import Dispersion
+from privtab.census.evidence import LEAST_VARIANCE, UNKNOWN, Evidence, gather
 from privtab.census.groups import kept_shares
 from privtab.census.measurement import Measurements
 from privtab.census.projection import project, project_families, round_families
@@ -20,8 +20,7 @@ from privtab.common.compiled import in_threads
 from privtab.common.progress import with_progress
 
 ESTIMATORS = ("project", "pool", "shrink", "regress", "robust")  # each adds to the one before
-_LEAST_VARIANCE = 1e-6  # the projection needs every variance above 0
-_LEARNING_CELLS = 4_000_000  # a sample of this many is ample for a spread, and bounds the memory
+_LEARNING_CELLS = 4_000_000  # so many are ample to learn a dispersion, and this bounds the memory
 _PSEUDOCOUNT = 1e-6  # gives an empty area an even mix, and changes no other
 _LEAST_UNEVENNESS = 0.05  # noise can push the estimate below 0, as if siblings were all one size
 _LEAST_SIZE = 0.25  # people; the prior divides by the size, and an area that seems empty may not be
@@ -62,7 +61,7 @@ def _mixes(counts: Array) -> Array:
 class _Prior(NamedTuple):
     sizes: Array
     size_variances: Array
-    spread: Spread
+    dispersion: Dispersion
 
 
 @dataclass(frozen=True)
@@ -88,9 +87,9 @@ class _Level:
         sample = sample[usable]
         residuals = seen.values[usable] - sizes[sample, None] * _mixes(self.above[parents[sample]])
         fpc = (1 - sizes[sample] / people[parents[sample], 0].clip(1)).clip(_LEAST_FACTOR)
-        noise = seen.variances[usable]
-        spread = Spread.learn(mix, residuals, sizes[sample], fpc, noise, self.uses("regress"))
-        return _Prior(sizes, size_variances, spread)
+        noise, link = seen.variances[usable], self.uses("regress")
+        dispersion = Dispersion.learn(mix, residuals, sizes[sample], fpc, noise, link)
+        return _Prior(sizes, size_variances, dispersion)
 
     def solve(self, prior: _Prior | None) -> Array:
         table = np.empty((self.hierarchy.sizes[self.depth], self.above.shape[1]), np.int32)
@@ -98,7 +97,7 @@ class _Level:
         def solve_batch(batch: Batch) -> None:
             areas, parents = batch.children, self.above[batch.parents].astype(np.float64)
             seen = self.evidence.linear(areas)
-            noise = seen.variances.clip(_LEAST_VARIANCE, UNKNOWN)
+            noise = seen.variances.clip(LEAST_VARIANCE, UNKNOWN)
             if prior is None:
                 means = seen.values.astype(np.float64)
                 variances = np.outer(noise, np.ones(means.shape[1]))
@@ -106,22 +105,16 @@ class _Level:
                 sizes, size_variances = prior.sizes[areas], prior.size_variances[areas]
                 expected = np.repeat(_mixes(parents), np.diff(batch.starts), axis=0)
                 expected *= sizes[:, None]
-                means, variances = prior.spread.prior(expected, sizes, size_variances, *seen)
+                means, variances = prior.dispersion.prior(expected, sizes, size_variances, *seen)
                 self.evidence.update(means, variances, areas)
                 if self.uses("robust"):
                     # Medians err less than means. But the fit returns the difference to the areas
                     # that were not smoothed, so it would inflate them if they are many.
                     if not self.shows_groups:
                         means -= _SKEW * variances / means.clip(_PSEUDOCOUNT)
-                    relative = prior.spread.unlinked(sizes)
-                    kept = kept_shares(
-                        seen,
-                        expected,
-                        size_variances,
-                        relative,
-                        shown=self.shows_groups,
-                        gaussian=self.evidence.gaussian,
-                    )
+                    relative = prior.dispersion.unlinked(sizes)
+                    noised = {"shown": self.shows_groups, "gaussian": self.evidence.gaussian}
+                    kept = kept_shares(seen, expected, size_variances, relative, **noised)
                     means += kept[:, None] * (seen.values - means)
                     variances += kept[:, None] * (noise[:, None] - variances)
             project_families(means, variances, parents, batch.starts)

@@ -1,25 +1,24 @@
 """A seeded, made-up Japan: real totals, dealt down a random geography of uneven, unlike areas."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Self
 
 import numpy as np
+import yaml
 
-from privtab.census import published_figures as figures
 from privtab.census.table import Array, CountTable, Hierarchy
 from privtab.common.compiled import compiled, in_threads
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 
-LEVELS = ("prefecture", "municipality", "town", "block")
-CATEGORIES = {
-    "sex": ("male", "female"),
-    "age": figures.AGES,
-    "labour": ("employed", "unemployed", "not in labour force"),
-}
-_AGE_BANDS = np.arange(len(figures.AGES))
-_FIRST_OLD_BAND = figures.AGES.index("65-69")
+FIGURES = yaml.safe_load(Path(__file__).with_suffix(".yml").read_bytes())
+PEOPLE, _MUNICIPALITY_COUNTS, _PERCENT_OLD = np.transpose(list(FIGURES["prefectures"].values()))
+_LEVELS = ("prefecture", "municipality", "town", "block")
+_AGES = (*(f"{age}-{age + 4}" for age in range(0, 85, 5)), "85+")
+_LABOUR = ("employed", "unemployed", "not in labour force")
+_AGE_BANDS = np.arange(len(_AGES))
 _FITTING_ROUNDS = 20  # of iterative proportional fitting, which settles in a few
 
 
@@ -72,10 +71,9 @@ class Japan:
     @classmethod
     def smallest(cls, count: int, *, seed: int = 0) -> Self:
         """The `count` least populous prefectures, made from `seed`, for a quicker experiment."""
-        if not 1 <= count <= len(figures.PREFECTURES):
+        if not 1 <= count <= len(PEOPLE):
             raise PrivtabError(f"Japan has 1 to 47 prefectures to choose, not {count}.")
-        order = np.argsort([people for _, people, _, _ in figures.PREFECTURES])
-        return cls(seed, tuple((order[:count] + 1).tolist()))
+        return cls(seed, tuple((np.argsort(PEOPLE)[:count] + 1).tolist()))
 
     def load(self) -> CountTable:
         """Generate the `CountTable`, by `sex`, `age` and `labour`. Its counts are read-only."""
@@ -84,39 +82,34 @@ class Japan:
 
 @lru_cache(maxsize=1)
 def _generate(japan: Japan) -> CountTable:
-    tables = _prefecture_tables()
-    parts = in_threads(
-        lambda code: _prefecture(japan.seed, code, tables[code - 1]), japan.prefectures
-    )
+    parts = in_threads(partial(_prefecture, japan.seed, _prefecture_tables()), japan.prefectures)
     families = [np.concatenate(each) for each in zip(*(sizes for sizes, _ in parts), strict=True)]
     starts = [np.append(0, np.cumsum(each)) for each in (np.array([len(parts)]), *families)]
     counts = np.concatenate([counts for _, counts in parts], dtype=np.int32)
     counts.setflags(write=False)  # it is shared by every caller
-    return CountTable(Hierarchy(LEVELS, tuple(starts)), CATEGORIES, counts)
+    categories = {"sex": ("male", "female"), "age": _AGES, "labour": _LABOUR}
+    return CountTable(Hierarchy(_LEVELS, tuple(starts)), categories, counts)
 
 
 def _prefecture_tables() -> Array:
     """Expected people by prefecture, sex, age and status, fitted to the margins in turn."""
-    _, people, _, percent_old = map(np.array, zip(*figures.PREFECTURES, strict=True))
-    nation = np.array(figures.THOUSANDS_BY_AGE, float)
-    nation *= people.sum() / nation.sum()
-    old = _AGE_BANDS >= _FIRST_OLD_BAND
-    table = people[:, None, None] * np.ones_like(nation)
+    nation = np.array(FIGURES["thousands_by_age"], float)
+    nation *= PEOPLE.sum() / nation.sum()
+    old = _AGES.index("65-69") <= _AGE_BANDS
+    table = PEOPLE[:, None, None] * np.ones_like(nation)
     for _ in range(_FITTING_ROUNDS):
         table *= nation / table.sum(axis=0)
-        for group, share in ((old, percent_old / 100), (~old, 1 - percent_old / 100)):
-            table[..., group] *= (people * share / table[..., group].sum(axis=(1, 2)))[
-                :, None, None
-            ]
-    active = np.pad(
-        np.dstack([figures.EMPLOYED, figures.UNEMPLOYED]) / 100, ((0, 0), (3, 0), (0, 0))
-    )
+        for group, share in ((old, _PERCENT_OLD / 100), (~old, 1 - _PERCENT_OLD / 100)):
+            factors = PEOPLE * share / table[..., group].sum(axis=(1, 2))
+            table[..., group] *= factors[:, None, None]
+    from_15 = np.dstack([FIGURES["employed"], FIGURES["unemployed"]]) / 100
+    active = np.pad(from_15, ((0, 0), (3, 0), (0, 0)))
     return np.asarray(table[..., None] * np.dstack([active, 1 - active.sum(axis=2)]))
 
 
-def _prefecture(seed: int, code: int, expected: Array) -> tuple[list[Array], Array]:
-    rng = np.random.default_rng([seed, code])
-    _, people, municipalities, _ = figures.PREFECTURES[code - 1]
+def _prefecture(seed: int, tables: Array, code: int) -> tuple[list[Array], Array]:
+    rng, expected = np.random.default_rng([seed, code]), tables[code - 1]
+    people, municipalities = int(PEOPLE[code - 1]), int(_MUNICIPALITY_COUNTS[code - 1])
     counts = rng.multinomial(people, expected.ravel() / expected.sum())[None].astype(np.int32)
     families: list[Array] = []
     for division in (_MUNICIPALITIES, _TOWNS, _BLOCKS):
@@ -135,14 +128,13 @@ def _divide(counts: Array, children: Array, division: _Division, rng: np.random.
     weights[rng.random(areas) < division.empty] = 1e-12
     shares = weights / np.repeat(np.add.reduceat(weights, starts[:-1]), children)
     sizes = (shares * np.repeat(counts.sum(axis=1), children)).clip(10)
-    # The spread shrinks with size, more slowly than chance would.
+    # The dispersion shrinks with size, more slowly than chance would.
     strength = division.variation * (sizes / 500) ** -0.2
     patterns = _patterns()
     tilts = (rng.standard_normal((areas, len(patterns))) * strength[:, None]) @ patterns
     smallness = -np.log((shares * np.repeat(children, children)).clip(0.01))
-    tilts += np.outer(
-        division.ageing * smallness, np.tile(np.tanh((_AGE_BANDS - 12) / 3) / 2 + 0.2, 2)
-    )
+    older = np.tile(np.tanh((_AGE_BANDS - 12) / 3) / 2 + 0.2, 2)
+    tilts += np.outer(division.ageing * smallness, older)
     weights = np.exp(tilts)
     weights *= (shares / weights.mean(axis=1))[:, None]
     employment = np.exp(0.3 * strength[:, None] * rng.standard_normal((areas, 3)))

@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.common.compiled import compiled
@@ -144,9 +143,10 @@ class CountTable:
         if len(kept) == len(self.categories):
             return self
         sizes = [len(values) for values in self.categories.values()]
-        shape = [len(values) if name in kept else 1 for name, values in self.categories.items()]
-        merged = np.broadcast_to(np.arange(math.prod(shape)).reshape(shape), sizes).ravel()
-        return replace(self, categories=kept, counts=_merge_cells(self.counts, merged))
+        axes = [axis for axis, name in enumerate(self.categories, 1) if name in kept]
+        # Several times as fast as `sum` along short axes.
+        sums = np.einsum(self.counts.reshape(-1, *sizes), range(len(sizes) + 1), [0, *axes])
+        return replace(self, categories=kept, counts=sums.reshape(len(sums), -1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,25 +154,6 @@ class CappedTable(CountTable):
     """Counts of rows, of which each person has at most as many as `cap` allows."""
 
     cap: Cap = field(kw_only=True)
-
-
-def level_errors(table: CountTable, estimates: Sequence[Array]) -> pd.DataFrame:
-    """The mean absolute and root mean squared error of the cells, at each level below the top.
-
-    Args:
-        table: The exact counts.
-        estimates: The estimated table of every level, from the top down.
-
-    Returns:
-        A row per level, with the columns `MAE` and `RMSE`.
-    """
-    rows = []
-    for truth, estimate in zip(table.by_level[1:], estimates[1:], strict=True):
-        if truth.shape != estimate.shape:
-            raise PrivtabError(f"An estimate has the shape {estimate.shape}, not {truth.shape}.")
-        absolute, squared = _error_sums(truth, estimate)
-        rows.append({"MAE": absolute / truth.size, "RMSE": math.sqrt(squared / truth.size)})
-    return pd.DataFrame(rows, pd.Index(table.hierarchy.levels, name="level"))
 
 
 def family_sums(values: Array, starts: Array, kind: type = np.float64) -> Array:
@@ -187,23 +168,3 @@ def _add_families(values: Array, starts: Array, sums: Array) -> None:
         for child in range(starts[parent], starts[parent + 1]):
             for cell in range(values.shape[1]):
                 sums[parent, cell] += values[child, cell]
-
-
-@compiled
-def _merge_cells(counts: Array, merged: Array) -> Array:
-    sums = np.zeros((len(counts), merged[-1] + 1), np.int32)
-    for area in range(len(counts)):
-        for cell in range(len(merged)):
-            sums[area, merged[cell]] += counts[area, cell]
-    return sums
-
-
-@compiled
-def _error_sums(truth: Array, estimate: Array) -> tuple[float, float]:
-    absolute = squared = 0.0
-    for area in range(len(truth)):
-        for cell in range(truth.shape[1]):
-            error = float(estimate[area, cell]) - float(truth[area, cell])
-            absolute += abs(error)
-            squared += error * error
-    return absolute, squared
