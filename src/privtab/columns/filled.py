@@ -6,7 +6,6 @@ who knows the other rows could then work out the last.
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from decimal import Decimal
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from privtab.columns.inspection import exact_field, sampled_rows
+from privtab.columns.inspection import sample_of
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.table_schema import TableSchema, public_part
@@ -45,9 +44,8 @@ def refuse_filled(table: TextTable, schema: TableSchema) -> None:
         cells = table.cells[name]
         if name in schema.unfilled or np.bincount(codes[at]).max(initial=0) < _LEAST_ROWS:
             continue
-        rows = sampled_rows(replace(table, cells=cells.to_frame()))
         try:
-            field = exact_field(rows, name, given.get(name), schema.conventions, table.separator)
+            field = sample_of(table).field(name, given.get(name), schema.conventions)
         except PrivtabError:  # an unclear spelling has its own refusal
             continue
         if field.format is None:

@@ -5,8 +5,9 @@ The votes are those of a release. Nothing found here may reach a synthesizer.
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
+from functools import cache
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,6 @@ from privtab.columns.voting import FEW_VALUES, name_hint, proven_decimal, usual_
 from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.guessed_words import require_borne_out
-from privtab.data.reader.rows import Rows, Table
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.table_schema import Conventions, TableSchema, public_part
 from privtab.data.values.date_format import DateFormat, may_be_year_first
@@ -33,54 +33,69 @@ _MOST_LEVELS = 20  # a column with no more values is a category, however few its
 class _ExactPoll:
     floor = 0.0
 
-    def __init__(self, rows: Rows, name: str) -> None:
-        self._rows, self._name = rows, name
+    def __init__(self, cells: pd.Series) -> None:
+        counts = cells.value_counts(sort=False)
+        self.counts: dict[str, int] = counts[counts > 0].to_dict()  # type: ignore[assignment]
 
     def vote(self, key: Callable[[str], Key | None], options: Sequence[Key]) -> Counter[Key]:
         tally = self.open_vote(key)
         return Counter({option: tally[option] for option in options})
 
     def open_vote(self, key: Callable[[str], Key | None]) -> Counter[Key]:
-        return self._rows.tally(self._name, key)
+        tally = Counter[Key]()
+        for text, count in self.counts.items():
+            if (found := key(text)) is not None:
+                tally[found] += count
+        return tally
+
+
+class Sample:
+    """Some rows of a table. `sample_of` shares it, so that each column's format is found once."""
+
+    def __init__(self, table: TextTable) -> None:
+        self.size, self.separator = min(_SAMPLE_ROWS, len(table.cells)), table.separator
+        rows = table.cells.sample(self.size, random_state=0)
+        self._polls = {name: _ExactPoll(cells) for name, cells in rows.items()}
+        self.field = cache(self._field)
+
+    def tally(self, name: str, key: Callable[[str], Key | None]) -> Counter[Key]:
+        """How many of a column's cells have each key. A cell whose key is None abstains."""
+        return self._polls[name].open_vote(key)
+
+    def _field(self, name: str, given: Field | None, conventions: Conventions) -> Field:
+        counts, least = self._polls[name].counts, max(1, _COMMON_SHARE * self.size)
+        common = Counter({x: n for x, n in counts.items() if n > least or x.lower() in GAP_MARKS})
+        field = vote_field(self._polls[name], name, common, given, conventions, self.separator)
+        voted = None if conventions.dates or (given and given.format) else field.format
+        if isinstance(voted, DateFormat) and (pattern := may_be_year_first(voted.pattern, counts)):
+            raise PrivtabError(
+                f"The dates in column {name!r} may have the year first. If so, give the column "
+                f'`{{kind: date, pattern: "{pattern}"}}` in a schema. If not, give --dates dmy or '
+                "--dates mdy."
+            )
+        return field
+
+
+_SAMPLES = WeakKeyDictionary[TextTable, Sample]()
+
+
+def sample_of(table: TextTable) -> Sample:
+    if table not in _SAMPLES:
+        _SAMPLES[table] = Sample(table)
+    return _SAMPLES[table]
 
 
 def inspect_fields(table: TextTable, schema: TableSchema) -> tuple[dict[str, Field], list[str]]:
     """Each column's field, and notes on close calls. An ambiguous column is refused."""
     require_named(table, schema)
-    rows, fields, drafted = sampled_rows(table), {}, schema.drafted
+    fields, drafted = {}, schema.drafted
     for name in map(str, table.cells):
         given = None if name in drafted else schema.columns.get(name)
-        field = exact_field(rows, name, given, schema.conventions, table.separator)
+        field = sample_of(table).field(name, given, schema.conventions)
         fields[name] = field if given else _by_its_values(field, table.cells[name])
-    used = public_part(schema).columns
-    voted = {k: v for k, v in fields.items() if not used.get(k, Field("")).format}
-    try:
-        return fields, list(_ambiguities(rows, voted, schema, table.separator))
-    except PrivtabError as error:
-        raise PrivtabError(f"{table.source}, {error}") from None
-
-
-def sampled_rows(table: TextTable) -> Rows:
-    sample = table.cells.sample(min(_SAMPLE_ROWS, len(table.cells)), random_state=0)
-    sample = sample.apply(lambda cells: cells.cat.remove_unused_categories())
-    return Rows(Table.of(replace(table, cells=sample)))
-
-
-def exact_field(
-    rows: Rows, name: str, given: Field | None, conventions: Conventions, separator: str | None
-) -> Field:
-    poll = _ExactPoll(rows, name)
-    least, tally = max(1, _COMMON_SHARE * len(rows)), poll.open_vote(str).items()
-    common = Counter({text: n for text, n in tally if n > least or text.lower() in GAP_MARKS})
-    field = vote_field(poll, name, common, given, conventions, separator)
-    voted = None if conventions.dates or (given and given.format) else field.format
-    if isinstance(voted, DateFormat) and (pattern := may_be_year_first(voted.pattern, dict(tally))):
-        raise PrivtabError(
-            f"The dates in column {name!r} may have the year first. If so, give the column "
-            f'`{{kind: date, pattern: "{pattern}"}}` in a schema. If not, give --dates dmy or '
-            "--dates mdy."
-        )
-    return field
+    spelled = [name for name, each in public_part(schema).columns.items() if each.format]
+    voted = [name for name, each in fields.items() if each.kind == "number" and name not in spelled]
+    return fields, [] if schema.conventions.decimal else list(_ambiguities(table, voted))
 
 
 def require_named(table: TextTable, schema: TableSchema) -> None:
@@ -134,19 +149,17 @@ def _by_its_values(field: Field, cells: pd.Series) -> Field:
     return Field("category")
 
 
-def _ambiguities(
-    rows: Rows, fields: dict[str, Field], schema: TableSchema, separator: str | None
-) -> Iterator[str]:
+def _ambiguities(table: TextTable, names: Sequence[str]) -> Iterator[str]:
     """Where a column holds no evidence, a vote falls back on a default. It must be a safe one."""
-    marks = {k: rows.tally(k, decimal_mark) for k, v in fields.items() if v.kind == "number"}
+    marks = {name: sample_of(table).tally(name, decimal_mark) for name in names}
     proven = {name: proven_decimal(own, 0) for name, own in marks.items()}
-    everywhere, usual = Counter(proven.values()), usual_decimal(separator)
+    everywhere, usual = Counter(proven.values()), usual_decimal(table.separator)
+    shown, against = everywhere[usual], everywhere["," if usual == "." else "."]
     for name, own in marks.items():
-        if own and not (proven[name] or schema.conventions.decimal):
+        if own and not proven[name]:
             text = f"numbers like {own.most_common(1)[0][0]} could have decimals or thousands"
             advice = "Give --decimal , or --decimal . to name the decimal mark."
-            shown, against = everywhere[usual], everywhere["," if usual == "." else "."]
-            if against > shown or (separator == ";" and not shown):
-                raise PrivtabError(f"column {name!r}: {text}. {advice}")
-            if own["1,200"] and not shown and separator not in (",", None):
+            if against > shown or (table.separator == ";" and not shown):
+                raise PrivtabError(f"{table.source}, column {name!r}: {text}. {advice}")
+            if own["1,200"] and not shown and table.separator not in (",", None):
                 yield Caution(f"in {name!r}, {text}, and were read as thousands. {advice}")

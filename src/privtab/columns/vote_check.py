@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from privtab.columns.discovery import _Survey
-from privtab.columns.inspection import exact_field, sampled_rows
+from privtab.columns.inspection import sample_of
 from privtab.columns.voting import (
     order_of,
     proven_decimal,
@@ -26,10 +26,10 @@ _MARGIN = 1.8  # times a vote's floor, which leaves nearly three standard deviat
 
 def require_clear_votes(table: Table, schema: TableSchema, epsilon: float, delta: float) -> None:
     """`table` has the rows that will be fitted, and `schema` only what is public."""
-    heading, sample = table.heading, sampled_rows(table.text)
+    heading, sample = table.heading, sample_of(table.text)
     curator = Rehearsal(None, epsilon, delta, heading.cap.max_rows if heading.cap else None, 1)
     floor = _Survey(curator, len(table), heading, schema, heading.names[0]).floor
-    floor *= len(sample) / len(table)
+    floor *= sample.size / len(table)
 
     def tally(name: str, key: Callable[[str], str | None]) -> Counter[str]:
         """Empty for a column that is too small to be learned at all."""
@@ -39,17 +39,17 @@ def require_clear_votes(table: Table, schema: TableSchema, epsilon: float, delta
     for name in heading.names:
         if (given := schema.columns.get(name)) and given.format:
             continue
-        field = exact_field(sample, name, given, schema.conventions, heading.separator)
+        field = sample.field(name, given, schema.conventions)
         if field.kind == "date" and not schema.conventions.dates:
             orders = tally(name, order_of)
-            if orders.total() > len(sample) / 100 and not proven_order(orders, _MARGIN * floor):
+            if orders.total() > sample.size / 100 and not proven_order(orders, _MARGIN * floor):
                 raise unclear_order(name)
         elif isinstance(field.format, NumberFormat) and not schema.conventions.decimal:
             marks, usual = tally(name, decimal_mark), usual_decimal(heading.separator)
             voted = proven_decimal(marks, _MARGIN * floor) or usual
             if (
                 voted != field.format.decimal
-                and marks["1,200"] + marks["1.200"] > len(sample) / 100
+                and marks["1,200"] + marks["1.200"] > sample.size / 100
             ):
                 raise PrivtabError(
                     f"Too few numbers in column {name!r} show whether a mark as in 1,200 or 1.200 "

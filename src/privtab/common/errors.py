@@ -1,5 +1,19 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
 class PrivtabError(ValueError):
     """A fault that the user can mend. The command line prints it without a traceback."""
+
+
+@contextmanager
+def concerning(subject: object) -> Iterator[None]:
+    """Put `subject`, such as a file's name, in front of any refusal in the block."""
+    try:
+        yield
+    except PrivtabError as error:
+        error.args = (f"{subject}: {error}",)
+        raise
 
 
 def not_fitted(model: object) -> PrivtabError:

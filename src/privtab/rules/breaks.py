@@ -1,17 +1,15 @@
 """Count the real rows that break a rule, with no noise, for their holder alone."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from privtab.columns.inspection import exact_field, require_named, sampled_rows
+from privtab.columns.inspection import Sample, require_named, sample_of
 from privtab.columns.voting import ordered_kind, shape_of
 from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.rows import Rows
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.rule_plan import RulePlan
 from privtab.data.schema.rule_reading import in_units, is_among, is_gap, misses_sum
@@ -32,7 +30,7 @@ def rule_notes(table: TextTable, schema: TableSchema) -> list[str]:
 
 def _fields(table: TextTable, schema: TableSchema) -> dict[str, Field]:
     plan, given = RulePlan.of(schema.rules, schema.columns), dict(schema.columns)
-    rows = sampled_rows(replace(table, cells=table.cells[list(plan.steps)]))
+    rows = sample_of(table)
     for group in plan.groups:
         held = {name: each for name in group if (each := _kind(rows, name, given.get(name)))}
         kind = plan.stated_kind(group, given) or next(iter(held.values()), "number")
@@ -43,10 +41,7 @@ def _fields(table: TextTable, schema: TableSchema) -> dict[str, Field]:
                 "Drop the rule, or state the columns' kinds in the schema."
             )
         given = {name: Field(kind) for name in group} | given
-    fields = {
-        name: exact_field(rows, name, given.get(name), schema.conventions, table.separator)
-        for name in plan.steps
-    }
+    fields = {name: rows.field(name, given.get(name), schema.conventions) for name in plan.steps}
     for group in plan.groups:
         formats = [fields[name].format for name in group if _kind(rows, name, None)]
         if len({each.dated for each in formats if isinstance(each, DateFormat)}) > 1:
@@ -54,7 +49,7 @@ def _fields(table: TextTable, schema: TableSchema) -> dict[str, Field]:
     return fields
 
 
-def _kind(rows: Rows, name: str, given: Field | None) -> str | None:
+def _kind(rows: Sample, name: str, given: Field | None) -> str | None:
     """None for a column of gaps."""
     if given:
         return given.kind

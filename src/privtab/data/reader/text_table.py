@@ -24,7 +24,7 @@ _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|合計|総計|�
 _REMARK = re.compile(r"(# |※|\* |```|(sources?|notes?|出典|資料|注\d?) ?[:：)）]).*", re.I | re.S)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TextTable:
     """A table whose cells are still text.
 
