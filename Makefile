@@ -60,6 +60,6 @@ ifeq ($(TORCH),cpu)
 else
 	$(BIN)/python -m pip uninstall --quiet --yes torch
 endif
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[marginals,test]"
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[book,test]"
 	rm -f $(VENV)/.privtab-*
 	touch $@

@@ -10,4 +10,4 @@ dependencies:
       # jupytext, papermill, pandas, numpy, sdv, torch, opacus, xgboost, seaborn, statsmodels, nbval.
       - --constraint constraints.txt
       - --find-links https://download.pytorch.org/whl/cpu/torch/
-      - --editable .[marginals,test]
+      - --editable .[book,test]

@@ -1,18 +1,40 @@
-"""What the code imports is declared, pinned and public. `make lint` checks the layers."""
+"""What the code imports is declared, in the right tier, pinned and public.
+
+`make lint` checks the layers, and `test_base_install.py` runs the base tier on its own.
+"""
 
 import ast
 import sys
-import tomllib
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-EXTRAS = PROJECT["optional-dependencies"]
+PROJECT = WheelBuilder(str(ROOT)).metadata.core  # it writes out an extra that includes another
+EXTRAS = PROJECT.optional_dependencies
+# What may import more than the base. Each part of `src/` calls `require` before it is used.
+TIERS = {
+    "src/privtab/compendium": ["book", "cluster"],
+    "src/privtab/privacy/accounting.py": ["neural"],
+    "src/privtab/privacy/coins.py": ["neural"],
+    "src/privtab/privacy/curator.py": ["neural"],
+    "src/privtab/privacy/dpsgd.py": ["neural"],
+    "src/privtab/risk/auditing.py": ["neural"],
+    "src/privtab/risk/network.py": ["neural"],
+    "src/privtab/synthesizers/marginals": ["marginals"],
+    "src/privtab/synthesizers/networks": ["neural"],
+    "src/privtab/synthesizers/sdv.py": ["book"],
+    "src/privtab/utility/tuning.py": ["book"],
+    "src/privtab/common/execute.py": ["book"],
+    "src/privtab/common/notebook_output.py": ["book"],
+    "src/privtab/report": ["book"],
+    "notebooks": ["book"],
+    "tests": list(EXTRAS),
+}
 
 
 def imports(folder):
@@ -25,23 +47,30 @@ def imports(folder):
 
 
 def declared(extras):
-    lines = PROJECT["dependencies"] + [line for extra in extras for line in EXTRAS[extra]]
+    lines = PROJECT.dependencies + [line for extra in extras for line in EXTRAS[extra]]
     return [Requirement(line) for line in lines]
 
 
 @pytest.mark.parametrize("folder", ["src", "notebooks", "tests"])
-def test_every_imported_package_is_declared(folder):
-    extras = EXTRAS.keys() - (set() if folder == "tests" else {"test"})
-    known = {canonicalize_name(each.name) for each in declared(extras)}
+def test_every_imported_package_is_declared_in_the_importer_s_tier(folder):
+    def known(path):
+        extras = next((tier for part, tier in TIERS.items() if path.is_relative_to(part)), [])
+        return {canonicalize_name(each.name) for each in declared(extras)}
+
     own = {"privtab", *sys.stdlib_module_names}
     own |= {path.stem for path in ROOT.glob("tests/**/*.py") if folder == "tests"}
     providers = packages_distributions()
     assert not {
-        module: str(path)
+        (module, str(path))
         for path, name in imports(folder)
         if (module := name.partition(".")[0]) not in own
-        and known.isdisjoint(map(canonicalize_name, providers.get(module, [module])))
+        and known(path).isdisjoint(map(canonicalize_name, providers.get(module, [module])))
     }
+
+
+def test_no_extra_asks_an_index_for_privtab_and_every_part_of_a_tier_exists():
+    assert "privtab" not in {each.name for each in declared(EXTRAS)}
+    assert all((ROOT / part).exists() for part in TIERS)
 
 
 def test_every_declared_package_is_pinned_within_its_range():

@@ -3,4 +3,4 @@
 from privtab.common.errors import PrivtabError
 
 __all__ = ["PrivtabError"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"

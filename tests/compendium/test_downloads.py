@@ -137,8 +137,8 @@ def test_the_first_cell_installs_only_what_is_missing_and_never_by_name(tmp_path
     url = "https://example.org/book"
     assert pip_commands(url) == pip_commands(None) == []
     monkeypatch.setitem(sys.modules, "privtab.compendium", None)  # now its import fails
-    assert pip_commands(url) == [f'pip install --quiet "privtab[marginals] @ git+{url}"']
+    assert pip_commands(url) == [f'pip install --quiet "privtab[book] @ git+{url}"']
     with pytest.raises(FileNotFoundError, match=f"Get {WHEEL}"):
         pip_commands(None)
     (tmp_path / WHEEL).touch()
-    assert pip_commands(None) == [f'pip install --quiet "../{WHEEL}[marginals]"']
+    assert pip_commands(None) == [f'pip install --quiet "../{WHEEL}[book]"']

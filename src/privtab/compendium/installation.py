@@ -33,7 +33,7 @@ _FROM_WHEEL = f"""\
             f"Get {{name}} from the end of this page in the book, or from your teacher. Put it "
             "beside this notebook (on Colab, upload it under Files), and run this cell again."
         ) from None
-    %pip install --quiet "{{wheels[0]}}[marginals]\""""
+    %pip install --quiet "{{wheels[0]}}[book]\""""
 
 
 def repository_of(project: Project) -> str | None:
@@ -43,7 +43,7 @@ def repository_of(project: Project) -> str | None:
 
 def install_code(repository: str | None) -> str:
     """A notebook cell that installs from the repository, or else from the wheel."""
-    from_git = f'    %pip install --quiet "privtab[marginals] @ git+{repository}"'
+    from_git = f'    %pip install --quiet "privtab[book] @ git+{repository}"'
     return _IF_MISSING + (from_git if repository else _FROM_WHEEL)
 
 

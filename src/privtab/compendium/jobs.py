@@ -13,6 +13,7 @@ from typing import Any
 
 from privtab.common.errors import PrivtabError
 from privtab.common.execute import execute
+from privtab.common.extras import require
 from privtab.common.files import write_atomically
 from privtab.common.progress import PROGRESS_FILE
 from privtab.compendium.store import duration
@@ -81,10 +82,9 @@ def locally(jobs: Sequence[Job], at_once: int) -> Outcomes:
 
 
 def on_dask(jobs: Sequence[Job], address: str) -> Outcomes:
-    try:
-        import distributed
-    except ImportError:
-        raise PrivtabError("--scheduler needs Dask: run `pip install distributed`.") from None
+    require("cluster")
+    import distributed
+
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

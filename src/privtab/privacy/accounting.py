@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from privtab.common.errors import PrivtabError
+from privtab.common.extras import require
 from privtab.common.versions import versioned
 from privtab.privacy.ledger import check_budget
 
@@ -63,6 +64,7 @@ def epsilon_spent(
 
 @lru_cache(maxsize=1024)
 def _epsilon(mechanisms: tuple[Gaussian, ...], delta: float, accountant: Accountant) -> float:
+    require("neural")
     from opacus.accountants import PRVAccountant, RDPAccountant
 
     if not mechanisms:
@@ -140,6 +142,7 @@ def steps_within_budget(
 
 def training_rho(training: Gaussian, order: float) -> float:
     """The Rényi divergence of DP-SGD at one order, divided by that order."""
+    require("neural")
     from opacus.accountants.analysis.rdp import compute_rdp
 
     noise, rate, steps = training

@@ -8,6 +8,10 @@ product. No per-row gradient is ever formed.
 import math
 from collections.abc import Callable
 
+from privtab.common.extras import require
+
+require("neural")
+
 import numpy as np
 import torch
 from numpy.typing import NDArray

@@ -7,6 +7,10 @@ Gaussian trade-off curve is that of Mahloujifar, Melis and Chaudhuri (2025).
 import math
 from dataclasses import dataclass
 
+from privtab.common.extras import require
+
+require("neural")
+
 import numpy as np
 import torch
 from scipy.optimize import brentq

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
+from privtab.common.extras import require
 from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
 
@@ -51,6 +52,7 @@ class NetworkClassifier:
         Returns:
             This classifier.
         """
+        require("neural")
         import torch
         from torch import nn
 

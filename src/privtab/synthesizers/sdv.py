@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
+from privtab.common.extras import require
 from privtab.common.progress import progress_stream
 from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
@@ -38,6 +39,7 @@ class _SDVSynthesizer:
 
     def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
         """Learn from the rows of `table`, and return the model. A `seed` makes it repeatable."""
+        require("book", only="sdv")
         import sdv.metadata
         import sdv.single_table
 

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Protocol, Self
 import pandas as pd
 
 from privtab.common.errors import require_positive
+from privtab.common.extras import require
 from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
 from privtab.data.sets.catalogue import Task
@@ -93,6 +94,7 @@ def _f1(table: pd.DataFrame, task: Task, settings: Mapping[str, Any], seed: int)
 
 def _median_study(objective: Callable[[Any], float], studies: int, trials: int) -> dict[str, Any]:
     """The best trial of the study whose best is the median, not the luckiest."""
+    require("book", only="optuna")
     import optuna
 
     require_positive(studies=studies, trials=trials)

@@ -11,7 +11,6 @@ import opt_einsum
 from scipy.special import logsumexp
 
 from privtab.columns.column import Codes
-from privtab.common.errors import PrivtabError
 from privtab.data.values.number_line import Values
 
 Clique = tuple[int, ...]  # column positions, in rising order
@@ -116,13 +115,10 @@ def _xla_flags(jaxlib: str) -> str:
 
 
 def _import_mbi() -> tuple[Any, Any]:
-    try:
-        os.environ.setdefault("XLA_FLAGS", _xla_flags(metadata.version("jaxlib")))
-        import jax
+    os.environ.setdefault("XLA_FLAGS", _xla_flags(metadata.version("jaxlib")))
+    import jax
 
-        jax.config.update("jax_enable_compilation_cache", False)
-        with jax.enable_x64():
-            import mbi
-    except ImportError:
-        raise PrivtabError("MST and AIM need mbi: run `pip install 'mbi>=2,<3'`.") from None
+    jax.config.update("jax_enable_compilation_cache", False)
+    with jax.enable_x64():
+        import mbi
     return mbi, jax

@@ -10,6 +10,7 @@ import numpy as np
 
 from privtab.columns.column import UNKNOWN, Codes
 from privtab.common.errors import require_positive
+from privtab.common.extras import require
 from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
 from privtab.data.reader.rows import Heading, Rows
@@ -37,6 +38,7 @@ class _MarginalBased(PrivateSynthesizer):
         require_positive(iterations=self.iterations)
 
     def _learn(self, curator: Curator[Rows], heading: Heading, seed: int | None) -> Arrays:
+        require("marginals")  # before the first charge. Sampling needs no extra
         scales, _ = self._learn_columns(curator, heading, self._histogram_share, alone=1.0)
         shares = [cells.shares for cells in self._cells.values()]
         estimator = Estimator(list(map(len, shares)), self._rows)
