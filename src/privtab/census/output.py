@@ -1,11 +1,12 @@
 """A finished release, and its files. Rows are streamed, since there may be hundreds of millions."""
 
 import codecs
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,15 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from privtab.census.margins import Margins
-from privtab.census.measurement import Measurements, Noisy
-from privtab.census.readme import Public, readme
-from privtab.census.table import Array, Hierarchy
-from privtab.census.workbook import require_fit, write_workbook
+from privtab.census.measurement import Measurements
+from privtab.census.table import TOP, Array, Categories, Hierarchy, codes_of
+from privtab.common.documents import document
 from privtab.common.errors import PrivtabError
 from privtab.common.files import new_folder
+from privtab.common.markdown import code, prose
 from privtab.common.progress import with_progress
 from privtab.common.spreadsheet import as_text
+from privtab.common.strength import certainty, strength_of
 from privtab.privacy.ledger import BudgetLedger
 from privtab.privacy.ledger_file import ledger_record, new_id, read_spent, write_ledger
 
@@ -29,6 +31,7 @@ OWN_COLUMNS = ("count", "noisy_count", "noise_scale")
 MARGIN_COLUMNS = ("low", "high")
 FORMATS = ("csv", "parquet", "xlsx")
 _ROWS_AT_ONCE = 1 << 20
+_README = Path(__file__).with_name("readme.md.jinja")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +48,7 @@ class CountRelease:
     """
 
     hierarchy: Hierarchy
-    categories: Mapping[str, Sequence[str]]
+    categories: Categories
     by_level: list[Array]
     measurements: Measurements
     id: str = field(default_factory=new_id)
@@ -82,8 +85,8 @@ class CountRelease:
             A row for each cell of each area. A level below a row's own is missing. With
             margins, `low` and `high` follow `count`.
         """
-        rows = _Rows(self, guard_text=False)
-        frame: pd.DataFrame = pa.Table.from_batches(rows.counts(zeros), rows.schema()).to_pandas()
+        rows = pa.Table.from_batches(self._counts(_Keys(self, list), zeros))
+        frame: pd.DataFrame = rows.to_pandas()
         return frame
 
     def write(
@@ -108,87 +111,114 @@ class CountRelease:
         record = ledger_record(self.ledger, self.id, read_spent(previous))
         if format not in FORMATS:
             raise PrivtabError(f"format must be one of {FORMATS}, not {format!r}.")
-        if format == "xlsx":
-            require_fit(self.hierarchy, self.categories)
         of_rows = "parquet" if format == "parquet" else "csv"
         files = {"counts": f"counts.{format}", "measurements": f"measurements.{of_rows}"}
-        rows = _Rows(self, guard_text=of_rows == "csv")
-        public = Public(
-            self.hierarchy, self.categories, self.by_level, self.measurements, self.margins
-        )
+        keys = _Keys(self, as_text if of_rows == "csv" else list)
         with new_folder(Path(folder)) as scratch:
             if format == "xlsx":
-                write_workbook(scratch / files["counts"], public, record, zeros=zeros)
+                self._write_workbook(scratch / files["counts"], record, zeros)
             else:
-                rows.write(scratch / files["counts"], rows.schema(), rows.counts(zeros))
-            rows.write(
-                scratch / files["measurements"], rows.schema(noisy=True), rows.measurements()
-            )
-            (scratch / "README.md").write_text(readme(public, record, files), "utf-8")
+                keys.write(scratch / files["counts"], self._counts(keys, zeros))
+            keys.write(scratch / files["measurements"], self._noisy_counts(keys))
+            facts = self._facts(code) | files
+            readme = document(_README, record=record, sentence=prose, bullet="- ", **facts)
+            (scratch / "README.md").write_text(readme, "utf-8")
             write_ledger(scratch, record)
 
+    def _counts(self, keys: "_Keys", zeros: bool) -> Iterator[pa.RecordBatch]:
+        for depth, table in enumerate(self.by_level):
+            for first, block in _blocks(table, "Writing counts"):
+                areas, cells = np.nonzero(np.ones_like(block) if zeros else block)
+                ends = self.margins[depth].bounds(block, first) if self.margins else ()
+                parts = zip(("count", *MARGIN_COLUMNS), (block, *ends), strict=False)
+                numbers = {name: each[areas, cells] for name, each in parts}
+                yield keys.rows(depth, first + areas, cells, **numbers)
 
-class _Rows:
-    def __init__(self, release: CountRelease, *, guard_text: bool) -> None:
-        self._release, hierarchy = release, release.hierarchy
-        guard = as_text if guard_text else list
-        codes = hierarchy.codes or [np.arange(size).astype(str) for size in hierarchy.sizes[1:]]
-        labels = [*codes, *release.categories.values()]
-        self._names = guard([*hierarchy.levels, *release.categories])
-        self._labels = [pa.array(guard(list(each)), pa.string()) for each in labels]
+    def _noisy_counts(self, keys: "_Keys") -> Iterator[pa.RecordBatch]:
+        """A total's categories are blank. A zero is a measurement too, so none is left out."""
+        for depth, of_cells in enumerate(self.measurements.cells):
+            for noisy in (of_cells, self.measurements.totals[depth]):
+                for first, block in _blocks(noisy.values, "Writing measurements"):
+                    measured = np.isfinite(noisy.scales[first : first + len(block), None])
+                    areas, cells = np.nonzero(np.broadcast_to(measured, block.shape))
+                    values, areas = block[areas, cells].astype(np.int32), first + areas
+                    own = {"noisy_count": values, "noise_scale": noisy.scales[areas]}
+                    yield keys.rows(depth, areas, cells if noisy is of_cells else None, **own)
+
+    def _facts(self, quote: Callable[[str], str]) -> dict[str, Any]:
+        """What the README says. `quote` keeps a user's names from being read as markup."""
+        tree, exact = self.hierarchy, self.measurements.invariant
+        noise = [_deviations(x.variances[np.isfinite(x.scales)]) for x in self.measurements.cells]
+        if exact is not None and exact.size == self.by_level[0].size:
+            noise[0] = "exact"
+        levels = pd.DataFrame({"Level": [TOP, *map(quote, tree.levels)]})
+        levels["Areas"], levels["Noise in a cell"] = [f"{size:,}" for size in tree.sizes], noise
+        if self.margins:
+            levels["Mean high less low"] = [f"{each.mean_width:,.1f}" for each in self.margins]
+        # Under an invariant, what is hidden is a move, which is a removal and an addition.
+        epsilon = self.ledger.epsilon * (1 if exact is None else 2)
+        return {
+            "names": map(quote, [*tree.levels, *self.categories]),
+            "people": int(self.by_level[0].sum()),
+            "levels": levels,
+            "margins": bool(self.margins),
+            "ledger": self.ledger,
+            "strength": strength_of(epsilon).name,
+            "certainty": certainty(epsilon),
+        }
+
+    def _write_workbook(self, path: Path, record: Mapping[str, Any], zeros: bool) -> None:
+        from privtab.census import workbook  # openpyxl is slow to import
+
+        workbook.require_fit(self.hierarchy, self.categories)
+        facts = self._facts(str) | {"record": record, "sentence": str, "bullet": ""}
+        about = {block: document(_README, block, **facts).split("\n") for block in workbook.ABOUT}
+        for _, level in facts["levels"].iterrows():
+            about["errors"].append("; ".join(f"{name}: {value}" for name, value in level.items()))
+        sheets = {"count": self.by_level}
+        if self.margins:
+            lows, highs = zip(*map(self.bounds, range(len(self.by_level))), strict=True)
+            sheets |= {"low": list(lows), "high": list(highs)}
+        workbook.write_workbook(path, self.hierarchy, self.categories, sheets, about, zeros)
+
+
+class _Keys:
+    """The columns of text that say which cell of which area a row is. `guard` is given all text."""
+
+    def __init__(self, release: CountRelease, guard: Callable[[Iterable[str]], list[str]]) -> None:
+        tree = release.hierarchy
+        labels = [*codes_of(tree), *release.categories.values()]
+        self._names = guard([*tree.levels, *release.categories])
+        self._labels = [pa.array(guard(each), pa.string()) for each in labels]
         self._is_ascii = all(map(str.isascii, chain(self._names, *labels)))
-        self._parents = [hierarchy.parents(depth) for depth in range(1, len(hierarchy.sizes))]
+        self._parents = [tree.parents(depth) for depth in range(1, len(tree.sizes))]
         shape = [len(values) for values in release.categories.values()]
         self._cell_labels = list(np.indices(shape).reshape(len(shape), -1)) if shape else []
 
-    def schema(self, *, noisy: bool = False) -> pa.Schema:
-        measured = [("noisy_count", pa.int32()), ("noise_scale", pa.float64())]
-        counts = ("count", *(MARGIN_COLUMNS if self._release.margins else ()))
-        own = measured if noisy else [(name, pa.int32()) for name in counts]
-        return pa.schema([*((name, pa.string()) for name in self._names), *own])
-
-    def write(self, path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
-        is_csv = path.suffix == ".csv"
-        open_writer = pyarrow.csv.CSVWriter if is_csv else pyarrow.parquet.ParquetWriter
-        with path.open("wb") as file:
-            if is_csv and not self._is_ascii:  # without the mark, Excel assumes a legacy encoding
-                file.write(codecs.BOM_UTF8)
-            with open_writer(file, schema) as writer:
-                for batch in batches:
-                    writer.write_batch(batch)
-
-    def counts(self, zeros: bool) -> Iterator[pa.RecordBatch]:
-        for depth, table in enumerate(self._release.by_level):
-            for first, block in _blocks(table, "Writing counts"):
-                areas, cells = np.nonzero(np.ones_like(block) if zeros else block)
-                columns = [*self._keys(depth, first + areas, cells), block[areas, cells]]
-                if margins := self._release.margins:
-                    columns += [end[areas, cells] for end in margins[depth].bounds(block, first)]
-                yield pa.record_batch(columns, schema=self.schema())
-
-    def measurements(self) -> Iterator[pa.RecordBatch]:
-        """A total's categories are blank. A zero is a measurement too, so none is left out."""
-        found = self._release.measurements
-        for depth, (cells, totals) in enumerate(zip(found.cells, found.totals, strict=True)):
-            yield from self._noisy(depth, cells, is_total=False)
-            yield from self._noisy(depth, totals, is_total=True)
-
-    def _noisy(self, depth: int, noisy: Noisy, *, is_total: bool) -> Iterator[pa.RecordBatch]:
-        for first, block in _blocks(noisy.values, "Writing measurements"):
-            measured = np.isfinite(noisy.scales[first : first + len(block), None])
-            areas, cells = np.nonzero(np.broadcast_to(measured, block.shape))
-            columns = self._keys(depth, first + areas, None if is_total else cells)
-            columns += [block[areas, cells], noisy.scales[first + areas]]
-            yield pa.record_batch(columns, schema=self.schema(noisy=True))
-
-    def _keys(self, depth: int, areas: Array, cells: Array | None) -> list[pa.Array]:
+    def rows(self, depth: int, areas: Array, cells: Array | None, **own: Array) -> pa.RecordBatch:
         places: list[Array | None] = [None] * len(self._parents)
         blank = pa.nulls(len(areas), pa.string())
         for level in reversed(range(depth)):
             places[level], areas = areas, self._parents[level][areas]
         places += [None if cells is None else labels[cells] for labels in self._cell_labels]
         pairs = zip(self._labels, places, strict=True)
-        return [blank if place is None else labels.take(place) for labels, place in pairs]
+        texts = [blank if place is None else labels.take(place) for labels, place in pairs]
+        return pa.record_batch([*texts, *own.values()], [*self._names, *own])
+
+    def write(self, path: Path, batches: Iterator[pa.RecordBatch]) -> None:
+        is_csv, first = path.suffix == ".csv", next(batches)
+        open_writer = pyarrow.csv.CSVWriter if is_csv else pyarrow.parquet.ParquetWriter
+        with path.open("wb") as file:
+            if is_csv and not self._is_ascii:  # without the mark, Excel assumes a legacy encoding
+                file.write(codecs.BOM_UTF8)
+            with open_writer(file, first.schema) as writer:
+                for batch in chain([first], batches):
+                    writer.write_batch(batch)
+
+
+def _deviations(variances: Array) -> str:
+    ends = np.sqrt([variances.min(), variances.max()] if len(variances) else [])
+    return " to ".join(dict.fromkeys(f"{each:,.1f}" for each in ends)) or "not measured"
 
 
 def _blocks(table: Array, label: str) -> Iterator[tuple[int, Array]]:

@@ -16,6 +16,8 @@ from privtab.common.holding import Holding
 from privtab.data.reader.people import Cap
 
 Array = NDArray[Any]
+Categories = Mapping[str, Sequence[str]]
+TOP = "whole territory"
 MOST_PEOPLE = 2_000_000_000  # so that a noisy count fits 32 bits
 _BATCH_CELLS = 1 << 18  # a batch's working arrays stay in the processor's cache
 
@@ -109,7 +111,7 @@ class CountTable:
     """
 
     hierarchy: Hierarchy
-    categories: Mapping[str, Sequence[str]]
+    categories: Categories
     counts: Array
     assumed: tuple[str, ...] = ()
     holding: Holding | None = field(default=None, kw_only=True, compare=False, repr=False)
@@ -154,6 +156,10 @@ class CappedTable(CountTable):
     """Counts of rows, of which each person has at most as many as `cap` allows."""
 
     cap: Cap = field(kw_only=True)
+
+
+def codes_of(tree: Hierarchy) -> list[list[str]]:
+    return [list(map(str, each)) for each in tree.codes or map(range, tree.sizes[1:])]
 
 
 def family_sums(values: Array, starts: Array, kind: type = np.float64) -> Array:

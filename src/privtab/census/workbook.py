@@ -3,25 +3,27 @@
 import math
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import chain, product
+from collections.abc import Iterator, Mapping
+from itertools import chain, product, zip_longest
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 
-from privtab.census import readme
-from privtab.census.margins import Margins
-from privtab.census.table import Array, Hierarchy
+from privtab.census.table import TOP, Array, Categories, Hierarchy, codes_of
 from privtab.common.errors import PrivtabError
 from privtab.common.files import replacing
 from privtab.common.progress import with_progress
 
+ABOUT = {  # the blocks of the README that the last sheet shows, and their headings
+    "introduction": "Counts with added noise",
+    "guarantee": "The guarantee",
+    "errors": "The errors",
+    "cautions": "What not to do",
+}
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _MOST_CELLS = 10_000_000  # of a sheet; more take many minutes to write, and to open
 # XML cannot hold control characters. Excel spells them _xHHHH_, so that text needs escaping too.
@@ -29,7 +31,7 @@ _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)
 _NARROWEST, _WIDEST = 10, 40  # a column's width, in characters
 
 
-def require_fit(hierarchy: Hierarchy, categories: Mapping[str, Sequence[str]]) -> None:
+def require_fit(hierarchy: Hierarchy, categories: Categories) -> None:
     """Refuse what a workbook cannot hold. This reads public lists alone."""
     rows = sum(hierarchy.sizes) + len(categories) + 1
     columns = len(hierarchy.levels) + math.prod(map(len, categories.values())) + 2
@@ -49,52 +51,44 @@ def require_fit(hierarchy: Hierarchy, categories: Mapping[str, Sequence[str]]) -
 
 
 def write_workbook(
-    path: Path, release: readme.Public, record: Mapping[str, Any], *, zeros: bool
+    path: Path,
+    tree: Hierarchy,
+    categories: Categories,
+    sheets: Mapping[str, list[Array]],
+    about: Mapping[str, list[str]],
+    zeros: bool,
 ) -> None:
-    with replacing(path) as scratch, _temporary_files_in(path.parent):
-        book = Workbook(write_only=True)
-        _add_table(book.create_sheet("Counts"), release, release.by_level, "count", zeros)
-        if release.margins:
-            ends = list(map(Margins.bounds, release.margins, release.by_level))
-            for side, name in enumerate(("low", "high")):
-                tables = [each[side] for each in ends]
-                _add_table(book.create_sheet(name.title()), release, tables, name, zeros)
-        _add_notes(book.create_sheet("About"), release, record)
-        book.save(scratch)
-
-
-@contextmanager
-def _temporary_files_in(folder: Path) -> Iterator[None]:
-    """openpyxl spools each sheet to a temporary file, and takes no argument for its place.
-
-    In the system's folder it would outlive a kill. The output's scratch folder does not.
-    """
-    usual, tempfile.tempdir = tempfile.tempdir, str(folder)
+    """`sheets` has a table for each level under the name of its numbers, and `about` the lines."""
+    # openpyxl spools each sheet to a temporary file, and takes no argument for its place. In the
+    # system's folder it would outlive a kill. The output's scratch folder does not.
+    usual, tempfile.tempdir = tempfile.tempdir, str(path.parent)
     try:
-        yield
+        with replacing(path) as scratch:
+            book = Workbook(write_only=True)
+            for name, tables in sheets.items():
+                _add_table(book, name, tree, categories, tables, zeros)
+            _add_about(book.create_sheet("About"), about)
+            book.save(scratch)
     finally:
         tempfile.tempdir = usual
 
 
 def _add_table(
-    sheet: Any, release: readme.Public, tables: list[Array], name: str, zeros: bool
+    book: Any, name: str, tree: Hierarchy, categories: Categories, tables: list[Array], zeros: bool
 ) -> None:
-    levels, categories = release.hierarchy.levels, release.categories
-    cells = list(product(*categories.values()))
+    sheet = book.create_sheet("Counts" if name == "count" else name.title())
+    levels, cells, keys = tree.levels, list(product(*categories.values())), list(_keys(tree))
     totals = name == "count" and len(cells) > 1  # the ends of intervals do not add up
     headers = [
         [*[None] * len(levels), variable, *(cell[place] for cell in cells)]
         for place, variable in enumerate(categories)
     ]
     headers.append(["level", *levels, *[name] * len(cells), *["total"] * totals])
-    keys = list(_keys(release.hierarchy))
-    padded = [[*row, *[None] * (len(headers[-1]) - len(row))] for row in headers]
-    for place, column in enumerate(zip(*padded, strict=True)):
-        texts = chain(column, (key[place] for key in keys) if place <= len(levels) else ())
+    for place, texts in enumerate(zip_longest(*headers, *keys), 1):
         # A character of Japanese takes three bytes, and twice the width.
         longest = max((len(each) + len(each.encode())) // 2 for each in texts if each)
         width = min(max(longest + 3, _NARROWEST), _WIDEST)
-        sheet.column_dimensions[get_column_letter(place + 1)].width = width
+        sheet.column_dimensions[get_column_letter(place)].width = width
     sheet.freeze_panes = f"{get_column_letter(len(levels) + 2)}{len(headers) + 1}"
     last = f"{get_column_letter(len(headers[-1]))}{len(headers) + len(keys)}"
     sheet.auto_filter.ref = f"A{len(headers)}:{last}"
@@ -107,32 +101,20 @@ def _add_table(
         sheet.append([*(_text(sheet, each) for each in key), *shown])
 
 
-def _keys(hierarchy: Hierarchy) -> Iterator[list[str | None]]:
+def _keys(tree: Hierarchy) -> Iterator[list[str | None]]:
     """For each area, top first: its level, and its code at each level."""
-    codes = hierarchy.codes or [np.arange(size) for size in hierarchy.sizes[1:]]
-    paths: list[list[str]] = [[]]
-    for depth, name in enumerate(("whole territory", *hierarchy.levels)):
-        if depth:
-            pairs = zip(hierarchy.parents(depth), codes[depth - 1], strict=True)
-            paths = [[*paths[parent], str(code)] for parent, code in pairs]
-        yield from ([name, *path, *[None] * (len(codes) - depth)] for path in paths)
+    blank, paths = [None] * len(tree.levels), [list[str]()]
+    yield [TOP, *blank]
+    for depth, codes in enumerate(codes_of(tree), 1):
+        paths = [[*paths[up], code] for up, code in zip(tree.parents(depth), codes, strict=True)]
+        yield from ([tree.levels[depth - 1], *path, *blank[depth:]] for path in paths)
 
 
-def _add_notes(sheet: Any, release: readme.Public, record: Mapping[str, Any]) -> None:
-    header, *rows = readme.error_rows(release, str)
-    levels = [
-        "; ".join(f"{name}: {value}" for name, value in zip(header, row, strict=True))
-        for row in rows
-    ]
+def _add_about(sheet: Any, about: Mapping[str, list[str]]) -> None:
     sheet.column_dimensions["A"].width = 120
-    for heading, paragraphs in {
-        "Counts with added noise": readme.introduction(release, str),
-        "The guarantee": readme.guarantee(release, record, str),
-        "The errors": (*readme.errors(release), *levels),
-        "What not to do": readme.CAUTIONS,
-    }.items():
+    for block, heading in ABOUT.items():
         sheet.append([_text(sheet, heading, bold=True)])
-        for paragraph in paragraphs:
+        for paragraph in filter(None, about[block]):
             cell = _text(sheet, paragraph)
             cell.alignment = Alignment(wrap_text=True, vertical="top")
             sheet.append([cell])
