@@ -193,11 +193,11 @@ def test_one_more_row_in_a_frame(seed, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_one_more_row_in_a_file(seed, monkeypatch, tmp_path):
-    try:
-        neighbours = files(seed, tmp_path)
-    except PrivtabError as refusal:
-        assert "second" in str(refusal)
+    if seed in (1, 2, 11, 16):  # the added row has a stray quote; every other file must be read
+        with pytest.raises(PrivtabError, match=r"second: .*stray quote"):
+            files(seed, tmp_path)
     else:
+        neighbours = files(seed, tmp_path)
         check_neighbours(*neighbours, monkeypatch, tmp_path, seed=seed, **REQUESTS[seed % 5])
 
 
