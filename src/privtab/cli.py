@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from privtab import PrivtabError, __version__
 from privtab.commands import book, budget, counts, plan, sample, tables
-from privtab.commands.spending import discard
+from privtab.commands.output import discard
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -57,15 +57,9 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"privtab {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    plan.add_plan(commands.add_parser("plan", help="say what a budget will buy"))
-    tables.add_release(commands.add_parser("release", help="make a private synthetic table"))
-    sample.add_sample(commands.add_parser("sample", help="draw more rows from a model"))
-    tables.add_report(commands.add_parser("report", help="finish the report of a release"))
-    tables.add_assess(commands.add_parser("assess", help="report on a synthetic table"))
-    tables.add_compare(commands.add_parser("compare", help="compare methods and budgets"))
-    tables.add_schema(commands.add_parser("schema", help="draft a table's schema"))
-    counts.add_counts(commands.add_parser("counts", help="release private counts by area"))
-    budget.add_budget(commands.add_parser("budget", help="list or limit what is spent"))
+    of_tables = tables.release, sample.sample, tables.report, tables.assess, tables.compare
+    for add_command in plan.plan, *of_tables, tables.schema, counts.counts, budget.budget:
+        add_command(commands)
     book.add_run(commands.add_parser("run", help="execute notebooks"))
     book.add_build(commands.add_parser("build", help="render the executed notebooks to HTML"))
     book.add_sweep(commands.add_parser("sweep", help="execute a notebook over a grid"))

@@ -161,7 +161,7 @@ def test_budget_refuses_what_it_cannot_mean(flags):
 
 def test_runs_at_once_cannot_pass_a_cap_together():
     holding, start = Holding(("a",), dataset="shared"), Barrier(8)
-    journal.set_cap(holding, 3)
+    journal.amend(holding, cap=3)
 
     def run(_):
         start.wait()

@@ -1,79 +1,66 @@
 """`privtab counts`."""
 
-import argparse
 import json
 import sys
+from argparse import Namespace
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from privtab.commands.holder import add_holder, doubts_about, settle
-from privtab.commands.reading import add_layout, layout_of, noted, read
-from privtab.commands.spending import print_total, spending
+from privtab.commands import flags
+from privtab.commands.flags import command, flag, given
+from privtab.commands.output import print_total, unfailing_output
 from privtab.common.errors import PrivtabError
 
 if TYPE_CHECKING:
     from privtab.census.table import CountTable
-    from privtab.census.tabulation import Columns
-    from privtab.data.reader.text_table import TextTable
 
 MOST_ROWS = 50_000_000  # several GiB while they are read; more people are given as cells
 
 
-def add_counts(parser: argparse.ArgumentParser) -> None:
-    """Make `parser` the `counts` command."""
-    parser.description = (
-        "Release counts for every level of a hierarchy of areas: private, non-negative, whole and "
-        "adding up. Writes counts.csv, measurements.csv, ledger.json and README.md."
-    )
-    add = parser.add_argument
-    add("file", metavar="FILE", help="a row per person, a row per cell, or a table of e-Stat")
-    add("--levels", nargs="+", metavar="COL", help="area codes, largest first; omit for e-Stat")
-    add("--by", nargs="+", default=[], metavar="COL", help="the variables to count by")
-    add("--count", metavar="COL", help="the number of people, if rows are cells")
-    add("--epsilon", type=float, required=True, metavar="E", help="the whole budget")
-    add("--delta", type=float, metavar="D", help="allow approximate DP (default: pure DP)")
-    add("-o", "--output", type=Path, required=True, metavar="DIR", help="a new or empty folder")
-    add("--geography", metavar="FILE", help="public: the --levels columns, a row per smallest area")
-    add("--categories", metavar="FILE", help="public: a column of values per --by variable")
-    add("--domain-is-public", action="store_true", help="declare FILE's own lists public")
-    add("--local-codes", action="store_true", help="a code is unique only within its parent")
-    honest = "areas or categories that equal the sum of their siblings by chance"
-    add("--not-a-total", nargs="+", default=[], metavar="LABEL", help=honest)
-    add("--invariant", choices=("total", "table"), help="keep the top total or table exact")
-    noises = ("auto", "laplace", "gaussian")
-    add("--noise", choices=noises, default="auto", help="with --delta; default: the smaller")
-    add("--estimator", choices=("robust", "paper"), default="robust", help="default: robust")
-    add("--margins", action="store_true", help="add a 90%% interval to each count, at no cost")
-    formats = ("csv", "parquet", "xlsx")
-    add("--format", choices=formats, default="csv", help="default: csv; xlsx has areas down")
-    add("--omit-zeros", action="store_true", help="leave cells of 0 out of the counts")
-    add_holder(parser)
-    add_layout(parser)
-    parser.set_defaults(action=_counts)
+@command(
+    flag("file FILE", "a row per person, a row per cell, or a table of e-Stat"),
+    flag("-o --output DIR", "a new or empty folder", required=True),
+    flags.EPSILON + flags.DELTA + flags.AREAS,
+    flag("--count COL", "the number of people, if rows are cells"),
+    flag("--domain-is-public", "declare FILE's own lists public"),
+    flag("--not-a-total LABEL...", "areas or categories that equal their siblings' sum by chance"),
+    flag("--margins", "add a 90%% interval to each count, at no cost"),
+    flag("--format csv|parquet|xlsx", "default: csv; xlsx has areas down", default="csv"),
+    flag("--omit-zeros", "leave cells of 0 out of the counts"),
+    flags.UNIT + flags.JOURNAL + flags.LAYOUT,
+)
+@unfailing_output()
+def counts(options: Namespace) -> None:
+    """release private counts by area
 
-
-def _counts(options: argparse.Namespace) -> None:
-    from privtab.census.private_counts import PrivateCounts
-    from privtab.census.workbook import require_fit
+    Release counts for every level of a hierarchy of areas: private, non-negative, whole and adding
+    up. Writes counts.csv, measurements.csv, ledger.json and README.md.
+    """
+    from privtab.census import PrivateCounts, estat
+    from privtab.commands.reading import layout_of
     from privtab.common.files import require_unused
     from privtab.privacy import journal
     from privtab.privacy.ledger_file import read_spent
+    from privtab.steward.spending import telling_the_cost
 
-    with spending():
-        method = PrivateCounts(
-            options.epsilon,
-            options.delta,
-            noise=options.noise,
-            invariant=options.invariant,
-            estimator=options.estimator,
-        )
+    with telling_the_cost():
+        method = PrivateCounts(**given(options, PrivateCounts))
         require_unused(options.output)
         earlier = read_spent(options.previous)
-        table = _tabulated(options)
+        try:
+            table = _tabulated(options)
+        except PrivtabError:
+            if options.levels and estat.is_estat(options.file, layout_of(options)):
+                raise PrivtabError(
+                    f"{options.file} is a table of e-Stat, which holds its own totals. Leave out "
+                    "--levels and --count to read it by municipality, town and subdivision."
+                ) from None
+            raise
         if options.format == "xlsx":
+            from privtab.census.workbook import require_fit
+
             require_fit(table.hierarchy, table.categories)
-        print("So are these:", *_public(table, options), sep="\n  ")
+        _print_public(table, options)
         areas, cells = table.counts.shape
         print(f"Measuring and estimating {areas:,} areas × {cells:,} cells...", file=sys.stderr)
         assert table.holding
@@ -88,69 +75,42 @@ def _counts(options: argparse.Namespace) -> None:
         if options.delta and not ledger.delta:
             print("Laplace noise was used, so delta was not needed (see --noise).")
         if ledger.delta > 1e-6:
-            print(
-                "Warning: delta should be well below one over the number of people.",
-                file=sys.stderr,
-            )
+            warning = "Warning: delta should be well below one over the number of people."
+            print(warning, file=sys.stderr)
         print(*ledger.outside, sep="\n")
 
 
-def _tabulated(options: argparse.Namespace) -> "CountTable":
+def _tabulated(options: Namespace) -> "CountTable":
     """The exact counts, with what their holder has stated."""
     from privtab.census import estat
-
-    try:
-        return _counted(options, *_rows(options))
-    except PrivtabError:
-        if options.levels and estat.is_estat(options.file, layout_of(options)):
-            raise PrivtabError(
-                f"{options.file} is a table of e-Stat, which holds its own totals. Leave out "
-                "--levels and --count to read it by municipality, town and subdivision."
-            ) from None
-        raise
-
-
-def _rows(options: argparse.Namespace) -> tuple["TextTable", "Columns", "TextTable | None"]:
-    """The file's rows, the role of each column, and the categories if the format lists them."""
-    from privtab.census import estat
-    from privtab.census.tabulation import Columns
+    from privtab.census.public_lists import read_categories, read_geography
+    from privtab.census.tabulation import Columns, tabulate_text
+    from privtab.commands.holder import doubts_about, settle
+    from privtab.commands.reading import layout_of, noted, read
     from privtab.data.reader.people import Cap
 
-    cap = Cap.asked(options.person, options.max_rows, options.one_row_each)
+    cap, geography = Cap.asked(options.person, options.max_rows, options.one_row_each), None
     if options.levels:
         columns = Columns(options.levels, options.by, options.count, cap, options.not_a_total)
-        rows = read(options.file, layout_of(options), most_rows=MOST_ROWS, confirming=True)
-        return rows, columns, None
-    if cap:
+        rows, categories = read(options, most_rows=MOST_ROWS, confirming=True), None
+    elif cap:
         raise PrivtabError("--person needs each person's own rows, and --levels for their areas.")
-    rows, categories = estat.estat_cells(options.file, layout_of(options))
-    if options.count:
-        raise PrivtabError("A table of e-Stat has its own columns of counts: leave out --count.")
-    return rows, replace(estat.COLUMNS, not_a_total=options.not_a_total), categories
-
-
-def _counted(
-    options: argparse.Namespace,
-    rows: "TextTable",
-    columns: "Columns",
-    categories: "TextTable | None",
-) -> "CountTable":
-    from privtab.census.estat import with_rests
-    from privtab.census.public_lists import read_categories, read_geography
-    from privtab.census.tabulation import tabulate_text
-    from privtab.data.reader.people import Cap
-
-    geography = None
+    else:
+        rows, categories = estat.estat_cells(options.file, layout_of(options))
+        columns = replace(estat.COLUMNS, not_a_total=options.not_a_total)
+        if options.count:
+            raise PrivtabError(
+                "A table of e-Stat has its own columns of counts: leave out --count."
+            )
     if options.geography:
         geography = noted(read_geography(options.geography, columns.levels, rows))
-        geography = geography if options.levels else with_rests(geography)
+        geography = geography if options.levels else estat.with_rests(geography)
     if options.categories:
         categories = noted(read_categories(options.categories, columns.by, rows))
     names = [*columns.levels, *columns.by]
-    others = rows.cells.drop(columns=names, errors="ignore")
-    doubts = [] if columns.count else doubts_about(others)
+    doubts = [] if columns.count else doubts_about(rows.cells.drop(columns=names, errors="ignore"))
     options.one_row_each |= columns.count is not None  # cells count people
-    holding = settle(options, rows, names, names, doubts=doubts)
+    holding = settle(options, rows, names, names, doubts)
     table = tabulate_text(
         rows,
         replace(columns, cap=Cap.asked(options.person, options.max_rows)),
@@ -163,12 +123,12 @@ def _counted(
     return replace(table.by(*options.by or columns.by), holding=holding)
 
 
-def _public(table: "CountTable", options: argparse.Namespace) -> list[str]:
+def _print_public(table: "CountTable", options: Namespace) -> None:
     sizes = zip(table.hierarchy.levels, table.hierarchy.sizes[1:], strict=True)
     areas = ", ".join(f"{name} ({size:,})" for name, size in sizes)
-    lines = [f"The areas in {options.geography or options.file}: {areas}."]
-    lines += [
-        f"The categories of {name} in {options.categories or options.file}: {', '.join(values)}."
-        for name, values in table.categories.items()
-    ]
-    return lines + [f"The exact {options.invariant} of all areas."] * bool(options.invariant)
+    print(f"So are these:\n  The areas in {options.geography or options.file}: {areas}.")
+    for name, values in table.categories.items():
+        source = options.categories or options.file
+        print(f"  The categories of {name} in {source}: {', '.join(values)}.")
+    if options.invariant:
+        print(f"  The exact {options.invariant} of all areas.")

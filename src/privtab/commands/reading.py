@@ -1,46 +1,38 @@
-"""The flags that settle how a file is read."""
+"""Read a file as the flags say, and show the reader's notes."""
 
 import argparse
 import sys
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
-if TYPE_CHECKING:
-    from privtab.data.reader.grids import Layout
-    from privtab.data.reader.text_table import TextTable
-
-
-def add_layout(parser: argparse.ArgumentParser, *, conventions: bool = False) -> None:
-    """Add the flags to `parser`; with `conventions`, also those for numbers and dates."""
-    add = parser.add_argument_group("reading the table (detected if not given)").add_argument
-    add("--encoding", metavar="NAME", help="such as utf-8, cp932 or latin-1")
-    add("--separator", metavar="CHAR", help="such as ';' or tab")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--header-row", type=int, metavar="N", help="the row of column names; 0 if there is none")
-    add(
-        "--header-rows", type=int, default=1, metavar="N", help="join names from N rows; default: 1"
-    )
-    add("--quotes", choices=("enclose", "literal"), help="whether quotes enclose cells or are text")
-    if conventions:
-        add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: '.' or ','")
-        add("--dates", choices=("dmy", "mdy"), help="whether 01/02/2024 has the day first")
+from privtab.commands.flags import given
+from privtab.common.errors import PrivtabError
+from privtab.data.reader.grids import Layout
+from privtab.data.reader.text_table import TextTable, read_text_table
 
 
-def layout_of(options: argparse.Namespace) -> "Layout":
-    """The layout that the parsed `options` give."""
-    from privtab.data.reader.grids import Layout
-
-    return Layout(**{field.name: getattr(options, field.name) for field in fields(Layout)})
+def layout_of(options: argparse.Namespace) -> Layout:
+    return Layout(**given(options, Layout))
 
 
-def read(path: str, layout: "Layout | None" = None, **settings: Any) -> "TextTable":
-    """Call `read_text_table` with these arguments, and print the table's notes."""
-    from privtab.data.reader.text_table import read_text_table
-
-    return noted(read_text_table(path, layout, **settings))
+def read(options: argparse.Namespace, **settings: Any) -> TextTable:
+    """The command's `file`, with more `settings` of `read_text_table`."""
+    return noted(read_text_table(options.file, layout_of(options), **settings))
 
 
-def noted(table: "TextTable") -> "TextTable":
+def read_other(path: str, options: argparse.Namespace) -> TextTable:
+    """Another tool may have written this file, so the flags apply only if it is unclear without."""
+    layout = layout_of(options) if options.header_row == 0 else Layout()
+    try:
+        table = read_text_table(path, layout)
+    except PrivtabError:
+        return noted(read_text_table(path, layout_of(options)))
+    if options.encoding and table.origin and table.origin.encoding_guessed:
+        table = read_text_table(path, replace(layout, encoding=options.encoding))
+    return noted(table)
+
+
+def noted(table: TextTable) -> TextTable:
     """Print the notes of `table`, and return it."""
     for note in table.notes:
         print(f"{table.source}: {note}", file=sys.stderr)

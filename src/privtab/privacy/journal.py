@@ -10,15 +10,14 @@ import os
 import shlex
 import sqlite3
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from sqlite3 import Connection
 from tempfile import TemporaryDirectory
 from threading import Event
-from typing import Any
-from unittest.mock import patch
+from typing import Any, NamedTuple
 
 from platformdirs import user_data_path
 
@@ -31,6 +30,7 @@ from privtab.privacy.totals import Spent, total_of
 FOLDER, FILE, FORMAT = "PRIVTAB_JOURNAL", "journal.sqlite3", 1
 # Set by a page of the book or a benchmark: a table with no file or name is then only an example.
 PRACTICE = Event()
+ENTERED_HERE: list[tuple[float, str]] = []  # each epsilon that this process has spent, and on what
 _TABLES = (
     "datasets (name TEXT PRIMARY KEY, cap REAL, answers TEXT)",
     # `source` and `columns` are NULL for a release that was brought in from a ledger.
@@ -40,11 +40,9 @@ _TABLES = (
 _WAIT_SECONDS = 60  # another run holds the journal for milliseconds
 _ALIKE = 0.8  # of the narrower table's columns: an extract, or an export with a column renamed
 _ROUNDING = 1 + 1e-9  # so that 0.1 and 0.2 fit under a cap of 0.3
-_entered_here: list[str] = []  # in words, what this process has spent
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     """`source` is None for a release from elsewhere. One that is not `finished` counts too."""
 
     entered: str
@@ -53,15 +51,19 @@ class Entry:
     spent: Spent
 
 
-@dataclass(frozen=True)
-class Dataset:
+class Dataset(NamedTuple):
     name: str
-    cap: float | None
+    cap: float | None  # on its total epsilon
+    answers: dict[str, Any]  # its holder's, to be offered again
     entries: list[Entry]
 
     @property
     def releases(self) -> list[Spent]:
         return [each.spent for each in self.entries]
+
+    @property
+    def epsilon(self) -> float:
+        return total_of(self.releases)["epsilon"]
 
 
 def enter(holding: Holding, spent: Spent) -> str | None:
@@ -76,13 +78,13 @@ def enter(holding: Holding, spent: Spent) -> str | None:
             moved = any(each["invariant"] for each in [*known.releases, spent])
             raise PrivtabError(
                 f"Epsilon {spent['epsilon']:g} would bring the total of {known.name} from "
-                f"{total_of(known.releases)['epsilon']:g} to {total:g}, over its cap of "
-                f"{known.cap:g}.{' With an --invariant, every epsilon counts twice.' * moved} "
+                f"{known.epsilon:g} to {total:g}, over its cap of {known.cap:g}."
+                f"{' With an --invariant, every epsilon counts twice.' * moved} "
                 f"See `privtab budget {shlex.quote(known.name)}`."
             )
         remark = _remark(db, holding, known)
-        _add(db, known.name, spent, holding)
-    _entered_here.append(f"Epsilon {spent['epsilon']:g} was spent on {known.name}")
+        _add(db, known.name, [spent], holding)
+    ENTERED_HERE.append((spent["epsilon"], known.name))
     if remark:
         announce(remark)
     return str(spent["id"])
@@ -99,20 +101,17 @@ def bring_in(holding: Holding, releases: list[Spent]) -> None:
     """Add releases from other ledgers to a data set. One that it has already is not added again."""
     if releases and not _is_practice(holding):
         with _transaction() as db:
-            name = _name_of(db, holding)
-            for each in releases:
-                _add(db, name, each)
+            _add(db, _name_of(db, holding), releases)
 
 
 def beside(release_id: str, brought_in: Iterable[Spent] = ()) -> list[Spent]:
     """All other releases of the data set that this one was entered for, as they stand."""
     with _transaction() as db:
         query = "SELECT dataset FROM releases WHERE id = ? ORDER BY source IS NULL"
-        if not (found := db.execute(query, (release_id,)).fetchone()):
-            return [each for each in brought_in if each["id"] != release_id]
-        for each in brought_in:
-            _add(db, found[0], each)
-        return [each for each in _dataset(db, found[0]).releases if each["id"] != release_id]
+        if found := db.execute(query, (release_id,)).fetchone():
+            _add(db, found[0], brought_in)
+        releases = _dataset(db, found[0]).releases if found else brought_in
+    return [each for each in releases if each["id"] != release_id]
 
 
 def look_up(holding: Holding) -> tuple[Dataset, str | None]:
@@ -123,56 +122,28 @@ def look_up(holding: Holding) -> tuple[Dataset, str | None]:
 
 
 def datasets() -> list[Dataset]:
-    """Those that have a release or a cap."""
     with _transaction() as db:
-        names = db.execute("SELECT name FROM datasets ORDER BY name").fetchall()
-        every = [_dataset(db, name) for (name,) in names]
-    return [each for each in every if each.entries or each.cap is not None]
+        return [_dataset(db, name) for name in sorted(_names(db))]
 
 
-def set_cap(holding: Holding, cap: float | None) -> None:
-    """Limit a data set's total epsilon. None lifts the limit."""
+def amend(holding: Holding, **changes: Any) -> None:
+    """Replace the `cap` or the `answers` of a data set. Its entries cannot be changed."""
     with _transaction() as db:
-        db.execute("UPDATE datasets SET cap = ? WHERE name = ?", (cap, _listed(db, holding)))
-
-
-def remember(holding: Holding, answers: Mapping[str, Any]) -> None:
-    """Keep what the holder answered about a data set, in place of any earlier answers."""
-    with _transaction() as db:
-        change = "UPDATE datasets SET answers = ? WHERE name = ?"
-        db.execute(change, (json.dumps(answers), _listed(db, holding)))
-
-
-def remembered(holding: Holding) -> dict[str, Any]:
-    with _transaction() as db:
-        query = "SELECT answers FROM datasets WHERE name = ? AND answers IS NOT NULL"
-        found = db.execute(query, (_name_of(db, holding),)).fetchone()
-    return dict(json.loads(found[0])) if found else {}
+        name, cap, answers, _ = _dataset(db, _name_of(db, holding))._replace(**changes)
+        db.execute("REPLACE INTO datasets VALUES (?, ?, ?)", (name, cap, json.dumps(answers)))
 
 
 @contextmanager
 def set_aside() -> Iterator[None]:
     """Use a temporary journal, also in child processes: for releases that nobody will ever see."""
+    from unittest.mock import patch  # slow to import
+
     with TemporaryDirectory() as folder, patch.dict(os.environ, {FOLDER: folder}):
         yield
 
 
 @contextmanager
-def telling_the_cost() -> Iterator[None]:
-    """Note on whatever stops the block what it had spent by then."""
-    before = len(_entered_here)
-    try:
-        yield
-    except BaseException as error:
-        notes = [f"{each}, and the journal counts it." for each in _entered_here[before:]]
-        for note in notes or ["No budget was spent."]:
-            if note not in getattr(error, "__notes__", ()):  # a command's block holds another
-                error.add_note(note)
-        raise
-
-
-@contextmanager
-def _transaction() -> Iterator[sqlite3.Connection]:
+def _transaction() -> Iterator[Connection]:
     """It holds the write lock from its start, so what it reads stays true until it commits."""
     folder = Path(os.environ.get(FOLDER) or user_data_path("privtab")).expanduser()
     try:
@@ -209,10 +180,9 @@ def _keep_private(folder: Path) -> None:
             path.chmod(mode & 0o700)
 
 
-def _name_of(db: sqlite3.Connection, holding: Holding) -> str:
+def _name_of(db: Connection, holding: Holding) -> str:
     """A `dataset` may be a file's path. A file that was released under a name keeps that name."""
-    used = "SELECT dataset FROM releases UNION SELECT name FROM datasets WHERE cap IS NOT NULL"
-    known = {name for (name,) in db.execute(used)}
+    known = _names(db)
     if holding.dataset is None:
         source = _source(holding)
     elif not (name := printable(holding.dataset).strip()):
@@ -234,27 +204,29 @@ def _source(holding: Holding) -> str:
     return f"columns-{hashlib.sha256(json.dumps(sorted(holding.columns)).encode()).hexdigest()[:8]}"
 
 
-def _listed(db: sqlite3.Connection, holding: Holding) -> str:
-    db.execute("INSERT OR IGNORE INTO datasets (name) VALUES (?)", (name := _name_of(db, holding),))
-    return name
+def _names(db: Connection) -> set[str]:
+    """Of the data sets that have a release or a cap."""
+    query = "SELECT dataset FROM releases UNION SELECT name FROM datasets WHERE cap IS NOT NULL"
+    return {name for (name,) in db.execute(query)}
 
 
-def _dataset(db: sqlite3.Connection, name: str) -> Dataset:
-    cap = db.execute("SELECT max(cap) FROM datasets WHERE name = ?", (name,)).fetchone()[0]
+def _dataset(db: Connection, name: str) -> Dataset:
+    query = "SELECT cap, answers FROM datasets WHERE name = ?"
+    cap, answers = db.execute(query, (name,)).fetchone() or (None, None)
     query = "SELECT entered, source, finished, spent FROM releases WHERE dataset = ? ORDER BY rowid"
-    rows = db.execute(query, (name,))
-    return Dataset(name, cap, [Entry(a, b, bool(c), json.loads(d)) for a, b, c, d in rows])
+    entries = [Entry(a, b, bool(c), json.loads(d)) for a, b, c, d in db.execute(query, (name,))]
+    return Dataset(name, cap, json.loads(answers or "{}"), entries)
 
 
-def _add(db: sqlite3.Connection, name: str, spent: Spent, holding: Holding | None = None) -> None:
+def _add(db: Connection, name: str, new: Iterable[Spent], holding: Holding | None = None) -> None:
+    """Releases with no `holding` are from elsewhere, and so are finished."""
     now = datetime.now().astimezone().isoformat(" ", "seconds")
     source, columns = (_source(holding), json.dumps(holding.columns)) if holding else (None, None)
-    row = name, spent["id"], now, source, columns, holding is None, json.dumps(spent)
-    db.execute("INSERT OR IGNORE INTO datasets (name) VALUES (?)", (name,))
-    db.execute("INSERT OR IGNORE INTO releases VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    rows = [(name, x["id"], now, source, columns, holding is None, json.dumps(x)) for x in new]
+    db.executemany("INSERT OR IGNORE INTO releases VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
 
-def _remark(db: sqlite3.Connection, holding: Holding, known: Dataset) -> str | None:
+def _remark(db: Connection, holding: Holding, known: Dataset) -> str | None:
     """On a new data set that has the file, or most of the columns, of a known one."""
     if any(each.source for each in known.entries):
         return None
@@ -263,7 +235,7 @@ def _remark(db: sqlite3.Connection, holding: Holding, known: Dataset) -> str | N
     for name, source, columns in db.execute(query).fetchall():
         theirs = {each.casefold() for each in json.loads(columns)}
         if source == _source(holding) or len(own & theirs) >= _ALIKE * min(len(own), len(theirs)):
-            alike[name] = total_of(_dataset(db, name).releases)["epsilon"]
+            alike[name] = _dataset(db, name).epsilon
     if not alike:
         return None
     latest = list(alike)[-3:]

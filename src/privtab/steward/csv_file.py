@@ -1,15 +1,20 @@
 """Synthetic rows and noisy tables as CSV that a spreadsheet opens safely."""
 
-import codecs
-import csv
-import io
 from pathlib import Path
 from typing import BinaryIO
 
 import pandas as pd
 
+from privtab.common.errors import PrivtabError
 from privtab.common.files import replacing
 from privtab.common.spreadsheet import as_text
+from privtab.data.reader.grids import MOST_ROWS
+
+
+def check_rows(rows: int | None) -> None:
+    """No more rows are drawn than can be read back."""
+    if rows is not None and not 0 < rows <= MOST_ROWS:
+        raise PrivtabError(f"rows must be from 1 to {MOST_ROWS:,}, not {rows}.")
 
 
 def write_csv(path: Path, text: pd.DataFrame, separator: str) -> None:
@@ -18,16 +23,10 @@ def write_csv(path: Path, text: pd.DataFrame, separator: str) -> None:
 
 
 def stream_csv(file: BinaryIO, text: pd.DataFrame, separator: str) -> None:
-    names, columns = as_text(text.columns), []
-    plain = all(map(str.isascii, names))
-    for _, cells in text.items():
-        places, distinct = pd.factorize(cells)
-        columns.append(pd.Index(as_text(distinct), dtype=object)[places])
-        plain &= all(map(str.isascii, distinct))
-    if not plain:  # without the mark, Excel reads UTF-8 as the local code page
-        file.write(codecs.BOM_UTF8)
-    encoded = io.TextIOWrapper(file, "utf-8", newline="")
-    writer = csv.writer(encoded, delimiter=separator)
-    writer.writerow(names)
-    writer.writerows(zip(*columns, strict=True))
-    encoded.detach()  # flushes, and leaves `file` open
+    distinct = [*text.columns, *pd.unique(text.to_numpy().ravel("K"))]
+    if (guarded := as_text(distinct)) != distinct:
+        guard = dict(zip(distinct, guarded, strict=True))
+        text = text.apply(lambda cells: cells.map(guard)).rename(columns=guard)
+    # Without the mark, Excel reads UTF-8 as the local code page.
+    encoding = "utf-8" if all(map(str.isascii, distinct)) else "utf-8-sig"
+    text.to_csv(file, sep=separator, index=False, encoding=encoding, lineterminator="\r\n")

@@ -16,7 +16,7 @@ from privtab.common.files import new_folder, write_atomically
 from privtab.common.methods import METHODS
 from privtab.common.progress import announce
 from privtab.common.versions import versioned
-from privtab.data.reader.grids import MOST_ROWS, Layout
+from privtab.data.reader.grids import Layout
 from privtab.data.reader.people import Cap
 from privtab.data.reader.rows import Table, TableLike
 from privtab.data.reader.statements import require_stated, stated_holding
@@ -35,10 +35,11 @@ from privtab.privacy.ledger_file import (
 from privtab.report.case import Case, Question
 from privtab.report.publishing import publish
 from privtab.steward.assessment import Assessment, contradictions
-from privtab.steward.csv_file import write_csv
+from privtab.steward.csv_file import check_rows, write_csv
 from privtab.steward.intake import stated
 from privtab.steward.preparation import Preparation, kept_for
 from privtab.steward.readme import readme
+from privtab.steward.spending import telling_the_cost
 from privtab.synthesizers.loglinear import noisy_tables
 from privtab.synthesizers.table_model import TableModel, method_named, with_types
 
@@ -227,7 +228,7 @@ def release(
     prepared = Preparation.of(whole, schema, question, control, seed, cap, keep)
     if seed is None:
         journal.bring_in(whole.holding, spent)
-    with journal.telling_the_cost():
+    with telling_the_cost():
         model = prepared.fit(method, epsilon, delta, seed, device)
     text = synthetic = model.sample(rows, seed=seed)
     record = ledger_record(model.ledger, new_id(), spent) | {
@@ -250,11 +251,6 @@ def names_given(schema: TableSchema, *arguments: str | Sequence[str] | None) -> 
     """The column names that the holder has written out. A draft's came from the file."""
     lists = ([each] if isinstance(each, str) else each or () for each in arguments)
     return {*public_part(schema).columns}.union(*lists, *(rule.columns for rule in schema.rules))
-
-
-def check_rows(rows: int | None) -> None:
-    if rows is not None and not 0 < rows <= MOST_ROWS:
-        raise PrivtabError(f"rows must be from 1 to {MOST_ROWS:,}, not {rows}.")
 
 
 def _unlearned(model: TableModel, case: Case) -> Iterator[str]:

@@ -1,19 +1,10 @@
-"""What surrounds a command that spends a budget, whose result cannot be had a second time."""
+"""The messages of a command whose result cannot be had a second time."""
 
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
-
-
-@contextmanager
-def spending() -> Iterator[None]:
-    """A message that cannot be shown loses no release, and a failure says what it has cost."""
-    from privtab.privacy.journal import telling_the_cost
-
-    with unfailing_output(), telling_the_cost():
-        yield
 
 
 @contextmanager
@@ -26,10 +17,9 @@ def unfailing_output() -> Iterator[None]:
 
 def print_total(record: Mapping[str, Any]) -> None:
     """Say what a release's ledger `record` adds up to, if there are earlier ones."""
-    earlier, total = len(record["previous"]), record["total"]["epsilon"]
-    if earlier:
-        print(f"With {earlier} earlier, the total epsilon is {total:g}.")
-        if any(each["invariant"] for each in (record, *record["previous"])):
+    if earlier := record["previous"]:
+        print(f"With {len(earlier)} earlier, the total epsilon is {record['total']['epsilon']:g}.")
+        if any(each["invariant"] for each in (record, *earlier)):
             print(f"That is twice the budgets, as it is to {record['total_neighbours']}.")
 
 
