@@ -22,8 +22,8 @@ def shown(monkeypatch):
     def publish(content, metadata):
         outputs.append((content, metadata.get("privtab")))
 
-    for module in ("common.notebook_output", "compendium.page"):
-        monkeypatch.setattr(f"privtab.{module}.publish_display_data", publish)
+    for module in ("IPython.display", "privtab.compendium.page"):
+        monkeypatch.setattr(f"{module}.publish_display_data", publish)
     return outputs
 
 

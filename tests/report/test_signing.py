@@ -11,6 +11,7 @@ import pytest
 from privtab import __version__
 from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
+from privtab.common.notebook_output import collected
 from privtab.data import Categories
 from privtab.privacy.ledger_file import current_record
 from privtab.report import Case, Question, gather, sections
@@ -36,10 +37,9 @@ def verdict_of(synthetic=None, **ledger):
 
 
 @pytest.fixture
-def shown(monkeypatch):
-    parts = []
-    monkeypatch.setattr("privtab.report.display.publish_display_data", parts.append)
-    return lambda: "".join(each["text/html"] for each in parts)
+def shown():
+    with collected([]) as blocks:
+        yield lambda: "".join(each["data"].get("text/html", "") for each in blocks)
 
 
 def test_a_name_that_contradicts_one_row_each_is_an_alarm():
@@ -107,8 +107,7 @@ def test_only_people_are_called_people(facts, words):
     assert words in text and ("people" in text) == ("one_row_each" in facts)
 
 
-def test_an_attack_that_misses_a_full_copy_says_nothing(shown, monkeypatch):
-    monkeypatch.setattr("privtab.report.attack_sections._draw", lambda *_: None)
+def test_an_attack_that_misses_a_full_copy_says_nothing(shown):
     real = people(0, 3000)
     on_copy, on_fresh = (
         gather(Case(real, made, people(2)), Question("ill")) for made in (real, people(1, 3000))

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from privtab.common import thresholds
+from privtab.common.notebook_output import collected
 from privtab.common.strength import NOMINAL, SCALE, certainty, strength_of
 from privtab.data import Categories
 from privtab.privacy.ledger_file import current_record
@@ -295,13 +296,12 @@ def test_copied_names_make_a_table_unsafe():
     assert safe["answer"] == "no" and "'email' repeats 300 values" in safe["points"][0]["text"]
 
 
-def test_a_user_s_text_stays_text(monkeypatch):
-    shown = []
-    monkeypatch.setattr("privtab.report.display.publish_display_data", shown.append)
+def test_a_user_s_text_stays_text():
     real, made = (each[:400].rename(columns={"town": "<i>"}) for each in (REAL, FRESH))
     made["<i>"] = made["<i>"].replace({"T0": "<u>", "T2": "<u>"})
     metrics = gather(Case(real, made, about={"file": "<s>.csv"}), Question())
-    sections.verdict(metrics)
-    sections.column_verdicts(metrics)
-    page = "".join(each["text/html"] for each in shown)
+    with collected([]) as blocks:
+        for name in set(sections.__all__) - {"frontier"}:
+            getattr(sections, name)(metrics)
+    page = "".join(each["data"].get("text/html", "") for each in blocks)
     assert not re.search("<[ius]>", page) and all(f"&lt;{tag}&gt;" in page for tag in "ius")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from privtab.common.errors import PrivtabError
+from privtab.common.notebook_output import collected
 from privtab.data import Categories, Quantity
 from privtab.data.schema.table_schema import as_schema
 from privtab.report import Case, Question, attack_table, gather, sections
@@ -164,7 +165,7 @@ def test_copied_pairs_show_in_the_marginal_ratio_most():
     assert scores["value"][3:7].idxmax() == "marginal ratio"
 
 
-def test_the_report_spells_lists_and_counts_what_was_found(monkeypatch):
+def test_the_report_spells_lists_and_counts_what_was_found():
     days = [pd.Timestamp("2020-01-01") + pd.to_timedelta(t["age"], "D") for t in (REAL, FRESH)]
     real, made = (
         with_value(with_value(table.assign(day=day.astype(str)), "job", "<b>", n), "day", DAY, n)
@@ -172,9 +173,8 @@ def test_the_report_spells_lists_and_counts_what_was_found(monkeypatch):
     )
     metrics = assess(real, made).metrics
     assert f"least day, {DAY}," in leak_sentences(metrics["risk"])[1]
-    shown = []
-    monkeypatch.setattr("privtab.report.display.publish_display_data", shown.append)
-    sections.attacks(metrics)
+    with collected([]) as shown:
+        sections.attacks(metrics)
     assert "&lt;b&gt;" in str(shown) and "LEAK: 1 found" in str(shown)
     scores = frontier_scores(Case(real, made), Question())
     assert (scores["exposed values"], scores["leaks"]) == (2, 1)  # untyped, a day is a category

@@ -7,14 +7,13 @@ import sys
 from datetime import date
 from pathlib import Path
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 
 from privtab import PrivtabError
 from privtab.cli import main
-from privtab.report import Case, Question, gather, write_metrics
+from privtab.report import Question
 from privtab.steward import TableModel, releasing
 
 pytestmark = pytest.mark.usefixtures("brief")
@@ -58,12 +57,6 @@ def test_release_with_no_flag_but_epsilon_and_the_holder_s_statements(file, tmp_
     assert places == sorted(places)
     assert all(each in page for each in ("people.csv", date.today().isoformat(), "LogLinear"))
     assert private.stat().st_mode & 0o077 == 0
-    outputs = [
-        o
-        for cell in nbformat.read(private / "report.ipynb", 4).cells
-        for o in cell.get("outputs", [])
-    ]
-    assert not [each for each in outputs if each.output_type == "stream"]
 
     before = {path: path.read_bytes() for path in (*public.iterdir(), private / "metrics.json")}
     (private / "metrics.json").unlink()
@@ -92,7 +85,7 @@ def test_a_stopped_report_says_so_and_is_finished_at_no_cost(
     finished = []
     monkeypatch.setattr(releasing, "publish", lambda *given: finished.append(given))
     assert releasing.finish_report(Path("out")) == Path("out", "private")
-    assert finished == [("report", Path("out", "private"), Question("state").parameters())]
+    assert [each[1:] for each in finished] == [(Question("state"), Path("out", "private"))]
     assert before == {path: path.read_bytes() for path in before}
     assert main(["report", "."]) == 1 and "not the output folder" in capsys.readouterr().err
 
@@ -138,10 +131,7 @@ def test_the_public_folder_holds_no_secret_and_outlives_a_failed_report(
 
 
 def test_check_makes_the_exit_status_say_the_verdict(tmp_path, monkeypatch, capsys):
-    def measure_only(_, folder, question):  # the notebook does this too, and draws
-        write_metrics(gather(Case.load(folder), Question.asked(**question)), folder)
-
-    monkeypatch.setattr("privtab.steward.assessment.publish", measure_only)
+    monkeypatch.setattr("privtab.report.publishing._write", lambda *_: None)  # drawing is slow
     monkeypatch.chdir(tmp_path)
     rng = np.random.default_rng(0)
     for name in ("real", "fresh", "unseen", "constant"):
@@ -179,12 +169,9 @@ def test_the_default_release_loads_no_network_library(file):
     code = f"""
 import sys
 from privtab.cli import main
-from privtab.commands import tables
-from privtab.steward import releasing
-releasing.publish = tables._print_findings = lambda *_: None  # the report has its own process
 assert main(["release", "{file}", *{STATED}, "--epsilon", "8", "--rows", "9", "-o", "out"]) == 0
 assert main(["sample", "out", "--rows", "9"]) == 0
-assert not {{"torch", "jax"}} & set(sys.modules)
+assert not {{"torch", "jax", "IPython", "nbformat", "seaborn"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -80,7 +80,7 @@ def test_assess_reads_a_label_alike_in_both_tables(encoding, monkeypatch):
     table_of(SPANISH * 9, "real.csv", "cp850")
     table_of(SPANISH * 9, "made.csv", encoding)
     cases = []
-    monkeypatch.setattr(assessment, "write_report", lambda case, *_: cases.append(case))
+    monkeypatch.setattr(assessment, "publish", lambda case, *_: cases.append(case))
     monkeypatch.setattr("privtab.commands.tables._print_findings", lambda _: 0)
     assert main("assess real.csv made.csv --encoding cp850".split()) == 0
     assert set(cases[0].synthetic["job"]) == set(cases[0].real["job"]) == set(SPANISH)
@@ -126,7 +126,7 @@ def test_a_long_text_of_stata_counts_each_time_that_it_is_repeated(monkeypatch):
 def test_a_closed_pipe_does_not_pass_a_check(command, monkeypatch):
     table_of(["cook"] * 9)
     monkeypatch.setattr(releasing, "finish_report", lambda folder: folder)
-    monkeypatch.setattr(assessment, "write_report", lambda *_: None)
+    monkeypatch.setattr(assessment, "publish", lambda *_: None)
     monkeypatch.setattr("privtab.commands.tables._print_findings", lambda _: print("No") or 3)
     reading, writing = os.pipe()
     os.close(reading)

@@ -94,7 +94,7 @@ def assess(options: Namespace) -> int:
     """
     from privtab.commands.reading import read, read_other
     from privtab.report import Question
-    from privtab.steward.assessment import open_case, write_report
+    from privtab.steward.assessment import Assessment, open_case
     from privtab.steward.intake import stated
 
     folder = _folder(options, "assessment")
@@ -102,7 +102,7 @@ def assess(options: Namespace) -> int:
     real, synthetic = read(options), read_other(options.synthetic, options)
     holdout = read_other(options.holdout, options) if options.holdout else None
     schema = stated(options.schema, options.decimal, options.dates)
-    write_report(open_case(real, synthetic, holdout, schema, question), question, folder)
+    Assessment.of(open_case(real, synthetic, holdout, schema, question), question).write(folder)
     status = _print_findings(folder)
     return status if options.check else 0
 
@@ -121,14 +121,11 @@ def compare(options: Namespace) -> None:
     outside epsilon.
     """
     from privtab.commands.reading import read
-    from privtab.common.files import new_folder
-    from privtab.report.publishing import publish
+    from privtab.report.publishing import publish_comparison
 
     folder = _folder(options, "comparison")
     runs = steward.compare(read(options), **given(options, steward.compare))
-    with new_folder(folder, private=True) as scratch:
-        runs.to_csv(scratch / "frontier.csv", index=False)
-    publish("comparison", folder, {})
+    publish_comparison(runs, folder)
     scores = ["three-way error", "prediction", "best membership", "leaks"]
     print(runs[["method", "epsilon", "seed", *scores]].round(3).to_string(index=False, na_rep=""))
     print(f"Open {folder / 'report.html'}. It is private, and choosing from it is outside epsilon.")

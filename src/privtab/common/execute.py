@@ -1,4 +1,4 @@
-"""The one notebook runner, for the book's pages, sweeps and reports."""
+"""The one notebook runner, for the book's pages and sweeps."""
 
 import logging
 import os
@@ -16,11 +16,8 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 from privtab.common.errors import PrivtabError
+from privtab.common.notebook_output import KERNEL_METADATA
 
-KERNEL_METADATA = {
-    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-    "language_info": {"name": "python", "file_extension": ".py", "pygments_lexer": "ipython3"},
-}
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 

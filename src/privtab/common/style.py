@@ -2,15 +2,17 @@
 
 import base64
 import io
+import sys
 import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
-import matplotlib.pyplot as plt
 import pandas as pd
-from cycler import cycler
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 from PIL import Image
@@ -51,27 +53,15 @@ COLOURS = {
 }
 
 
+@contextmanager
+def own_style(more: Mapping[str, Any]) -> Iterator[None]:
+    """Our style with `more` settings, whatever those of the caller are. They come back after."""
+    with mpl.rc_context(mpl.rcParamsDefault | _settings() | more):
+        yield
+
+
 def apply_style() -> None:
-    mpl.rcParams.update(
-        {
-            "figure.figsize": (7.5, 3.4),
-            "figure.facecolor": "white",
-            "figure.constrained_layout.use": True,
-            "font.family": ["DejaVu Sans", _japanese_font()],
-            "font.size": 10,
-            "axes.titlesize": 10.5,
-            "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, GREY]),
-            "axes.spines.top": False,
-            "axes.spines.right": False,
-            "axes.grid": True,
-            "axes.axisbelow": True,
-            "grid.color": "#e8e8e8",
-            "lines.linewidth": 1.8,
-            "lines.markersize": 5,
-            "legend.frameon": False,
-            "legend.fontsize": 9,
-        }
-    )
+    mpl.rcParams.update(_settings())
     # Three decimals also keep a processor's last digits out of what nbval compares.
     pd.set_option("display.float_format", lambda value: f"{round(value, 3) + 0.0:.3f}")
     pd.set_option("display.max_rows", 100, "display.max_columns", 30, "display.max_colwidth", 120)
@@ -90,15 +80,17 @@ def png_of(figure: Figure, *, crop: bool = True) -> str:
         bbox_inches="tight" if crop else None,
         pil_kwargs={"compress_level": 0},
     )
-    plt.close(figure)
+    if figure.canvas.manager:  # pyplot made it, and holds on to it
+        sys.modules["matplotlib.pyplot"].close(figure)
     Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(packed, "png")
     return base64.b64encode(packed.getvalue()).decode()
 
 
 @cache
-def _japanese_font() -> str:
-    """Importing its package would make it the font of all text, so only its file is taken."""
+def _settings() -> dict[str, Any]:
+    # Importing the Japanese font's package would make it the font of all text.
     package = find_spec("matplotlib_fontja")
     assert package is not None and package.origin is not None
     font_manager.fontManager.addfont(Path(package.origin).parent / "fonts" / "ipaexg.ttf")
-    return "IPAexGothic"
+    own = Path(__file__).with_suffix(".mplstyle")
+    return dict(mpl.rc_params_from_file(own, use_default_template=False))

@@ -6,7 +6,7 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from privtab.common.execute import KERNEL_METADATA
+from privtab.common.notebook_output import KERNEL_METADATA
 from privtab.compendium.controls import caption_controls
 from privtab.compendium.installation import install_code
 from privtab.compendium.plain_markdown import PlainMarkdown

@@ -1,4 +1,4 @@
-"""The places in a report to which its answers link. Most are headings of `templates/report.py`."""
+"""The places in a report to which its answers link. Most are headings of `report.toml`."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,6 @@ def of_column(name: str, names: Iterable[str]) -> str:
     return f"column-{list(names).index(name) + 1}"
 
 
-CONTENTS = "<nav></nav>"  # the page that is rendered gets its contents here
 SAFETY, FITNESS = "safety", "fitness"
 ATTACKS = of_heading("What an attacker learns")
 BUDGET = of_heading("The privacy budget")

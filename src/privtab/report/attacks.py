@@ -9,7 +9,13 @@ from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.values.fields import Field
 from privtab.data.values.tables import require_columns
-from privtab.report.attack_words import COLUMN_ATTACKS, MEMBERSHIP_ATTACKS, sentences
+from privtab.report.attack_words import (
+    COLUMN_ATTACKS,
+    MEMBERSHIP_ATTACKS,
+    ROW_ATTACKS,
+    SECRET_ATTACKS,
+    sentences,
+)
 from privtab.report.case import Case, Metrics, Question
 from privtab.report.wording import PERSON, Unit
 from privtab.risk.attribution import attribution_attack
@@ -22,12 +28,6 @@ from privtab.risk.value_attacks import value_attacks
 from privtab.utility.coding import CodedTables
 from privtab.utility.summary import related
 
-_ROW_ATTACKS = {
-    "exact copies": "exact_copies",
-    "replicated uniques": "replicated_uniques",
-    "close records": "distance",
-}
-_SECRET_ATTACKS = {"TCAP": "tcap", "disclosure": "disclosed", "CSMIA": "csmia"}
 _MOST_LISTED = 300  # of one attack's finds, the surest first: enough to name every column
 
 
@@ -114,10 +114,8 @@ def _attack(
             for secret, label in labels.items()
         },
     }
-    rows = [risk[key] for key in _ROW_ATTACKS.values()]
-    secrets = [
-        each[key] for each in risk["attributes"].values() for key in _SECRET_ATTACKS.values()
-    ]
+    rows = [risk[key] for key in ROW_ATTACKS.values()]
+    secrets = [each[key] for each in risk["attributes"].values() for key in SECRET_ATTACKS.values()]
     for score in (*rows, *secrets):
         score |= with_p(score, repeats)
     membership = [risk[key] for key in MEMBERSHIP_ATTACKS.values()]
@@ -146,11 +144,10 @@ def named_scores(risk: Metrics) -> dict[str, Metrics]:
 
     Each is given the name of its `attack`, and the column that is its `secret`, if it has one.
     """
-    keys = _ROW_ATTACKS | MEMBERSHIP_ATTACKS | COLUMN_ATTACKS
-    # An old file has fewer.
-    scores = {name: risk[key] | {"attack": name} for name, key in keys.items() if key in risk}
+    keys = ROW_ATTACKS | MEMBERSHIP_ATTACKS | COLUMN_ATTACKS
+    scores = {name: risk[key] | {"attack": name} for name, key in keys.items()}
     for secret, attacks in risk["attributes"].items():
-        for attack, key in _SECRET_ATTACKS.items():
+        for attack, key in SECRET_ATTACKS.items():
             name = f"{attack} {'of' if key == 'disclosed' else 'on'} {secret}"
             scores[name] = attacks[key] | {"attack": attack, "secret": secret}
     return scores
@@ -158,7 +155,7 @@ def named_scores(risk: Metrics) -> dict[str, Metrics]:
 
 def strongest_membership(risk: Metrics) -> tuple[str, Metrics] | None:
     """The name and score of the attack with the best AUROC: its `value`, with an `interval`."""
-    scores = [(name, risk.get(key, {})) for name, key in MEMBERSHIP_ATTACKS.items()]
+    scores = [(name, risk[key]) for name, key in MEMBERSHIP_ATTACKS.items()]
     measured = [(name, score) for name, score in scores if "value" in score]
     return max(measured, key=lambda each: each[1]["value"], default=None)
 

@@ -60,6 +60,14 @@ def judge_column(
     }
 
 
+def worst_first(utility: Metrics, verdict: Metrics | None) -> list[str]:
+    """The columns by their grade, and then by their total variation distance."""
+    names = sorted(utility["marginals"], key=lambda name: -utility["marginals"][name]["tvd"])
+    if verdict:
+        names.sort(key=lambda name: (UNFIT, CARE, FIT).index(verdict["columns"][name]["answer"]))
+    return names
+
+
 def _nothing_left(left: Metrics) -> Iterator[Fault]:
     if "other_rows" in left:
         rows = counted(left["other_rows"], "real row")

@@ -8,11 +8,12 @@ from privtab.report import anchors
 from privtab.report.case import Metrics
 from privtab.report.column_verdicts import tail_in_words
 from privtab.report.fitness import columns_with, graded_uses
-from privtab.report.safety import LEVELS, Finding, noted
+from privtab.report.safety import CONDITIONAL, LEVELS, NO, YES, Finding, noted
 from privtab.report.wording import amount, counted, listing, percent, unit_of
 from privtab.utility.columns import LostTail
 
-_LEVELS = {FIT: "good", CARE: "warning", UNFIT: "warning", UNKNOWN: "note"}
+_LEVELS = {FIT: "good", CARE: "warning", UNFIT: "alarm", UNKNOWN: "note"}
+_LEVELS |= {YES: "good", CONDITIONAL: "warning", NO: "alarm"}
 _MOST_ALARMS = 8  # on single columns; the others are named together
 
 
@@ -37,6 +38,11 @@ def findings(
     return [each._asdict() for each in ordered]
 
 
+def level_of(answer: str) -> str:
+    """The level of a finding whose colour an `answer` has."""
+    return _LEVELS[answer]
+
+
 def _fitness(verdict: Metrics) -> Iterator[Finding]:
     if verdict["useless"]:
         yield Finding("alarm", f"Not fit for use. {verdict['useless']}", anchors.FITNESS)
@@ -47,9 +53,11 @@ def _fitness(verdict: Metrics) -> Iterator[Finding]:
     if more := unfit[_MOST_ALARMS:]:
         yield Finding("alarm", f"Also unusable: {', '.join(more)}.", anchors.OF_USES["totals"])
     for use, found in graded_uses(verdict):
-        is_alarm = found["answer"] == UNFIT and found in verdict["kept"]
+        level = level_of(found["answer"])
+        if level == "alarm" and found not in verdict["kept"]:  # nobody has asked for this use
+            level = "warning"
         text = f"{found['name']}: {found['answer']}. {found['reason']}"
-        yield Finding("alarm" if is_alarm else _LEVELS[found["answer"]], text, anchors.OF_USES[use])
+        yield Finding(level, text, anchors.OF_USES[use])
 
 
 def _lookups(metrics: Metrics) -> Iterator[Finding]:

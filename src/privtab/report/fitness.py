@@ -1,7 +1,7 @@
 """What a synthetic table is fit for: totals, cross-tables, models and significance tests."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,12 @@ USES = {
     "significance_tests": "Significance tests",
 }
 _ORDER = (UNKNOWN, FIT, CARE, UNFIT)
+
+
+class Brief(NamedTuple):
+    answer: str  # in a few words
+    reason: str
+    grade: str  # gives it its colour
 
 
 def judge_uses(metrics: Metrics, columns: Mapping[str, Metrics]) -> dict[str, dict[str, str]]:
@@ -66,9 +72,9 @@ def _graded(name: str, answer: Answer, metrics: Metrics) -> dict[str, str]:
 
 
 def graded_uses(verdict: Metrics) -> list[tuple[str, dict[str, Any]]]:
-    """Each use and each kept table, with its key in `USES`. An old verdict has no names."""
-    uses = [(use, {"name": USES[use], **each}) for use, each in verdict["fit_for"].items()]
-    return [*uses[:2], *(("cross_tables", each) for each in verdict.get("kept", ())), *uses[2:]]
+    """Each use and each kept table, with its key in `USES`."""
+    uses = list(verdict["fit_for"].items())
+    return [*uses[:2], *(("cross_tables", each) for each in verdict["kept"]), *uses[2:]]
 
 
 def why_useless(metrics: Metrics, uses: Mapping[str, Metrics]) -> str | None:
@@ -89,10 +95,10 @@ def why_useless(metrics: Metrics, uses: Mapping[str, Metrics]) -> str | None:
     return None
 
 
-def fitness_in_brief(found: Metrics) -> tuple[str, str, str]:
-    """A verdict's second answer in a few words, its reason, and the grade that colours it."""
+def fitness_in_brief(found: Metrics) -> Brief:
+    """A verdict's second answer."""
     if found["useless"]:
-        return "not fit for use as it stands", found["useless"], UNFIT
+        return Brief("not fit for use as it stands", found["useless"], UNFIT)
     uses: dict[str, list[str]] = {grade: [] for grade in _ORDER}
     for _, each in graded_uses(found):
         uses[each["answer"]].append(each["name"][0].lower() + each["name"][1:])
@@ -100,9 +106,9 @@ def fitness_in_brief(found: Metrics) -> tuple[str, str, str]:
     parts = {"Unusable columns": unfit, "Not for": uses[UNFIT], "With care": uses[CARE]}
     rest = " ".join(f"{label}: {listing(names)}." for label, names in parts.items() if names)
     answer = listing(uses[FIT]) or ("nothing without care" if rest else UNKNOWN)
-    if unfit or any(each["answer"] == UNFIT for each in found.get("kept", ())):
-        return answer, rest, UNFIT
-    return answer, rest, FIT if found["fit_for"]["totals"]["answer"] == FIT else CARE
+    if unfit or any(each["answer"] == UNFIT for each in found["kept"]):
+        return Brief(answer, rest, UNFIT)
+    return Brief(answer, rest, FIT if found["fit_for"]["totals"]["answer"] == FIT else CARE)
 
 
 def columns_with(columns: Mapping[str, Metrics], answer: str) -> list[str]:

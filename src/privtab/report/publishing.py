@@ -1,75 +1,92 @@
-"""Execute a report's notebook in its folder, and render it as one self-contained page."""
+"""Write a report as one self-contained page, and as a notebook that has the same outputs."""
 
 import base64
 import json
 import struct
-from collections.abc import Iterator, Mapping
-from html import escape
-from itertools import pairwise
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from markdown_it import MarkdownIt
+import pandas as pd
 
-from privtab.common.files import replacing
-from privtab.common.notebook_output import NOTE
+from privtab.common.files import new_folder, replacing
+from privtab.common.notebook_output import KERNEL_METADATA, Block, collected
 from privtab.common.progress import announce
-from privtab.report import anchors
-
-_TEMPLATES = Path(__file__).with_name("templates")
-_LEAST_SCALE, _MOST_SCALE = 0.48, 0.75  # of a figure: its 10-point text is 10 to 16 pixels high
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+from privtab.report.case import Case, Question
+from privtab.report.evidence import gather, write_metrics
 
 
-def publish(template: str, folder: Path, parameters: Mapping[str, Any]) -> None:
-    """Write `report.ipynb` and `report.html` in `folder`, readable by their owner alone."""
-    from privtab.common.execute import execute
+@dataclass(frozen=True)
+class Part:
+    """An entry of an outline in `templates/`, and the `blocks` that its sections have made."""
 
+    level: int
+    title: str
+    text: str = ""
+    shows: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    blocks: list[Block] = field(default_factory=list)
+
+
+def publish(
+    case: Case, question: Question, folder: Path, metrics: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    """Write the report where the case is saved. It gathers and returns `metrics`, unless given."""
     announce("Writing the report...")
-    notebook = execute(_TEMPLATES / f"{template}.py", parameters, {}, cwd=folder)
-    for name, text in {
-        "report.ipynb": notebook,
-        "report.html": render(json.loads(notebook)),
-    }.items():
-        with replacing(folder / name) as scratch:
+    write_metrics(metrics := metrics or gather(case, question), folder)
+    _write("report", "metrics", metrics, question.parameters(), folder)
+    return metrics
+
+
+def publish_comparison(runs: pd.DataFrame, folder: Path) -> None:
+    """Make `folder`, with the result of `compare` and then its report."""
+    with new_folder(folder, private=True) as scratch:
+        runs.to_csv(scratch / "frontier.csv", index=False)
+    _write("comparison", "runs", runs, {}, folder)
+
+
+def _write(name: str, variable: str, value: Any, asked: Mapping[str, Any], folder: Path) -> None:
+    """Each section of the outline `name` is given `value`, which the notebook calls `variable`."""
+    from markdown_it import MarkdownIt
+
+    from privtab.report import display, sections  # they load matplotlib
+
+    outline = tomllib.loads((display.TEMPLATES / f"{name}.toml").read_text("utf-8"))
+    parts = [Part(**each) for each in outline["parts"]]
+    for part in parts:
+        with collected(part.blocks):
+            for section in part.shows:
+                getattr(sections, section)(value, **part.options)
+    opening = [_code(outline["parameters"].format(**asked), tags=["parameters"])]
+    notebook = _notebook(parts, [*opening, _code(outline["setup"])], variable)
+    page = display.render("page", parts=parts, markdown=MarkdownIt().render, pixels=_width)
+    for file, text in {"report.ipynb": notebook, "report.html": page}.items():
+        with replacing(folder / file) as scratch:
             scratch.touch(0o600)
             scratch.write_bytes(text.encode())
 
 
-def render(notebook: Mapping[str, Any]) -> str:
-    chapters: list[str] = []
-    body = "\n".join(part for cell in notebook["cells"] for part in _cell(cell, chapters))
-    links = (f'<a href="#{anchors.of_heading(title)}">{title}</a>' for title in chapters)
-    body = body.replace(anchors.CONTENTS, f"<nav><b>Contents</b>{''.join(links)}</nav>")
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<title>privtab report</title>\n<style>{(_TEMPLATES / 'report.css').read_text()}</style>\n"
-        f"</head><body><main>\n{body}\n</main></body></html>\n"
-    )
+def _notebook(parts: Sequence[Part], opening: Sequence[Block], variable: str) -> str:
+    cells: list[Block] = []
+    for part in parts:
+        text = f"{'#' * part.level} {part.title}\n\n{part.text}".strip()
+        cells.append({"cell_type": "markdown", "metadata": {}, "source": text})
+        arguments = ", ".join([variable, *(f"{k}={v!r}" for k, v in part.options.items())])
+        if calls := [f"sections.{section}({arguments})" for section in part.shows]:
+            cells.append(_code("\n".join(calls), part.blocks))
+    cells[1:1] = opening  # below the title
+    cells = [cell | {"id": f"cell-{number}"} for number, cell in enumerate(cells)]
+    notebook = {"cells": cells, "metadata": KERNEL_METADATA, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 
 
-def _cell(cell: Mapping[str, Any], chapters: list[str]) -> Iterator[str]:
-    """Prose and outputs. The code is in the notebook beside the page. It adds to `chapters`."""
-    if cell["cell_type"] == "markdown":
-        markdown = MarkdownIt("commonmark", {"html": False})
-        tokens = markdown.parse("".join(cell["source"]))
-        for token, title in pairwise(tokens):
-            if token.type == "heading_open":
-                token.attrSet("id", anchors.of_heading(title.content))
-                chapters += [title.content] * (token.tag == "h2")
-        yield markdown.renderer.render(tokens, markdown.options, {})
-    for output in cell.get("outputs", []):
-        data = {kind: "".join(content) for kind, content in output.get("data", {}).items()}
-        if png := data.get("image/png"):
-            (width,) = struct.unpack_from(">I", base64.b64decode(png), 16)  # from its header
-            size = (
-                f"min-width: {_LEAST_SCALE * width:.0f}px; max-width: {_MOST_SCALE * width:.0f}px"
-            )
-            alt = escape(output["metadata"][NOTE]["alt"])
-            data["text/html"] = (
-                f'<img alt="{alt}" style="{size}" src="data:image/png;base64,{png}">'
-            )
-        if "text/html" in data:
-            yield f'<div class="output">{data["text/html"]}</div>'
+def _code(source: str, blocks: Sequence[Block] = (), **metadata: Any) -> Block:
+    cell = {"cell_type": "code", "execution_count": None, "metadata": metadata, "source": source}
+    return cell | {"outputs": [{"output_type": "display_data"} | each for each in blocks]}
+
+
+def _width(png: str) -> int:
+    """From the header of an image in base 64."""
+    return int(struct.unpack_from(">I", base64.b64decode(png[:32]), 16)[0])

@@ -45,6 +45,17 @@ def percent(share: float) -> str:
     return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}".replace(".0%", "%")
 
 
+def number(value: float | None, otherwise: str = "not measurable") -> str:
+    """A score with three decimals."""
+    return otherwise if value is None else f"{round(value, 3) + 0.0:.3f}"
+
+
+def short(text: str, most: int = 24) -> str:
+    """Text on one line of at most `most` characters. The cut is in the middle."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+
+
 def amount(value: float, spread: float) -> str:
     """With enough decimals to show a difference of a hundredth of `spread`."""
     size = spread or abs(value) or 1.0

@@ -51,7 +51,9 @@ class Assessment:
 
     def write(self, folder: str | PathLike[str]) -> None:
         """Make `folder`, with `metrics.json`, the executed notebook and `report.html`."""
-        write_report(self._case, self._question, Path(folder))
+        with new_folder(Path(folder), private=True) as scratch:
+            self._case.save(scratch, self._question)
+            publish(self._case, self._question, scratch, self.metrics)
 
 
 @versioned(4)
@@ -165,9 +167,3 @@ def contradictions(real: pd.DataFrame, synthetic: pd.DataFrame, case: Case) -> l
                 "column `kind: text` in a --schema."
             )
     return alarms
-
-
-def write_report(case: Case, question: Question, folder: Path) -> None:
-    with new_folder(folder, private=True) as scratch:
-        case.save(scratch, question)
-        publish("report", scratch, question.parameters())

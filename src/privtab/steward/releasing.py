@@ -114,19 +114,20 @@ def finish_report(folder: Path) -> Path:
     private = folder if (folder / "tables").is_dir() else folder / "private"
     if not (private / "tables").is_dir():
         raise PrivtabError(f"{folder} is not the output folder of a release: it has no tables/.")
-    _update_total(private)
-    publish("report", private, Question.saved_in(private).parameters())
+    publish(_with_later_total(private), Question.saved_in(private), private)
     return private
 
 
-def _update_total(private: Path) -> None:
+def _with_later_total(private: Path) -> Case:
     """A verdict that is written after a further release of the same people must count it."""
-    ledger = Case.load(private).ledger
-    if ledger and (record := with_later_releases(ledger)):
+    case = Case.load(private)
+    if case.ledger and (record := with_later_releases(case.ledger)):
         path = private / "tables" / "case.json"
         facts = json.loads(path.read_bytes()) | {"ledger": record}
         write_atomically(path, json.dumps(facts, ensure_ascii=False))
         announce(f"With the releases since, the total epsilon is {record['total']['epsilon']:g}.")
+        return replace(case, ledger=record)
+    return case
 
 
 @versioned(4)
