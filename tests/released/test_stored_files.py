@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from privtab import synthesizers
+from privtab.cli import main
 from privtab.compendium.records import Record
 from privtab.data import Categories, Quantity
 from privtab.privacy import BudgetLedger
@@ -17,6 +18,7 @@ from privtab.report import Case, Question, gather, sections
 from privtab.steward import TableModel, TableSchema, release
 
 V1, V2 = map(Path(__file__).with_name, ("v1", "v2"))
+MODELS = ["PrivateDiffusion", "PrivateGAN", "MST", "AIM", "TabDDPM"]
 PEOPLE = pd.read_csv(V1 / "people.csv")
 SCHEMA = {
     "age": Quantity(0, 110),
@@ -29,14 +31,20 @@ def stored(name, folder=V1):
     return json.loads((folder / name).read_bytes())
 
 
-@pytest.mark.parametrize("name", ["PrivateDiffusion", "PrivateGAN", "MST", "AIM", "TabDDPM"])
-def test_a_model_gives_the_rows_that_it_gave_then(name, tmp_path):
-    model = getattr(synthesizers, name).load(V1 / f"{name}.npz")
+@pytest.mark.parametrize(
+    "path",
+    [folder / f"{name}.npz" for folder in (V1, V2) for name in MODELS] + [V2 / "LogLinear.npz"],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_a_model_gives_the_rows_that_it_gave_then(path, tmp_path):
+    """The two private networks of `v2` were saved with `accountant="rdp"`."""
+    model = getattr(synthesizers, path.stem).load(path)
     assert model.ledger.epsilon == pytest.approx(30, rel=0.01) and model.ledger.experiment
-    assert name == "TabDDPM" or model.schema == SCHEMA
+    assert path.stem == "TabDDPM" or model.schema == SCHEMA
     model.save(tmp_path / "again.npz")
+    rows = pd.read_csv(path.with_suffix(".csv"))
     for each in (model, type(model).load(tmp_path / "again.npz")):
-        pd.testing.assert_frame_equal(each.sample(40, seed=0), pd.read_csv(V1 / f"{name}.csv"))
+        pd.testing.assert_frame_equal(each.sample(40, seed=0), rows)
 
 
 def test_a_release_s_model_gives_the_rows_that_it_gave_then(tmp_path):
@@ -51,16 +59,55 @@ def test_a_release_s_model_gives_the_rows_that_it_gave_then(tmp_path):
         assert each.sample(40, seed=0).to_csv(index=False) == (V1 / "model.csv").read_text("utf-8")
 
 
-def test_a_checkpoint_resumes_and_pays_nothing_again(tmp_path):
-    path = shutil.copy(V1 / "checkpoint.npz", tmp_path)
-    model = synthesizers.PrivateDiffusion(
-        epsilon=30.0, schema=SCHEMA, cells=4, steps=10, width=4, batch_size=100, target="ill"
-    ).fit(PEOPLE, seed=0, checkpoint=path)
-    assert model.ledger == synthesizers.PrivateDiffusion.load(V1 / "PrivateDiffusion.npz").ledger
+def check_resumed(model, table, checkpoint, tmp_path):
+    """The checkpoint is from half way through the fit that made the model beside it."""
+    kind = type(model)
+    whole = checkpoint.with_name(f"{kind.__name__}.npz")
+    model.fit(table, seed=0, checkpoint=shutil.copy(checkpoint, tmp_path))
+    assert model.ledger == kind.load(whole).ledger
     model.save(tmp_path / "resumed.npz")
-    with np.load(V1 / "PrivateDiffusion.npz") as unbroken, np.load(tmp_path / "resumed.npz") as now:
+    with np.load(whole) as unbroken, np.load(tmp_path / "resumed.npz") as now:
         for name in set(unbroken) - {"header"}:
             np.testing.assert_allclose(now[name], unbroken[name], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "name", ["v1/checkpoint.npz", "v2/checkpoint.npz", "v2/checkpoint-rdp.npz"]
+)
+def test_a_checkpoint_resumes_and_pays_nothing_again(name, tmp_path):
+    model = synthesizers.PrivateDiffusion(
+        epsilon=30.0, schema=SCHEMA, cells=4, steps=10, width=4, batch_size=100, target="ill"
+    )
+    check_resumed(model, PEOPLE, V1.parent / name, tmp_path)
+
+
+def test_a_checkpoint_of_tabddpm_resumes(tmp_path):
+    model = synthesizers.TabDDPM(
+        epsilon=30.0, widths=(4,), timesteps=5, steps=10, batch_size=100, target="ill"
+    )
+    check_resumed(model, PEOPLE[["grade", "ill"]], V2 / "checkpoint-TabDDPM.npz", tmp_path)
+
+
+def test_a_release_s_folder_gives_its_rows_and_its_report_again(tmp_path):
+    """Its columns have units, times, zones and gaps, and the file had semicolons."""
+    folder = shutil.copytree(V2 / "release", tmp_path / "release")
+    rows = TableModel.load(folder / "public/model.npz").sample(40, seed=0)
+    assert rows.to_csv(index=False) == (V2 / "release.csv").read_text("utf-8")
+    assert main(["sample", str(folder), "-o", str(tmp_path / "more.csv")]) == 0
+    assert list(pd.read_csv(tmp_path / "more.csv", sep=";")) == list(rows)
+
+    before = stored("private/metrics.json", folder)
+    (folder / "private/metrics.json").unlink()
+    assert main(["report", str(folder)]) == 0
+    now = stored("private/metrics.json", folder)
+    assert all(
+        now[key] == before[key] for key in ("rows", "question", "columns", "notes", "ledger")
+    )
+    assert now["about"].items() >= before["about"].items()
+    assert now["verdict"]["safe"]["answer"] == before["verdict"]["safe"]["answer"]
+    assert now["risk"]["exact_copies"]["value"] == before["risk"]["exact_copies"]["value"]
+    for name in set(sections.__all__) - {"frontier"}:
+        getattr(sections, name)(before)
 
 
 def test_a_model_with_rules_and_dates_gives_the_rows_that_it_gave_then(tmp_path):
@@ -87,6 +134,9 @@ def test_ledgers_still_add_up():
         (V1 / "ledger.json", [(None, None)], 40),
         (V1 / "counts-ledger.json", [(None, "total")], 2),
         (V2 / "ledger.json", [("patient", None)], 40),
+        (V2 / "release/public/ledger.json", [(None, None)], 40),
+        (V2 / "counts-ledger.json", [(None, None)], 1),
+        (V2 / "exact-total-ledger.json", [(None, "total")], 2),
         (V2 / "exact-table-ledger.json", [(None, "total"), ("patient", "table")], 4),
     ],
 )
@@ -112,6 +162,13 @@ def test_a_schema_keeps_every_entry():
     assert schema.drafted == ["id"]  # the file is an unedited draft
     written = schema.declared_public("id").to_yaml()
     assert written.partition("columns:")[2] in (V1 / "schema.yml").read_text("utf-8")
+
+
+def test_a_draft_keeps_its_formats_and_stays_private():
+    schema = TableSchema.read(V2 / "draft.yml")
+    assert not schema.public and schema.drafted == ["name"]
+    written = schema.declared_public("name").to_yaml()
+    assert written.partition("columns:")[2] in (V2 / "draft.yml").read_text("utf-8")
 
 
 def test_a_report_s_tables_and_metrics():
