@@ -12,8 +12,8 @@ from _peers import Peer
 
 from privtab import PrivtabError
 from privtab.data import load_nist, nist_schema
-from privtab.data.sets.nist import DICTIONARY, NIST_DICTIONARY
-from privtab.data.sets.sources import read_pinned
+from privtab.data.sets.nist import DICTIONARY
+from privtab.data.sets.sources import open_pinned
 from privtab.utility import k_marginal
 
 SDNIST = Peer("sdnist", "sdnist==2.3.0")
@@ -25,10 +25,12 @@ def write_sdnist_folder(root, real, dictionary):
     schema = {}
     for name, entry in DICTIONARY.items():
         has_n = real[name].eq("N").any()
-        ranked = entry["kind"] == "number" and name not in ("NOC", "NPF")
+        ranked = entry.kind == "number" and name not in ("NOC", "NPF")
         dtype = "object" if has_n or name == "PUMA" else "float64" if name == "DENSITY" else "int64"
         schema[name] = {"dtype": dtype}
-        schema[name] |= {"min": entry["low"]} if ranked else {"values": sorted(set(real[name]))}
+        schema[name] |= (
+            {"min": int(entry.domain.low)} if ranked else {"values": sorted(set(real[name]))}
+        )
         schema[name] |= {"has_null": True, "null_value": "N"} if has_n else {}
     areas = {area: {"name": area} for area in schema["PUMA"]["values"]}
     (root / "national").mkdir()
@@ -43,8 +45,10 @@ def drawn_evenly(real, rng):
     """Numbers that no real row has, which try the edges of every bin."""
     table = real.copy()
     for name, entry in DICTIONARY.items():
-        if entry["kind"] == "number":
-            drawn = rng.integers(entry["low"], entry["high"] + 1, len(real)).astype(str)
+        if entry.kind == "number":
+            drawn = rng.integers(
+                int(entry.domain.low), int(entry.domain.high) + 1, len(real)
+            ).astype(str)
             table[name] = real[name].where(rng.random(len(real)) < 0.7, drawn)
     return table.assign(DENSITY=np.geomspace(16.3, 52_864.7, len(real)).round(1).astype(str))
 
@@ -57,7 +61,8 @@ if not options.sdnist_python:
     SDNIST.say_skipped()
     sys.exit()
 try:
-    real, earlier, (dictionary,) = load_nist(2019), load_nist(2018), read_pinned(NIST_DICTIONARY)
+    real, earlier = load_nist(2019), load_nist(2018)
+    dictionary = open_pinned("nist/data_dictionary.json").read()
 except PrivtabError as error:
     print(f"Skipped NIST's score. {error}")
     sys.exit()

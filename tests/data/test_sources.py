@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from privtab import PrivtabError
-from privtab.data.sets.sources import PinnedFile, Source, read_pinned
+from privtab.data.sets.sources import Source
 
 CONTENT = b"a,b\n1,2\n"
 
@@ -31,8 +31,8 @@ def source(tmp_path, monkeypatch, publisher):
         (tmp_path / name).mkdir()
         monkeypatch.setenv(name, str(tmp_path / name))
     monkeypatch.setenv("PIP_NO_INDEX", "1")
-    file = PinnedFile("toy/toy.csv", hashlib.sha256(CONTENT).hexdigest(), "toydata/toy.csv")
-    return Source((file,), f"{publisher}/published.zip", "toydata==1.0")
+    hashes, url = [hashlib.sha256(CONTENT).hexdigest()], f"{publisher}/published.zip"
+    return Source("toy/toy.csv", hashes, url, "toydata==1.0", "toydata/toy.csv")
 
 
 def put(path, content):
@@ -48,23 +48,23 @@ def put_zip(path, members):
 
 def test_the_mirror_is_read_and_checked(source, tmp_path):
     put(tmp_path / "PRIVTAB_DATA/toy/toy.csv", CONTENT)
-    assert read_pinned(source) == [CONTENT]
+    assert source.read() == CONTENT
     put(tmp_path / "PRIVTAB_DATA/toy/toy.csv", CONTENT.replace(b"\n", b"\r\n"))
     with pytest.raises(PrivtabError, match="not the original file"):
-        read_pinned(source)
+        source.read()
 
 
 def test_a_download_mends_the_cache_which_then_serves_alone(source, tmp_path):
     put(tmp_path / "PRIVTAB_CACHE/data/toy/toy.csv", b"damaged")
     put_zip(tmp_path / "published.zip", {"toy.csv": CONTENT})
-    assert read_pinned(source) == [CONTENT]
+    assert source.read() == CONTENT
     (tmp_path / "published.zip").unlink()
-    assert read_pinned(source) == [CONTENT]
+    assert source.read() == CONTENT
 
 
 def test_a_single_file_is_downloaded(source, tmp_path, publisher):
     put(tmp_path / "toy.csv", CONTENT)
-    assert read_pinned(replace(source, url=f"{publisher}/toy.csv")) == [CONTENT]
+    assert replace(source, url=f"{publisher}/toy.csv").read() == CONTENT
 
 
 def test_a_wheel_stands_in_for_a_publisher_with_other_bytes(source, tmp_path, publisher):
@@ -79,29 +79,29 @@ def test_a_wheel_stands_in_for_a_publisher_with_other_bytes(source, tmp_path, pu
             "toydata-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nTag: py3-none-any\n",
         },
     )
-    assert read_pinned(replace(source, url=f"{publisher}/changed.csv")) == [CONTENT]
+    assert replace(source, url=f"{publisher}/changed.csv").read() == CONTENT
 
 
 def test_with_no_source_the_error_says_which_file_to_put_where(source, tmp_path):
     with pytest.raises(PrivtabError) as error:
-        read_pinned(source)
+        source.read()
     assert str(tmp_path / "PRIVTAB_CACHE/data/toy/toy.csv") in str(error.value)
-    assert source.files[0].sha256 in str(error.value)
+    assert source.hashes[0] in str(error.value)
 
 
-def test_a_file_pinned_with_crlf_may_come_with_either_line_end(source, tmp_path, publisher):
+def test_a_file_with_two_hashes_may_come_with_either_line_end(source, tmp_path, publisher):
     windows = CONTENT.replace(b"\n", b"\r\n")
-    file = PinnedFile("toy/toy.csv", hashlib.sha256(windows).hexdigest(), crlf=True)
-    source = Source((file,), f"{publisher}/toy.csv")
+    hashes = [hashlib.sha256(windows).hexdigest(), *source.hashes]
+    source = Source("toy/toy.csv", hashes, f"{publisher}/toy.csv")
     put(tmp_path / "toy.csv", CONTENT)
-    assert read_pinned(source) == [CONTENT]
+    assert source.read() == CONTENT
     put(tmp_path / "PRIVTAB_DATA/toy/toy.csv", windows)
-    assert read_pinned(source) == [windows]
+    assert source.read() == windows
     put(tmp_path / "PRIVTAB_DATA/toy/toy.csv", windows + b"3,4\r\n")
     with pytest.raises(PrivtabError, match="not the original file"):
-        read_pinned(source)
+        source.read()
 
 
 def test_without_a_wheel_only_the_publisher_is_tried(source):
     with pytest.raises(PrivtabError, match=r"Tried:\n  http[^\n]*\nDownload http"):
-        read_pinned(replace(source, wheel=""))
+        replace(source, wheel="").read()

@@ -1,7 +1,7 @@
 from .sets.catalogue import Task as Task
+from .sets.catalogue import load_adult as load_adult
+from .sets.catalogue import load_cardio as load_cardio
 from .sets.catalogue import load_task as load_task
-from .sets.datasets import load_adult as load_adult
-from .sets.datasets import load_cardio as load_cardio
 from .sets.nist import load_nist as load_nist
 from .sets.nist import nist_schema as nist_schema
 from .values.domains import Categories as Categories

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.sets.nist import DICTIONARY, NOT_APPLICABLE
+from privtab.data.values.domains import Quantity
 from privtab.data.values.tables import is_quantity, require_columns
 
 _AREA = "PUMA"
@@ -77,8 +78,9 @@ def _coded(real: pd.Series, synthetic: pd.Series) -> Codes:
     numbers, words = (np.r_[both] for both in zip(_read(real), _read(synthetic), strict=True))
     cells: Codes = pd.factorize(numbers)[0]
     if real.name in _RANKED:
-        entry = DICTIONARY[str(real.name)]
-        within = (entry["low"] <= numbers) & (numbers <= entry["high"])
+        bounds = DICTIONARY[str(real.name)].domain
+        assert isinstance(bounds, Quantity)
+        within = (bounds.low <= numbers) & (numbers <= bounds.high)
         cuts = _rank_cuts(numbers[: len(real)][within[: len(real)]])
         cells = np.where(within, np.searchsorted(cuts, numbers), len(cuts) + 1)
     elif real.name == "DENSITY":
