@@ -1,5 +1,6 @@
 """Write a document from a Jinja template that reads as the document does."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,26 @@ def document(path: Path, block: str | None = None, /, **fields: Any) -> str:
     """
     jinja = Environment(trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
     jinja.filters |= {"code": code, "prose": prose, "table": table, "format": format}
+    jinja.filters |= {"counted": _counted, "listing": _listing, "percent": _percent}
     template = jinja.from_string(path.read_text("utf-8").replace("\\\n", ""))
     render = template.blocks[block] if block else template.root_render_func
     return "".join(render(template.new_context(fields)))
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _listing(items: Iterable[str], most: int) -> str:
+    """The first of the `items`, and how many more there are."""
+    items = list(items)
+    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
+
+
+def _percent(share: float) -> str:
+    """It never rounds to none or to all."""
+    if share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1 - 1e-9:
+        return "over 99.9%"
+    return f"{share:.1%}" if share < 0.1 or 0.99 < share <= 0.999 else f"{share:.0%}"

@@ -18,6 +18,7 @@ MODERATE = Strength("moderate", 3.0)
 WEAK = Strength("weak", math.nextafter(8.0, 0))
 NOMINAL = Strength("too weak to rule out much", math.inf)
 SCALE = (STRONG, MODERATE, WEAK, NOMINAL)
+CERTAIN = math.log(9999)  # beyond it, that attacker can become over 99.99% sure
 
 
 def strength_of(epsilon: float) -> Strength:
@@ -27,7 +28,7 @@ def strength_of(epsilon: float) -> Strength:
 
 def certainty(epsilon: float) -> str:
     """How sure an attacker at even odds can become that someone is in the data, as in "88%"."""
-    chance = 1 / (1 + math.exp(-epsilon))
-    if chance > 0.9999:
+    if epsilon > CERTAIN:
         return "over 99.99%"
+    chance = 1 / (1 + math.exp(-epsilon))
     return f"{chance:.2%}" if chance > 0.99 else f"{chance:.0%}"
