@@ -14,6 +14,7 @@ from typing import Any
 import matplotlib as mpl
 import pandas as pd
 from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -72,17 +73,17 @@ def apply_style() -> None:
 
 def png_of(figure: Figure, *, crop: bool = True) -> str:
     """Close the figure, and give it in base 64. A palette makes it a third of the size."""
-    raw, packed = io.BytesIO(), io.BytesIO()
-    figure.savefig(
-        raw,
-        format="png",
-        dpi=_DOTS_PER_INCH,
-        bbox_inches="tight" if crop else None,
-        pil_kwargs={"compress_level": 0},
-    )
     if figure.canvas.manager:  # pyplot made it, and holds on to it
         sys.modules["matplotlib.pyplot"].close(figure)
-    Image.open(raw).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(packed, "png")
+    if crop:
+        raw, fast = io.BytesIO(), {"compress_level": 0}
+        figure.savefig(raw, format="png", dpi=_DOTS_PER_INCH, bbox_inches="tight", pil_kwargs=fast)
+        image = Image.open(raw).convert("RGB")
+    else:  # `savefig` would draw it twice
+        figure.set_dpi(_DOTS_PER_INCH)
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+        image = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    image.quantize(256, Image.Quantize.MAXCOVERAGE).save(packed := io.BytesIO(), "png")
     return base64.b64encode(packed.getvalue()).decode()
 
 

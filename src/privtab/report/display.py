@@ -22,6 +22,7 @@ _JINJA = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    optimized=False,  # a template runs once, so that would cost more than it saves
 )
 _JINJA.filters |= {each.__name__: each for each in (capital, format, number, percent, short)}
 _JINJA.filters["level"] = level_of

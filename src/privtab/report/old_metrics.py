@@ -1,6 +1,5 @@
 """A `metrics.json` of any release, in the form that the sections show."""
 
-from copy import deepcopy
 from typing import Any
 
 from privtab.privacy.ledger_file import current_record
@@ -11,25 +10,31 @@ from privtab.report.fitness import USES, judge_model
 
 def current_metrics(stored: Metrics) -> dict[str, Any]:
     """What an old file lacks is empty, and its `verdict` may be None. Models get `in_words`."""
-    metrics: dict[str, Any] = {"verdict": None} | deepcopy(dict(stored))
-    metrics["ledger"] = metrics["ledger"] and current_record(metrics["ledger"])
-    metrics["utility"] = {"bent_pairs": [], "kept_tables": []} | metrics["utility"]
-    for key in (MEMBERSHIP_ATTACKS | COLUMN_ATTACKS).values():
-        metrics["risk"].setdefault(key, {"reason": "this file is older than the attack"})
-    for model in metrics["utility"]["classification"], metrics["utility"]["regression"]:
-        if "real_interval" in model:
-            model["in_words"] = judge_model(model)[1]
-        elif "reason" not in model:
-            words = "{measure} {synthetic:.3f}, and {real:.3f} when real."
-            model["in_words"] = words.format_map(model)
-    for finding in metrics["findings"]:
-        finding.setdefault("see", "")
-    if verdict := metrics["verdict"]:
-        verdict.setdefault("kept", [])
-        for point in verdict["safe"]["points"]:
-            point.setdefault("see", "")
-        for use, graded in verdict["fit_for"].items():
-            graded.setdefault("name", USES[use])
-        for column in verdict["columns"].values():
-            column.setdefault("evidence", [])
-    return metrics
+    attacks = (MEMBERSHIP_ATTACKS | COLUMN_ATTACKS).values()
+    not_run = {key: {"reason": "this file is older than the attack"} for key in attacks}
+    utility = {"bent_pairs": [], "kept_tables": []} | stored["utility"]
+    return {
+        **stored,
+        "verdict": _verdict(stored["verdict"]) if "verdict" in stored else None,
+        "findings": [{"see": ""} | each for each in stored["findings"]],
+        "ledger": stored["ledger"] and current_record(stored["ledger"]),
+        "utility": utility | {k: _model(utility[k]) for k in ("classification", "regression")},
+        "risk": not_run | stored["risk"],
+    }
+
+
+def _verdict(old: Metrics) -> Metrics:
+    return {
+        "kept": [],
+        **old,
+        "safe": old["safe"] | {"points": [{"see": ""} | each for each in old["safe"]["points"]]},
+        "fit_for": {use: {"name": USES[use]} | each for use, each in old["fit_for"].items()},
+        "columns": {name: {"evidence": []} | each for name, each in old["columns"].items()},
+    }
+
+
+def _model(old: Metrics) -> Metrics:
+    if "reason" in old:
+        return old
+    bare = "{measure} {synthetic:.3f}, and {real:.3f} when real.".format_map(old)
+    return {**old, "in_words": judge_model(old)[1] if "real_interval" in old else bare}
