@@ -74,7 +74,7 @@ def test_gaps_that_are_gone_from_numbers_are_named():
 def test_a_category_among_several_gets_the_grade_that_is_printed(factor):
     others = RNG.choice(list("abcd"), ROWS).astype(object)
     found = judged(np.where(SOME < 0.02, "e", others), np.where(0.02 * factor > SOME, "e", others))
-    (limit,) = (each for each in LIMITS if "more categories" in each.measure)
+    limit = LIMITS["share_ratio"]
     assert found["answer"] == limit.grade(factor)
 
 

@@ -243,7 +243,7 @@ def guide():
 
 
 def test_every_limit_is_published(sound):
-    limits = [each for each in vars(thresholds).values() if isinstance(each, thresholds.Limit)]
+    limits = thresholds.LIMITS.values()
     assert {each["reason"] for each in sound["thresholds"]} == {each.reason for each in limits}
 
 

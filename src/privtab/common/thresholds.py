@@ -1,12 +1,13 @@
 """Every threshold of a report's verdict, with its reason.
 
 They are conventions about what a user would notice, and no theorems. A difference counts against
-a table only if it is beyond chance *and* beyond its threshold. The scale of epsilon is in
-`common/strength.py`.
+a table only if it is beyond chance *and* beyond its threshold. The limits that grade are in
+`limits.toml`, and the scale of epsilon is in `common/strength.py`.
 """
 
-import math
+import tomllib
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import NormalDist
 
 FIT, CARE, UNFIT, UNKNOWN = "fit", "with care", "not fit", "cannot tell"
@@ -29,106 +30,8 @@ class Limit:
 CHANCE = 0.0005
 STANDARD_ERRORS = NormalDist().inv_cdf(1 - CHANCE / 2)
 
-MOVED = Limit(
-    "Share of rows in the wrong cell of a histogram or cross-table, beyond sampling error",
-    0.05,
-    0.2,
-    "No published percentage can then be off by more than so many points.",
-)
-MEAN_RATIO = Limit(
-    "A mean, or a share in a column of two values, as a multiple of the real one or the reverse",
-    1.1,
-    1.5,
-    "A total that is a tenth off needs a footnote. One that is a third too low changes decisions.",
-)
-SHARE_RATIO = Limit(
-    "In a column of more categories, the share of one with over 1% of the rows, likewise",
-    1.5,
-    4.0,
-    "One category among several spoils only its own count, so it gets more room.",
-)
-GONE = Limit(
-    "Share of the real rows in a category that keeps under a quarter of its share",
-    0.0,
-    0.01,
-    "Users would think that the group does not exist. A guarantee has to hide the rarest ones.",
-)
-HOLE = Limit(
-    "Share of the real rows in a band of numbers that keeps under a quarter of its share",
-    0.03,
-    0.03,
-    "Whoever studies that band finds almost nobody, though the mean may be right.",
-)
-OFF_GRID = Limit(
-    "Share of values that leave the real grid, such as whole numbers or firsts of a month",
-    0.02,
-    math.inf,
-    "Grouping and joining by value then fail, but a user can round them.",
-)
-PILED = Limit(
-    "Share of values at the two ends of their range, beyond the real share",
-    0.05,
-    math.inf,
-    "They show as false spikes in any histogram.",
-)
-MEAN_SHIFT = Limit(
-    "Shift of a mean, in real standard deviations",
-    0.2,
-    0.8,
-    "Cohen's small and large effects. It serves dates and signed numbers, which have no ratio.",
-)
-WIDTH_RATIO = Limit(
-    "Distance from the 1st to the 99th percentile, as a multiple of the real one or the reverse",
-    1.5,
-    4.0,
-    "Beyond it, the share of rows past any high or low limit is badly wrong.",
-)
-INVENTED = Limit(
-    "Share of rows with a category that no real row has and no schema lists",
-    0.005,
-    0.05,
-    "Such rows fail every join with a list of codes.",
-)
-STRAY_NUMBERS = Limit(
-    "Share of rows with a number outside the real range, or between the few real values",
-    0.02,
-    0.5,
-    "A near miss still serves a mean, so numbers get more room than categories.",
-)
-LINKS_LOST = Limit(
-    "Error of cross-tables, as a share of that of shuffled columns",
-    0.5,
-    0.9,
-    "At 1, the table knows no more about the links than if its columns were shuffled.",
-)
-BENT = Limit(
-    "In two columns, a cell with 0.5% of the rows, as a multiple of the real one or the reverse",
-    2.0,
-    math.inf,
-    "A rate that is doubled in one group misleads, however good the typical table is.",
-)
-SKILL_LOST = Limit(
-    "Share of a model's lead over guessing that is lost by training on synthetic rows",
-    0.1,
-    0.5,
-    "A tenth is about what the choice of a model changes. At half, most of the signal is gone.",
-)
-OVERLAP_LOST = Limit(
-    "Share of a regression's confidence intervals that does not overlap the real ones",
-    0.0,
-    0.5,
-    "A second real sample misses by about 0.3. One regression cannot vouch for all tests.",
-)
-COLUMNS_LOST = Limit(
-    "Share of the columns that are not fit",
-    0.0,
-    0.5,
-    "When most columns mislead, removing them leaves another table.",
-)
-LIMITS = (
-    *(MOVED, MEAN_RATIO, SHARE_RATIO, GONE, HOLE, MEAN_SHIFT, WIDTH_RATIO, INVENTED),
-    *(STRAY_NUMBERS, OFF_GRID, PILED, COLUMNS_LOST, LINKS_LOST, BENT, SKILL_LOST, OVERLAP_LOST),
-)
+_LIMITS = tomllib.loads(Path(__file__).with_name("limits.toml").read_text("utf-8"))
+LIMITS = {name: Limit(**each) for name, each in _LIMITS.items()}
 
 # The most chance that any attack calls a harmless table a leak. Bonferroni's bound is loose for
 # attacks that agree and for small counts, so the real chance is about half of it.

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from privtab.common.strength import NOMINAL, WEAK, strength_of
-from privtab.common.thresholds import CARE, LEAST_CONTROL, UNFIT
+from privtab.common.thresholds import CARE, LEAST_CONTROL, UNFIT, UNKNOWN
 from privtab.privacy.totals import total_of
 from privtab.report.case import Metrics
 from privtab.report.fitness import columns_with
-from privtab.report.safety import NO, UNKNOWN
+from privtab.report.safety import NO
 from privtab.report.wording import listing
 
 Step = dict[str, Any]

@@ -14,9 +14,6 @@ def of_column(name: str, names: Iterable[str]) -> str:
 
 
 SAFETY, FITNESS = "safety", "fitness"
-ATTACKS = of_heading("What an attacker learns")
-BUDGET = of_heading("The privacy budget")
-LOSSES = of_heading("What was lost or broken")
 OF_USES = {
     "totals": of_heading("Every column"),
     "cross_tables": of_heading("Links between columns"),

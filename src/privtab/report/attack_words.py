@@ -1,14 +1,11 @@
 """What each attack does, and what a leak means, in words for a reader who must decide."""
 
-import tomllib
-from pathlib import Path
-
 from privtab.common.thresholds import LEAST_AUROC
 from privtab.report.case import Metrics
-from privtab.report.wording import Unit
+from privtab.report.wording import Unit, entries, fill, rate
 from privtab.risk.suspicion import FALSE_POSITIVES
 
-_ATTACKS = tomllib.loads(Path(__file__).with_name("attacks.toml").read_text("utf-8"))
+_ATTACKS = entries("attacks")
 # By the name that a reader sees, the key in the `risk` part of the metrics.
 ROW_ATTACKS, MEMBERSHIP_ATTACKS, COLUMN_ATTACKS, SECRET_ATTACKS = (
     {name: each["key"] for name, each in _ATTACKS.items() if each["kind"] == kind}
@@ -19,7 +16,7 @@ _MOST_NAMED = 3  # finds of one attack: a board needs examples, and the report l
 
 def description(name: str, unit: Unit) -> str:
     """What the attack `name` does."""
-    return str(_ATTACKS[name]["does"].format(**unit._asdict()))
+    return fill(_ATTACKS[name]["does"], **unit._asdict())
 
 
 def sentences(score: Metrics, unit: Unit) -> list[str]:
@@ -31,10 +28,10 @@ def sentences(score: Metrics, unit: Unit) -> list[str]:
         if more := score["value"] - len(named):
             named[-1] += f" The search for {name} found {more:,} more."
         return named
-    words = _ATTACKS[name]["leak"].format(one=unit.one, secret=score.get("secret"))
+    words = fill(_ATTACKS[name]["leak"], one=unit.one, secret=score.get("secret"))
     if name in MEMBERSHIP_ATTACKS:
         return [f"From {words}, an attacker {_feats(score, unit)}."]
-    found, usual = _share(score["value"]), _share(score["control"])
+    found, usual = rate(score["value"]), rate(score["control"])
     return [f"{words} {found} of the {unit.many} in the data, against {usual} of outsiders."]
 
 
@@ -55,26 +52,4 @@ def _feats(score: Metrics, unit: Unit) -> str:
 
 def find_sentence(name: str, found: Metrics, unit: Unit) -> str:
     """One leak that the attack `name`, of `COLUMN_ATTACKS`, found."""
-    column = found["column"]
-    if name == "exact counts":
-        return (
-            f"Each of the {found['values']:,} values of {column} occurs exactly as often as in the "
-            f"real table, so whoever knows the other {unit.owners} values can work out the last "
-            "one's."
-        )
-    if name == "copied values":
-        chance = "far more than chance explains"
-        if found["control"] is not None:
-            chance = f"against {_share(found['control'])} for outsiders"
-        return (
-            f"The table copies real values of {column}: of {found['rows']:,} {unit.many} with a "
-            f"value of their own, it holds that of {_share(found['value'])}, {chance}."
-        )
-    value, times = found["value"], f"the table holds it {found['count']:,} times"
-    if name == "extremes":
-        return f"One {unit.one} alone has the {found['end']} {column}, {value}, and {times}."
-    return f"One {unit.one} alone has the {column} '{value}', and {times}."
-
-
-def _share(value: float) -> str:
-    return f"{value:.2%}" if 0 < value < 0.01 else f"{value:.1%}"
+    return fill(_ATTACKS[name]["leak"], **found, **unit._asdict())

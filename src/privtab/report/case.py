@@ -18,7 +18,6 @@ from privtab.common.files import write_atomically
 from privtab.common.versions import ADDED_LATER
 from privtab.data.schema.table_schema import field_from_dict, field_to_dict
 from privtab.data.values.fields import Field
-from privtab.report.migration import current_case
 
 Metrics = Mapping[str, Any]  # the measures of a case, or a part of them
 FORMAT = 1
@@ -135,7 +134,7 @@ class Case:
         if facts["format"] > FORMAT:
             raise PrivtabError(f"{tables} has format {facts['format']}: it needs a newer privtab.")
         if "cautions" not in facts:
-            facts = current_case(facts, _had_control(facts, tables))
+            facts = _upgraded(facts, tables)
         held = {
             Path(name).stem: _opened(tables / name, _json if name.endswith(".json") else _rows)
             for name in facts["files"]
@@ -147,12 +146,20 @@ class Case:
         return cls(**parts | {"control_people": tuple(facts["control_people"])})
 
 
-def _had_control(facts: Metrics, tables: Path) -> bool:
-    """An old case does not say. If its control rows are gone, its report may remember them."""
-    if (tables / "control.parquet").exists() or facts.get("control_people"):
-        return True
+def _upgraded(facts: Metrics, tables: Path) -> dict[str, Any]:
+    """An old case lists no files, and gives the level of a note by its first word."""
     report = tables.with_name("metrics.json")
-    return report.exists() and bool(_opened(report, _json)["rows"]["control"])
+    had_control = (tables / "control.parquet").exists() or facts.get("control_people")
+    if not had_control and report.exists():
+        had_control = _opened(report, _json)["rows"]["control"]
+    files = [f"{name}.parquet" for name in _TABLES if name != "control" or had_control]
+    parts = (note.partition(": ") for note in facts["notes"])
+    cautions = [(words, head.lower()) for head, _, words in parts if head in ("Warning", "Alarm")]
+    on_safety = facts.get("privacy_notes", ())
+    alarms = [note for note in on_safety if note.startswith("Alarm: ")]
+    conditions = [note for note in on_safety if note not in alarms]
+    lacking = {"control_people": (), "declared": {}, "about": {}, "files": files, "alarms": alarms}
+    return {**lacking, **facts, "cautions": cautions, "privacy_notes": conditions}
 
 
 def _opened(path: Path, read: Callable[[Path], Any]) -> Any:

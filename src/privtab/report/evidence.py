@@ -20,8 +20,7 @@ from privtab.data.values.tables import require_columns
 from privtab.privacy.ledger_file import current_record
 from privtab.report.attacks import attack_headlines, run_attacks
 from privtab.report.case import Case, Question
-from privtab.report.findings import findings
-from privtab.report.verdict import decide
+from privtab.report.verdict import all_findings, decide
 from privtab.risk.significance import Repeats
 from privtab.utility.boosting import MOST_CLASSES
 from privtab.utility.coding import CodedTables
@@ -95,7 +94,7 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
             "rules": broken_rules(tables, seconds),
         },
         "risk": run_attacks(case, tables, pairs, plan),
-        "thresholds": [asdict(limit) for limit in LIMITS],
+        "thresholds": [asdict(limit) for limit in LIMITS.values()],
     }
     # A date's zero is arbitrary, so a share of its mean says nothing.
     numbers = [n for n in tables.numeric if n not in case.fields or case.fields[n].kind == "number"]
@@ -103,8 +102,7 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
     about = {**case.about, "version": __version__}
     current = metrics | {"ledger": case.ledger and current_record(case.ledger)}
     decided = {"about": about, "verdict": decide(current, case, tails)}
-    notes = [each for each in case.notes if each not in (*case.privacy_notes, *case.alarms)]
-    found = findings(decided | current, tails, notes)
+    found = all_findings(decided | current, case, tails)
     plain: dict[str, Any] = _plain(decided | {"findings": found} | metrics)
     return plain
 

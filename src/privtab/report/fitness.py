@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from privtab.common import thresholds
-from privtab.common.thresholds import CARE, FIT, STANDARD_ERRORS, UNFIT, UNKNOWN
+from privtab.common.thresholds import CARE, FIT, LIMITS, STANDARD_ERRORS, UNFIT, UNKNOWN
 from privtab.report.case import Metrics
 from privtab.report.wording import counted, listing, percent
 
@@ -58,7 +58,7 @@ def judge_kept(metrics: Metrics, columns: Mapping[str, Metrics]) -> list[dict[st
         bent = [each for each in pairs if {each["given"], each["column"]} <= set(names)]
         unfit = [name for name in columns_with(columns, UNFIT) if name in names]
         grade, words = _table("this table", table, bent, unfit)
-        if grade == FIT and table["synthetic"] > thresholds.MOVED.unfit:
+        if grade == FIT and table["synthetic"] > LIMITS["moved"].unfit:
             grade, words = UNKNOWN, f"{words} It has too many cells for so few rows."
         found.append(_graded(f"The table {' × '.join(names)}", (grade, words), metrics))
     return found
@@ -84,13 +84,13 @@ def why_useless(metrics: Metrics, uses: Mapping[str, Metrics]) -> str | None:
     tables = metrics["utility"]["cross_tables"]
     if "reason" in tables or not _beyond_chance(tables):
         return None
-    if tables["synthetic"] > tables["shuffled"] + thresholds.MOVED.care:
+    if tables["synthetic"] > tables["shuffled"] + LIMITS["moved"].care:
         return (
             f"Its cross-tables are off by {percent(tables['synthetic'])}, which is worse than the "
             f"{percent(tables['shuffled'])} of columns with no links at all."
         )
     no_other_use = FIT not in (uses["totals"]["answer"], uses["models"]["answer"])
-    if no_other_use and tables["synthetic"] - tables["by_chance"] > thresholds.MOVED.unfit:
+    if no_other_use and tables["synthetic"] - tables["by_chance"] > LIMITS["moved"].unfit:
         return f"Its cross-tables are off by {percent(tables['synthetic'])}, and no use is sound."
     return None
 
@@ -137,7 +137,7 @@ def judge_model(found: Metrics) -> Answer:
         f"rows, and {real} when trained on real ones. "
         f"Guessing scores {guessing:g}, and a perfect model 1."
     )
-    grade = thresholds.SKILL_LOST.grade((found["real"] - found["synthetic"]) / skill)
+    grade = LIMITS["skill_lost"].grade((found["real"] - found["synthetic"]) / skill)
     if grade != FIT and found["loss_interval"][0] <= 0:
         return UNKNOWN, f"{words} The test rows are too few to tell these apart."
     return grade, words
@@ -153,7 +153,7 @@ def _totals(columns: Mapping[str, Metrics]) -> Answer:
     words = f"Fit: {len(columns) - len(unfit) - len(care)} of {counted(len(columns), 'column')}."
     words += f" With care: {listing(care)}." * bool(care)
     words += f" Not fit: {listing(unfit)}." * bool(unfit)
-    grade = thresholds.COLUMNS_LOST.grade(len(unfit) / len(columns))
+    grade = LIMITS["columns_lost"].grade(len(unfit) / len(columns))
     return CARE if grade == FIT else grade, words
 
 
@@ -179,9 +179,9 @@ def _table(
     error, links = (tables[each] - tables["by_chance"] for each in ("synthetic", "shuffled"))
     grades = [CARE if bent or unfit_columns else FIT]
     if _beyond_chance(tables):
-        grades.append(thresholds.MOVED.grade(error))
+        grades.append(LIMITS["moved"].grade(error))
         if links > thresholds.LEAST_LINKS:
-            grades.append(thresholds.LINKS_LOST.grade(error / links))
+            grades.append(LIMITS["links_lost"].grade(error / links))
     if bent:
         words += f" The link is bent far in {counted(len(bent), 'pair')} of columns."
         words += f" The worst: {bend_in_words(bent[0])}."
@@ -225,7 +225,7 @@ def _tests(overlap: Metrics) -> Answer:
     # A test near its threshold flips in any second sample, so the estimates must differ too.
     if apart := [each["term"] for each in differing if _far_apart(each)]:
         return UNFIT, f"{words} Users would be plainly wrong about {listing(apart)}."
-    if thresholds.OVERLAP_LOST.grade(1 - overlap["mean"]) == UNFIT:
+    if LIMITS["overlap_lost"].grade(1 - overlap["mean"]) == UNFIT:
         return UNFIT, words
     return CARE, f"{words} Confirm any finding on the real rows."
 

@@ -1,16 +1,40 @@
-"""What earlier releases stored of a report, in today's form. Only this file may parse a note."""
+"""A `metrics.json` of any release, in the form that the sections show."""
 
-from collections.abc import Mapping
 from typing import Any
 
+from privtab.privacy.ledger_file import current_record
+from privtab.report.attack_words import COLUMN_ATTACKS, MEMBERSHIP_ATTACKS
+from privtab.report.case import Metrics
+from privtab.report.fitness import USES, judge_model
 
-def current_case(facts: Mapping[str, Any], had_control: bool) -> dict[str, Any]:
-    """An old `case.json` lists no files, and gives the level of a note by its first word."""
-    parts = (note.partition(": ") for note in facts["notes"])
-    cautions = [(words, head.lower()) for head, _, words in parts if head in ("Warning", "Alarm")]
-    on_safety = facts.get("privacy_notes", ())
-    alarms = [note for note in on_safety if note.startswith("Alarm: ")]
-    files = ["real.parquet", "synthetic.parquet", *["control.parquet"] * had_control]
-    lacking = {"control_people": (), "declared": {}, "about": {}, "files": files, "alarms": alarms}
-    conditions = [note for note in on_safety if note not in alarms]
-    return {**lacking, **facts, "cautions": cautions, "privacy_notes": conditions}
+
+def current_metrics(stored: Metrics) -> dict[str, Any]:
+    """What an old file lacks is empty, and its `verdict` may be None. Models get `in_words`."""
+    attacks = (MEMBERSHIP_ATTACKS | COLUMN_ATTACKS).values()
+    not_run = {key: {"reason": "this file is older than the attack"} for key in attacks}
+    utility = {"bent_pairs": [], "kept_tables": []} | stored["utility"]
+    return {
+        **stored,
+        "verdict": _verdict(stored["verdict"]) if "verdict" in stored else None,
+        "findings": [{"see": ""} | each for each in stored["findings"]],
+        "ledger": stored["ledger"] and current_record(stored["ledger"]),
+        "utility": utility | {k: _model(utility[k]) for k in ("classification", "regression")},
+        "risk": not_run | stored["risk"],
+    }
+
+
+def _verdict(old: Metrics) -> Metrics:
+    return {
+        "kept": [],
+        **old,
+        "safe": old["safe"] | {"points": [{"see": ""} | each for each in old["safe"]["points"]]},
+        "fit_for": {use: {"name": USES[use]} | each for use, each in old["fit_for"].items()},
+        "columns": {name: {"evidence": []} | each for name, each in old["columns"].items()},
+    }
+
+
+def _model(old: Metrics) -> Metrics:
+    if "reason" in old:
+        return old
+    bare = "{measure} {synthetic:.3f}, and {real:.3f} when real.".format_map(old)
+    return {**old, "in_words": judge_model(old)[1] if "real_interval" in old else bare}

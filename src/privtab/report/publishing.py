@@ -3,7 +3,6 @@
 import base64
 import json
 import struct
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +15,7 @@ from privtab.common.notebook_output import KERNEL_METADATA, Block, collected
 from privtab.common.progress import announce
 from privtab.report.case import Case, Question
 from privtab.report.evidence import gather, write_metrics
+from privtab.report.wording import entries
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _write(name: str, variable: str, value: Any, asked: Mapping[str, Any], folde
 
     from privtab.report import display, sections  # they load matplotlib
 
-    outline = tomllib.loads((display.TEMPLATES / f"{name}.toml").read_text("utf-8"))
+    outline = entries(name)
     parts = [Part(**each) for each in outline["parts"]]
     for part in parts:
         with collected(part.blocks):

@@ -10,7 +10,7 @@ from privtab.report.attacks import named_scores
 from privtab.report.case import Metrics
 from privtab.report.charts import frontier
 from privtab.report.display import show
-from privtab.report.old_metrics import current_metrics
+from privtab.report.migration import current_metrics
 from privtab.report.wording import unit_of
 
 __all__ = [

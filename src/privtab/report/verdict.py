@@ -1,18 +1,25 @@
 """A report's answers: is the table safe to publish, what is it fit for, and what comes next?"""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from privtab.common.thresholds import UNFIT
+from privtab.common.cautions import Caution
+from privtab.common.thresholds import CARE, FIT, UNFIT, UNKNOWN
+from privtab.report import anchors
 from privtab.report.advice import next_steps
 from privtab.report.case import Case, Metrics
-from privtab.report.column_verdicts import judge_column
-from privtab.report.fitness import judge_kept, judge_uses, why_useless
-from privtab.report.safety import NO, UNKNOWN, judge_safety
+from privtab.report.column_verdicts import judge_column, tail_in_words
+from privtab.report.findings import Finding, finding, gravest_first, noted
+from privtab.report.fitness import columns_with, graded_uses, judge_kept, judge_uses, why_useless
+from privtab.report.safety import CONDITIONAL, NO, YES, judge_safety
+from privtab.report.wording import unit_of
 from privtab.utility.columns import LostTail
 
 # Exit statuses of `--check`. 1 is any error, and 2 a wrong flag.
 NOT_SAFE, NOT_FIT, SAFETY_UNKNOWN = 3, 4, 5
+_LEVELS = {FIT: "good", CARE: "warning", UNFIT: "alarm", UNKNOWN: "note"}
+_LEVELS |= {YES: "good", CONDITIONAL: "warning", NO: "alarm"}
+_MOST_ALARMS = 8  # on single columns; the others are named together
 
 
 def decide(metrics: Metrics, case: Case, lost_tails: Mapping[str, LostTail]) -> dict[str, Any]:
@@ -40,3 +47,58 @@ def _status(verdict: Metrics) -> int:
     if verdict["useless"] or any(each["answer"] == UNFIT for each in parts):
         return NOT_FIT
     return SAFETY_UNKNOWN if verdict["safe"]["answer"] == UNKNOWN else 0
+
+
+def all_findings(
+    metrics: Metrics, case: Case, lost_tails: Mapping[str, LostTail]
+) -> list[dict[str, str]]:
+    """The verdict and the rest of the evidence as one list of findings, gravest first."""
+    found = [Finding(**point) for point in metrics["verdict"]["safe"]["points"]]
+    found += [*_fitness(metrics["verdict"]), *_lookups(metrics)]
+    found += _losses(metrics["utility"], lost_tails)
+    for note in case.notes:
+        if note not in (*case.privacy_notes, *case.alarms):  # those are among the points
+            found.append(noted(note.level if isinstance(note, Caution) else "note", note))
+    return gravest_first(dict.fromkeys([*found, finding("no_proof"), finding("keep_private")]))
+
+
+def level_of(answer: str) -> str:
+    """The level of a finding whose colour an `answer` has."""
+    return _LEVELS[answer]
+
+
+def _fitness(verdict: Metrics) -> Iterator[Finding]:
+    if verdict["useless"]:
+        yield finding("useless", reason=verdict["useless"])
+    unfit = columns_with(columns := verdict["columns"], UNFIT)
+    for name in unfit[:_MOST_ALARMS]:
+        see = anchors.of_column(name, columns)
+        yield finding("unusable_column", see=see, name=name, fault=columns[name]["faults"][0])
+    if more := unfit[_MOST_ALARMS:]:
+        yield finding("more_unusable_columns", names=more)
+    for use, graded in graded_uses(verdict):
+        not_asked = graded["answer"] == UNFIT and graded not in verdict["kept"]
+        level = "warning" if not_asked else level_of(graded["answer"])
+        yield Finding(level, "{name}: {answer}. {reason}".format(**graded), anchors.OF_USES[use])
+
+
+def _lookups(metrics: Metrics) -> Iterator[Finding]:
+    copies, many = metrics["risk"]["exact_copies"], unit_of(metrics["ledger"]).many
+    if copies["value"] and not copies.get("leak"):
+        yield finding("copies", **copies)
+    known = {"keys": metrics["question"]["keys"], "real": metrics["rows"]["real"], "many": many}
+    for secret, attacks in metrics["risk"]["attributes"].items():
+        if "value" in attacks["tcap"]:
+            yield finding("lookups", secret=secret, **known, **attacks["tcap"])
+
+
+def _losses(utility: Metrics, tails: Mapping[str, LostTail]) -> Iterator[Finding]:
+    columns = utility["marginals"]
+    for name, tail in tails.items():
+        see = anchors.of_column(name, columns)
+        yield finding("lost_tail", see=see, name=name, tail=tail, where=tail_in_words(tail))
+    lost = {name: each.get("lost", {}).get("count") for name, each in columns.items()}
+    if counts := [f"{count} of {name}" for name, count in lost.items() if count]:
+        yield finding("lost_categories", counts=counts)
+    if utility["rules"]:
+        yield finding("broken_rules", rules=utility["rules"])

@@ -1,9 +1,16 @@
-"""Numbers and lists as they read in a sentence."""
+"""Numbers and lists as they read in a sentence, and the templates that such sentences fill."""
 
 import math
+import tomllib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from jinja2 import Environment, StrictUndefined
+
+from privtab.common import thresholds
+
+TEMPLATES = Path(__file__).with_name("templates")
 _MOST_NAMED = 8  # a longer list is in a table further down
 
 
@@ -45,6 +52,11 @@ def percent(share: float) -> str:
     return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}".replace(".0%", "%")
 
 
+def rate(share: float) -> str:
+    """The success of an attack, always with a decimal."""
+    return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
+
+
 def number(value: float | None, otherwise: str = "not measurable") -> str:
     """A score with three decimals."""
     return otherwise if value is None else f"{round(value, 3) + 0.0:.3f}"
@@ -63,3 +75,20 @@ def amount(value: float, spread: float) -> str:
         return f"{value:.4g}"
     text = f"{value:,.{max(2 - math.floor(math.log10(size)), 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+# A template runs about once, so optimizing it would cost more than it saves.
+JINJA = Environment(undefined=StrictUndefined, optimized=False)
+_FILTERS = amount, capital, counted, format, listing, number, percent, rate, short
+JINJA.filters |= {each.__name__: each for each in _FILTERS}
+JINJA.globals["limits"] = thresholds
+
+
+def entries(name: str) -> dict[str, Any]:
+    """The content of a TOML file in `templates/`."""
+    return tomllib.loads((TEMPLATES / f"{name}.toml").read_text("utf-8"))
+
+
+def fill(sentence: str, /, **fields: Any) -> str:
+    """Plain text from the template of a `sentence`, whose line breaks mean nothing."""
+    return JINJA.from_string(" ".join(sentence.split())).render(fields)

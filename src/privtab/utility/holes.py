@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from privtab.common.thresholds import CHANCE, HOLE, LEAST_KEPT
+from privtab.common.thresholds import CHANCE, LEAST_KEPT, LIMITS
 from privtab.utility.chance import Counts, chance_of_so_few
 
 Values = NDArray[np.float64]
@@ -33,7 +33,7 @@ def emptiest_band(real: Values, made: Values, real_rows: int, made_rows: int) ->
     )
     # A band's lack is a difference of two of these sums, so its best start is a running minimum.
     lack = LEAST_KEPT * seen / real_rows - drawn / made_rows
-    last_starts = np.searchsorted(seen, seen - HOLE.unfit * real_rows, "right") - 1
+    last_starts = np.searchsorted(seen, seen - LIMITS["hole"].unfit * real_rows, "right") - 1
     lacks = np.where(last_starts < 0, 0, lack - np.minimum.accumulate(lack)[last_starts])
     if lacks[stop := lacks.argmax()] <= 0:
         return {}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from privtab.common.thresholds import BENT, CHANCE, LEAST_BENT, STANDARD_ERRORS
+from privtab.common.thresholds import CHANCE, LEAST_BENT, LIMITS, STANDARD_ERRORS
 from privtab.utility.chance import chance_distance, chance_of_so_few
 from privtab.utility.coding import CodedTables
 from privtab.utility.joint import distance
@@ -63,7 +63,7 @@ def bent_pairs(tables: CodedTables) -> list[dict[str, Any]]:
 
 
 def _far(first: Any, second: Any) -> Any:
-    return np.maximum(first, second) > BENT.care * np.minimum(first, second)
+    return np.maximum(first, second) > LIMITS["bent"].care * np.minimum(first, second)
 
 
 def kept_table(tables: CodedTables, names: Sequence[str]) -> dict[str, Any]:
