@@ -108,13 +108,14 @@ def check_neighbours(row, flags, monkeypatch):
         real = getattr(Curator, name)
 
         def watched(self, purpose, query, *rest):
-            exact, noisy = np.array(query(self._rows)), real(self, purpose, query, *rest)
+            exact, noisy = np.array(query.exact(self._rows)), real(self, purpose, query, *rest)
             if not Path("first").exists():
-                asked.append((exact, noisy.copy()))
+                asked.append((exact, noisy))
                 return noisy
             before, answer = asked[len(replayed)]
             assert np.abs(exact - before).sum() <= 1, "the sensitivity is above 1"
             replayed.append(purpose)
+            self.log.entries[-1] = answer
             return answer
 
         monkeypatch.setattr(Curator, name, watched)

@@ -14,10 +14,12 @@ from scipy import integrate, optimize, stats
 from privtab import PrivtabError, synthesizers
 from privtab.census import CountTable, Hierarchy, PrivateCounts
 from privtab.census.table import CappedTable
-from privtab.data.reader.people import Cap
 from privtab.privacy import DPSGD, Gaussian, Randomness, curator, epsilon_spent
+from privtab.privacy.account import Account
 from privtab.privacy.coins import Coins
 from privtab.privacy.curator import Curator
+from privtab.privacy.log import Log, Query
+from privtab.privacy.unit import Unit
 from privtab.steward import release
 
 dp.enable_features("contrib")
@@ -39,9 +41,9 @@ def drawn(monkeypatch):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *given: (note(*given), real(*given))[1])
 
-    def choice(self, purpose, query, rho, *, sensitivity=1):
-        place = choose(self, purpose, query, rho, sensitivity=sensitivity)
-        seen["choices"].append(float(2 * rates.pop() * sensitivity))
+    def choice(self, purpose, query, rho):
+        place = choose(self, purpose, query, rho)
+        seen["choices"].append(float(2 * rates.pop() * query.bound))
         return place
 
     choose, rates = Curator.choose, []
@@ -134,7 +136,7 @@ def test_the_default_draws_no_noise_in_floating_point(people, schema, drawn, mon
     monkeypatch.setattr(Curator, "count", lambda *x: answers.append(made := count(*x)) or made)
     ledger = fitted("LogLinear", 2.0, people, schema).ledger
     assert drawn["choices"] and not drawn["steps"]
-    assert {each.dtype.kind for each in answers} == {"i"}
+    assert {each.answer.dtype.kind for each in answers} == {"i"}
     assert {"tables to keep", "choice of tables", "chosen tables"} < {
         charge.purpose for charge in ledger.charges
     }
@@ -179,7 +181,7 @@ def test_a_person_s_ledger_is_what_its_noise_cost(method, people, drawn, monkeyp
 
 @pytest.mark.parametrize("scale", [0.3, 3, 30])
 def test_a_threshold_hides_a_person_s_values_however_the_rows_share_them(scale):
-    one = Curator([], 1.0, 2e-6, seed=0, open_votes=1, cap=Cap("who", 12))
+    one = Curator([], Log(1.0, 2e-6, Unit("who", 12), open_votes=1), seed=0)
     threshold = one.threshold(scale)
     assert chance_of_publishing(scale, threshold, 12) <= 1e-6
     assert chance_of_publishing(scale, threshold - 3, 12) > 1e-6
@@ -188,7 +190,7 @@ def test_a_threshold_hides_a_person_s_values_however_the_rows_share_them(scale):
 @pytest.mark.parametrize("delta", [None, 1e-8])
 def test_a_person_s_rows_may_lie_in_areas_with_different_noise(delta):
     hierarchy = Hierarchy(("city", "town"), ([0, 2], [0, 1, 8]))  # one town has no siblings
-    table = CappedTable(hierarchy, {"sex": "fm"}, np.full((8, 2), 500), cap=Cap("who", 3))
+    table = CappedTable(hierarchy, {"sex": "fm"}, np.full((8, 2), 500), unit=Unit("who", 3))
     method = PrivateCounts(1, delta, noise="gaussian" if delta else "laplace")
     found = method.release(table.by(), seed=0).measurements
     assert len(set(found.cells[1].scales)) == 2
@@ -199,7 +201,7 @@ def test_a_person_s_rows_may_lie_in_areas_with_different_noise(delta):
         shifts = np.concatenate([counts[:, 0] / noisy.scales for counts, noisy in pairs])
         return (shifts**2).sum() / 2 if delta else shifts.sum()
 
-    budget = Curator([], 1, delta, seed=0).account.budget
+    budget = Account(Log(1, delta)).budget
     dearest = max(map(spent, combinations_with_replacement(range(8), 3)))
     assert dearest == pytest.approx(0.99 * budget)  # the rest paid for the number of rows
 
@@ -211,23 +213,48 @@ def test_an_exact_total_states_the_cost_of_moving_a_person():
     assert "adding or removing a person is not hidden" in ledger["outside"][-1]
 
 
+class Whole(Query):
+    kind: type
+
+    def exact(self, rows):
+        return self.kind(rows)
+
+
+class Tripled(Whole):
+    bound = 3
+
+
+def test_a_query_s_bound_multiplies_the_cost_of_its_noise():
+    one = Curator([1, 2], Log(1.0, 1e-9, Unit("who", 2), open_votes=1), seed=0)
+    assert one.count("sums", Tripled(list), 100.0).spent == pytest.approx(rho_by_opendp(100, 6))
+    assert one.count("sums", Tripled(list), one.scale(one.account.left, bound=3))
+    assert one.ledger().epsilon == 1
+    with pytest.raises(RuntimeError, match="overspend delta"):
+        Curator([1], Log(1.0, 1e-9, open_votes=1), seed=0).common("values", Tripled(Counter), 99)
+
+
+def test_an_answer_with_fractions_is_refused():
+    with pytest.raises(TypeError, match="whole numbers"):
+        Curator([0.25], Log(1.0, None), seed=0).count("sum", Whole(list), 10.0)
+
+
 def test_the_curator_refuses_to_overspend():
-    one = Curator([1, 2], 1.0, 1e-9, seed=0, open_votes=1)
+    one = Curator([1, 2], Log(1.0, 1e-9, open_votes=1), seed=0)
     most = one.scale(0.6 * one.account.budget)
-    one.common("values", Counter, most)
+    one.common("values", Whole(Counter), most)
     for ask in (
-        lambda: one.count("size", lambda rows: [len(rows)], most),
-        lambda: one.common("values", Counter, 100 * most),
-        lambda: one.choose("best", list, one.account.budget),
-        lambda: one.gradients(torch.nn.Linear(1, 1), np.array, None, 1.0),
-        lambda: one.ledger([]),
+        lambda: one.count("size", Whole(list), most),
+        lambda: one.common("values", Whole(Counter), 100 * most),
+        lambda: one.choose("best", Whole(list), one.account.budget),
+        lambda: one.gradients(torch.nn.Linear(1, 1), Whole(np.array), None, 1.0),
+        lambda: one.ledger(),
     ):
         with pytest.raises(RuntimeError, match=r"overspend|not been paid|only when"):
             ask()
     one.pay_for_training(0.5, 1)
     network = torch.nn.Linear(1, 1)
     step = one.gradients(
-        network, lambda rows: np.float32(rows)[:, None], lambda x, _: network(x)[:, 0], 1.0
+        network, Whole(lambda rows: np.float32(rows)[:, None]), lambda x, _: network(x)[:, 0], 1.0
     )
     step(0)
     for number in (0, 1):
@@ -236,8 +263,8 @@ def test_the_curator_refuses_to_overspend():
 
 
 def test_counts_are_whole_and_have_the_stated_noise():
-    one = Curator(np.full(20_000, 7), 1.0, 1e-9, seed=0)
-    noisy = one.count("everything", np.array, 10.0)
+    one = Curator(np.full(20_000, 7), Log(1.0, 1e-9), seed=0)
+    noisy = one.count("everything", Whole(np.array), 10.0).answer
     assert noisy.dtype.kind == "i" and (noisy.mean(), noisy.std()) == pytest.approx(
         (7, 10), abs=0.2
     )

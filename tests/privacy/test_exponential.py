@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from scipy import special, stats
 
 from privtab.privacy import Randomness, exponential
 from privtab.privacy.curator import Curator
+from privtab.privacy.log import Log
 
 
 def fit_of(draws, chances):
@@ -16,10 +18,14 @@ def fit_of(draws, chances):
     return stats.chisquare(seen, len(draws) * np.asarray(chances)).pvalue
 
 
+def scores_within(bound):
+    return SimpleNamespace(bound=bound, exact=np.array)
+
+
 @pytest.mark.parametrize("sensitivity", [1, 1024])
 def test_a_choice_follows_the_exponential_mechanism(sensitivity):
-    one = Curator(np.array([3, -2, 7, 7, 0, 6]) * sensitivity, 1e4, 1e-9, seed=0)
-    draws = [one.choose("best", np.array, 0.08, sensitivity=sensitivity) for _ in range(3000)]
+    one = Curator(np.array([3, -2, 7, 7, 0, 6]) * sensitivity, Log(1e4, 1e-9), seed=0)
+    draws = [one.choose("best", scores_within(sensitivity), 0.08) for _ in range(3000)]
     epsilon = math.sqrt(8 * 0.08)
     assert fit_of(draws, special.softmax(epsilon / 2 * np.array([3, -2, 7, 7, 0, 6]))) > 0.01
     assert one.account.budget - one.account.left == pytest.approx(3000 * 0.08)
@@ -48,4 +54,4 @@ def test_scores_that_floating_point_cannot_tell_apart():
 @pytest.mark.parametrize(("scores", "sensitivity"), [([1.0, 2.0], 1), ([1, 2], 0.5), ([1, 2], 0)])
 def test_only_whole_scores_and_sensitivities_are_taken(scores, sensitivity):
     with pytest.raises(TypeError, match="whole"):
-        Curator(scores, 1.0, 1e-9, seed=0).choose("best", list, 1e-3, sensitivity=sensitivity)
+        Curator(scores, Log(1.0, 1e-9), seed=0).choose("best", scores_within(sensitivity), 1e-3)

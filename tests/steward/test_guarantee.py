@@ -17,15 +17,15 @@ import pytest
 from privtab import PrivtabError
 from privtab.data.reader import rows
 from privtab.data.reader import text_table as reader
-from privtab.data.reader.people import Cap
 from privtab.data.reader.rows import Rows, Table
 from privtab.data.values import python_types
 from privtab.privacy import DPSGD
 from privtab.privacy.curator import Curator
+from privtab.privacy.unit import Unit
 from privtab.report import Question
 from privtab.steward import TableModel, TableSchema, preparation, readme, release, releasing
 from privtab.synthesizers import MST, LogLinear, PrivateDiffusion, PrivateGAN
-from privtab.synthesizers.loglinear import measuring
+from privtab.synthesizers.loglinear.candidates import Scores
 from privtab.synthesizers.marginals import graphical
 
 pytestmark = pytest.mark.usefixtures("brief")
@@ -111,22 +111,20 @@ def check_neighbours(
 
     pair, asked = (Rows(small), Rows(large)), Counter()
 
-    def watch(name, at, compare):
+    def watch(name, moved):
         real = getattr(Curator, name)
 
-        def watched(self, *arguments, **options):
+        def watched(self, purpose, query, *arguments):
             asked[name] += 1
-            assert compare(*map(arguments[at], pair), **options), (
-                f"the sensitivity of {arguments[0]} is above 1"
-            )
-            return real(self, *arguments, **options)
+            assert moved(*map(query.exact, pair)) <= query.bound, f"the sensitivity of {purpose}"
+            return real(self, purpose, query, *arguments)
 
         monkeypatch.setattr(Curator, name, watched)
 
-    watch("count", 1, lambda a, b: np.abs(np.subtract(a, b)).sum() <= 1)
-    watch("common", 1, lambda a, b: (a - b).total() + (b - a).total() <= 1)
-    watch("choose", 1, lambda a, b, sensitivity=1: np.abs(np.subtract(a, b)).max() <= sensitivity)
-    watch("gradients", 1, lambda a, b: np.array_equal(a, np.delete(b, place, axis=0)))
+    watch("count", lambda a, b: np.abs(np.subtract(a, b)).sum())
+    watch("common", lambda a, b: (a - b).total() + (b - a).total())
+    watch("choose", lambda a, b: np.abs(np.subtract(a, b)).max())
+    watch("gradients", lambda a, b: 1 if np.array_equal(a, np.delete(b, place, 0)) else np.inf)
     monkeypatch.setattr(releasing, "publish", lambda *_: None)
     given |= {"one_row_each": True, "header_row": small.text.origin and 1}
     made = release(second, epsilon=8, control=0, method=method, seed=seed, **given)
@@ -134,9 +132,9 @@ def check_neighbours(
 
     made.write(folder / "out")
     public = folder / "out" / "public"
-    with np.load(public / "model.npz") as model:
-        header = json.loads(model["header"].tobytes())
-    texts = [each for each in words(header) if not each.replace(".", "").isdigit()]
+    with np.load(public / "model.npz") as model, np.load(public / "log.npz") as log:
+        headers = [json.loads(each["header"].tobytes()) for each in (model, log)]
+    texts = [each for each in words(headers) if not each.replace(".", "").isdigit()]
     texts += [*words(json.loads((public / "ledger.json").read_bytes()) | {"id": ""})]
     page = check_readme(public)
     texts += [each for each in re.split("[` ]", page) if not each.replace(".", "").isdigit()]
@@ -232,7 +230,7 @@ def check_people(monkeypatch, method, max_rows=3, **given):
         first, added = first.assign(heavy=first["weight"] // 20), added.assign(heavy=0.0)
         first["ill"], added["ill"] = np.where(first["heavy"] > 2, "yes", "no"), "yes"
     second = pd.concat([first, added], ignore_index=True)  # last, so that the others' coins stay
-    asked = TableSchema({}), Question(), 0.1, 0, Cap("who", max_rows)
+    asked = TableSchema({}), Question(), 0.1, 0, Unit("who", max_rows)
     small, large = (preparation.Preparation.of(each, *asked).members for each in (first, second))
     others = large.text.cells[large.text.cells.index <= ROWS]
     assert others.astype(str).equals(small.text.cells.astype(str)), "another person changed"
@@ -246,8 +244,8 @@ def check_people(monkeypatch, method, max_rows=3, **given):
 
         def watched(self, purpose, query, *arguments, **options):
             seen[name] += 1
-            allowed = self.scale(0.5) * options.get("sensitivity", 1)  # what the noise is made for
-            assert moved(*map(query, pair)) <= allowed, "the sensitivity is above the noise's"
+            allowed = self.scale(0.5) * query.bound  # what the noise is made for
+            assert moved(*map(query.exact, pair)) <= allowed, "the sensitivity is above the noise's"
             return real(self, purpose, query, *arguments, **options)
 
         monkeypatch.setattr(Curator, name, watched)
@@ -284,21 +282,24 @@ def test_one_more_person_with_kept_tables_a_target_and_a_rule(monkeypatch):
     check_people(monkeypatch, "LogLinear", keep=keep, target="sex", schema=schema)
 
 
-def curator_without(name):
-    def plant(monkeypatch):
-        init = Curator.__init__
+def curator_for_rows(monkeypatch):
+    init = Curator.__init__
 
-        def faulty(self, *given, **options):
-            wrong = {"cap": None, "people": np.arange(len(options.get("people", ())))}
-            init(self, *given, **options | {name: wrong[name]})
+    def faulty(self, rows, log, seed):
+        init(self, rows, replace(log, unit=Unit()), seed=seed)
 
-        monkeypatch.setattr(Curator, "__init__", faulty)
+    monkeypatch.setattr(Curator, "__init__", faulty)
 
-    return plant
+
+def each_row_a_person(monkeypatch):
+    init = Rows.__init__
+    monkeypatch.setattr(
+        Rows, "__init__", lambda self, x: init(self, replace(x, people=np.arange(len(x))))
+    )
 
 
 def kept_by(rule):
-    return lambda monkeypatch: monkeypatch.setattr(Cap, "kept", lambda _, *given: rule(*given))
+    return lambda monkeypatch: monkeypatch.setattr(Unit, "kept", lambda _, *given: rule(*given))
 
 
 @pytest.mark.parametrize(
@@ -306,8 +307,8 @@ def kept_by(rule):
     [
         (kept_by(lambda people, _: people >= 0), "LogLinear", "sensitivity"),
         (kept_by(lambda _, x: x.argsort().argsort() < 1000), "LogLinear", "another person changed"),
-        (curator_without("cap"), "LogLinear", "sensitivity"),
-        (curator_without("people"), "PrivateDiffusion", "splits a person"),
+        (curator_for_rows, "LogLinear", "sensitivity"),
+        (each_row_a_person, "PrivateDiffusion", "splits a person"),
     ],
 )
 def test_the_property_catches_a_fault_about_people(plant, method, message, monkeypatch):
@@ -360,13 +361,24 @@ def bins_from_the_rows(monkeypatch):
 
 
 def understated_scores(monkeypatch):
-    monkeypatch.setattr(measuring, "SENSITIVITY", measuring.SENSITIVITY // 4)
+    monkeypatch.setattr(Scores, "bound", Scores.bound // 4)
 
 
 def a_rare_label_in_a_table(monkeypatch):
     tables = TableModel.noisy_tables.fget
     faulty = property(lambda self: tables(self).replace("(other)", f"(other) | {SECRET}"))
     monkeypatch.setattr(TableModel, "noisy_tables", faulty)
+
+
+def a_rare_label_in_the_log(monkeypatch):
+    common = Curator.common
+
+    def faulty(self, purpose, query, scale):
+        found = common(self, purpose, query, scale)
+        self.log.entries[-1] = replace(found, values=list(query.exact(self._rows)))
+        return found
+
+    monkeypatch.setattr(Curator, "common", faulty)
 
 
 def readme_that_adds(fact):
@@ -426,6 +438,7 @@ def test_the_line_that_reveals_faults_passes_without_one(place, monkeypatch, tmp
         (bins_from_the_rows, 700, "sensitivity"),
         (understated_scores, 700, "sensitivity of choice of tables"),
         (a_rare_label_in_a_table, 700, f"{SECRET} is public"),
+        (a_rare_label_in_the_log, 700, f"{SECRET} is public"),
         (a_rare_label_in_the_readme, 700, f"{SECRET} is public"),
         (readme_that_adds(lambda real: f"{len(real)} rows"), 700, "the README knows more"),
         (reader_fault(names_from_two_lines), 0, "a public fact changed"),

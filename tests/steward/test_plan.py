@@ -101,7 +101,7 @@ def test_rules_raise_the_threshold_as_they_do_in_a_release():
 @pytest.mark.parametrize(
     ("module", "name", "value", "figure"),
     [
-        (survey, "_COMMON", survey._COMMON._replace(least=0.01, most=0.02), UNLISTED),
+        (survey, "COMMON", survey.COMMON._replace(least=0.01, most=0.02), UNLISTED),
         (synthesizer, "_HISTOGRAM_SHARE", 0.03, ONE_WAY),
         (measuring, "_KEPT_SHARE", 0.1, "cell of a × b"),
     ],
@@ -110,7 +110,7 @@ def test_the_plan_follows_the_method_s_own_constants(monkeypatch, module, name, 
     given = {"rows": ROWS, "columns": 5, "epsilons": [1], "keep": [["a", "b"]]}
     before = plan_table(**given)[1][figure]
     monkeypatch.setattr(module, name, value)
-    monkeypatch.setattr("privtab.columns.forecast._COMMON", survey._COMMON)
+    monkeypatch.setattr("privtab.columns.forecast.COMMON", survey.COMMON)
     assert plan_table(**given)[1][figure] > 1.9 * before
 
 

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 from privtab.cli import main
+from privtab.common.archive import read_archive, write_archive
 from privtab.data.reader.text_table import read_text_table
 from privtab.steward import TableModel, release, releasing
-from privtab.synthesizers.archive import read_archive, write_archive
 
 pytestmark = pytest.mark.usefixtures("brief")
 V1 = Path(__file__).parents[1] / "released" / "v1"

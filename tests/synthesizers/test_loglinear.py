@@ -9,10 +9,10 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.columns.denoising import shrunk
+from privtab.common.archive import read_archive, write_archive
 from privtab.data import Categories, Quantity
 from privtab.steward import TableModel
 from privtab.synthesizers import LogLinear
-from privtab.synthesizers.archive import read_archive, write_archive
 from privtab.synthesizers.loglinear import views
 from privtab.synthesizers.loglinear.balancing import balanced_rows
 from privtab.synthesizers.loglinear.particles import Particles, Target

@@ -6,7 +6,6 @@ a linear estimator, whose variances do not depend on the counts: up the tree, an
 
 import math
 from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -23,7 +22,7 @@ from privtab.census.tabulation import hierarchy_of, require_cells
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.reader.text_table import text_table
-from privtab.privacy.rehearsal import Rehearsal, require_rows
+from privtab.privacy.without_rows import Rehearsal, require_rows
 
 # Cells and areas are uneven. Their sizes are taken as log-normal with a sigma of 1, at 9 quantiles.
 _SIZES = np.exp(ndtri((np.arange(9) + 0.5) / 9))
@@ -83,7 +82,7 @@ class _Rehearsed(PrivateCounts):
         """What `measure` gives, with scales and no counts, and the estimator that follows."""
         split, merge, estimator, measured = self._steps(hierarchy, cells)
         top, delta = np.array([[rows]]), self._delta_used(measured.sum())
-        curator = Rehearsal(SimpleNamespace(by_level=[top]), self.epsilon, delta, max_rows)
+        curator = Rehearsal(lambda _: top, self.epsilon, delta, max_rows)
         exact = top if self.invariant else None  # only its sum is used
         noisy = measure(curator, hierarchy, cells, split, exact, measured, merge)
         return *noisy, estimator

@@ -1,7 +1,6 @@
 """Share a budget between the levels of a hierarchy, and ask the curator for their counts."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -9,9 +8,9 @@ from privtab.census.split import Split, hand_down
 from privtab.census.table import Array, CountTable, Hierarchy
 from privtab.privacy.curator import Curator
 from privtab.privacy.ledger import BudgetLedger
+from privtab.privacy.log import Log, Query
 
 _SIZE_SHARE = 0.01  # the split needs only the order of magnitude of the population
-_LARGE = 10_000_000  # cells; from here on, a level's noisy counts are a main part of the memory
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,7 @@ class Measurements:
     shows_groups: bool  # whether the split is meant to keep small groups of people
     invariant: Array | None  # the exact top table, or the exact total as a table of one cell
     ledger: BudgetLedger
+    log: Log
 
 
 def measured_levels(hierarchy: Hierarchy, exact_top: bool, merge: bool) -> Array:
@@ -51,7 +51,7 @@ def measured_levels(hierarchy: Hierarchy, exact_top: bool, merge: bool) -> Array
 
 
 def measure(
-    curator: Curator[CountTable],
+    curator: Curator,
     hierarchy: Hierarchy,
     cells: int,
     split: Split,
@@ -70,7 +70,7 @@ def measure(
             "number of people, to choose the split",
             curator.scale(_SIZE_SHARE * budget),
         )
-        people = float(curator.count(purpose, lambda table: [table.by_level[0].sum()], scale)[0])
+        people = float(curator.count(purpose, LevelCounts(0, totals=True), scale).answer.item())
     shares = split.shares(hierarchy, cells, people, equal, measured, gaussian=gaussian)
     if exact is not None:  # either invariant gives the total of the whole territory
         shares[np.equal(hierarchy.sizes, 1), 1] = 0
@@ -84,18 +84,19 @@ def measure(
             distinct = np.unique(own)
             scales = np.array([curator.scale(each * budget) for each in distinct])
             scales = scales[np.searchsorted(distinct, own)]
-            query = partial(_level_counts, depth=depth, totals=bool(kind))
+            query = LevelCounts(depth, totals=bool(kind))
             purpose = f"{label} of level {depth} ({name})"
-            values = curator.count_groups(purpose, query, scales, (1 + kind, depth))
-            noisy[kind].append(Noisy(_compact(values), scales, gaussian))
+            values = curator.count_groups(purpose, query, scales, (1 + kind, depth)).answer
+            noisy[kind].append(Noisy(values, scales, gaussian))
     return *noisy, shows_groups
 
 
-def _compact(values: Array) -> Array:
-    fits = values.size >= _LARGE and max(values.max(), -values.min()) <= np.iinfo(np.int16).max
-    return values.astype(np.int16) if fits else values
+class LevelCounts(Query):
+    """A row for each area of a level: its cells, or its total alone."""
 
+    depth: int
+    totals: bool
 
-def _level_counts(table: CountTable, depth: int, totals: bool) -> Array:
-    counts = table.by_level[depth]
-    return counts.sum(axis=1, keepdims=True, dtype=np.int32) if totals else counts
+    def exact(self, rows: CountTable) -> Array:
+        counts = rows.by_level[self.depth]
+        return counts.sum(axis=1, keepdims=True, dtype=np.int32) if self.totals else counts

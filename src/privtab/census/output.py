@@ -25,7 +25,7 @@ from privtab.common.progress import with_progress
 from privtab.common.spreadsheet import as_text
 from privtab.common.strength import certainty, strength_of
 from privtab.privacy.ledger import BudgetLedger
-from privtab.privacy.ledger_file import ledger_record, new_id, read_spent, write_ledger
+from privtab.privacy.ledger_file import ledger_record, new_id, read_spent, write_record
 
 OWN_COLUMNS = ("count", "noisy_count", "noise_scale")
 MARGIN_COLUMNS = ("low", "high")
@@ -123,7 +123,7 @@ class CountRelease:
             facts = self._facts(code) | files
             readme = document(_README, record=record, sentence=prose, bullet="- ", **facts)
             (scratch / "README.md").write_text(readme, "utf-8")
-            write_ledger(scratch, record)
+            write_record(scratch, self.measurements.log, record)
 
     def _counts(self, keys: "_Keys", zeros: bool) -> Iterator[pa.RecordBatch]:
         for depth, table in enumerate(self.by_level):

@@ -13,7 +13,8 @@ from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.privacy.curator import Curator
 from privtab.privacy.ledger import check_budget
-from privtab.privacy.ledger_unit import INVARIANTS
+from privtab.privacy.log import Log
+from privtab.privacy.unit import INVARIANTS, ROW
 from privtab.privacy.zcdp import rho_of_epsilon
 
 NOISES = ("auto", "laplace", "gaussian")
@@ -89,15 +90,15 @@ class PrivateCounts:
         top = table.by_level[0]
         split, merge, estimator, measured = self._steps(table.hierarchy, top.size)
         exact = {None: None, "table": top, "total": top.sum(keepdims=True)}[self.invariant]
-        cap = table.cap if isinstance(table, CappedTable) else None
+        unit = table.unit if isinstance(table, CappedTable) else ROW
         if dataset is not None and table.holding:
             table = replace(table, holding=replace(table.holding, dataset=dataset))
         delta = self._delta_used(measured.sum())
-        curator = Curator(table, self.epsilon, delta, seed=seed, cap=cap, invariant=self.invariant)
+        assumed = "The lists of areas and categories are taken as public.", *table.assumed
+        log = Log(self.epsilon, delta, unit, invariant=self.invariant, assumed=assumed)
+        curator = Curator(table, log, seed=seed)
         noisy = measure(curator, table.hierarchy, top.size, split, exact, measured, merge)
-        public = "The lists of areas and categories are taken as public."
-        ledger = curator.ledger([public, *table.assumed])
-        measurements = Measurements(*noisy, exact, ledger)
+        measurements = Measurements(*noisy, exact, curator.ledger(), curator.log)
         tables = estimate(table.hierarchy, measurements, estimator)
         found = margins_of(table.hierarchy, measurements, tables) if margins else None
         return CountRelease(table.hierarchy, table.categories, tables, measurements, margins=found)

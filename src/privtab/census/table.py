@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from privtab.common.compiled import compiled
 from privtab.common.errors import PrivtabError
 from privtab.common.holding import Holding
-from privtab.data.reader.people import Cap
+from privtab.privacy.unit import Unit
 
 Array = NDArray[Any]
 Categories = Mapping[str, Sequence[str]]
@@ -153,9 +153,9 @@ class CountTable:
 
 @dataclass(frozen=True, eq=False)
 class CappedTable(CountTable):
-    """Counts of rows, of which each person has at most as many as `cap` allows."""
+    """Counts of rows, of which each person has at most as many as `unit` allows."""
 
-    cap: Cap = field(kw_only=True)
+    unit: Unit = field(kw_only=True)
 
 
 def codes_of(tree: Hierarchy) -> list[list[str]]:

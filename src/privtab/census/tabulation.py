@@ -17,10 +17,11 @@ from privtab.census.table import MOST_PEOPLE, Array, CappedTable, CountTable, Hi
 from privtab.census.totals import refuse_totals
 from privtab.columns.repeats import repeat_warnings
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.people import Cap
+from privtab.data.reader.people import dropped_note, people_of
 from privtab.data.reader.rows import holding_of
 from privtab.data.reader.text_table import TextTable, text_table
 from privtab.privacy.randomness import Randomness
+from privtab.privacy.unit import ROW, Unit
 
 MOST_CELLS = 300_000_000  # areas of all levels × categories; about 4 GiB of memory
 _PEOPLE = (
@@ -75,7 +76,7 @@ def tabulate(
     levels, by, honest = ([x] if isinstance(x, str) else list(x) for x in (levels, by, not_a_total))
     return tabulate_text(
         text_table(rows, "the table"),
-        Columns(levels, by, count, Cap.asked(person, max_rows), honest),
+        Columns(levels, by, count, Unit.asked(person, max_rows), honest),
         None if geography is None else text_table(geography, "the geography"),
         text_table(pd.DataFrame(lists), "the categories") if lists else None,
         domain_is_public=domain_is_public,
@@ -90,17 +91,17 @@ class Columns:
     levels: Sequence[str]
     by: Sequence[str]
     count: str | None
-    cap: Cap | None = None
+    unit: Unit = ROW
     not_a_total: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         keys = [*self.levels, *self.by]
         if not self.levels or len({*keys, self.count}) <= len(keys):
             raise PrivtabError("Name one or more levels, and give each column one role.")
-        if self.cap and self.count is not None:
+        if self.unit.person and self.count is not None:
             raise PrivtabError("--person needs each person's own rows, so it cannot take --count.")
-        if self.cap and self.cap.person in keys:
-            raise PrivtabError(f"The person column {self.cap.person!r} cannot be counted by.")
+        if self.unit.person in keys:
+            raise PrivtabError(f"The person column {self.unit.person!r} cannot be counted by.")
         if taken := [name for name in keys if name in OWN_COLUMNS]:
             raise PrivtabError(f"The output has its own column {taken[0]!r}: rename yours.")
 
@@ -156,11 +157,11 @@ def tabulate_text(
         counts[places] = _counts(table, columns.count)
     whole = CountTable(hierarchy, lists, counts.reshape(-1, width))
     refuse_totals(whole, places, table.source, columns.not_a_total)
-    if cap := columns.cap:
-        people = cap.people(table)
-        dropped = ~cap.kept(people, Randomness(None).uniform(len(people)))
+    if person := columns.unit.person:
+        people = people_of(table, person)
+        dropped = ~columns.unit.kept(people, Randomness(None).uniform(len(people)))
         np.subtract.at(counts, places[dropped], np.int32(1))
-        tell(cap.note(people))
+        tell(dropped_note(people, columns.unit))
     elif columns.count is None:
         for warning in repeat_warnings(table.cells.drop(columns=used)):
             tell(warning)
@@ -169,8 +170,8 @@ def tabulate_text(
         for name in own
     ]
     parts = hierarchy, lists, counts.reshape(-1, width), tuple(assumed)
-    if cap:
-        return CappedTable(*parts, holding=holding, cap=cap)
+    if person:
+        return CappedTable(*parts, holding=holding, unit=columns.unit)
     return CountTable(*parts, holding=holding)
 
 

@@ -5,30 +5,40 @@ Whatever a schema states is not asked. What is not spent here is left for the mo
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from privtab.columns.column import HOURS, WEEKDAYS, Column, hour_of, weekday_of
+from privtab.columns.column import HOURS, Column
 from privtab.columns.heaping import find_clock, find_grid
+from privtab.columns.queries import (
+    Coding,
+    Hours,
+    Intervals,
+    RowCount,
+    TypeVote,
+    ValueCount,
+    Vote,
+    Weekdays,
+)
 from privtab.columns.spread import STANDS_OUT, Look, Spread, find_spread, shared_out
-from privtab.columns.voting import FEW_VALUES, name_hint, vote_field
+from privtab.columns.voting import FEW_VALUES, Ballot, name_hint, vote_field
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
-from privtab.data.reader.rows import Heading, Rows
+from privtab.data.reader.rows import Heading, Source
 from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.domains import Categories, Quantity
-from privtab.data.values.fields import OTHER, Field
+from privtab.data.values.fields import OTHER, Field, Format
 from privtab.data.values.number_line import Values, on_a_line
 from privtab.data.values.python_types import TYPES, PythonType, text_of, type_name
 from privtab.privacy.curator import Curator
+from privtab.privacy.log import Query
 
-Key = TypeVar("Key", bound=Hashable)
 MOST_CELLS = 4500  # of all columns together; the networks' work grows with its square
 _MOST_COMMON_VALUES = 200  # of a column
 _COUNT_SHARE = 0.005  # the count only sets scales and sizes, and one query needs little
@@ -36,7 +46,7 @@ _SURE = 5  # standard deviations; a wrong type would spoil a whole column
 _COARSEST = 1000  # a larger scale saves next to nothing, and its exact sampler is slow to set up
 
 
-class _Question(NamedTuple):
+class Question(NamedTuple):
     """It gets the noise that its answer can bear, if that costs between the two shares."""
 
     purpose: str
@@ -48,17 +58,18 @@ class _Question(NamedTuple):
 # A column asks for its type, its common values, 5 votes on its format, its powers of two and 5
 # zooms, and 2 more for a grid; a date asks for 4 votes and 4 more zooms than that. So at most 0.87
 # of the budget can go here.
-_TYPE = _Question("Python types", 0.001, 0.02, 1 / 40)  # a majority decides
-_COMMON = _Question("common values", 0.1, 0.25, 1 / 1500)  # the threshold is then 1 row in 200
-_FORMAT = _Question("kinds and formats", 0.002, 0.03, 1 / 400)  # 1% of the cells can show a format
-_POWERS = _Question("spread of the other values", 0.04, 0.15, 1 / 1000)  # it follows a thin tail
-_ZOOM = _Question("spread of the other values", 0.005, 0.03, 1 / 600)  # it cuts only heavy bins
+_TYPE = Question("Python types", 0.001, 0.02, 1 / 40)  # a majority decides
+COMMON = Question("common values", 0.1, 0.25, 1 / 1500)  # the threshold is then 1 row in 200
+FORMAT = Question("kinds and formats", 0.002, 0.03, 1 / 400)  # 1% of the cells can show a format
+POWERS = Question("spread of the other values", 0.04, 0.15, 1 / 1000)  # it follows a thin tail
+ZOOM = Question("spread of the other values", 0.005, 0.03, 1 / 600)  # it cuts only heavy bins
 
 
 @dataclass(frozen=True)
-class SurveyedColumn:
+class Discovered:
     """A column with no intervals yet, and the noisy counts from which to make them."""
 
+    source: Source
     column: Column
     common: Counter[str]
     common_scale: float
@@ -73,33 +84,31 @@ class SurveyedColumn:
 def open_votes(heading: Heading, schema: TableSchema, listed_steps: int = 0) -> int:
     """At most two for a column: its common values, and its unit or its date pattern."""
     steps = 0 if schema.rules else listed_steps  # a rule needs to know where the values lie
-    given = [x for x in schema.columns.values() if _needs_nothing(x) or _every_step(x, steps)]
+    given = [x for x in schema.columns.values() if needs_nothing(x) or _every_step(x, steps)]
     return 2 * (len(heading.names) - len(given))
 
 
-def survey(
-    curator: Curator[Rows], heading: Heading, schema: TableSchema, listed_steps: int = 0
-) -> tuple[float, dict[str, SurveyedColumn]]:
+def discover(
+    curator: Curator, heading: Heading, schema: TableSchema, listed_steps: int = 0
+) -> tuple[float, dict[str, Discovered]]:
     """The noisy number of rows, and what was found of each column.
 
     A number whose bounds and format allow at most `listed_steps` values gets a bin for each.
     """
-    rows = _noisy_rows(curator)
+    rows = noisy_rows(curator)
     names = with_progress(heading.names, "Learning the columns")
-    surveys = ((name, _Survey(curator, rows, heading, schema, name)) for name in names)
-    found = {name: each.listed(listed_steps) or each.surveyed() for name, each in surveys}
-    _require_any(curator, heading, found)
+    surveys = ((name, Discovery(curator, rows, heading, schema, name)) for name in names)
+    found = {name: each.listed(listed_steps) or each.discovered() for name, each in surveys}
+    require_any(curator, heading, found)
     return rows, found
 
 
-def _noisy_rows(curator: Curator[Rows]) -> float:
+def noisy_rows(curator: Curator) -> float:
     scale = curator.scale(_COUNT_SHARE * curator.account.budget)
-    return max(1.0, float(curator.count("row count", lambda rows: [len(rows)], scale)[0]))
+    return max(1.0, float(curator.count("row count", RowCount(), scale).answer[0]))
 
 
-def _require_any(
-    curator: Curator[Rows], heading: Heading, found: dict[str, SurveyedColumn]
-) -> None:
+def require_any(curator: Curator, heading: Heading, found: dict[str, Discovered]) -> None:
     if all(each.is_empty for each in found.values()):
         scale = min(each.common_scale for each in found.values())
         needed = (
@@ -112,7 +121,7 @@ def _require_any(
         )
 
 
-def _needs_nothing(given: Field) -> bool:
+def needs_nothing(given: Field) -> bool:
     return given.withheld or isinstance(given.domain, Categories)
 
 
@@ -127,47 +136,67 @@ def _every_step(given: Field | None, most: int) -> Column | None:
     return Column(field, gap, line, tuple(steps.tolist()), tuple((steps + 1).tolist()))
 
 
-def _shares(masses: Values) -> tuple[float, ...]:
+def shares_of(masses: Values) -> tuple[float, ...]:
     return tuple((masses / masses.sum()).tolist())
 
 
-class _Survey:
+class Discovery:
     """The questions about one column. It is also the `Poll` of the votes on its format."""
 
     def __init__(
-        self, curator: Curator[Rows], rows: float, heading: Heading, schema: TableSchema, name: str
+        self,
+        curator: Curator,
+        rows: float,
+        heading: Heading,
+        schema: TableSchema,
+        name: str,
+        source: Source | None = None,
     ) -> None:
         self._curator, self._rows, self._heading = curator, rows, heading
-        self._name, self._given = name, schema.columns.get(name)
+        self._name, self._source, self._given = name, source or name, schema.columns.get(name)
         self._conventions, self._dtype = schema.conventions, (heading.dtypes or {}).get(name)
         self._described: tuple[Column, Counter[str]] | None = None
         self._looks: list[Look] = []
-        self.floor = STANDS_OUT * self.scale(_FORMAT)
+        self.floor = STANDS_OUT * self.scale(FORMAT)
 
     @property
     def has_line(self) -> bool:
         return bool(self._described and self._described[0].line)
 
-    def vote(self, key: Callable[[str], Key | None], options: Sequence[Key]) -> Counter[Key]:
-        return self._listed(_FORMAT, lambda rows: rows.tally(self._name, key), options)
+    def scale(self, question: Question) -> float:
+        part = self._curator.account.budget / len(self._heading.names)
+        finest, coarsest = (self._curator.scale(s * part) for s in (question.most, question.least))
+        return max(finest, min(question.resolution * self._rows, coarsest, _COARSEST))
 
-    def open_vote(
-        self, key: Callable[[str], Key | None], question: _Question = _FORMAT
-    ) -> Counter[Key]:
-        name, scale = self._name, self.scale(question)
-        return self._curator.common(question.purpose, lambda rows: rows.tally(name, key), scale)
+    def ask(self, question: Question, query: Query) -> Values:
+        return self._curator.count(question.purpose, query, self.scale(question)).answer
 
-    def listed(self, most: int) -> SurveyedColumn | None:
+    def vote(self, ballot: Ballot, options: Sequence[Any]) -> Counter[Any]:
+        noisy = self.ask(FORMAT, Vote(self._source, ballot, options))
+        return Counter(dict(zip(options, noisy.tolist(), strict=True)))
+
+    def open_vote(self, ballot: Ballot, question: Question = FORMAT) -> Counter[Any]:
+        query = Vote(self._source, ballot)
+        found = self._curator.common(question.purpose, query, self.scale(question))
+        return Counter(dict(zip(found.values, found.answer.tolist(), strict=True)))
+
+    def count(
+        self, question: Question, format: Format, skipped: Iterable[str], coding: Coding
+    ) -> Values:
+        query = ValueCount(self._source, format, tuple(skipped), coding)
+        return self.ask(question, query).astype(float)
+
+    def listed(self, most: int) -> Discovered | None:
         if (column := _every_step(self._given, most)) is None:
             return None
         column = replace(column, type=self._python_type(column.field))
-        return SurveyedColumn(column, Counter(), np.inf)
+        return Discovered(self._source, column, Counter(), np.inf)
 
-    def surveyed(self, spreads: bool = True) -> SurveyedColumn:
+    def discovered(self, spreads: bool = True) -> Discovered:
         """Without `spreads` it stops at the format, and a later call goes on from there."""
         given = self._given or (Field("category") if self._dtype == "category" else None)
-        if given and _needs_nothing(given):
-            return SurveyedColumn(self._declared(given), Counter(), np.inf)
+        if given and needs_nothing(given):
+            return Discovered(self._source, self._declared(given), Counter(), np.inf)
         self._described = self._described or self._describe(given)
         (column, common), spread = self._described, None
         if column.line and spreads:
@@ -177,11 +206,13 @@ class _Survey:
             column = Column(Field(kind), type=column.type, rest=column.rest)
         if spread or any(common) or (column.line and not spreads):  # otherwise it is left empty
             column = replace(column, labels=self._labels(column, common))
-        return SurveyedColumn(column, common, self.scale(_COMMON), spread, tuple(self._looks))
+        return Discovered(
+            self._source, column, common, self.scale(COMMON), spread, tuple(self._looks)
+        )
 
     def _describe(self, given: Field | None) -> tuple[Column, Counter[str]]:
         most = min(_MOST_COMMON_VALUES, MOST_CELLS // len(self._heading.names) - 2)
-        common = Counter(dict(self.open_vote(str, _COMMON).most_common(most)))
+        common = Counter(dict(self.open_vote(Ballot("text"), COMMON).most_common(most)))
         field = vote_field(
             self, self._name, common, given, self._conventions, self._heading.separator
         )
@@ -217,9 +248,9 @@ class _Survey:
             return PythonType()
         if self._dtype not in (None, "category"):
             return PythonType(type_name(pd.api.types.pandas_dtype(self._dtype).type), self._dtype)
-        tally = self._listed(_TYPE, lambda rows: rows.types(self._name), TYPES)
-        name, count = tally.most_common(1)[0]
-        if count <= _SURE * self.scale(_TYPE):
+        votes = self.ask(_TYPE, TypeVote(self._name))
+        name = TYPES[votes.argmax()]
+        if votes.max() <= _SURE * self.scale(_TYPE):
             name = "number" if field.kind == "number" or (blank and not field.format) else "text"
         return PythonType(name) if field.format else self._with_dtype(PythonType(name))
 
@@ -229,62 +260,31 @@ class _Survey:
     def _spread(self, column: Column, common: Counter[str]) -> tuple[Column, Spread | None]:
         line, format = column.line, column.field.format
         assert line is not None and format is not None
+        zoom, count = self.scale(ZOOM), partial(self.count, ZOOM, format, common)
 
-        def histogram(code: Callable[[Values], Any], size: int, scale: float) -> Values:
-            """Of the cells that are read as values, and are not common."""
+        def measure(starts: Values, stops: Values) -> Look:
+            question = ZOOM if self._looks else POWERS
+            noisy = self.count(question, format, common, Intervals(line, starts, stops))
+            self._looks.append(Look(Spread(starts, stops, noisy), self.scale(question)))
+            return self._looks[-1]
 
-            def codes(texts: Any, values: Values) -> Any:
-                counted = ~np.isnan(values) & ~pd.Index(texts).isin(list(common))
-                return np.where(counted, code(np.nan_to_num(values)), -1)
-
-            def query(rows: Rows) -> Any:
-                return rows.histogram(self._name, format, codes, size)
-
-            return self._curator.count(_ZOOM.purpose, query, scale).astype(float)
-
-        def measure(starts: Values, stops: Values, scale: float) -> Values:
-            intervals = Spread(starts, stops, np.zeros(len(starts)))
-            noisy = histogram(lambda x: intervals.locate(line.steps(x)), len(starts), scale)
-            self._looks.append(Look(Spread(starts, stops, noisy), scale))
-            return noisy
-
-        def masses(code: Callable[[Values, int], Any], size: int, unit: int) -> Values:
-            noisy = histogram(lambda values: code(values, unit), size, zoom)
-            return shared_out(spread.masses.sum(), noisy, zoom)
-
-        zoom = self.scale(_ZOOM)
-        spread = find_spread(measure, line, self.scale(_POWERS), zoom)
+        spread = find_spread(measure, line, zoom)
         if not len(spread.masses):
             if not column.field.domain or common.total() > self._rows / 2:
                 return column, None
             low, high = line.steps(np.array([[line.low], [line.high]]))  # all that is known
             spread = Spread(low, line.after(high), np.array([self._rows]))
-        count = partial(histogram, scale=zoom)
         grid = find_grid(count, zoom, format, line, common)
         column = replace(column, grid=grid, clock=find_clock(count, zoom, format, common))
         if isinstance(format, DateFormat) and format.dated:
+            mass = spread.masses.sum()
             if "%d" in format.pattern:
-                column = replace(
-                    column, weekdays=_shares(masses(weekday_of, WEEKDAYS, format.seconds))
-                )
+                weekdays = shared_out(mass, count(Weekdays(format)), zoom)
+                column = replace(column, weekdays=shares_of(weekdays))
             if format.seconds < DAY:
-                later, sharp = masses(hour_of, 2 * HOURS, format.seconds).reshape(2, HOURS)
+                later, sharp = shared_out(mass, count(Hours(format)), zoom).reshape(2, HOURS)
                 # An hour's very start is too thin to stand out, but as likely as its other moments.
                 sharp = sharp.clip(later / max(3600 // format.seconds - 1, 1))
-                column = replace(column, hours=_shares(np.append(later, sharp)))
+                column = replace(column, hours=shares_of(np.append(later, sharp)))
         steps = {step: common[text] for text, step in column.steps_of(common).items()}
         return column, spread if column.field.domain else spread.tapered(line, steps)
-
-    def _listed(
-        self, question: _Question, tally: Callable[[Rows], Counter[Key]], options: Sequence[Key]
-    ) -> Counter[Key]:
-        def query(rows: Rows) -> list[int]:
-            return list(map(tally(rows).__getitem__, options))
-
-        noisy = self._curator.count(question.purpose, query, self.scale(question))
-        return Counter(dict(zip(options, noisy.tolist(), strict=True)))
-
-    def scale(self, question: _Question) -> float:
-        part = self._curator.account.budget / len(self._heading.names)
-        finest, coarsest = (self._curator.scale(s * part) for s in (question.most, question.least))
-        return max(finest, min(question.resolution * self._rows, coarsest, _COARSEST))

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from privtab.common.storable import Storable
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import Format
+from privtab.data.values.number_format import LARGEST
 from privtab.data.values.number_line import NumberLine, Values
 
-# Noisy counts of the uncommon cells, by a code below a size. A value's code is its own affair.
-Count = Callable[[Callable[[Values], Any], int], Values]
 _MONTH = 365.2425 / 12  # days
 _STANDS_OUT = 3.5  # standard deviations
 _FAINT = 0.1  # of the values; fewer on a grid are no heap, and more off it are no accident
@@ -62,6 +62,26 @@ class Grid:
         return np.where(moved, self.point(first + rng.random(len(numbers)) * points // 1), numbers)
 
 
+class GridBallot(Storable):
+    """A value votes for the first grid that holds its step, or for one more place if none does."""
+
+    grids: tuple[Grid, ...]
+    line: NumberLine
+    period: int = 0  # with one, only the remainder of a value is looked at
+
+    def __len__(self) -> int:
+        return len(self.grids) + 1
+
+    def __call__(self, values: Values) -> Any:
+        return _first_holding(self.grids, self.steps(values))
+
+    def steps(self, values: Values) -> Values:
+        return self.line.steps(values % self.period if self.period else values)
+
+
+Count = Callable[[GridBallot], Values]  # noisy, of a column's uncommon values
+
+
 def _coarsest_first(*grids: Grid) -> tuple[Grid, ...]:
     return tuple(sorted(grids, key=lambda grid: -grid.period))
 
@@ -87,23 +107,20 @@ def find_grid(
     if not isinstance(format, DateFormat):
         if not format.step or line.step != format.step:  # a coarser public step is the grid
             return None
-        return _voted(count, scale, _NUMBERS, line.steps, format, common)
+        return _voted(count, scale, GridBallot(_NUMBERS, line), format, common)
     if not format.dated:
-        return _voted(count, scale, _clock_grids(format), line.steps, format, common)
+        return _voted(count, scale, GridBallot(_clock_grids(format), line), format, common)
     if "%d" not in format.pattern:
         return None
-    return _voted(count, scale, _DAYS, lambda values: values // line.step, format, common)
+    return _voted(count, scale, GridBallot(_DAYS, _every(line.step)), format, common)
 
 
 def find_clock(count: Count, scale: float, format: Format, common: Counter[str]) -> Grid | None:
     """The grid of the times of day, if a date has them. Whole hours have shares of their own."""
     if not (isinstance(format, DateFormat) and format.dated and format.seconds < 3600):
         return None
-
-    def past_the_hour(values: Values) -> Values:
-        return values % (3600 // format.seconds)
-
-    return _voted(count, scale, _clock_grids(format), past_the_hour, format, common)
+    past_the_hour = GridBallot(_clock_grids(format), _every(1), 3600 // format.seconds)
+    return _voted(count, scale, past_the_hour, format, common)
 
 
 def counted_grid(steps: Values, noisy: Values, scale: float) -> Grid | None:
@@ -122,26 +139,21 @@ def _clock_grids(format: DateFormat) -> tuple[Grid, ...]:
     return _SECONDS if format.seconds == 1 else _MINUTES
 
 
+def _every(step: float) -> NumberLine:
+    return NumberLine(0, step, -LARGEST, LARGEST, floor=True)
+
+
 def _voted(
-    count: Count,
-    scale: float,
-    grids: tuple[Grid, ...],
-    whole: Callable[[Values], Values],
-    format: Format,
-    common: Counter[str],
+    count: Count, scale: float, ballot: GridBallot, format: Format, common: Counter[str]
 ) -> Grid | None:
     """Most columns ask once, or not at all if their common values already show no grid."""
-
-    def tally(among: tuple[Grid, ...]) -> Values:
-        return count(lambda values: _first_holding(among, whole(values)), len(among) + 1)
-
-    known = whole(np.nan_to_num(format.parse(common)))
+    grids, known = ballot.grids, ballot.steps(np.nan_to_num(format.parse(common)))
     if np.count_nonzero(np.diff(np.unique(known)) == 1) >= _RUN:
         return None
     # Each common value adds a little evidence. One code, such as 9999, must not outvote the rest.
     places = _first_holding(grids, known)
     evidence = scale * np.bincount(places + 1, minlength=len(grids) + 2)[1:]
-    noisy, (profiles, plain) = tally(grids) + evidence, _profiles(grids)
+    noisy, (profiles, plain) = count(ballot) + evidence, _profiles(grids)
     # By least squares, the tally is a mixture of values on no grid and of values on the best one.
     own = profiles - np.outer(profiles @ plain / (plain @ plain), plain)
     lengths = np.linalg.norm(own, axis=1)
@@ -149,7 +161,7 @@ def _voted(
     best = int(scores.argmax())
     if scores[best] <= max(_STANDS_OUT * scale, _FAINT * noisy.sum() * lengths[best]):
         return None
-    grid, (on, off) = grids[best], tally((grids[best],))
+    grid, (on, off) = grids[best], count(replace(ballot, grids=(grids[best],)))
     commonly = np.sum(list(common.values()), where=_first_holding((grid,), known) == 0)
     if off <= min(_STANDS_OUT * scale, _FAINT * (on + commonly)):
         return grid
@@ -158,7 +170,7 @@ def _voted(
 
 
 def _first_holding(grids: tuple[Grid, ...], numbers: Values) -> Any:
-    """Each number's first grid, or one more place for none. Zero abstains, with -1."""
+    """Zero abstains, with -1."""
     places = np.full(len(numbers), len(grids))
     for place in reversed(range(len(grids))):
         places[grids[place].holds(numbers)] = place

@@ -1,4 +1,4 @@
-"""Cut each surveyed column into bins, and measure how many rows each bin holds."""
+"""Cut each discovered column into bins, and measure how many rows each bin holds."""
 
 import math
 from collections.abc import Mapping
@@ -10,15 +10,16 @@ import numpy as np
 from privtab.columns.column import Column
 from privtab.columns.denoising import shrunk
 from privtab.columns.density import counts_along, pooled
-from privtab.columns.discovery import SurveyedColumn
+from privtab.columns.discovery import Discovered
 from privtab.columns.heaping import counted_grid
+from privtab.columns.queries import Axis, CrossTable
 from privtab.columns.spread import STANDS_OUT, Spread
 from privtab.columns.tails import Tail
-from privtab.data.reader.rows import Rows
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 
+HISTOGRAMS = "histograms and class prior"
 _MOST_INTERVALS = 128  # each then holds under 1% of the spread, which no analysis will notice
 _LEAST_SIGNAL = 4  # an interval should hold so many standard deviations of the noise
 _BAND_NOISE = 1 / 400  # of the rows; a band of 3% then stands out even when it is cut in several
@@ -40,13 +41,13 @@ class Histogram:
     column: Column
     noisy: Values
     scale: float
-    surveyed: SurveyedColumn
+    discovered: Discovered
     forecast: Spread | None = None  # of the intervals
 
     @property
     def is_listed(self) -> bool:
         """Whether the bins are a public list of every value, so that the survey asked nothing."""
-        return self.surveyed.common_scale == np.inf
+        return self.discovered.common_scale == np.inf
 
     def estimate(self, rows: float) -> Values:
         """The rows in each bin. A rare value of a public list keeps its share, on average."""
@@ -66,32 +67,32 @@ class Histogram:
 
     def standing_out(self) -> Values:
         """The rows in each bin, with none for a label whose count could be noise."""
-        column, noisy, scale, surveyed = self.column, self.noisy, self.scale, self.surveyed
+        column, noisy, scale, discovered = self.column, self.noisy, self.scale, self.discovered
         texts = [*map(column.common.get, range(len(column.starts))), *column.labels]
         # A gap or the rest may well hold none.
         needed = np.array([STANDS_OUT if x in ("", OTHER) else _LISTED_STANDS_OUT for x in texts])
         counts = noisy * (noisy > scale * needed)
         if self.forecast and (spread := [at for at, text in enumerate(texts) if text is None]):
             counts[spread] = self._along(spread, self.forecast)
-        weight = scale**2 / (scale**2 + surveyed.common_scale**2)
+        weight = scale**2 / (scale**2 + discovered.common_scale**2)
         for place, text in enumerate(texts):
-            earlier = surveyed.common[text or column.field.gap] if text is not None else 0
+            earlier = discovered.common[text or column.field.gap] if text is not None else 0
             if earlier:  # it has been measured twice, and it surely occurs
                 counts[place] = max(weight * earlier + (1 - weight) * noisy[place], 1)
         return np.asarray(counts if counts.any() else noisy.clip(min=0) + scale)
 
     def _along(self, bins: list[int], guessed: Spread) -> Values:
         """The rows in these intervals of the spread."""
-        found, line = self.surveyed.spread, self.column.line
+        found, line = self.discovered.spread, self.column.line
         assert found and line
         starts, stops = np.array(self.column.starts)[bins], np.array(self.column.stops)[bins]
         own, middles = Spread(starts, stops, self.noisy[bins]), (starts + stops) / 2
         seen = found.locate(starts) >= 0
         odds = np.select([found.is_remote(middles), seen], [_REMOTE_ODDS, _SEEN_ODDS], _UNSEEN_ODDS)
-        if tail := Tail.of(self.surveyed):
+        if tail := Tail.of(self.discovered):
             odds = odds.clip(tail.odds(line.values(middles), self.scale))
         forecast = guessed.parts_in(starts, stops) @ guessed.masses
-        noisy, scales = pooled(own, self.scale, self.surveyed.looks)
+        noisy, scales = pooled(own, self.scale, self.discovered.looks)
         return counts_along(noisy, scales, forecast, stops - starts, seen, odds)
 
     def coverage(self, rows: float) -> float:
@@ -109,9 +110,9 @@ def listed_floor(values: int) -> float:
 
 
 def histogram_scales(
-    curator: Curator[Rows],
+    curator: Curator,
     rows: float,
-    found: Mapping[str, SurveyedColumn],
+    found: Mapping[str, Discovered],
     costs: Mapping[str, float],
 ) -> dict[str, float]:
     """The noise of each histogram: what its cost buys, or less if its column's shape needs that.
@@ -132,23 +133,18 @@ def histogram_scales(
     return {name: curator.scale(costs[name] + granted * extras[name]) for name in found}
 
 
-def noisy_histogram(
-    curator: Curator[Rows], name: str, surveyed: SurveyedColumn, scale: float
-) -> Histogram:
-    forecast = _intervals(surveyed, scale)
-    column = _with_bins(surveyed, forecast)
-
-    def query(rows: Rows) -> np.ndarray:
-        return rows.histogram(name, column.field.format, column.bins_of, column.size)
-
-    noisy = curator.count("histograms and class prior", query, scale).astype(float)
-    if steps := surveyed.column.starts:  # a public range, with a bin for each step
+def noisy_histogram(curator: Curator, discovered: Discovered, scale: float) -> Histogram:
+    forecast = _intervals(discovered, scale)
+    column = _with_bins(discovered, forecast)
+    query = CrossTable([Axis(discovered.source, column)])
+    noisy = curator.count(HISTOGRAMS, query, scale).answer.astype(float)
+    if steps := discovered.column.starts:  # a public range, with a bin for each step
         column = replace(column, grid=counted_grid(np.array(steps), noisy[: len(steps)], scale))
-    return Histogram(column, noisy, scale, surveyed, forecast)
+    return Histogram(column, noisy, scale, discovered, forecast)
 
 
-def _intervals(surveyed: SurveyedColumn, scale: float) -> Spread | None:
-    spread, line, tail = surveyed.spread, surveyed.column.line, Tail.of(surveyed)
+def _intervals(discovered: Discovered, scale: float) -> Spread | None:
+    spread, line, tail = discovered.spread, discovered.column.line, Tail.of(discovered)
     if spread is None or line is None:
         return None
     mass = max(_LEAST_SIGNAL * scale, spread.masses.sum() / _MOST_INTERVALS)
@@ -156,12 +152,12 @@ def _intervals(surveyed: SurveyedColumn, scale: float) -> Spread | None:
     return spread.rebinned(line, mass).fringed(line, reach)
 
 
-def _with_bins(surveyed: SurveyedColumn, intervals: Spread | None) -> Column:
+def _with_bins(discovered: Discovered, intervals: Spread | None) -> Column:
     """Each common value gets an interval of its own, which cuts any interval that it lies in."""
-    column = surveyed.column
+    column = discovered.column
     if (line := column.line) is None or column.starts:
         return column
-    rarest_first = [text for text, _ in reversed(surveyed.common.most_common())]
+    rarest_first = [text for text, _ in reversed(discovered.common.most_common())]
     exact = {step: text for text, step in column.steps_of(rarest_first).items()}
     bins = {step: float(line.after(step)) for step in exact}
     if intervals is not None:

@@ -15,7 +15,6 @@ from scipy.special import ndtri
 from privtab.data.values.number_format import LARGEST
 from privtab.data.values.number_line import NumberLine, Values
 
-Measure = Callable[[Values, Values, float], Values]  # noisy counts of intervals, at a noise scale
 MOST_ZOOMS = 5  # enough to find one week among the years from 1 to 9999
 STANDS_OUT = 3.5  # noise reaches so many standard deviations in 1 count of 4,000
 _FALSE_POWER = 2e-4  # the chance, for a column, that an empty power of two passes for occupied
@@ -145,11 +144,12 @@ class Look(NamedTuple):
 
 
 def find_spread(
-    measure: Measure, line: NumberLine, first_scale: float, zoom_scale: float
+    measure: Callable[[Values, Values], Look], line: NumberLine, zoom_scale: float
 ) -> Spread:
-    """It is empty if no power of two stands out from the noise."""
+    """`measure` counts the intervals from starts to stops. Empty if no power of two stands out."""
     edges = _powers_of_two(line)
-    noisy = measure(edges[:-1], edges[1:], first_scale) / first_scale
+    counts, first_scale = measure(edges[:-1], edges[1:])
+    noisy = counts.masses / first_scale
     least = -ndtri(_FALSE_POWER / len(noisy))
     # A wide spread can stand out in three neighbours together, and in none of them alone.
     together = np.convolve(np.pad(noisy.clip(max=least), 1), np.ones(3), "valid") > least * 3**0.5
@@ -180,7 +180,11 @@ def shared_out(mass: float, noisy: Values, scale: float) -> Values:
 
 
 def _zoomed(
-    measure: Measure, line: NumberLine, spread: Spread, heavy: Any, scale: float
+    measure: Callable[[Values, Values], Look],
+    line: NumberLine,
+    spread: Spread,
+    heavy: Any,
+    scale: float,
 ) -> tuple[Spread, Any]:
     """Also says which intervals were seen to be flat, and need no further zoom."""
     counts = np.where(
@@ -190,7 +194,7 @@ def _zoomed(
     parents = np.repeat(np.arange(len(cuts)), [len(each) - 1 for each in cuts])
     starts = np.concatenate([each[:-1] for each in cuts])
     stops = np.concatenate([each[1:] for each in cuts])
-    noisy, masses = measure(starts, stops, scale), spread.masses[parents]
+    noisy, masses = measure(starts, stops).counts.masses, spread.masses[parents]
     for parent in np.flatnonzero(heavy):
         own = parents == parent
         masses[own] = shared_out(spread.masses[parent], noisy[own], scale)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from privtab.columns.discovery import SurveyedColumn
+from privtab.columns.discovery import Discovered
 from privtab.data.values.number_line import Values
 
 # A width says how far the larger values lie above the median, in powers of two. It is 0.6 for an
@@ -27,15 +27,17 @@ class Tail:
     is_long: bool  # it falls so slowly that it is likely to go on where the noise hides it
 
     @classmethod
-    def of(cls, surveyed: SurveyedColumn) -> Self | None:
+    def of(cls, discovered: Discovered) -> Self | None:
         """None unless the column is of numbers whose sizes differ widely."""
-        column, spread = surveyed.column, surveyed.spread
+        column, spread = discovered.column, discovered.spread
         if not (spread and (line := column.line) and column.field.kind == "number"):
             return None
-        common = column.steps_of(surveyed.common)
+        common = column.steps_of(discovered.common)
         quarters = np.linspace(spread.starts, spread.stops - bool(line.step), 9)[1::2]
         values = line.values(np.append(quarters, list(common.values())))
-        rows = np.append(np.tile(spread.masses / 4, 4), [surveyed.common[text] for text in common])
+        rows = np.append(
+            np.tile(spread.masses / 4, 4), [discovered.common[text] for text in common]
+        )
         sign = np.sign(values @ rows)
         if not (own := sign * values > 0).any():
             return None

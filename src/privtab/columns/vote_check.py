@@ -6,7 +6,7 @@ It reads the rows exactly, so its refusal is for their holder alone.
 from collections import Counter
 from collections.abc import Callable
 
-from privtab.columns.discovery import _Survey
+from privtab.columns.discovery import Discovery
 from privtab.columns.inspection import sample_of
 from privtab.columns.voting import (
     order_of,
@@ -19,7 +19,7 @@ from privtab.common.errors import PrivtabError
 from privtab.data.reader.rows import Table
 from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.number_format import NumberFormat, decimal_mark
-from privtab.privacy.rehearsal import Rehearsal
+from privtab.privacy.without_rows import Rehearsal
 
 _MARGIN = 1.8  # times a vote's floor, which leaves nearly three standard deviations to spare
 
@@ -27,8 +27,8 @@ _MARGIN = 1.8  # times a vote's floor, which leaves nearly three standard deviat
 def require_clear_votes(table: Table, schema: TableSchema, epsilon: float, delta: float) -> None:
     """`table` has the rows that will be fitted, and `schema` only what is public."""
     heading, sample = table.heading, sample_of(table.text)
-    curator = Rehearsal(None, epsilon, delta, heading.cap.max_rows if heading.cap else None, 1)
-    floor = _Survey(curator, len(table), heading, schema, heading.names[0]).floor
+    curator = Rehearsal(lambda _: None, epsilon, delta, heading.unit.max_rows, 1)
+    floor = Discovery(curator, len(table), heading, schema, heading.names[0]).floor
     floor *= sample.size / len(table)
 
     def tally(name: str, key: Callable[[str], str | None]) -> Counter[str]:

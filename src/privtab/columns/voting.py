@@ -1,18 +1,18 @@
-"""Find a column's kind and format by votes, in which each cell speaks for itself alone.
+"""Find a column's kind and format by votes, in which each text speaks for itself alone.
 
-Nothing here sees a cell. It hands a `Poll` a function of one cell, and gets back the tally: noisy
-in a release, and exact for the table's own holder.
+Nothing here sees a row. It hands a `Poll` a `Ballot`, and gets back the tally: noisy in a release,
+and exact for the table's own holder.
 """
 
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import product
-from typing import Protocol, TypeVar
+from typing import Any, Protocol
 
 from privtab.common.errors import PrivtabError
+from privtab.common.storable import Storable
 from privtab.data.schema.table_schema import Conventions
 from privtab.data.values import date_format as dates
 from privtab.data.values import number_format as numbers
@@ -20,7 +20,6 @@ from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import GAP_MARKS, Field
 from privtab.data.values.number_format import NumberFormat
 
-Key = TypeVar("Key", bound=Hashable)
 SHAPES = ("gap", "word", "code", "whole", "decimal", "decorated", "date")
 ORDERS, MARKS = ("dmy", "mdy", "either", "same"), (".", ",", "1,200", "1.200")
 _NUMBERS = ["whole", "decimal", "decorated"]
@@ -45,14 +44,24 @@ _KEY = re.compile(
 _CODE = re.compile(r"(^| )(code|zip|zipcode|postcode|fips|plz)$|\b(icd|diag)\b|コード|郵便番号")
 
 
+class Ballot(Storable):
+    """What each text votes for, by the name of a question in `_QUESTIONS`. None abstains."""
+
+    question: str
+    arguments: Sequence[str] = ()
+
+    def __call__(self, text: str) -> Any:
+        return _QUESTIONS[self.question](text, *self.arguments)
+
+
 class Poll(Protocol):
     floor: float  # a tally up to this may be noise alone
 
-    def vote(self, key: Callable[[str], Key | None], options: Sequence[Key]) -> Counter[Key]:
-        """The number of cells whose key is each of the public `options`."""
+    def vote(self, ballot: Ballot, options: Sequence[Any]) -> Counter[Any]:
+        """The votes for each of the public `options`."""
 
-    def open_vote(self, key: Callable[[str], Key | None]) -> Counter[Key]:
-        """The same for the keys that many cells have, where they cannot be listed beforehand."""
+    def open_vote(self, ballot: Ballot) -> Counter[Any]:
+        """The same for whatever has many votes, where it cannot be listed beforehand."""
 
 
 def name_hint(name: str) -> str | None:
@@ -98,7 +107,7 @@ def vote_field(
         return given
     if not given and name_hint(name):
         return Field("category")
-    shapes = poll.vote(shape_of, SHAPES)
+    shapes = poll.vote(Ballot("shape"), SHAPES)
     field = given or Field(_kind(shapes, common, poll.floor))
     marks = (cell for cell, _ in common.most_common() if cell.lower() in GAP_MARKS)
     if field.kind == "date" and (format := _date_format(poll, name, common, conventions.dates)):
@@ -146,12 +155,12 @@ def _number_format(
     format, marks = NumberFormat(), Counter[str]()
     if "decorated" in seen or ((decimal or usual) == "," and "decimal" in seen):
         if decimal is None:
-            marks = poll.vote(numbers.decimal_mark, MARKS)
+            marks = poll.vote(Ballot("decimal mark"), MARKS)
             decimal = proven_decimal(marks, poll.floor) or usual
-        key = partial(numbers.thousands_mark, decimal=decimal)
-        groups = poll.vote(key, [mark for mark in ("", ",", ".", " ", "'") if mark != decimal])
+        ballot = Ballot("thousands mark", [decimal])
+        groups = poll.vote(ballot, [mark for mark in ("", ",", ".", " ", "'") if mark != decimal])
         thousands, count = groups.most_common(1)[0]
-        units = poll.open_vote(numbers.unit)
+        units = poll.open_vote(Ballot("unit"))
         prefix, suffix, wide = max(units, key=units.__getitem__, default=("", "", False))
         thousands = thousands if count > poll.floor else ""
         format = NumberFormat(0, decimal, thousands, prefix, suffix, wide=wide)
@@ -195,15 +204,16 @@ def unclear_order(name: str) -> PrivtabError:
     )
 
 
+def _decimals_of(text: str, mark: str) -> tuple[int, bool] | None:
+    """The places, and whether the last is a zero."""
+    found = numbers.decimal_places(text, mark)
+    return found and (min(found[0], _FIXED_PLACES + 1), found[1])
+
+
 def _with_decimals(poll: Poll, format: NumberFormat, surely: bool) -> NumberFormat:
     """The most places that more than a stray few cells have."""
     places = range(_FIXED_PLACES + 2)
-
-    def key(cell: str) -> tuple[int, bool] | None:
-        found = numbers.decimal_places(cell, format.decimal)
-        return found and (min(found[0], places[-1]), found[1])
-
-    tally = poll.vote(key, list(product(places, (False, True))))
+    tally = poll.vote(Ballot("decimals", [format.decimal]), list(product(places, (False, True))))
     counts = [tally[each, False] + tally[each, True] for each in places]
     # The sum of two tallies has 1.4 times the noise of one.
     least = max(1.4 * poll.floor, _STRAY * sum(counts[surely:]))
@@ -219,23 +229,31 @@ def _with_decimals(poll: Poll, format: NumberFormat, surely: bool) -> NumberForm
 def _date_format(
     poll: Poll, name: str, common: Counter[str], order: str | None
 ) -> DateFormat | None:
-    patterns = poll.open_vote(dates.pattern_of) or Counter(
-        filter(None, map(dates.pattern_of, common))
-    )
+    patterns = poll.open_vote(Ballot("date pattern"))
+    patterns = patterns or Counter(filter(None, map(dates.pattern_of, common)))
     if not patterns:
         return None
     pattern = patterns.most_common(1)[0][0]
     if pattern.startswith("%Y%m"):  # with no marks between them, all fields are padded
         return DateFormat(pattern)
     if order is None and dates.has_open_order(pattern):
-        order = proven_order(poll.vote(order_of, ORDERS), poll.floor)
+        order = proven_order(poll.vote(Ballot("date order"), ORDERS), poll.floor)
         if order is None:
             raise unclear_order(name)
-
-    def key(cell: str) -> str | bool | None:
-        return "long" if dates.is_long(cell) else dates.is_padded(cell)
-
-    tally = poll.vote(key, (True, False, "long"))
+    tally = poll.vote(Ballot("padding"), (True, False, "long"))
     if tally["long"] > poll.floor and re.fullmatch(r"%H:%M(:%S[.0]*)?", pattern):
         return DateFormat(pattern.replace("%H", "%h"), tally[True] > max(tally[False], poll.floor))
     return DateFormat(dates.in_order(pattern, order), tally[False] <= max(tally[True], poll.floor))
+
+
+_QUESTIONS: dict[str, Callable[..., Hashable]] = {
+    "text": str,
+    "shape": shape_of,
+    "decimal mark": numbers.decimal_mark,
+    "thousands mark": numbers.thousands_mark,
+    "unit": numbers.unit,
+    "decimals": _decimals_of,
+    "date pattern": dates.pattern_of,
+    "date order": order_of,
+    "padding": lambda text: "long" if dates.is_long(text) else dates.is_padded(text),
+}

@@ -87,13 +87,13 @@ def _tabulated(options: Namespace) -> "CountTable":
     from privtab.census.tabulation import Columns, tabulate_text
     from privtab.commands.holder import doubts_about, settle
     from privtab.commands.reading import layout_of, noted, read
-    from privtab.data.reader.people import Cap
+    from privtab.privacy.unit import Unit
 
-    cap, geography = Cap.asked(options.person, options.max_rows, options.one_row_each), None
+    unit, geography = Unit.asked(options.person, options.max_rows, options.one_row_each), None
     if options.levels:
-        columns = Columns(options.levels, options.by, options.count, cap, options.not_a_total)
+        columns = Columns(options.levels, options.by, options.count, unit, options.not_a_total)
         rows, categories = read(options, most_rows=MOST_ROWS, confirming=True), None
-    elif cap:
+    elif unit.person:
         raise PrivtabError("--person needs each person's own rows, and --levels for their areas.")
     else:
         rows, categories = estat.estat_cells(options.file, layout_of(options))
@@ -113,7 +113,7 @@ def _tabulated(options: Namespace) -> "CountTable":
     holding = settle(options, rows, names, names, doubts)
     table = tabulate_text(
         rows,
-        replace(columns, cap=Cap.asked(options.person, options.max_rows)),
+        replace(columns, unit=Unit.asked(options.person, options.max_rows)),
         geography,
         categories,
         domain_is_public=options.domain_is_public,

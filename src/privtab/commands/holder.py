@@ -15,10 +15,10 @@ from privtab.columns.repeats import repeat_warnings
 from privtab.commands.reading import layout_of
 from privtab.common.errors import PrivtabError
 from privtab.common.holding import Holding
-from privtab.data.reader.people import Cap
 from privtab.data.reader.statements import stated_holding, unstated
 from privtab.data.reader.text_table import TextTable
 from privtab.privacy import journal
+from privtab.privacy.unit import Unit
 
 ANSWERS_FORMAT = 1
 _OFTEN = 20  # rows; in a column of names, fewer may be namesakes
@@ -39,8 +39,8 @@ def settle(
     signs that a person has several rows, and `more` are further lines to show.
     """
     assert table.origin
-    cap = Cap.asked(options.person, options.max_rows, options.one_row_each)
-    has_unit, doubts = bool(cap or options.one_row_each), () if cap else doubts
+    person = Unit.asked(options.person, options.max_rows, options.one_row_each).person
+    has_unit, doubts = bool(person or options.one_row_each), () if person else doubts
     guessed = unstated(table, layout_of(options), {*names} <= {*given})
     file = f"The file: {'; '.join(table.origin.phrases())}"
     columns = f"The column names: {', '.join(map(repr, names))}"
@@ -129,7 +129,7 @@ def _ask_unit(table: TextTable) -> dict[str, Any]:
     while True:
         most = _ask("How many rows to keep of each, at most?")
         try:
-            Cap.asked(person, int(most))
+            Unit.asked(person, int(most))
             return {"person": person, "max_rows": int(most)}
         except ValueError as error:
             print(error if isinstance(error, PrivtabError) else "Give a whole number.")

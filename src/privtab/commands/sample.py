@@ -15,8 +15,8 @@ def sample(options: Namespace) -> None:
 
     Draw more rows from a published model, written like synthetic.csv. It spends no budget.
     """
+    from privtab.common.archive import damaged
     from privtab.steward.csv_file import check_rows, stream_csv, write_csv
-    from privtab.synthesizers.archive import damaged
     from privtab.synthesizers.table_model import TableModel
 
     _require_new(options.output)

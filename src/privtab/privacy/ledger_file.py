@@ -1,4 +1,4 @@
-"""`ledger.json`: one release's ledger, and the total of all releases of the same people."""
+"""A release's record: `log.npz`, and `ledger.json` with the total of the same people's releases."""
 
 import json
 import uuid
@@ -7,14 +7,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from privtab.common.archive import damaged, read_archive, write_archive
 from privtab.common.errors import PrivtabError
 from privtab.common.files import write_atomically
+from privtab.common.storable import packed, unpacked
 from privtab.privacy import journal
 from privtab.privacy.ledger import MOST_EPSILON, BudgetLedger, with_unit_fields
-from privtab.privacy.ledger_unit import INVARIANTS
+from privtab.privacy.log import Log
 from privtab.privacy.totals import Spent, spent_by, totals_of
+from privtab.privacy.unit import INVARIANTS
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+LOG, LOG_FORMAT = "log.npz", 1
 _MOST_BYTES = 2**26  # far more than the ledger of ten thousand releases
 
 
@@ -76,10 +80,21 @@ def with_later_releases(record: Mapping[str, Any]) -> dict[str, Any] | None:
     return own | {"previous": others} | totals_of([own, *others])
 
 
-def write_ledger(folder: Path, record: Mapping[str, Any]) -> None:
-    write_atomically(
-        folder / "ledger.json", json.dumps(record, indent=2, ensure_ascii=False) + "\n"
-    )
+def write_record(folder: Path, log: Log, ledger: Mapping[str, Any]) -> None:
+    """The one writer of both files. `ledger` is from `ledger_record`."""
+    objects, arrays = packed(log)
+    write_archive(folder / LOG, "log", {"format": LOG_FORMAT, "objects": objects}, arrays)
+    text = json.dumps(ledger, indent=2, ensure_ascii=False) + "\n"
+    write_atomically(folder / "ledger.json", text)
+
+
+def read_log(path: Path) -> Log:
+    """The modules that define its queries and public facts must have been imported."""
+    header, arrays = read_archive(path, "log", newest=LOG_FORMAT)
+    with damaged(path):
+        if not isinstance(log := unpacked(header["objects"], arrays), Log):
+            raise TypeError("it holds no log")
+        return log
 
 
 def _checked(stored: Mapping[str, Any]) -> Spent:

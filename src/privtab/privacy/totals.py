@@ -10,7 +10,7 @@ from typing import Any
 
 from privtab.common.cautions import Caution
 from privtab.privacy.ledger import BudgetLedger
-from privtab.privacy.ledger_unit import change
+from privtab.privacy.unit import change
 
 Spent = dict[str, Any]
 _EXACT = (None, "total", "table")  # each keeps exact all that the one before it does

@@ -73,31 +73,6 @@ class Offset:
     kept: tuple[str, ...] = ()  # common values that mean no distance, such as 9999-12-31
     exact: tuple[float, ...] = ()  # common gaps, which keep their own time of day
 
-    def computed(self, columns: Mapping[str, Column]) -> Computed:
-        column = columns[self.name]
-
-        def passed_on(texts: Texts, values: Values) -> Texts:
-            cells = np.full(len(texts), OTHER, object)
-            if OTHER in column.labels:
-                cells[np.isnan(values)] = KEPT + OTHER
-            else:  # under public bounds, what is not read counts as a gap
-                cells[np.isnan(values)] = ""
-            listed = pd.Index(texts, dtype=object).isin([*column.labels, *self.kept])
-            cells[listed] = KEPT + texts[listed]
-            return np.where(is_gap(texts, column.field), "", cells)
-
-        def cells(rows: Rows) -> Texts:
-            texts: Texts = rows.encode(self.name, column.field.format, passed_on)
-            gaps = self.of_rows(rows, columns)
-            known = (texts == OTHER) & (gaps >= 0)
-            places, distinct = pd.factorize(gaps[known])
-            texts[known] = np.array(self.format.spell(distinct), object)[places]
-            return texts
-
-        key = Computed(self.key)
-        key.cells = cells
-        return key
-
     def of_rows(self, rows: Rows, columns: Mapping[str, Column]) -> Values:
         def values(name: str) -> Values:
             return read_values(rows, name, columns[name])
@@ -134,6 +109,31 @@ class Offset:
         starts = [in_units(values(k), columns[k].field.format, own) for k in self.earlier]
         start, step = np.fmax.reduce(starts), self.format.step
         return np.asarray(np.ceil(np.round(start / step, 4)) * step if step else start)
+
+
+class Offsets(Computed):
+    """The column that a model sees in place of `offset.name`."""
+
+    offset: Offset
+    columns: Mapping[str, Column]
+
+    def texts(self, rows: Rows) -> Texts:
+        offset, column = self.offset, self.columns[self.offset.name]
+
+        def passed_on(texts: Texts, values: Values) -> Texts:
+            found = np.full(len(texts), OTHER, object)
+            # Under public bounds, what is not read counts as a gap.
+            found[np.isnan(values)] = KEPT + OTHER if OTHER in column.labels else ""
+            listed = pd.Index(texts, dtype=object).isin([*column.labels, *offset.kept])
+            found[listed] = KEPT + texts[listed]
+            return np.where(is_gap(texts, column.field), "", found)
+
+        texts: Texts = rows.encode(offset.name, column.field.format, passed_on)
+        lengths = offset.of_rows(rows, self.columns)
+        known = (texts == OTHER) & (lengths >= 0)
+        places, distinct = pd.factorize(lengths[known])
+        texts[known] = np.array(offset.format.spell(distinct), object)[places]
+        return texts
 
 
 @dataclass(frozen=True, eq=False)

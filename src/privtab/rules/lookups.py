@@ -9,16 +9,17 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import ndtri
 
 from privtab.columns.column import UNKNOWN, Codes, Column
-from privtab.columns.discovery import SurveyedColumn
+from privtab.columns.discovery import Discovered
+from privtab.columns.queries import Axis, CrossTable
 from privtab.columns.spread import STANDS_OUT
-from privtab.data.reader.rows import Rows
 from privtab.data.schema.rule_reading import Mask
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
-from privtab.rules.derivations import OTHER_SOURCE, UNLISTED, Lookup, fixed_texts, place_in
+from privtab.rules.derivations import Lookup, fixed_texts
+from privtab.rules.queries import LookupTable
 
-_PURPOSE = "rules"
+PURPOSE = "rules"
 _MOST_LEVELS = 2000  # of a list; the table then has 4 million counts at most
 _MOST_STEPS = 200  # of public bounds, each of whose values gets its own bin
 _MOST_INTERVALS = 256
@@ -27,7 +28,7 @@ _FALSE_PICK = 0.01  # the chance that noise alone picks a value for an empty pla
 _MOST_UNSOURCED = 0.2  # of the rows; theirs would lose its links to the other columns
 
 
-def levels_of(curator: Curator[Rows], name: str, found: SurveyedColumn, scale: float) -> Column:
+def levels_of(curator: Curator, name: str, found: Discovered, scale: float) -> Column:
     """A column with a bin for each value that a lookup can tell apart. Common values are labels."""
     column, line, spread = found.column, found.column.line, found.spread
     if line is None:
@@ -50,7 +51,7 @@ def levels_of(curator: Curator[Rows], name: str, found: SurveyedColumn, scale: f
 
 
 def learn_lookup(
-    curator: Curator[Rows],
+    curator: Curator,
     name: str,
     sources: tuple[str, ...],
     mutual: bool,
@@ -58,24 +59,9 @@ def learn_lookup(
     rows: float,
     scale: float,
 ) -> Lookup:
-    """A row is counted once, under the nearest of its sources that has a value."""
-    lookup, levels, own = Lookup(name, sources, mutual), dict(levels), levels[name]
-    shape = (sum(levels[each].size for each in sources) + 2, own.size)
-
-    def query(table: Rows) -> Codes:
-        def locate(source: str) -> Codes:
-            column = levels[source]
-            found: Codes = table.encode(
-                source, column.field.format, lambda *cells: place_in(column, *cells)
-            )
-            return found
-
-        places = lookup.places(locate, levels)
-        places = np.where(places == UNLISTED, OTHER_SOURCE, places) % shape[0]
-        bins = table.encode(name, own.field.format, own.bins_of)
-        return np.bincount((places * own.size + bins)[bins >= 0], minlength=shape[0] * own.size)
-
-    noisy = curator.count(_PURPOSE, query, scale).reshape(shape) / scale
+    lookup, own = Lookup(name, sources, mutual), levels[name]
+    query = LookupTable(lookup, {each: levels[each] for each in (name, *sources)})
+    noisy = curator.count(PURPOSE, query, scale).answer / scale
     texts, least = fixed_texts(own), -ndtri(_FALSE_PICK / max(own.size, 10))
     is_gap, is_open = texts == own.field.gap, OTHER in own.labels
     # A gap or "(other)" among the sources' bins is no place: its rows are in the last two.
@@ -129,13 +115,9 @@ def _gap_chances(gaps: Values, values: Values, sure: Mask) -> Values:
     return np.where(own, gaps / np.maximum(gaps + values, 1), shared)
 
 
-def _shortlisted(curator: Curator[Rows], name: str, column: Column, scale: float) -> Column:
+def _shortlisted(curator: Curator, name: str, column: Column, scale: float) -> Column:
     """The commonest codes of a long list."""
-
-    def query(rows: Rows) -> np.ndarray:
-        return rows.histogram(name, None, column.bins_of, column.size)
-
-    noisy = curator.count(_PURPOSE, query, scale)
+    noisy = curator.count(PURPOSE, CrossTable([Axis(name, column)]), scale).answer
     count = np.clip(np.count_nonzero(noisy > STANDS_OUT * scale), 2, _MOST_LEVELS)
     labels = [column.labels[at] for at in np.sort(np.argsort(-noisy, kind="stable")[:count])]
     labels += [""] * ("" in column.labels)

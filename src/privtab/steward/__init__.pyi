@@ -5,5 +5,6 @@ from .drafting import draft_schema as draft_schema
 from .reexports import TableModel as TableModel
 from .reexports import TableSchema as TableSchema
 from .reexports import plan_table as plan_table
+from .refitting import refit as refit
 from .releasing import Release as Release
 from .releasing import release as release

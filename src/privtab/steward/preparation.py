@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from privtab.columns.filled import refuse_filled
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.people import Cap
+from privtab.data.reader.people import dropped_note, people_of
 from privtab.data.reader.rows import Table, TableLike
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.table_schema import TableSchema, bounded, skipped_note
 from privtab.data.values.domains import Quantity
 from privtab.data.values.fields import Field
 from privtab.privacy.randomness import Randomness
+from privtab.privacy.unit import ROW, Unit
 from privtab.report.case import Case, Question
 from privtab.steward.intake import Intake, take_in, take_in_like
 from privtab.synthesizers.loglinear.synthesizer import tables_to_keep
@@ -35,7 +36,6 @@ class Preparation:
     members: Table
     schema: TableSchema
     target: str | None
-    control: float
     intake: Intake
     case: Case
     keep: Kept = ()
@@ -48,15 +48,16 @@ class Preparation:
         question: Question,
         control: float,
         seed: int | None,
-        cap: Cap | None = None,
+        unit: Unit = ROW,
         keep: Kept = (),
     ) -> Self:
         """Whatever is wrong with the request is refused here, before any budget is spent."""
         whole = Table.of(table)
-        if cap:
-            whole = _by_person(whole, cap)
-            schema = replace(schema, columns={**schema.columns, cap.person: Field("identifier")})
-        intake = take_in(whole.text, schema, by_person=cap is not None)
+        whole = replace(whole, heading=replace(whole.heading, unit=unit, share=1 - control))
+        if unit.person:
+            whole = _by_person(whole, unit.person)
+            schema = replace(schema, columns={**schema.columns, unit.person: Field("identifier")})
+        intake = take_in(whole.text, schema, by_person=unit.person is not None)
         intake.require(question, [name for each in keep for name in each])
         refuse_filled(whole.text, schema)
         members, aside = _parts(whole, control, seed)
@@ -65,8 +66,11 @@ class Preparation:
         real, others = (intake.rows[part].reset_index(drop=True) for part in (members, aside))
         case = intake.case(whole, schema)
         notes = case.notes
-        if cap and whole.people is not None:
-            notes = (f"{cap.note(whole.people)} The report measures the kept rows.", *notes)
+        if whole.people is not None:
+            notes = (
+                f"{dropped_note(whole.people, unit)} The report measures the kept rows.",
+                *notes,
+            )
         if skipped := skipped_note(schema):
             notes = (skipped, *notes)
         case = replace(case, real=real, control=others if len(others) else None, notes=notes)
@@ -76,7 +80,6 @@ class Preparation:
             whole.where(members),
             _spelling_sets_step(schema),
             question.target,
-            control,
             intake,
             case,
             keep,
@@ -94,7 +97,7 @@ class Preparation:
         with warnings.catch_warnings():  # the report says all of these
             warnings.filterwarnings("ignore", ".*(its schema lacks|left empty|the rule `)")
             synthesizer.fit(self.members, seed=seed)
-        return table_model(synthesizer, 1 - self.control, self.members.heading.separator or ",")
+        return table_model(synthesizer)
 
     def case_of(self, synthetic: pd.DataFrame) -> Case:
         """Synthetic text is read back as its users will read it."""
@@ -115,21 +118,20 @@ def kept_for(methods: Sequence[str], keep: Kept) -> Kept:
     return tables
 
 
-def _by_person(table: Table, cap: Cap) -> Table:
+def _by_person(table: Table, person: str) -> Table:
     """The person column is emptied, so that no query can read it."""
-    people, cells = cap.people(table.text), table.text.cells.copy(deep=False)
-    cells[cap.person] = pd.Categorical.from_codes(np.zeros(len(cells), int), pd.Index([""]))
-    text, heading = replace(table.text, cells=cells), replace(table.heading, cap=cap)
-    return replace(table, text=text, heading=heading, people=people)
+    people, cells = people_of(table.text, person), table.text.cells.copy(deep=False)
+    cells[person] = pd.Categorical.from_codes(np.zeros(len(cells), int), pd.Index([""]))
+    return replace(table, text=replace(table.text, cells=cells), people=people)
 
 
 def _parts(table: Table, control: float, seed: int | None) -> tuple[Mask, Mask]:
     """The members and the control rows. Each unit has its own coins, and changes no other's."""
-    coins, cap, people = Randomness(seed, _CONTROL_STREAM), table.heading.cap, table.people
-    if cap is None or people is None:
+    coins, people = Randomness(seed, _CONTROL_STREAM), table.people
+    if people is None:
         aside = coins.uniform(len(table)) < control
         return ~aside, aside
-    kept = cap.kept(people, Randomness(seed, _CAP_STREAM).uniform(len(table)))
+    kept = table.heading.unit.kept(people, Randomness(seed, _CAP_STREAM).uniform(len(table)))
     aside = coins.uniform(people.max() + 1)[people] < control
     return kept & ~aside, kept & aside
 

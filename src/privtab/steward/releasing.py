@@ -17,7 +17,6 @@ from privtab.common.methods import METHODS
 from privtab.common.progress import announce
 from privtab.common.versions import versioned
 from privtab.data.reader.grids import Layout
-from privtab.data.reader.people import Cap
 from privtab.data.reader.rows import Table, TableLike
 from privtab.data.reader.statements import require_stated, stated_holding
 from privtab.data.reader.text_table import read_text_table
@@ -30,8 +29,9 @@ from privtab.privacy.ledger_file import (
     new_id,
     read_spent,
     with_later_releases,
-    write_ledger,
+    write_record,
 )
+from privtab.privacy.unit import Unit
 from privtab.report.case import Case, Question
 from privtab.report.publishing import publish
 from privtab.steward.assessment import Assessment, contradictions
@@ -41,7 +41,7 @@ from privtab.steward.preparation import Preparation, kept_for
 from privtab.steward.readme import readme
 from privtab.steward.spending import telling_the_cost
 from privtab.synthesizers.loglinear import noisy_tables
-from privtab.synthesizers.table_model import TableModel, method_named, with_types
+from privtab.synthesizers.table_model import TableModel, log_of, method_named, with_types
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Release:
                 text = tables.astype(str)  # a float's text is the shortest that reads back exactly
                 write_csv(scratch / "public" / "noisy_tables.csv", text, self.model.separator)
             self.model.save(scratch / "public" / "model.npz")
-            write_ledger(scratch / "public", self._record)
+            write_record(scratch / "public", log_of(self.model), self._record)
             write_atomically(scratch / "public" / "README.md", readme(self.model, self._record))
         advice = "`privtab assess` can check it against the real table"
         try:
@@ -205,8 +205,8 @@ def release(
     keep = kept_for([method], keep)
     if device != "auto" and device.partition(":")[0] not in ("cpu", "cuda"):
         raise PrivtabError(f"Device {device!r} is not available. Use 'auto', 'cpu' or 'cuda'.")
-    cap = Cap.asked(person, max_rows, one_row_each)
-    if not (cap or one_row_each is True):
+    unit = Unit.asked(person, max_rows, one_row_each)
+    if not (unit.person or one_row_each is True):
         raise PrivtabError(
             "State whom a row stands for: one_row_each=True if each row is a different person, or "
             "person= and max_rows= if one can have several."
@@ -226,7 +226,7 @@ def release(
     require_stated(whole.text, layout, names_given(schema, target, person, sensitive, keys, *keep))
     holding = stated_holding(whole.text, layout, dataset, one_row_each)
     whole = replace(whole, holding=replace(holding, path=whole.holding.path))
-    prepared = Preparation.of(whole, schema, question, control, seed, cap, keep)
+    prepared = Preparation.of(whole, schema, question, control, seed, unit, keep)
     if seed is None:
         journal.bring_in(whole.holding, spent)
     with telling_the_cost():

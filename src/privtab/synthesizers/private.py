@@ -5,8 +5,8 @@ can reach a private row only through a charged, noisy answer.
 """
 
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,35 +14,69 @@ import pandas as pd
 
 from privtab.columns.bands import Bands
 from privtab.columns.column import Codes, Column
-from privtab.columns.discovery import MOST_CELLS, SurveyedColumn, open_votes
+from privtab.columns.discovery import MOST_CELLS, Discovered, open_votes
 from privtab.columns.filled import refuse_filled
 from privtab.columns.histograms import LONG_LIST, histogram_scales, noisy_histogram
 from privtab.columns.inspection import outside_schema
+from privtab.columns.queries import Axis
 from privtab.columns.vote_check import require_clear_votes
-from privtab.common.errors import PrivtabError, not_fitted, require_positive
-from privtab.data.reader.rows import Heading, Rows, Table
-from privtab.data.schema.table_schema import SchemaLike, TableSchema, as_schema, public_part
-from privtab.data.values.domains import Categories, Quantity
-from privtab.privacy.curator import Curator
-from privtab.privacy.ledger import BudgetLedger, check_budget
-from privtab.rules.breaks import rule_notes
-from privtab.rules.derivations import Offset
-from privtab.rules.derived import Derived
-from privtab.rules.discovery import gap_votes, survey_with_rules
-from privtab.rules.mending import ruled_text
-from privtab.synthesizers.archive import (
+from privtab.common.archive import (
     Arrays,
     FilePath,
     portable_settings,
     read_archive,
     write_archive,
 )
+from privtab.common.errors import PrivtabError, not_fitted, require_positive
+from privtab.common.storable import Storable
+from privtab.common.versions import version_of
+from privtab.data.reader.rows import Heading, Rows, Source, Table
+from privtab.data.schema.rules import Rule
+from privtab.data.schema.table_schema import (
+    Conventions,
+    SchemaLike,
+    TableSchema,
+    as_schema,
+    public_part,
+)
+from privtab.data.values.domains import Categories, Quantity
+from privtab.data.values.fields import Field
+from privtab.privacy.curator import Curator
+from privtab.privacy.ledger import BudgetLedger, check_budget
+from privtab.privacy.log import Log
+from privtab.privacy.randomness import Randomness
+from privtab.rules.breaks import rule_notes
+from privtab.rules.derivations import Offset, Offsets
+from privtab.rules.derived import Derived
+from privtab.rules.discovery import discover_with_rules, offset_votes
+from privtab.rules.mending import ruled_text
 from privtab.synthesizers.migration import migrated
 
 # Rows for each standard deviation of a histogram's noise, if it had all that is left. Below this
 # a model learns little of the links between columns, so the histograms get more of the budget.
 _SMALL_SIGNAL, _SMALL_HISTOGRAM_SHARE = 250, 0.5
+_MODEL_STREAM = 2
 _MOST_LISTED_CELLS = 5000  # a little over what the survey allows itself, for public lists
+
+
+class Fit(Storable):
+    """The public facts in a synthesizer's log: all that it starts from.
+
+    `seed` is that of the model's own random numbers. No noise is drawn from it.
+    """
+
+    method: str
+    version: int | None
+    settings: Mapping[str, Any]
+    heading: Heading
+    columns: Mapping[str, Field]
+    conventions: Conventions
+    rules: tuple[Rule, ...]
+    seed: int
+
+    @property
+    def schema(self) -> TableSchema:
+        return TableSchema(self.columns, True, conventions=self.conventions, rules=self.rules)
 
 
 @dataclass(kw_only=True)
@@ -51,19 +85,19 @@ class PrivateSynthesizer:
     delta: float = 1e-9
     schema: SchemaLike = None
     cells: int = 16
-    _columns: dict[str, Column] = field(default_factory=dict, init=False, repr=False, compare=False)
-    _cells: dict[str, Bands] = field(default_factory=dict, init=False, repr=False, compare=False)
-    _arrays: Arrays = field(default_factory=dict, init=False, repr=False, compare=False)
-    _ledger: BudgetLedger | None = field(default=None, init=False, repr=False, compare=False)
-    _rows: float = field(default=0.0, init=False, repr=False, compare=False)
-    _derived: Derived = field(default_factory=Derived, init=False, repr=False, compare=False)
-    _public_schema: TableSchema = field(init=False, repr=False, compare=False)
     _listed_steps: ClassVar[int] = 0  # a declared number with no more values needs no survey
 
     def __post_init__(self) -> None:
         check_budget(self.epsilon, self.delta)
         require_positive(delta=self.delta or 0, cells=self.cells)
         self._public_schema = public_part(as_schema(self.schema))
+        self._log: Log | None = None  # a model that is loaded has only its ledger
+        self._ledger: BudgetLedger | None = None
+        self._rows, self._derived = 0.0, Derived()
+        self._columns: dict[str, Column] = {}
+        self._cells: dict[str, Bands] = {}
+        self._computed: dict[str, Source] = {}
+        self._arrays: Arrays = {}
 
     @property
     def ledger(self) -> BudgetLedger:
@@ -79,10 +113,7 @@ class PrivateSynthesizer:
             table: The private rows.
             seed: None for a release. With a seed it is an experiment, and the ledger says so.
         """
-        curator, heading = self._admit(table, seed)
-        self._arrays = self._learn(curator, heading, seed)
-        self._ledger = curator.ledger(taken_as_public(heading, self._public_schema))
-        return self
+        return self._fitted(self._admit(table, seed), seed)
 
     def sample(self, rows: int | None = None, *, seed: int | None = None) -> pd.DataFrame:
         """Draw synthetic rows, at no cost in privacy.
@@ -102,7 +133,12 @@ class PrivateSynthesizer:
         """The model that was saved at `path`. Loading runs no code from the file."""
         return cls._from_stored(*read_archive(path, cls.__name__))
 
-    def _learn(self, curator: Curator[Rows], heading: Heading, seed: int | None) -> Arrays:
+    def _fitted(self, curator: Curator, seed: int | None) -> Self:
+        self._arrays = self._learn(curator, curator.log.public.heading, seed)
+        self._log, self._ledger = curator.log, curator.ledger()
+        return self
+
+    def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
         """Call `_learn_columns`, spend the rest of the budget, and return the model's numbers."""
         raise NotImplementedError
 
@@ -110,9 +146,7 @@ class PrivateSynthesizer:
         """A cell for each row and modelled column."""
         raise NotImplementedError
 
-    def _admit(
-        self, table: pd.DataFrame | Table, seed: int | None
-    ) -> tuple[Curator[Rows], Heading]:
+    def _admit(self, table: pd.DataFrame | Table, seed: int | None) -> Curator:
         """The last function to see the rows. A warning goes to their holder alone."""
         is_prepared = isinstance(table, Table)  # by a release, which has looked at all its rows
         self._ledger, table = None, Table.of(table)
@@ -123,46 +157,44 @@ class PrivateSynthesizer:
             refuse_filled(table.text, schema)
         for message in (*outside_schema(table.text, schema), *rule_notes(table.text, schema)):
             warnings.warn(message, stacklevel=3)
-        curator = Curator(
-            Rows(table),
-            self.epsilon,
-            self.delta,
-            seed=seed,
-            open_votes=self._open_votes(table.heading, schema),
-            cap=table.heading.cap,
-            people=table.people,
-        )
-        return curator, table.heading
+        kind, heading = type(self), table.heading
+        method = kind.__name__, version_of(kind), portable_settings(self, without="schema")
+        stated = schema.columns, schema.conventions, schema.rules
+        fit = Fit(*method, heading, *stated, Randomness(seed, _MODEL_STREAM).integer())
+        log = Log(self.epsilon, self.delta, heading.unit, self._open_votes(heading, schema))
+        log = replace(log, public=fit, assumed=_taken_as_public(heading, schema))
+        return Curator(Rows(table), log, seed=seed)
 
     def _open_votes(self, heading: Heading, schema: TableSchema) -> int:
-        return open_votes(heading, schema, self._listed_steps) + gap_votes(schema)
+        return open_votes(heading, schema, self._listed_steps) + offset_votes(schema)
 
-    def _survey(self, curator: Curator[Rows], heading: Heading) -> dict[str, SurveyedColumn]:
+    def _discover(self, curator: Curator, heading: Heading) -> dict[str, Discovered]:
         """Learn the row count and the columns. Returns those that are to be modelled."""
-        learned = survey_with_rules(curator, heading, self._public_schema, self._listed_steps)
+        learned = discover_with_rules(curator, heading, self._public_schema, self._listed_steps)
         self._rows, self._columns, found, self._derived = learned
+        self._computed = {k: v.source for k, v in found.items() if k not in self._columns}
         if empty := [k for k, v in found.items() if v.is_empty and not v.column.field.withheld]:
             message = f"{empty} will be left empty: no value was common enough to be learned."
             warnings.warn(message, stacklevel=2)
         return {name: each for name, each in found.items() if not each.is_empty}
 
     def _learn_columns(
-        self, curator: Curator[Rows], heading: Heading, share: float, alone: float | None = None
+        self, curator: Curator, heading: Heading, share: float, alone: float | None = None
     ) -> tuple[dict[str, float], bool]:
         """Survey the columns, and spend `share` of the rest on their histograms.
 
         `alone` is the share if one column is modelled. Returns each histogram's noise scale, and
         whether the table is small for its budget.
         """
-        modelled = self._survey(curator, heading)
+        modelled = self._discover(curator, heading)
         part = curator.account.left / len(modelled)
         small = self._rows < _SMALL_SIGNAL * curator.scale(part)
         share = max(share, _SMALL_HISTOGRAM_SHARE) if small else share
         cost = part * (alone if alone and len(modelled) == 1 else share)
         scales = histogram_scales(curator, self._rows, modelled, dict.fromkeys(modelled, cost))
         most, self._cells = min(self.cells, MOST_CELLS // len(modelled) - 1), {}
-        for name, surveyed in modelled.items():
-            found = noisy_histogram(curator, name, surveyed, scales[name])
+        for name, discovered in modelled.items():
+            found = noisy_histogram(curator, discovered, scales[name])
             is_long = found.is_listed and found.column.size > LONG_LIST + 1
             counts = found.estimate(self._rows) if is_long else found.standing_out()
             labels = int(np.sum(counts > 2 * found.scale)) if is_long else len(counts)
@@ -177,21 +209,18 @@ class PrivateSynthesizer:
             )
         return scales, small
 
-    def _encode(self, rows: Rows, names: Any = None) -> Codes:
-        """A part of the curator's queries: the cell of each row, in these columns or in all."""
-        keys = {key: key for key in self._cells}  # a gap's own key knows how to compute it
-        cells = {keys[name]: self._cells[name] for name in names or self._cells}
-        codes = [rows.encode(name, c.column.field.format, c.encode) for name, c in cells.items()]
-        return np.column_stack(codes)
+    def _axes(self) -> list[Axis]:
+        """Each modelled column by its bands, for a query."""
+        bands = self._cells.items()
+        return [Axis(self._computed.get(k, k), v.column, v.cell_of_bin) for k, v in bands]
 
-    def _modelled_for(self, name: str, among: Iterable[str] = ()) -> tuple[str, ...]:
+    def _modelled_for(self, name: str, among: Collection[str] = ()) -> tuple[str, ...]:
         """The keys, of `_cells` by default, that stand for a user's column, unless it is empty.
 
         They are a total's parts, a determined column's source, or the earlier columns and then the
         gap to them.
         """
-        keys = {key: key for key in among or self._cells}
-        return tuple(keys[each] for each in self._derived.drawn_for(name) if each in keys)
+        return tuple(key for key in self._derived.drawn_for(name) if key in (among or self._cells))
 
     def _text(self, rows: int | None, seed: int | None, **options: Any) -> pd.DataFrame:
         if self._ledger is None:
@@ -236,14 +265,14 @@ class PrivateSynthesizer:
         header = migrated(header)
         self._rows = header["noisy_rows"]
         self._columns = {name: Column.from_dict(each) for name, each in header["columns"].items()}
-        columns, keys = dict(self._columns), {}
+        columns = dict(self._columns)
         if "derived" in header:
             self._derived = Derived.from_dict(self._public_schema.rules, header["derived"])
             columns |= {name: Column.from_dict(each) for name, each in header["gaps"].items()}
             gaps = [step for step in self._derived.steps.values() if isinstance(step, Offset)]
-            keys = {gap.key: gap.computed(self._columns) for gap in gaps}
+            self._computed = {each.key: Offsets(each, self._columns) for each in gaps}
         stored = header["cells"].items()
-        self._cells = {keys.get(k, k): Bands.from_dict(columns[k], v) for k, v in stored}
+        self._cells = {k: Bands.from_dict(columns[k], v) for k, v in stored}
         return BudgetLedger.from_dict(header["ledger"])
 
     @classmethod
@@ -260,12 +289,12 @@ class PrivateSynthesizer:
         return model
 
 
-def taken_as_public(heading: Heading, schema: TableSchema) -> list[str]:
+def _taken_as_public(heading: Heading, schema: TableSchema) -> list[str]:
     """The statements of a ledger's `outside`. None of them depends on a row."""
     facts = ["The column names, and a file's encoding, separator and header line, are public."]
     if declared := [name for name, dtype in (heading.dtypes or {}).items() if dtype]:
         facts.append(f"The declared dtypes of {', '.join(declared)} are taken as public.")
-    if stated := [name for name in schema.columns if not heading.cap or name != heading.cap.person]:
+    if stated := [name for name in schema.columns if name != heading.unit.person]:
         facts.append(f"What the schema says of {', '.join(stated)} is declared public.")
     facts += [f"The rule `{rule}` is declared public." for rule in schema.rules]
     return [*facts, "The settings are taken as chosen without looking at these rows."]

@@ -9,13 +9,16 @@ import pandas as pd
 
 from privtab.columns.bands import Bands
 from privtab.columns.column import Column
+from privtab.common.archive import FilePath, damaged, read_archive, write_archive
 from privtab.common.errors import PrivtabError
 from privtab.common.methods import METHODS
+from privtab.common.versions import version_of
 from privtab.data.values.fields import Field
 from privtab.privacy.ledger import BudgetLedger
+from privtab.privacy.log import Log
+from privtab.privacy.without_rows import Replay
 from privtab.rules.derived import Derived
-from privtab.synthesizers.archive import FilePath, damaged, read_archive, write_archive
-from privtab.synthesizers.loglinear.noisy_tables import CrossTable, cross_tables
+from privtab.synthesizers.loglinear.noisy_tables import TableShape, cross_tables
 from privtab.synthesizers.loglinear.synthesizer import LogLinear
 from privtab.synthesizers.private import PrivateSynthesizer
 
@@ -93,10 +96,26 @@ class TableModel:
             return cls(_fields(synthesizer), synthesizer.ledger, rows, synthesizer, separator)
 
 
-def table_model(synthesizer: PrivateSynthesizer, fitted_share: float, separator: str) -> TableModel:
-    """The synthesizer was fitted to this share of the table's rows."""
-    rows = max(1, round(synthesizer._rows / fitted_share))
-    return TableModel(_fields(synthesizer), synthesizer.ledger, rows, synthesizer, separator)
+def table_model(synthesizer: PrivateSynthesizer) -> TableModel:
+    """Of a synthesizer that has just been fitted."""
+    assert synthesizer._log
+    heading, ledger = synthesizer._log.public.heading, synthesizer.ledger
+    rows = max(1, round(synthesizer._rows / heading.share))
+    return TableModel(_fields(synthesizer), ledger, rows, synthesizer, heading.separator or ",")
+
+
+def refitted(log: Log) -> TableModel:
+    """The model that a log's answers give, by the code that first fitted it."""
+    fit, curator = log.public, Replay(log)
+    kind = method_named(fit.method)
+    if fit.version != version_of(kind):
+        raise PrivtabError(f"{fit.method} has changed: refit with the privtab that wrote this log.")
+    return table_model(kind(**fit.settings, schema=fit.schema)._fitted(curator, None))
+
+
+def log_of(model: TableModel) -> Log:
+    assert model._synthesizer._log
+    return model._synthesizer._log
 
 
 def with_types(model: TableModel, text: pd.DataFrame) -> pd.DataFrame:
@@ -112,7 +131,7 @@ class Contents:
     cells: Mapping[str, Bands]  # of those that are modelled, and of the gaps that rules add
     derived: Derived
     fitted_rows: float  # noisy
-    tables: list[CrossTable] | None  # None if the method publishes none
+    tables: list[TableShape] | None  # None if the method publishes none
 
     def __contains__(self, name: str) -> bool:
         return any(key in self.cells for key in self.derived.drawn_for(name))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,13 @@ from numpy.typing import NDArray
 from privtab.common.errors import PrivtabError
 from privtab.common.files import printable
 from privtab.common.holding import Holding
+from privtab.common.storable import Storable
 from privtab.data.reader.grids import MOST_ROWS
-from privtab.data.reader.people import Cap
 from privtab.data.reader.text_table import TextTable, read_text_table, text_table
 from privtab.data.values.fields import Format
+from privtab.data.values.number_line import Values
 from privtab.data.values.python_types import declared_dtype, text_of, type_names
+from privtab.privacy.unit import ROW, Unit
 
 Key = TypeVar("Key", bound=Hashable)
 TableLike = str | PathLike[str] | pd.DataFrame | TextTable
@@ -32,7 +35,8 @@ class Heading:
     separator: str | None = None
     dtypes: Mapping[str, str | None] | None = None  # those that a DataFrame declares
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of ordered categories
-    cap: Cap | None = None  # which the rows already obey
+    unit: Unit = ROW  # which the rows already obey
+    share: float = 1.0  # the chance that a unit is here, and was not set aside for the report
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Table:
     heading: Heading
     holding: Holding
     types: pd.DataFrame | None = None  # of each cell of a DataFrame
-    people: NDArray[np.intp] | None = None  # whose each row is, if the heading has a cap
+    people: NDArray[np.intp] | None = None  # whose each row is, if the unit is a person
 
     @classmethod
     def of(cls, table: "TableLike | Table", role: str = "table") -> "Table":
@@ -85,32 +89,31 @@ def holding_of(table: TextTable) -> Holding:
     return Holding(tuple(map(str, table.cells)), table.source if table.origin else None)
 
 
-class Computed(str):
-    """The name of a column that is not in the table. It carries the way to compute it.
+class Computed(Storable):
+    """A column that is not in the table."""
 
-    `cells` gives each row's text, and must treat each row on its own.
-    """
+    def texts(self, rows: "Rows") -> NDArray[Any]:
+        """Each row's text, from that row alone."""
+        raise NotImplementedError
 
-    cells: "Callable[[Rows], NDArray[Any]]"
+
+Source = str | Computed
 
 
 class Rows:
-    """What a curator holds. Each method counts a row once, by a function of its own cells."""
+    """What a curator holds. Each method treats a row on its own."""
 
     def __init__(self, table: Table) -> None:
-        self._table, self._cells = table, table.text.cells
-        self.holding = table.holding
-        self._texts = {
-            name: cells.cat.categories.to_numpy(object) for name, cells in self._cells.items()
-        }
-        self._kept: dict[Hashable, Any] = {}
+        self._table, self.holding, self.people = table, table.holding, table.people
+        self._values: dict[tuple[Source, Format | None], Values] = {}
+        self._kept = WeakKeyDictionary[object, Any]()
 
     def __len__(self) -> int:
         return len(self._table)
 
-    def tally(self, name: str, key: Callable[[str], Key | None]) -> Counter[Key]:
-        """How many of a column's cells have each key. A cell whose key is None abstains."""
-        codes, texts = self._coded(name)
+    def tally(self, source: Source, key: Callable[[str], Key | None]) -> Counter[Key]:
+        """How many of a column's texts have each key. A text whose key is None abstains."""
+        codes, texts = self._coded(source)
         counts = np.bincount(codes, minlength=len(texts))
         tally: Counter[Any] = Counter()
         for each, count in zip(map(key, texts), counts.tolist(), strict=True):
@@ -122,28 +125,24 @@ class Rows:
         assert self._table.types is not None
         return Counter({str(k): n for k, n in self._table.types[name].value_counts().items()})
 
-    def encode(self, name: str, format: Format | None, code: Callable[[Any, Any], Any]) -> Any:
-        """Each row's `code(texts, values)`, which must treat each cell on its own."""
-        codes, texts = self._coded(name)
-        parse = format.parse if format else lambda texts: np.full(len(texts), np.nan)
-        key = (name.cells if isinstance(name, Computed) else name, format)
-        return code(texts, self.once(key, lambda _: np.array(parse(texts), float)))[codes]
+    def encode(self, source: Source, format: Format | None, code: Callable[[Any, Any], Any]) -> Any:
+        """Each row's `code(texts, values)`, which must treat each text on its own."""
+        codes, texts = self._coded(source)
+        if (source, format) not in self._values:
+            values = format.parse(texts) if format else np.full(len(texts), np.nan)
+            self._values[source, format] = np.array(values, float)
+        return code(texts, self._values[source, format])[codes]
 
-    def _coded(self, name: str) -> tuple[Any, Any]:
+    def once(self, owner: object, compute: Callable[[], Any]) -> Any:
+        """What `compute` gives, kept for later queries as long as its `owner` lives."""
+        if owner not in self._kept:
+            self._kept[owner] = compute()
+        return self._kept[owner]
+
+    def _coded(self, source: Source) -> tuple[Any, Any]:
         """Each row's place among the column's distinct texts, and those texts."""
-        if isinstance(name, Computed):
-            codes, texts = self.once(name.cells, lambda rows: pd.factorize(name.cells(rows)))
+        if isinstance(source, Computed):
+            codes, texts = self.once(source, lambda: pd.factorize(source.texts(self)))
             return codes, texts
-        return self._cells[name].cat.codes, self._texts[name]
-
-    def once(self, key: Hashable, query: Callable[[Self], Any]) -> Any:
-        """`query(self)`, kept for a later query that needs it again."""
-        if key not in self._kept:
-            self._kept[key] = query(self)
-        return self._kept[key]
-
-    def histogram(
-        self, name: str, format: Format | None, code: Callable[[Any, Any], Any], size: int
-    ) -> NDArray[np.intp]:
-        """The number of rows with each code below `size`. A code of -1 is not counted."""
-        return np.bincount(self.encode(name, format, code) + 1, minlength=size + 1)[1:]
+        column = self._table.text.cells[source].array
+        return column.codes, column.categories.to_numpy(object)

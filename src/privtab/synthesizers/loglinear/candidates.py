@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from privtab.columns.column import Codes
+from privtab.columns.queries import Axis
+from privtab.common.storable import Storable
 from privtab.data.reader.rows import Rows
 from privtab.data.values.number_line import Values
+from privtab.privacy.log import Query
 from privtab.synthesizers.loglinear.particles import Particles
 from privtab.synthesizers.loglinear.views import LEVELS, Clique, Groups, Layout, Views
 
 _ROW, _WEIGHT = 16, 256  # scores are whole numbers, in these fractions of a row and of a weight
-SENSITIVITY = _ROW * _WEIGHT
 _MOST_PAIRS, _MOST_CELLS = 60_000, 20_000_000  # a wider table is offered only its coarser pairs
 _NEW_TRIPLES = 300  # sets of columns, in a round
 _LARGEST_TRIPLE = 6000
@@ -29,14 +31,48 @@ _TRIPLE_WEIGHT, _SMALL_CELLS, _SIZE_POWER = 0.6, 10, 0.25
 _UNASKED_WEIGHT = 0.5
 
 
-@dataclass(frozen=True)
-class Offer:
+class Errors(Storable):
+    """Each table's score: what its cells' errors exceed the noise by, so empty cells cost nothing.
+
+    `axes` are the columns by their bands, and `weights` are at most `_WEIGHT`.
+    """
+
+    axes: Sequence[Axis]
+    views: Views
+    layout: Layout
+    expected: NDArray[np.int32]
+    tolerated: NDArray[np.int32]
+    weights: Codes
+    prices: Codes
+
+    def exact(self, rows: Rows) -> Codes:
+        def groups() -> Groups:
+            return self.views.groups([axis.codes(rows).astype(np.int16) for axis in self.axes])
+
+        counts = rows.once(self.layout, lambda: self.layout.count(rows.once(self.views, groups)))
+        gains = (np.abs(_ROW * counts - self.expected) - self.tolerated).clip(0)
+        return np.asarray(self.weights * self.layout.sums(gains) - self.prices)
+
+
+class Scores(Query):
+    """The scores of the candidates at the places `among`."""
+
+    bound = _ROW * _WEIGHT
+    batches: Sequence[Errors]
+    among: Codes
+
+    def exact(self, rows: Rows) -> Codes:
+        scores = [rows.once(each, partial(each.exact, rows)) for each in self.batches]
+        return np.asarray(np.concatenate(scores)[self.among])
+
+
+class Offer(NamedTuple):
     """A round's candidates. Each needs `costs` times the usual budget of a table."""
 
     cliques: Sequence[Clique]
     columns: Codes  # -1 where a table has no more
     costs: Values
-    scores: Callable[[Rows], Codes]  # one row moves each by at most `SENSITIVITY`
+    batches: Sequence[Errors]
 
 
 def visibility(counts: Values, scale: float) -> Values:
@@ -59,12 +95,12 @@ class Candidates:
     def __init__(
         self,
         views: Views,
-        encode: Callable[[Rows], Groups],
+        axes: Sequence[Axis],
         coverage: Values,
         is_asked: Callable[[set[int]], bool],
         rng: np.random.Generator,
     ) -> None:
-        self._views, self._encode, self._is_asked, self._rng = views, encode, is_asked, rng
+        self._views, self._axes, self._is_asked, self._rng = views, axes, is_asked, rng
         self._coverage, self._triples = np.append(coverage, 1), set[tuple[int, ...]]()
         self._batches: list[tuple[Layout, Values]] = []
         pairs, kept = list(combinations(range(views.columns), 2)), set[Clique]()
@@ -94,10 +130,6 @@ class Candidates:
     def covered(self, clique: Clique) -> float:
         return float(self._coverage[[view // LEVELS for view in clique]].prod())
 
-    def count(self, layout: Layout, rows: Rows) -> NDArray[np.int32]:
-        """A part of the curator's queries: the exact tables."""
-        return layout.count(rows.once(self, self._encode))
-
     def offer(self, model: Particles, rows: float, scale: float) -> Offer:
         """`scale` is that of the noise which the usual budget buys."""
         costs, queries = zip(
@@ -107,13 +139,8 @@ class Candidates:
         columns = [
             np.pad(x.axes, ((0, 0), (0, 3 - x.axes.shape[1])), constant_values=-1) for x in layouts
         ]
-        key = object()
-        return Offer(
-            [clique for layout in layouts for clique in layout.cliques],
-            np.concatenate(columns) // LEVELS,
-            np.concatenate(costs),
-            lambda real: real.once(key, lambda _: np.concatenate([ask(real) for ask in queries])),
-        )
+        cliques = [clique for layout in layouts for clique in layout.cliques]
+        return Offer(cliques, np.concatenate(columns) // LEVELS, np.concatenate(costs), queries)
 
     def _add(self, cliques: set[Clique]) -> None:
         if ordered := sorted(cliques):
@@ -123,8 +150,7 @@ class Candidates:
 
     def _scored(
         self, layout: Layout, weights: Values, model: Particles, rows: float, scale: float
-    ) -> tuple[Values, Callable[[Rows], Codes]]:
-        """A score sums what each cell's error exceeds the noise by, so empty cells cost nothing."""
+    ) -> tuple[Values, Errors]:
         covered = self._coverage[layout.axes // LEVELS].prod(axis=1)
         forecast = model.tables(layout) * np.float32(rows * covered).repeat(layout.sizes)
         visible = layout.sums(visibility(forecast, scale))
@@ -136,11 +162,5 @@ class Candidates:
         expected = np.rint(_ROW * forecast).astype(np.int32)
         weights = weights * (visible / _SMALL_CELLS).clip(1) ** -_SIZE_POWER
         whole = np.rint(_WEIGHT * weights).clip(0, _WEIGHT).astype(np.int64)
-        prices = np.rint(SENSITIVITY * _PRICE * scale * costs).astype(np.int64)
-
-        def scores(real: Rows) -> Codes:
-            exact = real.once(layout, partial(self.count, layout))
-            gains = (np.abs(_ROW * exact - expected) - tolerated).clip(0)
-            return np.asarray(whole * layout.sums(gains) - prices)
-
-        return costs, scores
+        prices = np.rint(Scores.bound * _PRICE * scale * costs).astype(np.int64)
+        return costs, Errors(self._axes, self._views, layout, expected, tolerated, whole, prices)

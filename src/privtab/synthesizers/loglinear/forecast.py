@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, count, islice, product
 
 import numpy as np
@@ -10,8 +11,8 @@ import pandas as pd
 
 from privtab.columns.forecast import (
     USUAL_VALUES,
-    StandIn,
-    expected_survey,
+    expected_answer,
+    expected_discovery,
     expected_threshold,
 )
 from privtab.columns.histograms import Histogram, listed_floor
@@ -23,7 +24,7 @@ from privtab.data.schema.table_schema import SchemaLike, TableSchema, as_schema
 from privtab.data.values.domains import Categories
 from privtab.data.values.fields import Field
 from privtab.data.values.number_line import Values
-from privtab.privacy.rehearsal import Rehearsal, require_rows
+from privtab.privacy.without_rows import Rehearsal, require_rows
 from privtab.synthesizers.loglinear import measuring
 from privtab.synthesizers.loglinear.candidates import costs_of, visibility
 from privtab.synthesizers.loglinear.synthesizer import LogLinear
@@ -119,12 +120,14 @@ class _Forecast(LogLinear):
 
         def curator_for(schema: TableSchema) -> Rehearsal:
             votes = self._open_votes(Heading(names), schema)
-            return Rehearsal(StandIn(rows), self.epsilon, self.delta, max_rows, votes)
+            return Rehearsal(
+                partial(expected_answer, rows), self.epsilon, self.delta, max_rows, votes
+            )
 
         def with_first(field: Field) -> TableSchema:
             return TableSchema({**schema.columns, next(iter(histograms)): field})
 
-        # Under rules, a gap is surveyed as one more column, and takes its own column's place.
+        # Under rules, a gap is discovered as one more column, and takes its own column's place.
         plan = RulePlan.of(schema.rules, schema.columns)
         gaps = tuple(f"\0{name}" for name in plan.gapped)  # no column's name has this character
         heading, curator = Heading((*names, *gaps)), curator_for(schema)
@@ -139,7 +142,7 @@ class _Forecast(LogLinear):
             lists = _lists(self._histograms(curator_for(other), heading, other, set(gaps)))
         longest = max(lists, key=lambda each: each.column.size)
         # A spread may buy less noise, but a made-up number may not have one.
-        plain = [each for each in histograms.values() if not each.surveyed.spread]
+        plain = [each for each in histograms.values() if not each.discovered.spread]
         return {
             "smallest category, not listed": expected_threshold(curator, heading, rows),
             "smallest category, listed": listed_floor(longest.column.size) * longest.scale,
@@ -154,7 +157,9 @@ class _Forecast(LogLinear):
         groups = RulePlan.of(schema.rules, schema.columns).groups
         compared = {name: Field("number") for group in groups for name in group}
         schema = replace(schema, columns=compared | dict(schema.columns))
-        found = expected_survey(curator, heading, schema, 0 if schema.rules else self._listed_steps)
+        found = expected_discovery(
+            curator, heading, schema, 0 if schema.rules else self._listed_steps
+        )
         found = {k: v for k, v in found.items() if not v.is_empty and k not in computed}
         if not found:
             raise PrivtabError("Every column is an identifier or free text.")

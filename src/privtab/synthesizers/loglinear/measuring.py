@@ -3,17 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from privtab.columns.column import Codes
+from privtab.columns.queries import Axis, CrossTable
 from privtab.common.progress import with_progress
-from privtab.data.reader.rows import Rows
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
-from privtab.synthesizers.loglinear.candidates import SENSITIVITY, Candidates, Offer
+from privtab.privacy.log import Measurement
+from privtab.synthesizers.loglinear.candidates import Candidates, Scores
 from privtab.synthesizers.loglinear.estimates import Estimates
 from privtab.synthesizers.loglinear.particles import Particles
 from privtab.synthesizers.loglinear.views import LEVELS, Clique, Layout, Views
@@ -27,14 +25,6 @@ _CHOICE_SHARE = 0.05  # of the usual budget, with 10 columns; more candidates ne
 _RATES_OF_A_ROUND = (0.7, 0.7, 0.7, 0.7, 0.35, 0.2)
 _FORECAST_STEPS, _FORECAST_RATE = 3, 0.2
 _LAST_RATES = 0.7 * np.linspace(1, 0, 24) ** 2 + 0.03  # falling, so that chance averages out
-
-
-class NoisyTable(NamedTuple):
-    """One of the curator's answers, as it was given."""
-
-    clique: Clique
-    counts: Codes
-    scale: float
 
 
 def named_tables(
@@ -63,12 +53,18 @@ def cost_of_a_choice(budget: float, tables: float, columns: int) -> float:
 
 
 class Measuring:
+    """`axes` has an axis for each view."""
+
     def __init__(
-        self, curator: Curator[Rows], model: Particles, estimates: Estimates, candidates: Candidates
+        self,
+        curator: Curator,
+        axes: Sequence[Axis],
+        model: Particles,
+        estimates: Estimates,
+        candidates: Candidates,
     ) -> None:
-        self._curator, self._model = curator, model
+        self._curator, self._axes, self._model = curator, axes, model
         self._estimates, self._candidates = estimates, candidates
-        self.answers: list[NoisyTable] = []
 
     def run(self, kept: Sequence[Clique], predicting: Sequence[Clique], rounds: int) -> None:
         """Measure the given tables and then those of each round, until the budget is spent."""
@@ -84,7 +80,7 @@ class Measuring:
         for rate in with_progress(_LAST_RATES, "Fitting the model"):
             self._model.step(rate)
 
-    def _round(self, budget: float, tables: float, last: bool) -> list[NoisyTable]:
+    def _round(self, budget: float, tables: float, last: bool) -> list[tuple[Clique, Measurement]]:
         """The choices of a round share no pair and few columns, whose error would count twice."""
         account, columns = self._curator.account, self._model.views.columns
         choosing = cost_of_a_choice(budget, tables, columns)
@@ -95,43 +91,33 @@ class Measuring:
         )
         allowed, answers, uses = np.ones(len(offer.costs), bool), [], Counter[int]()
         while True:
-            chosen = self._choose(offer, np.flatnonzero(allowed), choosing)
+            among = np.flatnonzero(allowed)
+            query, purpose = Scores(offer.batches, among), "choice of tables"
+            chosen = among[self._curator.choose(purpose, query, choosing) if among[1:].size else 0]
             own = [view // LEVELS for view in offer.cliques[chosen]]
             uses.update(own)
             full = [column for column in own if uses[column] >= 3 * tables / columns]
             allowed &= np.isin(offer.columns, own).sum(axis=1) < 2
             allowed &= ~np.isin(offer.columns, full).any(axis=1)
             rho = min(usual * offer.costs[chosen], account.left / (1 if last else 2))
-            done = account.left - rho <= stop or not allowed.any()
-            rho = account.left if done and last else rho
+            if last and (account.left - rho <= stop or not allowed.any()):
+                rho = account.left
             answers.append(self._measure("chosen tables", offer.cliques[chosen], rho))
-            if done:
+            if account.left <= stop or not allowed.any():
                 return answers
 
-    def _choose(self, offer: Offer, among: Codes, rho: float) -> int:
-        def query(rows: Rows) -> Codes:
-            return offer.scores(rows)[among]
+    def _measure(self, purpose: str, clique: Clique, rho: float) -> tuple[Clique, Measurement]:
+        query = CrossTable([self._axes[view] for view in clique])
+        return clique, self._curator.count(purpose, query, self._curator.scale(rho))
 
-        if len(among) == 1:
-            return int(among[0])
-        at = self._curator.choose("choice of tables", query, rho, sensitivity=SENSITIVITY)
-        return int(among[at])
-
-    def _measure(self, purpose: str, clique: Clique, rho: float) -> NoisyTable:
-        views, scale = self._model.views, self._curator.scale(rho)
-        query = partial(self._candidates.count, Layout(views, [clique]))
-        noisy = self._curator.count(purpose, query, scale)
-        return NoisyTable(clique, noisy.reshape(views.shape(clique)), scale)
-
-    def _learn_from(self, answers: list[NoisyTable]) -> None:
+    def _learn_from(self, answers: list[tuple[Clique, Measurement]]) -> None:
         if not answers:
             return
-        self.answers += answers
-        model, layout = self._model, Layout(self._model.views, [each.clique for each in answers])
+        model, layout = self._model, Layout(self._model.views, [clique for clique, _ in answers])
         forecasts = layout.split(model.tables(layout, _FORECAST_STEPS, _FORECAST_RATE))
-        for (clique, counts, scale), shares in zip(answers, forecasts, strict=True):
+        for (clique, found), shares in zip(answers, forecasts, strict=True):
             covered, unit = self._candidates.covered(clique), 1 / model.groups.shape[1]
-            self._estimates.add(clique, counts / covered, scale / covered, shares, unit)
+            self._estimates.add(clique, found.answer / covered, found.scale / covered, shares, unit)
         model.aim(self._estimates.targets())
         for rate in _RATES_OF_A_ROUND:
             model.step(rate)

@@ -1,18 +1,20 @@
-"""The curator's answers, stored with the model and labelled for those who will analyse them."""
+"""The log's histograms and tables, stored with the model and labelled for their analysts."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import dropwhile, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from privtab.columns.bands import Bands
-from privtab.columns.column import Codes, Column
-from privtab.columns.histograms import Histogram
-from privtab.synthesizers.archive import Arrays
-from privtab.synthesizers.loglinear.measuring import NoisyTable
+from privtab.columns.column import UNKNOWN, Codes, Column
+from privtab.columns.histograms import HISTOGRAMS
+from privtab.columns.queries import Axis
+from privtab.common.archive import Arrays
+from privtab.privacy.log import Log, Measurement
 from privtab.synthesizers.loglinear.views import LEVELS, Views
 
 FORMAT = 1  # of noisy_tables.csv
@@ -20,27 +22,39 @@ _REST = "(all the rest)"
 _MOST_NAMED = 8  # labels in one group
 
 
-class CrossTable(NamedTuple):
+class TableShape(NamedTuple):
     """A measured table of several columns, by its number in the file."""
 
     number: int
     groups: dict[str, int]  # into which each column was cut
 
 
-def answer_arrays(histograms: Sequence[Histogram], tables: Sequence[NoisyTable]) -> Arrays:
-    """The histograms come first. A table's views end with -1."""
-    counts = [*(each.noisy for each in histograms), *(each.counts.ravel() for each in tables)]
+def view_axes(views: Views, banded: Sequence[Axis]) -> list[Axis]:
+    """An axis for each view, from one for each column by its bands."""
+    columns = (banded[view // LEVELS] for view in range(len(views.maps)))
+    return [
+        replace(axis, groups=np.append(views.of_cells(view), UNKNOWN)[axis.groups])
+        for view, axis in enumerate(columns)
+    ]
+
+
+def answer_arrays(log: Log, axes: Sequence[Axis]) -> Arrays:
+    """The histograms, and then all tables that follow them. A table's views end with -1."""
+    entries = dropwhile(lambda entry: entry.purpose != HISTOGRAMS, log.entries)
+    tables: list[Any] = [each for each in entries if isinstance(each, Measurement)]
+    views = {axis: view for view, axis in enumerate(axes)}
+    crossed = (each.query.axes for each in tables if each.purpose != HISTOGRAMS)
     return {
-        "noisy_counts": np.concatenate(counts).astype(np.int32),
-        "noisy_scales": np.array([*(x.scale for x in histograms), *(x.scale for x in tables)]),
-        "noisy_cliques": np.array([view for each in tables for view in (*each.clique, -1)], int),
+        "noisy_counts": np.concatenate([each.answer.ravel() for each in tables]).astype(np.int32),
+        "noisy_scales": np.array([each.scale for each in tables]),
+        "noisy_cliques": np.array([x for own in crossed for x in (*map(views.get, own), -1)], int),
     }
 
 
-def cross_tables(arrays: Arrays, names: Sequence[str]) -> list[CrossTable]:
+def cross_tables(arrays: Arrays, names: Sequence[str]) -> list[TableShape]:
     sizes = Views(arrays["maps"]).sizes.tolist()
     return [
-        CrossTable(number, {names[view // LEVELS]: sizes[view] for view in clique})
+        TableShape(number, {names[view // LEVELS]: sizes[view] for view in clique})
         for number, clique in enumerate(_cliques(arrays), len(names) + 1)
     ]
 

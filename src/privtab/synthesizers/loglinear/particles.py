@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from privtab.columns.column import Codes
+from privtab.common.archive import Arrays
 from privtab.common.compiled import compiled, in_threads
 from privtab.data.values.number_line import Values
-from privtab.synthesizers.archive import Arrays
 from privtab.synthesizers.loglinear.views import (
     LEVELS,
     NO_GROUP,

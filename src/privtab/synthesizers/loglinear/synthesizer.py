@@ -10,25 +10,23 @@ import pandas as pd
 
 from privtab.columns.bands import Bands
 from privtab.columns.column import Codes
-from privtab.columns.discovery import MOST_CELLS, SurveyedColumn
+from privtab.columns.discovery import MOST_CELLS, Discovered
 from privtab.columns.histograms import Histogram, histogram_scales, noisy_histogram
+from privtab.common.archive import Arrays
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.versions import versioned
-from privtab.data.reader.rows import Heading, Rows
+from privtab.data.reader.rows import Heading
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
-from privtab.privacy.randomness import Randomness
-from privtab.synthesizers.archive import Arrays
 from privtab.synthesizers.loglinear.balancing import balanced_rows
 from privtab.synthesizers.loglinear.candidates import Candidates
 from privtab.synthesizers.loglinear.estimates import Estimates
 from privtab.synthesizers.loglinear.measuring import Measuring
-from privtab.synthesizers.loglinear.noisy_tables import answer_arrays, answers_as_frame
+from privtab.synthesizers.loglinear.noisy_tables import answer_arrays, answers_as_frame, view_axes
 from privtab.synthesizers.loglinear.particles import Particles
-from privtab.synthesizers.loglinear.views import LEVELS, Clique, Groups, Views
+from privtab.synthesizers.loglinear.views import LEVELS, Clique, Views
 from privtab.synthesizers.private import PrivateSynthesizer
 
-_MODEL_STREAM = 2
 _MOST_KEPT_COLUMNS, _LARGEST_KEPT = 6, 50_000
 _MOST_INTERVALS, _MOST_LABELS = 100, 150  # together they fit in a byte
 _MANY_LABELS = 24  # beyond these, a label has its own cell only if it stands above the noise
@@ -91,35 +89,33 @@ class LogLinear(PrivateSynthesizer):
             raise not_fitted(self)
         return answers_as_frame(self._arrays, self._cells)
 
-    def _learn(self, curator: Curator[Rows], heading: Heading, seed: int | None) -> Arrays:
+    def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
         named = self._named()
         if absent := [name for name in named if name not in heading.names]:
             raise PrivtabError(f"The table has no column {absent[0]!r}.")
-        histograms = self._measure_columns(curator, self._survey(curator, heading), named)
-        rng = np.random.default_rng(Randomness(seed, _MODEL_STREAM).integer())
+        histograms = self._measure_columns(curator, self._discover(curator, heading), named)
+        rng = np.random.default_rng(curator.log.public.seed)
         views, shares = Views.of(self._cells.values()), [x.shares for x in self._cells.values()]
         count = min(
             _PARTICLES_PER_ROW * self._rows, _MOST_PARTICLES, _PARTICLE_CELLS / views.columns
         )
         model = Particles.independent(views, shares, max(int(count), _FEWEST_PARTICLES), rng)
-        answers = []
+        axes = view_axes(views, self._axes())
         if views.columns > 1:
             counts = [self._rows * each for each in shares]
             variances = list(map(_variances, self._cells.values(), histograms))
             kept, ordered = self._kept_cliques(views), [x.ordered for x in self._cells.values()]
             estimates = Estimates(views, counts, variances, ordered, kept)
-            measuring = Measuring(
-                curator, model, estimates, self._candidates(views, histograms, rng)
-            )
+            candidates = self._candidates(views, histograms, rng)
+            measuring = Measuring(curator, axes, model, estimates, candidates)
             measuring.run(kept, self._target_pairs(views), self.rounds)
-            answers = measuring.answers
-        return model.to_arrays() | answer_arrays(histograms, answers)
+        return model.to_arrays() | answer_arrays(curator.log, axes)
 
     def _named(self) -> list[str]:
         return [*filter(None, [self.target]), *(name for each in self.keep for name in each)]
 
     def _measure_columns(
-        self, curator: Curator[Rows], found: dict[str, SurveyedColumn], named: list[str]
+        self, curator: Curator, found: dict[str, Discovered], named: list[str]
     ) -> list[Histogram]:
         """A histogram with more bins gets more of the budget."""
         asked = {key for name in named for key in self._modelled_for(name, found)}
@@ -134,7 +130,7 @@ class LogLinear(PrivateSynthesizer):
         unit /= sum(weights.values())
         costs = {name: unit * weight for name, weight in weights.items()}
         scales = histogram_scales(curator, self._rows, found, costs)
-        measured = [noisy_histogram(curator, k, each, scales[k]) for k, each in found.items()]
+        measured = [noisy_histogram(curator, each, scales[k]) for k, each in found.items()]
         room, self._cells = MOST_CELLS // len(found), {}
         for name, each in zip(found, measured, strict=True):
             counts = each.estimate(self._rows)
@@ -148,18 +144,13 @@ class LogLinear(PrivateSynthesizer):
     def _candidates(
         self, views: Views, histograms: list[Histogram], rng: np.random.Generator
     ) -> Candidates:
-        def encode(rows: Rows) -> Groups:
-            return views.groups(
-                [self._encode(rows, [key])[:, 0].astype(np.int16) for key in self._cells]
-            )
-
         def is_asked(columns: set[int]) -> bool:
             return not (target or kept) or bool(columns & target) or any(columns <= x for x in kept)
 
         target = set(self._places([self.target] if self.target else []))
         kept = [set(self._places(each)) for each in self.keep]
         coverage = np.array([each.coverage(self._rows) for each in histograms])
-        return Candidates(views, encode, coverage, is_asked, rng)
+        return Candidates(views, self._axes(), coverage, is_asked, rng)
 
     def _kept_cliques(self, views: Views) -> list[Clique]:
         """Each at the finest level that is small enough. If none is, its parts stand for it."""

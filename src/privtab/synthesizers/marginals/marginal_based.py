@@ -1,6 +1,7 @@
 """MST and AIM (McKenna et al., 2021, 2022): select marginals, measure them, fit a model."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -8,7 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from privtab.columns.column import UNKNOWN, Codes
+from privtab.columns.column import Codes
+from privtab.columns.queries import CrossTable
+from privtab.common.archive import Arrays
 from privtab.common.errors import require_positive
 from privtab.common.extras import require
 from privtab.common.progress import with_progress
@@ -16,7 +19,7 @@ from privtab.common.versions import versioned
 from privtab.data.reader.rows import Heading, Rows
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
-from privtab.synthesizers.archive import Arrays
+from privtab.privacy.log import Query
 from privtab.synthesizers.marginals.graphical import Clique, Conditional, Estimator, draw, marginal
 from privtab.synthesizers.private import PrivateSynthesizer
 
@@ -28,6 +31,23 @@ def _expected_error(sigma: float, cells: int) -> float:
     return math.sqrt(2 / math.pi) * sigma * cells
 
 
+class TableErrors(Query):
+    """How far each table is from its estimate, beyond what noise of this scale would leave."""
+
+    bound = _ROW
+    tables: Sequence[CrossTable]
+    estimates: Sequence[Values]
+    scale: float
+
+    def exact(self, rows: Rows) -> list[int]:
+        scores = []
+        for table, estimate in zip(self.tables, self.estimates, strict=True):
+            counts = rows.once(table, partial(table.exact, rows))
+            error = int(np.abs(_ROW * counts - np.rint(_ROW * estimate).astype(np.int64)).sum())
+            scores.append(error - round(_ROW * _expected_error(self.scale, estimate.size)))
+        return scores
+
+
 @dataclass(kw_only=True)
 class _MarginalBased(PrivateSynthesizer):
     iterations: int = 1000
@@ -36,8 +56,9 @@ class _MarginalBased(PrivateSynthesizer):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(iterations=self.iterations)
+        self._pairs: dict[Clique, CrossTable] = {}
 
-    def _learn(self, curator: Curator[Rows], heading: Heading, seed: int | None) -> Arrays:
+    def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
         require("marginals")  # before the first charge. Sampling needs no extra
         scales, _ = self._learn_columns(curator, heading, self._histogram_share, alone=1.0)
         shares = [cells.shares for cells in self._cells.values()]
@@ -48,38 +69,23 @@ class _MarginalBased(PrivateSynthesizer):
             bins_per_cell = np.count_nonzero(cells.bin_shares) / len(shares[column])
             estimator.add((column,), self._rows * shares[column], scale * math.sqrt(bins_per_cell))
         if len(shares) > 1:
+            axes = self._axes()
+            pairs = combinations(range(len(axes)), 2)
+            self._pairs = {pair: CrossTable([axes[at] for at in pair]) for pair in pairs}
             self._measure_pairs(curator, estimator)
         model = estimator.fit(self.iterations)
         estimator.close()
         return {" ".join(map(str, each.columns)): each.chances for each in model}
 
-    def _table(self, rows: Rows, clique: Clique) -> Codes:
-        """A query: the number of rows in each combination of these columns' cells."""
-        names = [list(self._cells)[place] for place in clique]
-        codes, shape = self._encode(rows, names), [len(self._cells[name].shares) for name in names]
-        cell = np.ravel_multi_index(tuple(codes[(codes != UNKNOWN).all(1)].T), shape)
-        return np.bincount(cell, minlength=math.prod(shape)).reshape(shape)
-
-    def _measure(self, curator: Curator[Rows], clique: Clique, rho: float) -> tuple[Values, float]:
-        scale = curator.scale(rho)
-        noisy = curator.count("pairs of columns", lambda rows: self._table(rows, clique), scale)
-        return noisy.astype(float), scale
+    def _measure(self, curator: Curator, clique: Clique, rho: float) -> tuple[Values, float]:
+        found = curator.count("pairs of columns", self._pairs[clique], curator.scale(rho))
+        return found.answer.astype(float), found.scale
 
     def _select(
-        self, curator: Curator[Rows], estimates: dict[Clique, Values], rho: float, scale: float = 0
+        self, curator: Curator, estimates: dict[Clique, Values], rho: float, scale: float = 0
     ) -> Clique:
-        """A table that is badly estimated, beyond what noise of this scale would leave."""
-
-        def score(rows: Rows, clique: Clique) -> int:
-            exact = rows.once(clique, partial(self._table, clique=clique))
-            estimate = np.rint(_ROW * estimates[clique]).astype(np.int64)
-            error = int(np.abs(_ROW * exact - estimate).sum())
-            return error - round(_ROW * _expected_error(scale, estimate.size))
-
-        def scores(rows: Rows) -> list[int]:
-            return [score(rows, clique) for clique in estimates]
-
-        return list(estimates)[curator.choose("choice of pairs", scores, rho, sensitivity=_ROW)]
+        query = TableErrors([self._pairs[x] for x in estimates], list(estimates.values()), scale)
+        return list(estimates)[curator.choose("choice of pairs", query, rho)]
 
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
         model = [Conditional(tuple(map(int, k.split())), v) for k, v in self._arrays.items()]
@@ -88,7 +94,7 @@ class _MarginalBased(PrivateSynthesizer):
     def _independent(self) -> list[Conditional]:
         return [Conditional((i,), cells.shares) for i, cells in enumerate(self._cells.values())]
 
-    def _measure_pairs(self, curator: Curator[Rows], estimator: Estimator) -> None:
+    def _measure_pairs(self, curator: Curator, estimator: Estimator) -> None:
         raise NotImplementedError
 
 
@@ -107,16 +113,12 @@ class MST(_MarginalBased):
 
     _histogram_share = 1 / 3  # the rest is split evenly between choosing and measuring
 
-    def _measure_pairs(self, curator: Curator[Rows], estimator: Estimator) -> None:
+    def _measure_pairs(self, curator: Curator, estimator: Estimator) -> None:
         columns, model = len(self._cells), self._independent()
-        pairs = {
-            pair: self._rows * marginal(model, pair) for pair in combinations(range(columns), 2)
-        }
+        pairs = {pair: self._rows * marginal(model, pair) for pair in self._pairs}
         each, component = curator.account.left / 2 / (columns - 1), np.arange(columns)
         for _ in range(columns - 1):
-            bridges: dict[Clique, Values] = {
-                pair: counts for pair, counts in pairs.items() if len(set(component[[*pair]])) == 2
-            }
+            bridges = {k: v for k, v in pairs.items() if component[k[0]] != component[k[1]]}
             edge = self._select(curator, bridges, each)
             component[component == component[edge[0]]] = component[edge[1]]
             estimator.add(edge, *self._measure(curator, edge, each))
@@ -145,19 +147,17 @@ class AIM(_MarginalBased):
         super().__post_init__()
         require_positive(rounds_per_column=self.rounds_per_column, megabytes=self.megabytes)
 
-    def _measure_pairs(self, curator: Curator[Rows], estimator: Estimator) -> None:
+    def _measure_pairs(self, curator: Curator, estimator: Estimator) -> None:
         columns, model = len(self._cells), self._independent()
         rounds = math.ceil(self.rounds_per_column * columns)
-        each, pairs = curator.account.left / rounds, list(combinations(range(columns), 2))
+        each, pairs = curator.account.left / rounds, self._pairs
         for _ in with_progress(range(rounds), "measuring"):
             left = curator.account.left
             last = left < 2 * each * (1 - 1e-9)
             each = left if last else each
             sizes = {pair: estimator.megabytes_with(pair) for pair in pairs}
             limit = max(self.megabytes, min(sizes.values()))
-            estimates: dict[Clique, Values] = {
-                pair: self._rows * marginal(model, pair) for pair in pairs if sizes[pair] <= limit
-            }
+            estimates = {k: self._rows * marginal(model, k) for k in pairs if sizes[k] <= limit}
             measuring = (1 - _SELECTION_SHARE) * each
             pair = self._select(curator, estimates, each - measuring, curator.scale(measuring))
             noisy, sigma = self._measure(curator, pair, measuring)

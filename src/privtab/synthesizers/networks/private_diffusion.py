@@ -8,14 +8,15 @@ import pandas as pd
 import torch
 
 from privtab.columns.column import Codes
+from privtab.columns.queries import Examples
+from privtab.common.archive import Arrays, FilePath, portable_settings
 from privtab.common.errors import PrivtabError, require_positive
 from privtab.common.versions import versioned
-from privtab.data.reader.rows import Rows, Table
+from privtab.data.reader.rows import Table
 from privtab.privacy.accounting import Gaussian
 from privtab.privacy.coins import Coins
 from privtab.privacy.curator import Curator
 from privtab.privacy.randomness import Randomness
-from privtab.synthesizers.archive import Arrays, FilePath, portable_settings
 from privtab.synthesizers.interface import chunk_sizes
 from privtab.synthesizers.networks.cell_network import CellDenoiser
 from privtab.synthesizers.networks.corruptions import GaussianNoise, Masking
@@ -29,7 +30,6 @@ from privtab.synthesizers.networks.training import (
     train,
     weights_of,
 )
-from privtab.synthesizers.private import taken_as_public
 
 _WEIGHTS_STREAM = 2
 _CALIBRATION_ROWS = 8192  # enough to see a tenth of a cell that holds 1 row in 50
@@ -111,7 +111,8 @@ class PrivateDiffusion(PrivateNetwork):
                 returned as it was.
         """
         resolve_device(self.device)
-        curator, heading = self._admit(table, seed)
+        curator = self._admit(table, seed)
+        heading = curator.log.public.heading
         if self.target is not None and self.target not in heading.names:
             raise PrivtabError(f"The table has no column {self.target!r}.")
         rules = [rule.to_dict() for rule in self._public_schema.rules]
@@ -123,7 +124,7 @@ class PrivateDiffusion(PrivateNetwork):
             curator.resume_training(Gaussian(*saved.header["accountant"]))
         else:
             training, rate = self._plan_training(curator, heading)
-            ledger = curator.ledger(taken_as_public(heading, self._public_schema))
+            self._log, ledger = curator.log, curator.ledger()
             saved.save(self._header(ledger) | {"accountant": training, "learning_rate": rate}, {})
         self._arrays, self._ledger = self._train(curator, saved, seed), ledger
         return self
@@ -142,7 +143,7 @@ class PrivateDiffusion(PrivateNetwork):
         require_positive(reverse_steps=1 if reverse_steps is None else reverse_steps)
         return self._typed(self._text(rows, seed, steps=reverse_steps))
 
-    def _train(self, curator: Curator[Rows], saved: Checkpoint, seed: int | None) -> Arrays:
+    def _train(self, curator: Curator, saved: Checkpoint, seed: int | None) -> Arrays:
         network, process = self._build(Randomness(seed, _WEIGHTS_STREAM).integer())
         _, rate, steps = saved.header["accountant"]
         learning_rate = saved.header.get("learning_rate", self.learning_rate)
@@ -150,7 +151,7 @@ class PrivateDiffusion(PrivateNetwork):
         def losses(codes: torch.Tensor, coins: Coins) -> torch.Tensor:
             return process.losses(codes, self.draws, coins)
 
-        set_gradients = curator.gradients(network, self._encode, losses, self.clip)
+        set_gradients = curator.gradients(network, Examples(self._axes()), losses, self.clip)
         schedule = Schedule(steps, rate * self._rows, learning_rate, self.ema)
         train(network, set_gradients, schedule, saved)
         return weights_of(network) | {"offsets": _calibrated(network, process)}

@@ -8,14 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from privtab.columns.column import Codes
+from privtab.columns.queries import Examples
+from privtab.common.archive import Arrays
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
-from privtab.data.reader.rows import Heading, Rows
+from privtab.data.reader.rows import Heading
 from privtab.privacy.curator import Curator
 from privtab.privacy.dpsgd import DPSGD
 from privtab.privacy.randomness import Randomness
-from privtab.synthesizers.archive import Arrays
 from privtab.synthesizers.interface import chunk_sizes
 from privtab.synthesizers.networks.cell_network import CellLayout
 from privtab.synthesizers.networks.private_network import PrivateNetwork
@@ -70,7 +71,7 @@ class PrivateGAN(PrivateNetwork):
     width: int = 64
     clip: float = 1.0
 
-    def _learn(self, curator: Curator[Rows], heading: Heading, seed: int | None) -> Arrays:
+    def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
         device = resolve_device(self.device)
         (_, rate, steps), learning_rate = self._plan_training(curator, heading)
         randomness = Randomness(seed, _WEIGHTS_STREAM)
@@ -88,7 +89,10 @@ class PrivateGAN(PrivateNetwork):
             return nn.functional.softplus(sign * critic(hot - prior))[:, 0]
 
         set_gradients = curator.gradients(
-            critic, self._encode, lambda codes, _: loss(layout.one_hot(codes), -1), self.clip
+            critic,
+            Examples(self._axes()),
+            lambda codes, _: loss(layout.one_hot(codes), -1),
+            self.clip,
         )
         # Fake rows need no noise. They are clipped too, or they would outweigh the real ones.
         clipper = DPSGD(critic, clip=self.clip, noise_multiplier=1, sample_rate=1)

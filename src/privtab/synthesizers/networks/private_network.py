@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from privtab.common.errors import PrivtabError, require_positive
-from privtab.data.reader.rows import Heading, Rows
+from privtab.data.reader.rows import Heading
 from privtab.privacy.accounting import Gaussian
 from privtab.privacy.curator import Curator
 from privtab.synthesizers.private import PrivateSynthesizer
@@ -29,7 +29,7 @@ class PrivateNetwork(PrivateSynthesizer):
         if not 0 < self.histogram_share < 1:
             raise PrivtabError(f"histogram_share must be in (0, 1), not {self.histogram_share}.")
 
-    def _plan_training(self, curator: Curator[Rows], heading: Heading) -> tuple[Gaussian, float]:
+    def _plan_training(self, curator: Curator, heading: Heading) -> tuple[Gaussian, float]:
         """Learn the columns, and pay for the training. Returns it, with its learning rate."""
         _, small = self._learn_columns(curator, heading, self.histogram_share)
         steps = min(self.steps, _SMALL_STEPS) if small else self.steps

@@ -8,6 +8,13 @@ import pandas as pd
 import torch
 from scipy.special import ndtr, ndtri
 
+from privtab.common.archive import (
+    Arrays,
+    FilePath,
+    portable_settings,
+    read_archive,
+    write_archive,
+)
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.holding import Holding
 from privtab.common.versions import ADDED_LATER, versioned
@@ -25,13 +32,6 @@ from privtab.privacy.dpsgd import DPSGD
 from privtab.privacy.ledger import BudgetLedger, Charge, check_budget
 from privtab.privacy.randomness import Randomness
 from privtab.privacy.totals import spent_by
-from privtab.synthesizers.archive import (
-    Arrays,
-    FilePath,
-    portable_settings,
-    read_archive,
-    write_archive,
-)
 from privtab.synthesizers.interface import chunk_sizes
 from privtab.synthesizers.networks.gradient_parts import squared_lengths
 from privtab.synthesizers.networks.mixed_diffusion import Design, MixedDiffusion

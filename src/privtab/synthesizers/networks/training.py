@@ -11,9 +11,9 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from privtab.common.archive import Arrays, FilePath, read_archive, write_archive
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
-from privtab.synthesizers.archive import Arrays, FilePath, read_archive, write_archive
 from privtab.synthesizers.migration import as_hashed
 
 CHECKPOINT_EVERY = 200  # steps

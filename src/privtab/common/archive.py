@@ -1,4 +1,4 @@
-"""Models and checkpoints on disk: a zip of JSON and plain arrays, so loading runs no code."""
+"""Models, checkpoints and logs on disk: a zip of JSON and plain arrays, so loading runs no code."""
 
 import json
 import zipfile
@@ -16,7 +16,7 @@ from privtab.common.errors import PrivtabError
 from privtab.common.files import replacing
 from privtab.common.versions import settings_of
 
-FORMAT = 3  # formats 1 and 2 described columns otherwise; see migration.py
+FORMAT = 3  # of models and checkpoints; see synthesizers/migration.py
 FilePath = str | PathLike[str]
 Arrays = dict[str, NDArray[Any]]
 _FAULTS = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError
@@ -35,7 +35,9 @@ def write_archive(path: FilePath, kind: str, header: Mapping[str, Any], arrays: 
         np.savez(file, **members)
 
 
-def read_archive(path: FilePath, kind: str, *other_kinds: str) -> tuple[dict[str, Any], Arrays]:
+def read_archive(
+    path: FilePath, kind: str, *other_kinds: str, newest: int = FORMAT
+) -> tuple[dict[str, Any], Arrays]:
     with open(path, "rb") as file:
         try:
             unpacked = sum(each.file_size for each in zipfile.ZipFile(file).infolist())
@@ -46,7 +48,7 @@ def read_archive(path: FilePath, kind: str, *other_kinds: str) -> tuple[dict[str
             version, found = int(header["format"]), header["kind"]
         except (*_FAULTS, MemoryError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise PrivtabError(f"{path} is not a whole privtab {kind} file ({error}).") from None
-    if version > FORMAT:
+    if version > newest:
         raise PrivtabError(f"{path} has format {version}: it needs a newer privtab.")
     if found not in (kind, *other_kinds):
         raise PrivtabError(f"{path} holds a {found}, not a {kind}.")

@@ -1,0 +1,62 @@
+"""What a guarantee protects: one row, or one person with a bounded number of rows."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from privtab.common.errors import PrivtabError
+
+NOBODY = -1  # the person of a row that could be anyone's; no bound can hold for it
+_MOST_ROWS_EACH = 10_000  # noise is this many times larger, which is near its sampler's limit
+# What is exact, and the smallest change to the people that leaves it as it is.
+INVARIANTS = {
+    "total": ("The total number of people", "another area or category"),
+    "table": ("The table of the whole territory", "another area"),
+}
+
+
+@dataclass(frozen=True)
+class Unit:
+    """All the rows with one text in the column `person`, or else one row. It is public."""
+
+    person: str | None = None
+    max_rows: int = 1
+
+    @classmethod
+    def asked(cls, person: str | None, max_rows: int | None, one_row_each: bool = False) -> Self:
+        if person is None and max_rows is None:
+            return cls()
+        if one_row_each:
+            raise PrivtabError("Give either --one-row-each, or --person with --max-rows.")
+        if person in (None, "") or max_rows is None:
+            raise PrivtabError(
+                "Give both --person COL and --max-rows K: the column that tells people apart, and "
+                "the most rows to keep of each. Choose K without looking at the rows."
+            )
+        if not (isinstance(max_rows, Integral) and 1 <= max_rows <= _MOST_ROWS_EACH):
+            raise PrivtabError(
+                f"--max-rows must be a whole number from 1 to {_MOST_ROWS_EACH:,}, not {max_rows}."
+            )
+        return cls(str(person), int(max_rows))
+
+    def kept(self, people: NDArray[np.intp], coins: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Each person's rows with the lowest `coins`. No one's rows compete with another's."""
+        order = np.lexsort((coins, people))
+        in_order, kept = people[order], np.asarray(people != NOBODY)
+        # In this order, a row is one too many if the row `max_rows` before it is the same person's.
+        kept[order[self.max_rows :]] &= in_order[self.max_rows :] != in_order[: -self.max_rows]
+        return kept
+
+
+ROW = Unit()
+
+
+def change(person: str | None, invariant: str | None) -> str:
+    """In words, the change to a table that a guarantee hides."""
+    who = f"one person, with all the rows of their {person!r}" if person else "one person"
+    if invariant:
+        return f"move {who}{',' * bool(person)} to {INVARIANTS[invariant][1]}"
+    return f"add or remove {who if person else 'one row'}"

@@ -1,0 +1,27 @@
+"""Make a release again from its log, which shows that it needed nothing else."""
+
+from os import PathLike
+from pathlib import Path
+
+from privtab.common.archive import damaged
+from privtab.common.errors import PrivtabError
+from privtab.privacy.ledger_file import LOG, read_log
+from privtab.synthesizers.table_model import TableModel, refitted
+
+
+def refit(folder: str | PathLike[str]) -> TableModel:
+    """Fit a release again from its `log.npz` alone. It needs no private row, and costs no privacy.
+
+    On the same machine and versions, the result is the published one exactly. A network cannot be
+    fitted again, since its gradients are not published.
+
+    Args:
+        folder: A release's `public/`, or the folder that `counts` wrote.
+
+    Returns:
+        The model of a synthetic table, or the `CountRelease` of counts.
+    """
+    if not (path := Path(folder, LOG)).is_file():
+        raise PrivtabError(f"{folder} has no {LOG}. Give a public folder of privtab 0.2 or later.")
+    with damaged(path):
+        return refitted(read_log(path))

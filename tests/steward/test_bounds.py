@@ -1,0 +1,100 @@
+"""Every kind of query keeps its `bound`, whatever row is added. A new kind must be listed here."""
+
+from collections import Counter
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import privtab
+from privtab.census import CountTable, Hierarchy, PrivateCounts
+from privtab.columns.queries import Examples
+from privtab.data.reader.rows import Rows, Table
+from privtab.privacy.curator import Curator
+from privtab.privacy.log import Query
+from privtab.steward import release
+from privtab.synthesizers.marginals.marginal_based import TableErrors
+
+ODD = ["", "?", "rare", "-1e77", "0.5", "12 kg", "17/03/1871", "1871-03-17 05:06", 7, np.nan]
+TOWNS = Hierarchy(("city", "town"), ([0, 2], [0, 3, 6]))
+
+
+def asked_by(work):
+    """Each query that the work sends, with the name of the curator's method that it goes to."""
+    asked = []
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("count", "common", "count_groups", "choose"):
+
+            def watched(self, purpose, query, *rest, name=name, real=getattr(Curator, name)):  # noqa: B008
+                asked.append((name, query))
+                return real(self, purpose, query, *rest)
+
+            patch.setattr(Curator, name, watched)
+        work()
+    return asked
+
+
+@pytest.fixture(scope="module")
+def of_tables(stays):
+    table, schema = stays
+    asked = asked_by(lambda: release(table, epsilon=30, one_row_each=True, schema=schema, seed=0))
+    crossed = asked[-1][1]
+    estimate = np.full([len(axis) for axis in crossed.axes], 2.7)
+    others = ("choose", TableErrors([crossed], [estimate], 1)), ("train", Examples(crossed.axes))
+    return [*asked, *others]
+
+
+@pytest.fixture(scope="module")
+def of_counts():
+    table = CountTable(TOWNS, {"sex": "fm"}, np.full((6, 2), 50))
+    return asked_by(lambda: PrivateCounts(0.1).release(table, seed=0))
+
+
+def moved(use, first, second):
+    if isinstance(first, Counter):
+        return (first - second).total() + (second - first).total()
+    if use == "train":
+        return 1 if np.array_equal(first, second[:-1]) else np.inf
+    change = np.abs(np.subtract(first, second))
+    return change.max() if use == "choose" else change.sum()
+
+
+def check(asked, rows, neighbours):
+    before, reached = [query.exact(rows) for _, query in asked], Counter()
+    for neighbour in neighbours:
+        for (use, query), answer in zip(asked, before, strict=True):
+            change = moved(use, answer, query.exact(neighbour))
+            assert change <= query.bound, type(query)
+            reached[type(query)] += change
+    assert all(reached.values()), "a kind of query saw no added row"
+
+
+def test_one_more_row_in_a_table(of_tables, stays):
+    table, rng = stays[0][:200].astype(object), np.random.default_rng(0)
+
+    def with_a_row(odd_share):
+        row = [ODD[rng.integers(len(ODD))] if rng.random() < odd_share else x for x in table.loc[1]]
+        return Rows(Table.of(pd.concat([table, pd.DataFrame([row], columns=table.columns)])))
+
+    check(of_tables, Rows(Table.of(table)), map(with_a_row, np.linspace(0, 1, 8)))
+
+
+def test_one_more_person_in_a_census(of_counts):
+    tables = (
+        CountTable(TOWNS, {"sex": "fm"}, 50 + x.reshape(6, 2)) for x in np.eye(13, 12, -1, int)
+    )
+    check(of_counts, next(tables), tables)
+
+
+def test_no_kind_of_query_is_left_out(of_tables, of_counts):
+    def kinds(base):
+        return {kind for each in base.__subclasses__() for kind in (each, *kinds(each))}
+
+    root = Path(privtab.__file__).parent
+    for path in root.rglob("*.py"):
+        if "(Query)" in path.read_text("utf-8"):
+            import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
+    ours = {each for each in kinds(Query) if each.__module__.startswith("privtab.")}
+    assert ours == {type(query) for _, query in (*of_tables, *of_counts)}
