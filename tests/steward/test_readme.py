@@ -1,5 +1,6 @@
 """What `public/README.md` says, against the release itself. test_guarantee checks its privacy."""
 
+import json
 import re
 
 import numpy as np
@@ -12,7 +13,6 @@ from markdown_it import MarkdownIt
 
 from privtab.common import markdown
 from privtab.data import Categories
-from privtab.privacy.ledger_file import write_ledger
 from privtab.steward import TableSchema, release
 from privtab.steward.readme import readme
 
@@ -92,7 +92,8 @@ def test_links_are_those_of_the_noisy_tables(clinic):
 
 def test_the_guarantee_has_its_unit_and_its_total(clinic, tmp_path):
     table = clinic[["ward"]].assign(who=np.arange(ROWS) // 2)
-    write_ledger(tmp_path, release(table[["ward"]], one_row_each=True, epsilon=7.5)._record)
+    earlier = release(table[["ward"]], one_row_each=True, epsilon=7.5)
+    (tmp_path / "ledger.json").write_text(json.dumps(earlier._record))
     made = release(table, epsilon=1, person="who", max_rows=2, previous=[tmp_path / "ledger.json"])
     text = page_of(made).text
     for said in (

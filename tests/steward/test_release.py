@@ -10,11 +10,12 @@ from privtab import PrivtabError
 from privtab.census import CountTable, Hierarchy, PrivateCounts
 from privtab.data import Categories, Quantity
 from privtab.privacy.curator import Curator
-from privtab.privacy.ledger_file import write_ledger
+from privtab.privacy.ledger_file import write_record
 from privtab.report import Question
 from privtab.steward import TableModel, TableSchema, compare, draft_schema, release, releasing
 from privtab.steward.preparation import Preparation
 from privtab.synthesizers.networks import private_diffusion
+from privtab.synthesizers.table_model import log_of
 
 pytestmark = pytest.mark.usefixtures("brief")
 
@@ -174,7 +175,7 @@ def test_earlier_releases_add_up_and_count_once(people, tmp_path):
     paths = []
     for place, epsilon in enumerate((2, 3, 4)):
         made = release(people, one_row_each=True, epsilon=epsilon, previous=paths)
-        write_ledger(tmp_path / str(place), made._record)
+        write_record(tmp_path / str(place), log_of(made.model), made._record)
         paths.append(tmp_path / str(place) / "ledger.json")
     assert made.total == pytest.approx({"epsilon": 9, "delta": 3e-9}, rel=1e-6, abs=0)
     assert all("column names" in each["outside"][0] for each in made._record["previous"])
@@ -247,7 +248,7 @@ def test_an_earlier_release_s_caveats_are_carried_forward(people, tmp_path):
     second = release(
         people, one_row_each=True, epsilon=2, previous=[tmp_path / "counts" / "ledger.json"]
     )
-    write_ledger(tmp_path, second._record)
+    write_record(tmp_path, log_of(second.model), second._record)
     first = release(
         people, one_row_each=True, epsilon=2, previous=[tmp_path / "ledger.json"]
     )._record["previous"][0]
