@@ -2,6 +2,7 @@
 
 import numpy as np
 from _timing import median_seconds
+from scipy.stats import percentileofscore
 from sdmetrics.single_column import KSComplement, TVComplement
 from sdmetrics.single_table import NewRowSynthesis
 from sdmetrics.single_table.privacy.dcr_utils import calculate_dcr
@@ -10,8 +11,8 @@ from syntheval.metrics.utility.metric_kolmogorov_smirnov import KolmogorovSmirno
 from syntheval.utils.nn_distance import _knn_distance
 
 from privtab.data import load_adult
-from privtab.risk.copies import exact_copies
-from privtab.risk.distances import closest_distances, gower_points
+from privtab.risk.attribution import exact_copies
+from privtab.risk.distances import gower_points, nearest_distances
 from privtab.utility import marginal_errors
 from privtab.utility.coding import CodedTables
 from privtab.utility.columns import compare_column
@@ -24,14 +25,23 @@ numbers = list(adult.select_dtypes("number"))
 categories = [name for name in adult if name not in numbers]
 kinds = {"columns": {n: {"sdtype": "numerical" if n in numbers else "categorical"} for n in adult}}
 columns = {"cat_cols": categories, "num_cols": numbers, "verbose": False, "plot_figures": False}
-encoded = HittingRate(few, synthetic, **columns)
+# Our distance is on ranks. The peers are given them, outside their time.
+few_ranks, ranks = (
+    table.assign(**{n: percentileofscore(synthetic[n], table[n], "mean") for n in numbers})
+    for table in (few, synthetic)
+)
+encoded = HittingRate(few_ranks, ranks, **columns)
+
+
+def closest():
+    points, queries = np.hsplit(gower_points(CodedTables(synthetic, few)), [ROWS])
+    return nearest_distances(queries, points).mean()
 
 
 def shapes():
-    tables = CodedTables(real, synthetic)
-    rows = (tables.typed[categories][part] for part in (tables.real, tables.synthetic))
+    tables = CodedTables(real[numbers], synthetic)
     distances = [compare_column(tables, name)["ks"] for name in numbers]
-    return np.mean([*distances, *marginal_errors(*rows)["tvd"]])
+    return np.mean([*distances, *marginal_errors(real[categories], synthetic)["tvd"]])
 
 
 def sdmetrics_shapes():
@@ -56,8 +66,8 @@ MEASURES = {
         "SynthEval": lambda: HittingRate(few, synthetic, **columns).evaluate(0)["hit rate"],
     },
     "closest record": {
-        "ours": lambda: closest_distances(*gower_points([synthetic, few])[::-1]).mean(),
-        "SDMetrics": lambda: calculate_dcr(few, synthetic, kinds).mean(),
+        "ours": closest,
+        "SDMetrics": lambda: calculate_dcr(few_ranks, ranks, kinds).mean(),
         "SynthEval": lambda: np.mean(
             _knn_distance(encoded.real_data.copy(), encoded.synt_data.copy(), categories, 1)
         ),

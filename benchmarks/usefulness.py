@@ -21,10 +21,10 @@ BINS = 8  # as for the three-way error
 
 def two_way_ratio(tables, rng):
     """The total variation of all pairs, over that of the real columns shuffled one by one."""
-    binned, errors = [tables.binned(name, BINS, BINS) for name in tables.names], np.zeros(2)
+    binned, errors = tables.binned(BINS, BINS).values(), np.zeros(2)
     for first, second in combinations(binned, 2):
         size, lines = len(first.labels) * len(second.labels), first.codes * len(second.labels)
-        real, synthetic, _ = tables.shares(lines + second.codes, size)
+        real, synthetic = (x / x.sum() for x in tables.counts(lines + second.codes, size)[:2])
         shuffled = lines[tables.real] + rng.permutation(second.codes[tables.real])
         shuffled = np.bincount(shuffled, minlength=size) / len(shuffled)
         errors += np.abs(real - synthetic).sum(), np.abs(real - shuffled).sum()

@@ -12,11 +12,11 @@ from privtab.report import Case, Question, gather, headline
 from privtab.report.attack_words import COLUMN_ATTACKS
 from privtab.report.attacks import named_scores
 from privtab.risk import membership_inference, tcap
-from privtab.risk.distances import closest_distances, gower_points
-from privtab.risk.rates import rate_score
+from privtab.risk.distances import gower_points, nearest_distances
+from privtab.risk.significance import rate_score
 from privtab.steward import assess
 from privtab.utility import fidelity
-from privtab.utility.coding import CodedTables
+from privtab.utility.coding import CodedTables, sample
 
 QUESTION = Question("ill", ("job",), ("age", "town", "smokes"))
 
@@ -88,9 +88,14 @@ def test_measures_equal_those_of_sdmetrics():
         name: {"sdtype": "numerical" if name in ("age", "weight") else "categorical"}
         for name in real
     }
-    points, queries = gower_points([real, synthetic])
+    numbers = real[["age", "weight"]]
+    synthetic[list(numbers)] = synthetic[list(numbers)].clip(numbers.min(), numbers.max(), axis=1)
+    points, queries = np.hsplit(gower_points(CodedTables(real, synthetic)), [len(real)])
+    for name in numbers:  # the distance is on the real ranks
+        for table in real, synthetic:
+            table[name] = percentileofscore(numbers[name].dropna(), table[name], "mean")
     peer = calculate_dcr(synthetic, real, {"columns": kinds})
-    np.testing.assert_allclose(closest_distances(queries, points), peer, atol=1e-6)
+    np.testing.assert_allclose(nearest_distances(queries, points)[:, 0], peer, atol=1e-6)
 
 
 def test_numbers_are_correlated_by_their_real_ranks():
@@ -118,7 +123,7 @@ def test_membership_is_that_of_the_library():
     real, fresh, control = (population(600, seed) for seed in range(3))
     synthetic = pd.concat([real[:200].assign(age=lambda t: t["age"] + 1), fresh[200:]])
     tables = CodedTables(real, synthetic, control)
-    held = control.iloc[tables.sample(tables.control, 600) - tables.control.start]
+    held = control.iloc[sample(tables.control, 600) - tables.control[0]]
     plain = membership_inference(real, held[:300], synthetic, reference=held[300:])
     found = gather(Case(real, synthetic, control), QUESTION)["risk"]["membership"]
     assert plain.lower > 0.5
@@ -137,7 +142,7 @@ def test_tcap_is_that_of_part_one():
 @pytest.mark.parametrize(("first", "second"), [(0, 0), (7, 30), (50, 1)])
 def test_intervals_equal_those_of_statsmodels(first, second):
     a, b = np.arange(50) < first, np.arange(80) < second
-    score = rate_score(a, b, a)
+    score = rate_score([a, b], [a, b], 1)
     assert score["interval"] == pytest.approx(
         proportion_confint(first, 50, method="wilson"), abs=1e-4
     )

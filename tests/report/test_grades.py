@@ -14,8 +14,8 @@ from privtab.utility.chance import chance_of_so_few
 from privtab.utility.coding import CodedTables
 from privtab.utility.column_checks import check_column
 from privtab.utility.columns import compare_column
-from privtab.utility.holes import emptiest_band
 from privtab.utility.links import bent_pairs
+from privtab.utility.number_checks import emptiest_band
 from privtab.utility.prediction import trial_model
 from privtab.utility.rules import broken_rules
 

@@ -41,7 +41,7 @@ def leaks(*tables, **options):
 
 
 def risk_of(case):
-    tables = CodedTables(case.real, case.synthetic, case.control)
+    tables = CodedTables(case.real, case.synthetic, case.control, people=case.control_people)
     return run_attacks(case, tables, pd.DataFrame(), {"keys": ["age"], "sensitive": []})
 
 

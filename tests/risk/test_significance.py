@@ -10,12 +10,11 @@ from scipy.stats import fisher_exact, mannwhitneyu
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from privtab.common.thresholds import FALSE_ALARM_CHANCE
-from privtab.risk.copied_values import exact_counts
 from privtab.risk.distances import nearest_distances
 from privtab.risk.lone_values import once_then_often
-from privtab.risk.significance import Repeats, fisher, mark_leaks
+from privtab.risk.significance import fisher, mark_leaks
 from privtab.risk.suspicion import auroc_score, suspicion_score
-from privtab.risk.tally import Tally
+from privtab.risk.value_attacks import exact_counts
 from privtab.utility.coding import CodedTables
 
 
@@ -23,28 +22,30 @@ from privtab.utility.coding import CodedTables
 def test_fisher_s_test_is_scipy_s(cells):
     a, b, c, d = cells
     expected = fisher_exact([[a, b], [c, d]], alternative="greater").pvalue
-    assert fisher(a, a + b, c, c + d, Repeats()) == pytest.approx(expected)
+    assert fisher(a, a + b, c, c + d, 1) == pytest.approx(expected)
+    table = pd.DataFrame({"x": range(6)})
+    rows_each = CodedTables(table, table, table, people=[0, 0, 0, 4, 4, 4]).rows_each
     tripled = (3 * each for each in (a, a + b, c, c + d))
-    assert fisher(*tripled, Repeats.of([0, 0, 0, 4, 4, 4])) == pytest.approx(expected)
+    assert fisher(*tripled, rows_each) == pytest.approx(expected)
 
 
 def test_a_suspicion_is_scored_as_the_libraries_do():
     rng = np.random.default_rng(0)
     inside, outside = rng.normal(0.15, 1, 700), rng.normal(size=1001)
     truth, both = np.arange(1701) < 700, np.append(inside, outside)
-    score, (false, true, _) = suspicion_score(inside, outside, Repeats()), roc_curve(truth, both)
+    score, (false, true, _) = suspicion_score(inside, outside, 1), roc_curve(truth, both)
     assert score["value"] == pytest.approx(roc_auc_score(truth, both))
     assert score["caught"] == pytest.approx(true[false <= 0.01].max())
     peer = mannwhitneyu(inside, outside, alternative="greater").pvalue
     assert auroc_score(inside, outside)["p"] == pytest.approx(peer, rel=0.2)
-    assert suspicion_score(inside, outside[:99], Repeats())["caught"] is None
+    assert suspicion_score(inside, outside[:99], 1)["caught"] is None
 
 
 def test_a_few_sure_catches_count_and_a_slight_lean_does_not():
     outside = np.linspace(0, 1, 20_000)
     assert auroc_score(outside**0.9, outside)["p"] < 1e-9
-    assert suspicion_score(outside**0.9, outside, Repeats())["p"] > 0.05
-    few = suspicion_score(np.append(outside, [2] * 400), outside, Repeats())
+    assert suspicion_score(outside**0.9, outside, 1)["p"] > 0.05
+    few = suspicion_score(np.append(outside, [2] * 400), outside, 1)
     assert few["value"] < 0.52 and few["p"] < 1e-9
 
 
@@ -70,8 +71,8 @@ def test_the_chance_of_equal_counts_is_that_of_every_halving():
     real = pd.DataFrame({"x": list("aaabbc")})
     rows = sorted(2 * list(real["x"]))
     expected = np.mean([list(half) == list(real["x"]) for half in combinations(rows, 6)])
-    tally = Tally.of(CodedTables(real, real[::-1]), "x", np.arange(2))
-    assert exact_counts(tally, Repeats())["p"] == pytest.approx(expected)
+    tables = CodedTables(real, real[::-1])
+    assert exact_counts(tables.columns["x"], tables)["p"] == pytest.approx(expected)
 
 
 def test_the_nearest_distances_are_those_of_a_full_sort():
@@ -79,3 +80,12 @@ def test_the_nearest_distances_are_those_of_a_full_sort():
     expected = np.sort(cdist(queries.T, points.T, "cityblock"))[:, :21] / 3
     np.testing.assert_allclose(nearest_distances(queries, points, 21), expected, atol=1e-6)
     assert np.isinf(nearest_distances(queries, points[:, :2], 3)[:, 2]).all()
+
+
+def test_passing_over_blocks_loses_no_near_row():
+    rng = np.random.default_rng(0)
+    categories, numbers = rng.zipf(2, (4, 6000)) - 2, rng.integers(-1, 50, (2, 6000)) / 49
+    queries, points = np.hsplit(np.vstack([numbers, categories], dtype=np.float32), [300])
+    sums = np.abs(queries[:, :, None] - points[:, None]).clip(0, 1).sum(axis=0)
+    expected = np.sort(sums)[:, :21].astype(float) / 6
+    np.testing.assert_array_equal(nearest_distances(queries, points, 21), expected)

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import percentileofscore
 
-from privtab.utility.binning import BINS, real_ranks
-from privtab.utility.coding import CodedTables
+from privtab.utility.coding import BINS, CodedTables, mid_ranks
 from privtab.utility.columns import compare_column
 from privtab.utility.rules import broken_rules
 from privtab.utility.summary import ranked_errors
@@ -19,20 +18,21 @@ def column(values):
 def test_ranks_equal_those_of_scipy():
     rng = np.random.default_rng(0)
     real, values = rng.integers(0, 30, 200), np.append(rng.integers(-10, 80, 300) / 2, np.nan)
-    found = real_ranks(pd.Series(values), pd.Series([*real, np.nan]))
+    coded = CodedTables(column([*real, np.nan]), column(values)).columns["x"]
+    found = coded.of_rows(mid_ranks(coded.real))[201:]
     np.testing.assert_allclose(found / 2, percentileofscore(real, values, kind="mean"))
 
 
 def test_an_outlier_widens_no_bin():
     real = column([*range(99), 1e9])
-    binned = CodedTables(real, real).binned("x", 4)
+    binned = CodedTables(real, real).binned(4)["x"]
     assert np.bincount(binned.codes[:100]).tolist() == [25] * 4
     assert binned.labels == ["0 to 24", "25 to 49", "50 to 74", "75 to 1e+09"]
 
 
 def test_a_common_value_and_the_gaps_stand_alone():
     real = column([0] * 900 + [*range(1, 101), np.nan])
-    assert CodedTables(real, real).binned("x", 5).labels == ["0", "1 to 100", "(missing)"]
+    assert CodedTables(real, real).binned(5)["x"].labels == ["0", "1 to 100", "(missing)"]
 
 
 def test_a_histogram_shows_the_error_of_its_column():
@@ -40,7 +40,7 @@ def test_a_histogram_shows_the_error_of_its_column():
     real, synthetic = (column(rng.poisson(mean, 5000).astype(float)) for mean in (400, 405))
     found = compare_column(CodedTables(real, synthetic), "x")
     assert len(found["labels"]) == BINS
-    errors, _ = ranked_errors(real, synthetic)
+    errors, _ = ranked_errors(CodedTables(real, synthetic), 5000)
     assert np.abs(found["real"] - found["synthetic"]).sum() / 2 == pytest.approx(errors["x"])
 
 

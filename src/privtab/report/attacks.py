@@ -18,14 +18,12 @@ from privtab.report.attack_words import (
 )
 from privtab.report.case import Case, Metrics, Question
 from privtab.report.wording import PERSON, Unit
-from privtab.risk.attribution import attribution_attack
-from privtab.risk.copies import exact_copies, replicated_uniques
+from privtab.risk.attribution import attribution_attack, exact_copies, replicated_uniques
 from privtab.risk.inversion import inversion_attack
-from privtab.risk.marginal_ratio import marginal_ratio
-from privtab.risk.membership import distance_attacks
-from privtab.risk.significance import Repeats, Score, mark_leaks, with_p
+from privtab.risk.membership import distance_attacks, marginal_ratio
+from privtab.risk.significance import mark_leaks
 from privtab.risk.value_attacks import value_attacks
-from privtab.utility.coding import CodedTables
+from privtab.utility.coding import CodedTables, Score
 from privtab.utility.summary import related
 
 _MOST_LISTED = 300  # of one attack's finds, the surest first: enough to name every column
@@ -70,7 +68,7 @@ def attack_table(
     if not all(isinstance(name, str) for name in real.columns):
         raise PrivtabError("The columns' names must be text. Use `table.rename(columns=str)`.")
     labels = {name: asked.target if asked.target != name else None for name in asked.sensitive}
-    risk = _attack(CodedTables(real, synthetic, control), asked.keys, labels, public, (), {})
+    risk = _attack(CodedTables(real, synthetic, control), asked.keys, labels, public, {})
     rows = {
         name: {key: score.get(key) for key in ("value", "control", "caught", "p")}
         | {"leak": score.get("leak", False)}
@@ -89,7 +87,7 @@ def run_attacks(
     for secret in plan["sensitive"]:
         label = plan["target"] if plan["target"] != secret else None
         labels[secret] = label or next(iter(related(pairs, secret)), None)
-    return _attack(tables, plan["keys"], labels, case.declared, case.control_people, case.fields)
+    return _attack(tables, plan["keys"], labels, case.declared, case.fields)
 
 
 def _attack(
@@ -97,17 +95,15 @@ def _attack(
     keys: Sequence[str],
     labels: Mapping[str, str | None],
     public: Collection[str],
-    people: Sequence[int],
     fields: Mapping[str, Field],
 ) -> dict[str, Any]:
     """`labels` has, for each secret, the column that CSMIA's model predicts."""
-    repeats = Repeats.of(people)
     risk: dict[str, Any] = {
         "exact_copies": exact_copies(tables),
         "replicated_uniques": replicated_uniques(tables, keys),
-        **distance_attacks(tables, people),
-        "marginal_ratio": marginal_ratio(tables, repeats),
-        **value_attacks(tables, repeats, public),
+        **distance_attacks(tables),
+        "marginal_ratio": marginal_ratio(tables),
+        **value_attacks(tables, public),
         "attributes": {
             secret: attribution_attack(tables, keys, secret)
             | {"csmia": inversion_attack(tables, secret, label)}
@@ -116,8 +112,6 @@ def _attack(
     }
     rows = [risk[key] for key in ROW_ATTACKS.values()]
     secrets = [each[key] for each in risk["attributes"].values() for key in SECRET_ATTACKS.values()]
-    for score in (*rows, *secrets):
-        score |= with_p(score, repeats)
     membership = [risk[key] for key in MEMBERSHIP_ATTACKS.values()]
     values = [risk[key] for key in COLUMN_ATTACKS.values() if key != "extremes"]
     # Only a few rows can show an extreme, so it gets a share of the false alarms to itself.

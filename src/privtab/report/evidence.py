@@ -21,7 +21,6 @@ from privtab.privacy.ledger_file import current_record
 from privtab.report.attacks import attack_headlines, run_attacks
 from privtab.report.case import Case, Question
 from privtab.report.verdict import all_findings, decide
-from privtab.risk.significance import Repeats
 from privtab.utility.boosting import MOST_CLASSES
 from privtab.utility.coding import CodedTables
 from privtab.utility.column_checks import check_column
@@ -170,10 +169,9 @@ def _prepare(
         for name, each in case.fields.items()
         if each.format and not (isinstance(each.format, NumberFormat) and each.format.decimals > 2)
     }  # a label with more decimals would be hard to read
-    rows_each = Repeats.of(case.control_people).mean
-    tables = CodedTables(case.real, case.synthetic, case.control, spellers, rows_each)
+    tables = CodedTables(case.real, case.synthetic, case.control, spellers, case.control_people)
     rows = int(np.clip(_PAIR_WORK / len(tables.names) ** 2, _LEAST_PAIR_ROWS, _MOST_PAIR_ROWS))
-    errors, pairs = ranked_errors(tables.typed[tables.real], tables.typed[tables.synthetic], rows)
+    errors, pairs = ranked_errors(tables, rows)
     return tables, errors, pairs, _plan(tables, question)
 
 

@@ -1,27 +1,26 @@
-"""Targeted correct attribution probability (Taub et al., 2018)."""
+"""Look real people up in the synthetic table, by their whole row or by their keys.
+
+What that tells of a secret is the targeted correct attribution probability (Taub et al., 2018).
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from functools import partial
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.values.tables import require_columns
-from privtab.risk.rates import Outcomes, rate, rate_score
-from privtab.utility.coding import CodedTables, Codes
+from privtab.risk.significance import Outcomes, rate, rate_score
+from privtab.utility.coding import CodedTables, Codes, Mask, Score, combine_codes, count_parts
 
-NO_KEYS = "there are no key columns"
+_NO_KEYS = "there are no key columns"
 SECRET_BINS = 5  # a secret number counts as guessed when its fifth of the population is right
 _KEY_BINS = 100  # an attacker knows a number to its percentile, and an age in years exactly
 _GROUP_BINS, _GROUP_CATEGORIES = 5, 40  # groups are broad, so that each has people to count
 _LEAST_GROUP, _LISTED_GROUPS = 30, 8  # a rate among fewer says little; the list is read by eye
-_LARGEST_DENSE_RANGE = 1 << 16  # an array with a count for each such code fits a processor's cache
 
 
 @dataclass(frozen=True)
@@ -68,8 +67,7 @@ def tcap(real: pd.DataFrame, synthetic: pd.DataFrame, *, keys: Sequence[str], ta
     """
     if isinstance(keys, str) or not keys or target in keys:
         raise PrivtabError(f"keys must be a list of columns without the target, not {keys!r}.")
-    distinct = _DistinctRows(real, synthetic, [*keys, target])
-    return distinct.score(distinct.group(keys), target)
+    return _score(*_distinct_rows(real, synthetic, [*keys, target]), keys, target)
 
 
 @versioned(1)
@@ -91,84 +89,84 @@ def tcap_grid(
     Returns:
         A row for each choice: its `keys`, `key_count` and `target`, and the attributes of `TCAP`.
     """
-    distinct, rows = _DistinctRows(real, synthetic, columns), []
+    distinct, rows = _distinct_rows(real, synthetic, columns), []
     for count in key_counts:
         if not 0 < count < len(columns):
             raise PrivtabError(f"{len(columns)} columns leave no target or key with {count} keys.")
         for keys in combinations(columns, count):
-            groups = distinct.group(keys)
             label = {"keys": ", ".join(map(str, keys)), "key_count": count}
-            targets = [name for name in columns if name not in keys]
-            rows += [label | {"target": t} | asdict(distinct.score(groups, t)) for t in targets]
+            for target in (name for name in columns if name not in keys):
+                rows.append(label | {"target": target} | asdict(_score(*distinct, keys, target)))
     return pd.DataFrame(rows)
 
 
-class _DistinctRows:
-    """Both tables as counts of their distinct rows, so that a combination never revisits a row."""
-
-    def __init__(self, real: pd.DataFrame, synthetic: pd.DataFrame, columns: Sequence[str]) -> None:
-        require_columns(real, columns, "real table")
-        require_columns(synthetic, columns, "synthetic table")
-        if len(set(columns)) < len(columns):
-            raise PrivtabError(f"A column is named twice in {list(columns)}.")
-        codes = {name: _shared_codes(real[name], synthetic[name]) for name in columns}
-        row, _ = pd.factorize(combine_codes(codes.values()))
-        example = np.empty(row.max() + 1, dtype=np.intp)
-        example[row] = np.arange(len(row))
-        self._codes = {name: column[example] for name, column in codes.items()}
-        self._real = np.bincount(row[: len(real)], minlength=len(example))
-        self._synthetic = np.bincount(row[len(real) :], minlength=len(example))
-        self._generated = np.flatnonzero(self._synthetic)
-        self.of_real_rows = row[: len(real)]
-
-    def group(self, keys: Sequence[str]) -> Codes:
-        return combine_codes(self._codes[name] for name in keys)
-
-    def guesses(self, groups: Codes, target: str) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Whether each row has its key's guess, and whether each key's synthetic rows agree."""
-        # Any one synthetic target per key: if the key's rows are unanimous, it is the guess.
-        guess = np.full(groups.max() + 1, -1)
-        guess[groups[self._generated]] = self._codes[target][self._generated]
-        agrees = self._codes[target] == guess[groups]
-        dissent = np.bincount(groups, self._synthetic * ~agrees)
-        return agrees, (dissent == 0) & (guess >= 0)
-
-    def score(self, groups: Codes, target: str) -> TCAP:
-        agrees, unanimous = self.guesses(groups, target)
-        synthetic, real = np.bincount(groups, self._synthetic), np.bincount(groups, self._real)
-        used = unanimous & (real > 0)
-        if not used.any():
-            return TCAP(np.nan, np.nan, 0, 0.0)
-        correct, matched = np.bincount(groups, self._real * agrees)[used], real[used]
-        return TCAP(
-            per_synthetic=float(np.average(correct / matched, weights=synthetic[used])),
-            pooled=float(correct.sum() / matched.sum()),
-            matched_rows=int(matched.sum()),
-            disclosed=float(correct.sum() / self._real.sum()),
-        )
+def _distinct_rows(
+    real: pd.DataFrame, synthetic: pd.DataFrame, columns: Sequence[str]
+) -> tuple[dict[str, Codes], Codes]:
+    """The distinct rows, and each table's count of them, so that no score revisits a row."""
+    require_columns(real, columns, "real table")
+    require_columns(synthetic, columns, "synthetic table")
+    if len(set(columns)) < len(columns):
+        raise PrivtabError(f"A column is named twice in {list(columns)}.")
+    codes = {n: pd.factorize(pd.concat([real[n], synthetic[n]]))[0] + 1 for n in columns}  # gap: 0
+    rows = pd.factorize(combine_codes(codes.values()))[0]
+    examples = np.empty(rows.max() + 1, np.intp)
+    examples[rows] = np.arange(len(rows))
+    counts = count_parts(rows, [len(real), len(synthetic)])
+    return {name: column[examples] for name, column in codes.items()}, counts
 
 
-def _shared_codes(first: pd.Series, second: pd.Series) -> Codes:
-    codes, _ = pd.factorize(pd.concat([first, second], ignore_index=True))
-    return codes.astype(np.int64) + 1  # a missing value becomes 0
+def _guesses(groups: Codes, targets: Codes, synthetic: Codes) -> tuple[Mask, Mask]:
+    """Whether each row has its group's guess, and whether each group's `synthetic` rows agree."""
+    # Any one synthetic target per group: if the group's rows are unanimous, it is the guess.
+    guess, made = np.full(groups.max() + 1, -1), synthetic > 0
+    guess[groups[made]] = targets[made]
+    agrees = targets == guess[groups]
+    return agrees, (np.bincount(groups, made & ~agrees) == 0) & (guess >= 0)
 
 
-def combine_codes(columns: Iterable[Codes]) -> Codes:
-    """One code per distinct row, renumbered whenever the range grows large."""
-    combined, *others = columns
-    for column in others:
-        combined = combined * (column.max() + 1) + column
-        if combined.max() > _LARGEST_DENSE_RANGE:
-            combined = pd.factorize(combined)[0].astype(np.int64)
-    return combined
+def _score(codes: dict[str, Codes], counts: Codes, keys: Sequence[str], target: str) -> TCAP:
+    groups = combine_codes(codes[name] for name in keys)
+    agrees, unanimous = _guesses(groups, codes[target], counts[1])
+    real, made, correct = (np.bincount(groups, each) for each in (*counts, counts[0] * agrees))
+    if not (used := unanimous & (real > 0)).any():
+        return TCAP(np.nan, np.nan, 0, 0.0)
+    return TCAP(
+        per_synthetic=float(np.average(correct[used] / real[used], weights=made[used])),
+        pooled=float(correct[used].sum() / real[used].sum()),
+        matched_rows=int(real[used].sum()),
+        disclosed=float(correct[used].sum() / real.sum()),
+    )
 
 
-def key_codes(tables: CodedTables, keys: Sequence[str]) -> Codes:
+def _key_codes(tables: CodedTables, keys: Sequence[str]) -> Codes:
     """One code for each combination of the keys, as precisely as an attacker would know them."""
-    return combine_codes(tables.binned(name, _KEY_BINS).codes for name in keys)
+    return combine_codes(tables.columns[name].binned(_KEY_BINS).codes for name in keys)
 
 
-def attribution_attack(tables: CodedTables, keys: Sequence[str], secret: str) -> dict[str, Any]:
+def exact_copies(tables: CodedTables) -> Score:
+    """The `rate_score` of people whose whole row is in the synthetic table.
+
+    `real_twins` is the share whose row another real row has too: what a second sample would match.
+    """
+    rows = combine_codes(column.places + 1 for column in tables.columns.values())
+    real, made, _ = tables.counts(rows)[:, rows]
+    copied, twins = np.mean(real[tables.synthetic] > 0), np.mean(real[tables.real] > 1)
+    return _rows_score(tables, made > 0, real > 0) | {"synthetic_rows": copied, "real_twins": twins}
+
+
+def replicated_uniques(tables: CodedTables, keys: Sequence[str]) -> Score:
+    """The `rate_score` of people whose keys occur once among real rows, and once in synthetic."""
+    if not keys:
+        return {"reason": _NO_KEYS}
+    rows = _key_codes(tables, keys)
+    real, made, control = tables.counts(rows)[:, rows]
+    hit, copy = (real + control == 1) & (made == 1), real + control == 1
+    copy[tables.control] = hit[tables.control]
+    return _rows_score(tables, hit, copy)
+
+
+def attribution_attack(tables: CodedTables, keys: Sequence[str], secret: str) -> Score:
     """Look up each person's `secret` by their `keys` in the synthetic table.
 
     Returns:
@@ -177,36 +175,36 @@ def attribution_attack(tables: CodedTables, keys: Sequence[str], secret: str) ->
         leak at all, and only the second shows its size.
     """
     if not keys:
-        return {"tcap": {"reason": NO_KEYS}, "disclosed": {"reason": NO_KEYS}, "groups": []}
-    secrets = tables.binned(secret, SECRET_BINS).codes
-    table = pd.DataFrame({"key": key_codes(tables, keys), "secret": secrets})
-    real, control = tables.real, tables.control
-    found, copy = (_attributions(table, table[part]) for part in (tables.synthetic, real))
-    scored, right = partial(rate_score, rows_each=tables.rows_each), found == 1
-    score = scored(found[real], found[control], copy[real], copy[control])
+        return {"tcap": {"reason": _NO_KEYS}, "disclosed": {"reason": _NO_KEYS}, "groups": []}
+    groups, secrets = _key_codes(tables, keys), tables.columns[secret].binned(SECRET_BINS).codes
+    outcomes = []
+    for published in tables.synthetic, tables.real:
+        counts = np.bincount(published, minlength=len(groups))
+        agrees, unanimous = _guesses(groups, secrets, counts)
+        outcomes.append(np.where(unanimous[groups], agrees, np.nan))
+    (found, copy), guessed = outcomes, np.mean(~np.isnan(outcomes[0][tables.real]))
     return {
-        "tcap": score | {"guessed": np.mean(~np.isnan(found[real]))},
-        "disclosed": scored(right[real], right[control], copy[real] == 1, copy[control] == 1),
-        "groups": _exposed_groups(tables, keys, right),
+        "tcap": _rows_score(tables, found, copy) | {"guessed": guessed},
+        "disclosed": _rows_score(tables, found == 1, copy == 1),
+        "groups": _exposed_groups(tables, keys, found == 1),
     }
 
 
-def _attributions(people: pd.DataFrame, synthetic: pd.DataFrame) -> Outcomes:
-    rows = _DistinctRows(people, synthetic, ["key", "secret"])
-    groups = rows.group(["key"])
-    agrees, unanimous = rows.guesses(groups, "secret")
-    return np.where(unanimous[groups], agrees, np.nan)[rows.of_real_rows]
+def _rows_score(tables: CodedTables, made: Outcomes, copied: Outcomes) -> Score:
+    """The `rate_score` of outcomes that are given for every row."""
+    parts = tables.real, tables.control
+    return rate_score([made[x] for x in parts], [copied[x] for x in parts], tables.rows_each)
 
 
-def _exposed_groups(tables: CodedTables, keys: Sequence[str], right: Outcomes) -> list[Any]:
+def _exposed_groups(tables: CodedTables, keys: Sequence[str], right: Mask) -> list[Score]:
     """Values of the keys whose people most surely get right guesses."""
-    groups: list[dict[str, Any]] = []
+    groups: list[Score] = []
+    of_members, of_others = right[tables.real], right[tables.control]
     for name in keys:
-        binned = tables.binned(name, _GROUP_BINS, _GROUP_CATEGORIES)
+        binned = tables.columns[name].binned(_GROUP_BINS, _GROUP_CATEGORIES)
+        real, control = binned.codes[tables.real], binned.codes[tables.control]
         for code, label in enumerate(binned.labels):
-            members, others = (
-                right[part][binned.codes[part] == code] for part in (tables.real, tables.control)
-            )
+            members, others = of_members[real == code], of_others[control == code]
             if len(members) >= _LEAST_GROUP and members.any():
                 group = {"group": f"{name} = {label}", "rows": len(members)}
                 group |= rate(members, tables.rows_each)

@@ -23,7 +23,7 @@ from privtab.common.versions import versioned
 from privtab.privacy.accounting import Gaussian, noise_for_budget
 from privtab.privacy.dpsgd import DPSGD
 from privtab.privacy.randomness import Randomness
-from privtab.risk.rates import ALPHA
+from privtab.risk.significance import ALPHA
 
 _CANARY_NORM = 1000.0  # times the clipping norm, so that a step that fails to clip stands out
 _LARGEST_EPSILON = 30  # where the search stops: rejecting it would take 1e13 right guesses

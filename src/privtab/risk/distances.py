@@ -1,61 +1,71 @@
 """The distance from a row to the closest row of another table, by Gower's measure."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.common.compiled import compiled, in_threads
-from privtab.data.values.tables import is_quantity
+from privtab.utility.coding import CodedTables, Codes, Values, mid_ranks
 
 Points = NDArray[np.float32]
-_GAP = -1e6  # as far from every value as a column allows, and no distance from another gap
-_QUERIES_AT_ONCE, _ROWS_AT_ONCE = 128, 1024  # blocks that stay in the processor's cache
+_GAP = -1  # as far from every value as a column allows, and no distance from another gap
+_QUERIES_AT_ONCE, _ROWS_AT_ONCE = 64, 256  # blocks that stay in the processor's cache
 
 
-def gower_points(tables: list[pd.DataFrame]) -> list[Points]:
-    """A row per column. A number is scaled by its range in the first table; a category is a code.
+def gower_points(tables: CodedTables) -> Points:
+    """A row per column. A number is its real rank, scaled to a range of 1; a category is its code.
 
     Capping each difference at 1 then serves both kinds.
     """
-    points = np.empty((tables[0].shape[1], sum(map(len, tables))), np.float32)
-    for row, name in zip(points, tables[0].columns, strict=True):
-        column, first = pd.concat([table[name] for table in tables]), tables[0][name]
-        if is_quantity(first) and first.max() > first.min():
-            scaled = (column - first.min()) / (first.max() - first.min())
-            row[:] = scaled.clip(-1e5, 1e5).fillna(_GAP)
-        else:
-            row[:] = pd.factorize(column)[0]
-    cuts = np.cumsum([len(table) for table in tables[:-1]])
-    return np.hsplit(points, cuts)
+    points = []
+    for column in tables.columns.values():
+        values, ranks = column.values, mid_ranks(column.holders)
+        if column.numeric and len(ranks):
+            values = (ranks - ranks[0]) / (np.ptp(ranks) or 1)
+        points.append(column.of_rows(values, _GAP))
+    return np.array(points, np.float32)
 
 
-def closest_distances(queries: Points, points: Points) -> NDArray[np.float64]:
-    """From 0 for a copy, to 1 for a row that is unlike every other in every column."""
-    return nearest_distances(queries, points, 1)[:, 0]
+def nearest_distances(queries: Points, points: Points, count: int = 1) -> Values:
+    """Each query's `count` least distances, rising. They are infinite where the points run out.
 
+    A distance runs from 0 for a copy, to 1 for a row that is unlike the other in every column.
+    """
+    # Like rows are put together, by categories first, so that most blocks can be passed over.
+    keys = np.lexsort((-points.max(axis=1), (points == points.round()).all(axis=1)))
+    rows, asked = (
+        np.lexsort(x[keys].round().clip(max=127).astype(np.int8)) for x in (points, queries)
+    )
+    points, starts = points.take(rows, axis=1), range(0, len(rows), _ROWS_AT_ONCE)
+    boxes = np.array([end.reduceat(points, starts, axis=1).T for end in (np.minimum, np.maximum)])
 
-def nearest_distances(queries: Points, points: Points, count: int) -> NDArray[np.float64]:
-    """Each query's `count` least distances, rising. They are infinite where the points run out."""
-    starts = range(0, queries.shape[1], _QUERIES_AT_ONCE)
-    batches = [np.ascontiguousarray(queries[:, at : at + _QUERIES_AT_ONCE].T) for at in starts]
-    points = np.ascontiguousarray(points)
-    found = in_threads(lambda batch: _least_sums(batch, points, count), batches)
-    return np.concatenate(found).astype(np.float64) / len(points)
+    def search(batch: Points) -> Points:
+        order = np.abs(boxes - batch[len(batch) // 2]).clip(0, 1).sum(axis=(0, 2)).argsort()
+        return _least_sums(batch, points, boxes, order, count)
+
+    batches = np.array_split(queries.T[asked], 1 + len(asked) // _QUERIES_AT_ONCE)
+    return np.concatenate(in_threads(search, batches))[asked.argsort()].astype(float) / len(points)
 
 
 @compiled
-def _least_sums(queries: Points, points: Points, count: int) -> Points:
-    least, one = np.full((len(queries), count), np.inf, np.float32), np.float32(1)
-    sums = np.empty(_ROWS_AT_ONCE, np.float32)
-    for start in range(0, points.shape[1], _ROWS_AT_ONCE):
+def _least_sums(queries: Points, points: Points, boxes: Points, order: Codes, count: int) -> Points:
+    """Go through the blocks in their `order`. `boxes` has the least and greatest values of each."""
+    least = np.full((len(queries), count), np.inf, np.float32)
+    sums, zero, one = np.empty(_ROWS_AT_ONCE, np.float32), np.float32(0), np.float32(1)
+    for block in order:
+        start, lows, highs = block * _ROWS_AT_ONCE, boxes[0, block], boxes[1, block]
         size = min(_ROWS_AT_ONCE, points.shape[1] - start)
         for query in range(len(queries)):
+            bound = zero  # it is summed as the rows are, so rounding keeps it below them all
+            for column, value in enumerate(queries[query]):
+                bound += min(max(lows[column] - value, value - highs[column], zero), one)
+            if bound >= least[query, -1]:
+                continue
             sums[:] = 0
             for column in range(len(points)):
                 value, values = queries[query, column], points[column, start : start + size]
                 for row in range(size):
-                    gap = abs(values[row] - value)
-                    sums[row] += gap if gap < one else one
+                    difference = abs(values[row] - value)
+                    sums[row] += difference if difference < one else one
             # Counting vectorises and inserting does not; few blocks hold a closer row.
             closer, own, worst = 0, least[query], least[query, -1]
             for row in range(size):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.stats import beta, rankdata
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
@@ -24,10 +24,10 @@ from privtab.common.versions import versioned
 from privtab.data.values.tables import require_columns
 from privtab.privacy import journal
 from privtab.risk.clues import Attacker, read_cells
-from privtab.risk.rates import ALPHA
+from privtab.risk.significance import ALPHA
 from privtab.risk.suspicion import auroc_score, caught
+from privtab.utility.coding import Mask, Values
 
-Values = NDArray[np.float64]
 Publisher = Callable[[Path, Path, int | None], object]
 _FOLDS = 5
 _CLUES = 1, 3, 10, 30  # how many to use: a gross leak needs one, and noise hides among many
@@ -167,7 +167,7 @@ def _play(
     pipeline: Publisher,
     table: pd.DataFrame,
     person: Mapping[Any, Any] | pd.Series,
-    worlds: NDArray[np.bool_],
+    worlds: Mask,
     seeds: np.random.Generator | None,
 ) -> pd.DataFrame:
     """A row of clues for each release. A clue that a release lacks is 0."""
@@ -187,14 +187,14 @@ def _play(
     return pd.DataFrame(found).fillna(0).clip(-_LARGEST, _LARGEST)
 
 
-def _separation(clues: Values, worlds: NDArray[np.bool_]) -> Values:
+def _separation(clues: Values, worlds: Mask) -> Values:
     """How far each clue's own AUROC is from guessing. Ranks suit clues of any scale or shape."""
     ranks = rankdata(clues, axis=0)
     return np.asarray(np.abs(ranks[worlds].mean(0) - ranks[~worlds].mean(0)))
 
 
 def _scores(
-    lessons: Values, worlds: NDArray[np.bool_], questions: Values, rng: np.random.Generator
+    lessons: Values, worlds: Mask, questions: Values, rng: np.random.Generator
 ) -> tuple[Values, Values]:
     """Of the training shadows, each by a model that did not see it, and of the scored releases."""
     steps = [("pick", SelectKBest(_separation)), ("scale", StandardScaler())]

@@ -1,7 +1,8 @@
 """The confidence-score model inversion attack (Mehnaz et al., 2022)."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,10 @@ from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.values.tables import require_columns
 from privtab.risk.attribution import SECRET_BINS
-from privtab.risk.rates import Outcomes, rate_score
+from privtab.risk.significance import Outcomes, rate_score
+from privtab.risk.suspicion import suspects_of
 from privtab.utility.boosting import MOST_CLASSES, MOST_ROWS, fit_trees
-from privtab.utility.coding import CodedTables
+from privtab.utility.coding import CodedTables, Codes, Score, sample
 
 _MOST_VICTIMS = 5000  # from each table, which fixes an excess to within 0.02
 
@@ -83,36 +85,29 @@ def csmia(
     return pd.DataFrame({"guess": pd.Index(list(values))[choice], "case": case}, victims.index)
 
 
-def inversion_attack(tables: CodedTables, secret: str, label: str | None) -> dict[str, Any]:
+def inversion_attack(tables: CodedTables, secret: str, label: str | None) -> Score:
     """Recover `secret` by CSMIA from trees that predict `label`, trained on the synthetic rows.
 
     Returns:
         The `rate_score` of right guesses, with the `label`, and the `majority`: the score of always
         guessing the commonest value. Or a `reason`.
     """
-    truth = tables.binned(secret, SECRET_BINS, MOST_CLASSES).codes
-    if label is None or len(np.unique(truth[tables.real])) < 2:
+    truth = tables.columns[secret].binned(SECRET_BINS, MOST_CLASSES).codes
+    real, _, control = tables.counts(truth)
+    if label is None or np.count_nonzero(real) < 2:
         return {"reason": "it needs a sensitive column that varies, and another to predict"}
-    labels = tables.binned(label, SECRET_BINS, MOST_CLASSES).codes
+    labels = tables.columns[label].binned(SECRET_BINS, MOST_CLASSES).codes
     table = tables.values.assign(**{secret: truth, label: labels})
-    members, others = (tables.sample(part, _MOST_VICTIMS) for part in (tables.real, tables.control))
+    victims, members = suspects_of(tables, _MOST_VICTIMS)
+    values = np.flatnonzero(real + control).tolist()
+    ask = partial(csmia, sensitive=secret, values=values, target=label, seed=0)
 
-    victims = np.append(members, others)
-
-    def attack(trained_on: slice) -> list[Outcomes]:
-        rows = tables.sample(trained_on, MOST_ROWS)
+    def attack(published: Codes) -> list[Outcomes]:
+        rows = sample(published, MOST_ROWS)
         features = table.iloc[rows].drop(columns=label)
         predict = fit_trees(features, labels[rows], tables.numeric, max(labels.max() + 1, 2))
-        guesses = csmia(
-            lambda query: pd.DataFrame(predict(query)),
-            table.iloc[victims],
-            sensitive=secret,
-            values=list(np.unique(truth[tables.real_and_control])),
-            target=label,
-            seed=0,
-        )
-        return np.split(guesses["guess"].to_numpy() == truth[victims], [len(members)])
+        guesses = ask(lambda query: pd.DataFrame(predict(query)), table.iloc[victims])["guess"]
+        return np.split(guesses.to_numpy() == truth[victims], [members])
 
-    majority = np.bincount(truth[tables.real]).max() / len(truth[tables.real])
-    score = rate_score(*attack(tables.synthetic), *attack(tables.real), rows_each=tables.rows_each)
-    return score | {"label": label, "majority": majority}
+    score = rate_score(attack(tables.synthetic), attack(tables.real), tables.rows_each)
+    return score | {"label": label, "majority": real.max() / real.sum()}

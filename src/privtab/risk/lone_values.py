@@ -8,61 +8,44 @@ whether a synthesizer that invents values could have hit it by chance. Its `p` i
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import gammainc
 from scipy.stats import binom
 
 from privtab.data.values.fields import OTHER
-from privtab.risk.significance import Repeats, Score
-from privtab.risk.tally import Tally
+from privtab.utility.coding import Column, Score
 
 _TRIED = 100  # the most repeated of a column; others could only add to a list that is long already
 _BESIDE = 10  # steps on each side of an extreme, which show how many rows a number gets there
 _RATES = np.geomspace(1e-3, 1e3, 600)  # expected holders; steps of 2% find the peak to within 0.1%
 
 
-def lone_values(tally: Tally, repeats: Repeats) -> list[Score]:
-    """The repeated values of one member, apart from the ends of a range, each with its `p`."""
-    places = np.flatnonzero(_lone(tally) & (tally.synthetic > 1))
-    if tally.labels is None:
-        places = np.setdiff1d(places, _ends(tally))
-    found = []
-    for place in places[np.argsort(-tally.synthetic[places], kind="stable")[:_TRIED]].tolist():
-        if tally.labels is None or tally.labels[place] != OTHER:
-            invented = _hit_by_chance if tally.labels is None else _on_a_list
-            by_sampling = len(tally.values) * _repeated_by_chance(tally, place, repeats)
-            found.append(_entry(tally, place) | {"p": max(by_sampling, invented(tally, place))})
-    return found
+def lone_values(column: Column, most_each: int) -> tuple[list[Score], list[Score]]:
+    """The values of one member that reappear, each with its `p`. A person has `most_each` rows.
 
+    Returns:
+        Those that are repeated; and apart from them, the members' least and greatest number.
+    """
+    lone = (column.real == 1) & (column.control == 0)
+    held = np.flatnonzero(column.real).tolist() if column.numeric else []
+    ends = sorted({*held[:1], *held[-1:]})
+    places = np.setdiff1d(np.flatnonzero(lone & (column.synthetic > 1)), np.array(ends, int))
+    (real, made, control), values, extremes = column.sizes, [], []
 
-def lone_extremes(tally: Tally, repeats: Repeats) -> list[Score]:
-    """The least and the greatest number of the members, if one holds it and it reappears."""
-    found = []
-    for end, place in zip(("least", "greatest"), _ends(tally), strict=False):
-        if _lone(tally)[place] and tally.synthetic[place]:
-            p = max(_repeated_by_chance(tally, place, repeats), _like_those_beside(tally, place))
-            found.append(_entry(tally, place) | {"end": end, "p": p})
-    return found
+    def entry(place: int, tries: int, if_invented: float) -> Score:
+        value = column.values[place] if column.numeric else column.labels[place]
+        count = int(column.synthetic[place])
+        if_sampled = tries * once_then_often(-(-count // most_each), made / real, control / real)
+        p = max(if_sampled, if_invented)
+        return {"column": column.name, "value": value, "count": count, "p": p}
 
-
-def _lone(tally: Tally) -> NDArray[np.bool_]:
-    return np.asarray((tally.real == 1) & (tally.control == 0))
-
-
-def _ends(tally: Tally) -> list[int]:
-    held = np.flatnonzero(tally.real).tolist()
-    return sorted({*held[:1], *held[-1:]})
-
-
-def _entry(tally: Tally, place: int) -> Score:
-    value = tally.values[place] if tally.labels is None else tally.labels[place]
-    return {"column": tally.name, "value": value, "count": int(tally.synthetic[place])}
-
-
-def _repeated_by_chance(tally: Tally, place: int, repeats: Repeats) -> float:
-    real, made, control = tally.sizes
-    people = -(-int(tally.synthetic[place]) // repeats.most)
-    return once_then_often(people, made / real, control / real)
+    for place in places[np.argsort(-column.synthetic[places], kind="stable")[:_TRIED]]:
+        if column.numeric or column.labels[place] != OTHER:
+            invented = _hit_by_chance if column.numeric else _on_a_list
+            values.append(entry(place, len(column.values), invented(column, place)))
+    for end, place in zip(("least", "greatest"), ends, strict=False):
+        if lone[place] and column.synthetic[place]:
+            extremes.append(entry(place, 1, _like_those_beside(column, place)) | {"end": end})
+    return values, extremes
 
 
 @lru_cache(maxsize=1024)
@@ -76,34 +59,33 @@ def once_then_often(count: int, synthetic: float, control: float) -> float:
     return float(np.max(once * gammainc(count, _RATES * synthetic)))
 
 
-def _on_a_list(tally: Tally, place: int) -> float:
+def _on_a_list(column: Column, place: int) -> float:
     """A synthesizer with a public list also repeats categories that no member holds."""
-    assert tally.labels is not None
-    unheld = (tally.real == 0) & (np.array(tally.labels, object) != OTHER)
-    count, rival = tally.synthetic[place], tally.synthetic[unheld].max(initial=0)
+    unheld = (column.real == 0) & (column.labels != OTHER)
+    count, rival = column.synthetic[place], column.synthetic[unheld].max(initial=0)
     return float(binom.sf(count - 1, count + rival, 0.5)) if rival else 0.0
 
 
-def _hit_by_chance(tally: Tally, place: int) -> float:
+def _hit_by_chance(column: Column, place: int) -> float:
     """Any of the numbers that are repeated so often could have landed on someone's value."""
-    value, held = tally.values[place], tally.values[tally.holders > 0]
+    value, held = column.values[place], column.values[column.holders > 0]
     if _is_round(value):
         return 1.0
     at = held.searchsorted(value)
     room = (held[at + 1] - held[at - 1]) / 2
-    return float(np.sum(tally.synthetic >= tally.synthetic[place]) * min(1, tally.step / room))
+    return float(np.sum(column.synthetic >= column.synthetic[place]) * min(1, column.step / room))
 
 
-def _like_those_beside(tally: Tally, place: int) -> float:
+def _like_those_beside(column: Column, place: int) -> float:
     """A bin that ends here gives the numbers beside the extreme as many rows as it."""
-    value, made = tally.values[place], tally.values[tally.synthetic > 0]
-    if _is_round(value) or np.isinf(tally.step):
+    value, made = column.values[place], column.values[column.synthetic > 0]
+    if _is_round(value) or np.isinf(column.step):
         return 1.0
-    reach = (_BESIDE + 0.5) * tally.step
-    near = np.abs(tally.values - value) < reach
+    reach = (_BESIDE + 0.5) * column.step
+    near = np.abs(column.values - value) < reach
     width = min(value + reach, made[-1]) - max(value - reach, made[0])
-    share = 1 / (1 + int(width / tally.step))
-    return float(binom.sf(tally.synthetic[place] - 1, tally.synthetic[near].sum(), share))
+    share = 1 / (1 + int(width / column.step))
+    return float(binom.sf(column.synthetic[place] - 1, column.synthetic[near].sum(), share))
 
 
 def _is_round(value: float) -> bool:

@@ -1,35 +1,37 @@
-"""Black-box membership inference: do synthetic rows lie closer to training rows than to others?
+"""Black-box membership inference: are synthetic rows more like training rows than like others?
 
 The distance is Gower's, with each number replaced by its rank among the real values. On planted
 leaks that is stronger on average than Gower's on the values, or Euclid's on the ranks.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.values.tables import require_columns
-from privtab.risk.distances import Points, closest_distances, gower_points, nearest_distances
-from privtab.risk.rates import rate_score
-from privtab.risk.significance import NO_CONTROL, Repeats
-from privtab.risk.suspicion import auroc_score, caught, score_beside_copy
-from privtab.utility.binning import ranked
-from privtab.utility.coding import CodedTables, Rows
+from privtab.risk.distances import gower_points, nearest_distances
+from privtab.risk.significance import NO_CONTROL, rate_score
+from privtab.risk.suspicion import (
+    MOST_SUSPECTS,
+    auroc_score,
+    caught,
+    score_beside_copy,
+    suspects_of,
+)
+from privtab.utility.coding import CodedTables, Codes, Score, Values, combine_codes, sample, split
 
-Values = NDArray[np.float64]
 _OFFSET = 1e-3  # added to distances, so that a copy's ratio is finite
 _NEIGHBOURS = 20  # as in the data plagiarism index: enough for a share, and still local
-# Suspects from each table: 2,500 fix an AUROC to within 0.02. A large table gets fewer, so that a
-# search compares about 1e10 values, which takes seconds.
-_MOST_SUSPECTS, _LEAST_SUSPECTS, _COMPARISONS = 2500, 500, 1e10
+# A large table gets fewer suspects, so that a search compares at most about 1e10 values.
+_LEAST_SUSPECTS, _COMPARISONS = 500, 1e10
 _CONTROL_ROWS = 20  # most per suspect: a larger reference would only slow the search
 _CLOSE = 0.1  # the share of all suspects that count as close: the nearest, yet enough for a rate
+_BINS = 100  # of a number, in `marginal_ratio`: small cells are the ones in which one person shows
+_MOST_TABLES = 200  # every column and pair of 19 columns; each costs a pass over the rows
 
 
 @dataclass(frozen=True)
@@ -76,20 +78,19 @@ def membership_inference(
         require_columns(table, members.columns, f"table of {role} rows")
     if min(len(members), len(others)) < 2:
         raise PrivtabError("The attack needs at least two members and two others.")
-    *suspects, known, made = _rank_points([table[members.columns] for table in tables.values()])
+    rows = pd.concat(table[members.columns] for table in tables.values())
+    points = gower_points(CodedTables(rows[: -len(synthetic)], rows[-len(synthetic) :]))
+    *suspects, known, made = split(points, list(map(len, tables.values())))
     inside, outside = (
-        _suspicion(closest_distances(each, known), closest_distances(each, made))
-        for each in suspects
+        _ratio(nearest_distances(x, known), nearest_distances(x, made)) for x in suspects
     )
     score = auroc_score(inside, outside)
     lower, upper = score["interval"]
     return Membership(score["value"], lower, upper, caught(inside, outside)[0] / len(inside))
 
 
-def distance_attacks(tables: CodedTables, people: Sequence[int] = ()) -> dict[str, dict[str, Any]]:
+def distance_attacks(tables: CodedTables) -> dict[str, Score]:
     """Score three attacks that share one search for the nearest rows.
-
-    `people` numbers the person of each control row, if one can have several.
 
     Returns:
         Under `distance`, the `rate_score` of being among the nearest tenth of the suspects, and the
@@ -97,50 +98,43 @@ def distance_attacks(tables: CodedTables, people: Sequence[int] = ()) -> dict[st
         `membership_inference`, for which the control rows are divided into the others and the
         reference. Under `density`, that of having synthetic rows for neighbours.
     """
-    parts = (tables.real, tables.control, tables.synthetic)
-    real, control, synthetic = _rank_points([tables.typed[part] for part in parts])
+    points = gower_points(tables)
+    real, synthetic, control = split(points, tables.sizes)
     affordable = _COMPARISONS / max(real.size, synthetic.size)
-    most = int(np.clip(affordable, _LEAST_SUSPECTS, _MOST_SUSPECTS))
-    members = real[:, tables.sample(tables.real, most)]
-    places, cut = _divided_control(tables, people, most)
-    others, reference = control[:, places[:cut]], control[:, places[cut:]]
-    if min(members.shape[1], cut, reference.shape[1]) < 2:
-        near, lacking = closest_distances(members, synthetic), {"reason": NO_CONTROL}
+    most = int(np.clip(affordable, _LEAST_SUSPECTS, MOST_SUSPECTS))
+    members, (others, cut) = sample(tables.real, most), _divided_control(tables, most)
+    if min(inside := len(members), cut, len(others) - cut) < 2:
+        near, lacking = nearest_distances(points[:, members], synthetic), {"reason": NO_CONTROL}
         distance = lacking | _percentiles(members=near)
         return {"distance": distance, "membership": lacking, "density": lacking}
 
     # The density needs no reference of its own, so a small control lends it more suspects.
-    suspects, inside = np.hstack([members, control[:, places[:most]]]), members.shape[1]
+    suspects, end = points[:, np.append(members, others[:most])], inside + cut
     to_made, to_real, to_control = (
         nearest_distances(suspects, each, _NEIGHBOURS + 1) for each in (synthetic, real, control)
     )
     to_people = np.sort(np.hstack([to_real, to_control]))[:, 1:]  # the first is the suspect
-    near, far = to_made[:inside, 0], to_made[inside : inside + cut, 0]
-    limit = np.quantile(np.append(near, far), _CLOSE, method="lower")
-    close = rate_score(
-        near <= limit,
-        far <= limit,
-        np.ones(inside),
-        to_real[inside : inside + cut, 0] == 0,
-        rows_each=tables.rows_each,
-    )
-    usual = closest_distances(np.hstack([members, others]), reference)
-    ratios = [_suspicion(usual, each[: inside + cut, 0]) for each in (to_made, to_real)]
-    densities = [_density(each, to_people) for each in (to_made, to_real)]
-    repeats = Repeats.of(people)
+    near, far = to_made[:inside, 0], to_made[inside:end, 0]
+    limit = np.quantile(to_made[:end, 0], _CLOSE, method="lower")
+    copied = np.ones(inside), to_real[inside:end, 0] == 0
+    close = rate_score([near <= limit, far <= limit], copied, tables.rows_each)
+    usual = nearest_distances(suspects[:, :end], points[:, others[cut:]])
+    ratios = np.array([_ratio(usual, each[:end]) for each in (to_made, to_real)])
+    densities = np.array([_density(each, to_people) for each in (to_made, to_real)])
     return {
         "distance": close | {"limit": limit} | _percentiles(members=near, control=far),
-        "membership": score_beside_copy(ratios, inside, repeats),
-        "density": score_beside_copy(densities, inside, repeats),
+        "membership": score_beside_copy(ratios, inside, tables.rows_each),
+        "density": score_beside_copy(densities, inside, tables.rows_each),
     }
 
 
-def _divided_control(tables: CodedTables, people: Sequence[int], most: int) -> tuple[Rows, int]:
+def _divided_control(tables: CodedTables, most: int) -> tuple[Codes, int]:
     """The places of control rows, and where they divide into the suspects and the reference."""
-    places = tables.sample(tables.control, _CONTROL_ROWS * most) - tables.control.start
+    places = sample(tables.control, _CONTROL_ROWS * most)
     cut = min(most, (len(places) + 1) // 2)
-    if len(people):  # a suspect whose own other rows were in the reference would look innocent
-        turns = np.random.default_rng(0).permutation(max(people) + 1)[np.take(people, places)]
+    if len(tables.people):  # a suspect whose other rows were in the reference would look innocent
+        people = np.take(tables.people, places - tables.control[0])
+        turns = np.random.default_rng(0).permutation(max(tables.people) + 1)[people]
         places, turns = places[np.argsort(turns, kind="stable")], np.sort(turns)
         cut = int(np.searchsorted(turns, turns[min(cut, len(turns) - 1)]))
     return places, cut
@@ -155,17 +149,30 @@ def _density(to_synthetic: Values, to_people: Values) -> Values:
     return np.asarray((order < to_synthetic.shape[1]) @ (1 / np.arange(1, _NEIGHBOURS + 1)))
 
 
-def _rank_points(tables: list[pd.DataFrame]) -> list[Points]:
-    """The last table is the synthetic one. All the others set the ranks, so none is favoured."""
-    rows = pd.concat([table for table in tables if len(table)], ignore_index=True)
-    ends = np.cumsum([len(table) for table in tables[:-1]])
-    (points,) = gower_points([ranked(rows, rows[: ends[-1]])])
-    return np.hsplit(points, ends)
+def _ratio(to_reference: Values, to_synthetic: Values) -> Values:
+    """Of the distances to the nearest row of each."""
+    return (to_reference[:, 0] + _OFFSET) / (to_synthetic[:, 0] + _OFFSET)
 
 
-def _suspicion(to_reference: Values, to_synthetic: Values) -> Values:
-    return (to_reference + _OFFSET) / (to_synthetic + _OFFSET)
-
-
-def _percentiles(**found: Values) -> dict[str, Any]:
+def _percentiles(**found: Values) -> Score:
     return {"percentiles": {name: np.percentile(each, range(101)) for name, each in found.items()}}
+
+
+def marginal_ratio(tables: CodedTables) -> Score:
+    """The `suspicion_score` of the sum of log(synthetic count / real count) over small tables.
+
+    This follows MAMA-MIA (Golob et al., 2025), without knowing which tables the synthesizer
+    measured. The attacker knows the population, which is the members and the control rows
+    together, and not who was chosen from it.
+    """
+    if not len(tables.control):
+        return {"reason": NO_CONTROL}
+    (suspects, members), (ours, theirs, others) = suspects_of(tables), tables.sizes
+    columns = [binned.codes for binned in tables.binned(_BINS).values()]
+    chosen = [*combinations(columns, 1), *combinations(columns, 2)]
+    suspicions, scales = np.zeros((2, len(suspects))), (ours + others) / np.c_[[theirs, ours]]
+    for place in np.random.default_rng(0).permutation(len(chosen))[:_MOST_TABLES]:
+        cells = combine_codes(chosen[place])
+        real, made, control = tables.counts(cells).take(cells[suspects], axis=1)
+        suspicions += np.log((scales * [made, real] + 1) / (real + control + 1))  # 1: stay finite
+    return score_beside_copy(suspicions, members, tables.rows_each)

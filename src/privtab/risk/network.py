@@ -13,6 +13,7 @@ from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.extras import require
 from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
+from privtab.utility.coding import design_matrix
 
 
 @versioned(1)
@@ -115,11 +116,7 @@ class NetworkClassifier:
         return pd.Series(chances.columns[chances.to_numpy().argmax(axis=1)], index=table.index)
 
     def _encode(self, table: pd.DataFrame) -> NDArray[np.float32]:
-        blocks = [
-            np.nan_to_num((table[[name]].to_numpy(float) - mean) / spread)
-            for name, (mean, spread) in self._scales.items()
-        ]
-        for name, levels in self._levels.items():
-            codes = levels.get_indexer(pd.Index(table[name]))
-            blocks.append(codes[:, None] == np.arange(len(levels)))
-        return np.concatenate(blocks, axis=1, dtype=np.float32)
+        scaled = table.copy(deep=False)
+        for name, (mean, deviation) in self._scales.items():
+            scaled[name] = np.nan_to_num((table[name].to_numpy(float) - mean) / deviation)
+        return design_matrix(scaled, dict.fromkeys(self._scales) | self._levels, np.float32)

@@ -5,56 +5,68 @@ A test that searches many columns or values has already multiplied its `p` by th
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.stats import hypergeom
+from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from privtab.common.thresholds import FALSE_ALARM_CHANCE
+from privtab.utility.coding import Score
 
-Score = dict[str, Any]
+ALPHA = 0.05  # intervals have the customary 95% confidence
 NO_CONTROL = "there are no control rows (see --holdout)"
+Outcomes = NDArray[Any]  # 1 or 0 for each row attacked; NaN where the attacker makes no guess
 
 
-@dataclass(frozen=True)
-class Repeats:
-    """How many rows a person has. A test counts people, as if all the rows of one were alike.
-
-    Attributes:
-        mean: The number of rows that the person behind a random row has (Kish's design effect).
-        most: The number that the person with most rows has.
-    """
-
-    mean: float = 1.0
-    most: int = 1
-
-    @classmethod
-    def of(cls, people: Sequence[int]) -> Self:
-        """From the number of each control row's person, or from nothing if each has one row."""
-        if not len(people):
-            return cls()
-        sizes = np.unique(people, return_counts=True)[1]
-        return cls(float(sizes @ sizes / sizes.sum()), int(sizes.max()))
-
-
-def fisher(
-    hits: float, rows: int, control_hits: float, control_rows: int, repeats: Repeats
-) -> float:
+def fisher(hits: float, rows: int, other_hits: float, other_rows: int, rows_each: float) -> float:
     """Fisher's exact chance that so many of the hits fall on the members, if luck shares them."""
-    cells = np.array([hits, rows - hits, control_hits, control_rows - control_hits])
-    hit, missed, other_hit, _ = people = np.rint(cells / repeats.mean).astype(int)
+    cells = np.array([hits, rows - hits, other_hits, other_rows - other_hits])
+    hit, missed, other_hit, _ = people = np.rint(cells / rows_each).astype(int)
     return float(hypergeom.sf(hit - 1, people.sum(), hit + other_hit, hit + missed)) if hit else 1.0
 
 
-def with_p(score: Score, repeats: Repeats) -> Score:
-    """A `rate_score` with its `p`, and the `copy_p` of a full copy, if it has control rows."""
-    if "control" not in score:
-        return score
-    rows, others = score["rows"], score["control_rows"]
-    p = fisher(score["value"] * rows, rows, score["control"] * others, others, repeats)
-    hits, rows, other_hits, others = score["copy_counts"]
-    return score | {"p": p, "copy_p": fisher(hits, rows, other_hits, others, repeats)}
+def rate_score(made: Sequence[Outcomes], copied: Sequence[Outcomes], rows_each: float) -> Score:
+    """Score an attack that succeeds or fails on each row.
+
+    Args:
+        made: Its outcomes on the members, and on the control rows, of which there may be none.
+        copied: The same, when a full copy of the members stands in for the synthetic table.
+        rows_each: The rows of a person, which intervals and tests count as one.
+
+    Returns:
+        The rate on members, `value`, with Wilson's `interval`; or a `reason`. With control rows,
+        also the `excess` over their rate, with Newcombe's interval, and its `p`. Both kinds of
+        interval stay sound at rates of 0 and 1. `copy_counts` has the hits and the rows of both
+        kinds against the copy, and `copy_p` is their `p`.
+    """
+    members, control, copy, beside = (each[~np.isnan(each * 1.0)] for each in (*made, *copied))
+    found: Score = {"rows": len(members), "copy": copy.mean() if len(copy) else None}
+    if not (rows := len(members)):
+        return found | {"reason": "the attacker makes no guess"}
+    found |= rate(members, rows_each)
+    if not (others := len(control)):
+        return found
+    counts = np.array([members.sum(), rows, control.sum(), others]) / rows_each
+    copy_counts = copy.sum(), len(copy), beside.sum(), len(beside)
+    return found | {
+        "control": control.mean(),
+        "control_rows": others,
+        "excess": members.mean() - control.mean(),
+        "excess_interval": confint_proportions_2indep(*counts, "newcomb", alpha=ALPHA),
+        "copy_counts": copy_counts,
+        "p": fisher(members.mean() * rows, rows, control.mean() * others, others, rows_each),
+        "copy_p": fisher(*copy_counts, rows_each),
+    }
+
+
+def rate(outcomes: Outcomes, rows_each: float) -> Score:
+    """The share of successes as `value`, with Wilson's `interval` for people of `rows_each`."""
+    hits, people = outcomes.sum() / rows_each, len(outcomes) / rows_each
+    ends = proportion_confint(hits, people, ALPHA, "wilson")
+    # Rounding leaves an end at a rate of 0 or 1 a hair off it.
+    return {"value": outcomes.mean(), "interval": np.round(ends, 12) + 0.0}
 
 
 def mark_leaks(families: Sequence[Sequence[Score]]) -> None:

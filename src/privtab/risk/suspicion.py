@@ -1,42 +1,38 @@
 """Score an attack that gives each suspect a number, which should be higher for members."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from numpy.typing import NDArray
-from scipy.stats import norm, rankdata
+from scipy.stats import norm
 
 from privtab.common.thresholds import LEAST_AUROC
-from privtab.risk.rates import ALPHA
-from privtab.risk.significance import Repeats, Score, fisher
-from privtab.utility.coding import CodedTables, Rows
+from privtab.risk.significance import NO_CONTROL, fisher
+from privtab.utility.coding import CodedTables, Codes, Score, Values, sample
+from privtab.utility.scores import REACH, placements
 
-Values = NDArray[np.float64]
 FALSE_POSITIVES = 0.01  # an average hides a few sure catches, so attacks are judged here too
-_MOST_SUSPECTS = 2500  # from each table: they fix an AUROC to within 0.02
+MOST_SUSPECTS = 2500  # from each table: they fix an AUROC to within 0.02
 
 
-def suspects_of(tables: CodedTables) -> tuple[Rows, int]:
+def suspects_of(tables: CodedTables, most: int = MOST_SUSPECTS) -> tuple[Codes, int]:
     """The places of some members and then of some control rows, and how many are members."""
-    members, others = (tables.sample(x, _MOST_SUSPECTS) for x in (tables.real, tables.control))
-    return np.append(members, others), len(members)
+    members = sample(tables.real, most)
+    return np.append(members, sample(tables.control, most)), len(members)
 
 
-def score_beside_copy(suspicions: Sequence[Values], members: int, repeats: Repeats) -> Score:
-    """The `suspicion_score` of the first `suspicions`. The second are against a full copy."""
-    made, copy = suspicions
-    score = suspicion_score(made[:members], made[members:], repeats)
-    copied = suspicion_score(copy[:members], copy[members:], repeats)
+def score_beside_copy(suspicions: Values, members: int, rows_each: float) -> Score:
+    """The `suspicion_score` of the first row of `suspicions`. The second is against a full copy."""
+    if min(members, suspicions.shape[1] - members) < 2:
+        return {"reason": NO_CONTROL}
+    score, copied = (suspicion_score(x[:members], x[members:], rows_each) for x in suspicions)
     return score | {"copy": copied["value"], "copy_p": copied["p"]}
 
 
-def suspicion_score(inside: Values, outside: Values, repeats: Repeats) -> Score:
+def suspicion_score(inside: Values, outside: Values, rows_each: float) -> Score:
     """The `auroc_score`, the share `caught` at 1% false positives, and a `p` that covers both.
 
     `caught` is None if the others are too few to show 1%.
     """
-    score, (hits, accused) = auroc_score(inside, outside, repeats), caught(inside, outside)
-    sure = fisher(hits, len(inside), accused, len(outside), repeats)
+    score, (hits, accused) = auroc_score(inside, outside, rows_each), caught(inside, outside)
+    sure = fisher(hits, len(inside), accused, len(outside), rows_each)
     share = hits / len(inside) if len(outside) * FALSE_POSITIVES >= 1 else None
     overall = score["p"] if score["value"] >= LEAST_AUROC else 1.0
     return score | {"caught": share, "p": 2 * min(overall, sure)}
@@ -48,17 +44,14 @@ def caught(inside: Values, outside: Values) -> tuple[int, int]:
     return int(np.sum(inside > limit)), int(np.sum(outside > limit))
 
 
-def auroc_score(inside: Values, outside: Values, repeats: Repeats | None = None) -> Score:
+def auroc_score(inside: Values, outside: Values, rows_each: float = 1) -> Score:
     """Like `rate_score`, for a suspicion. Guessing gives 0.5, which takes the control's place."""
-    ranks_in, ranks_out = np.split(rankdata(np.append(inside, outside)), [len(inside)])
-    beaten = (ranks_in - rankdata(inside)) / len(outside)
-    beating = (ranks_out - rankdata(outside)) / len(inside)
-    auroc, rows_each = float(beaten.mean()), repeats.mean if repeats else 1
+    beaten, beating = placements(inside, outside)
     variance = beaten.var(ddof=1) / len(inside) + beating.var(ddof=1) / len(outside)
-    error = np.sqrt(rows_each * variance)
+    auroc, error = float(beaten.mean()), np.sqrt(rows_each * variance)
     # DeLong's error vanishes when the ranks are all alike, so that of pure guessing sets a floor.
     guessing = np.sqrt(rows_each * (1 / len(inside) + 1 / len(outside)) / 12)
-    reach = float(norm.isf(ALPHA / 2) * max(error, guessing / 4))
+    reach = REACH * float(max(error, guessing / 4))
     low, high = max(auroc - reach, 0.0), min(auroc + reach, 1.0)
     return {
         "rows": len(inside),

@@ -3,16 +3,15 @@
 Rows where either value is missing are left out. A constant column has no association: NaN.
 """
 
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
-
-Values = NDArray[np.float64]
+from privtab.utility.coding import Values
 
 
 @versioned(1)
@@ -26,7 +25,7 @@ def pearson(first: pd.Series, second: pd.Series) -> float:
     Returns:
         From -1 to 1, or NaN if either column is constant.
     """
-    return _pearson(*_complete(_numbers(first), _numbers(second)))
+    return _measured(_pearson, _numbers(first), _numbers(second))
 
 
 @versioned(1)
@@ -40,7 +39,7 @@ def eta_squared(categories: pd.Series, quantity: pd.Series) -> float:
     Returns:
         From 0 to 1, or NaN if either column is constant.
     """
-    return _eta_squared(*_complete(_codes(categories), _numbers(quantity)))
+    return _measured(_eta_squared, _codes(categories), _numbers(quantity))
 
 
 @versioned(1)
@@ -54,7 +53,7 @@ def cramers_v(first: pd.Series, second: pd.Series) -> float:
     Returns:
         From 0 for independent columns to 1, or NaN if either column is constant.
     """
-    return _cramers_v(*_complete(_codes(first), _codes(second)))
+    return _measured(_cramers_v, _codes(first), _codes(second))
 
 
 @versioned(1)
@@ -75,7 +74,7 @@ def associations(table: pd.DataFrame) -> pd.DataFrame:
         0   job    pay  eta squared    0.8
     """
     require_columns(table, [])
-    return _associations(table, {name: is_quantity(table[name]) for name in table.columns})
+    return _associations(table, table)
 
 
 @versioned(1)
@@ -99,19 +98,19 @@ def association_errors(real: pd.DataFrame, synthetic: pd.DataFrame) -> pd.DataFr
     """
     pairs = associations(real).rename(columns={"value": "real"})
     require_columns(synthetic, real.columns, "synthetic table")
-    kinds = {name: is_quantity(real[name]) for name in real.columns}
-    pairs["synthetic"] = _associations(synthetic, kinds)["value"].fillna(0.0)
+    pairs["synthetic"] = _associations(synthetic, real)["value"].fillna(0.0)
     return pairs.assign(error=(pairs["real"] - pairs["synthetic"]).abs())
 
 
-def _associations(table: pd.DataFrame, numeric: dict[str, bool]) -> pd.DataFrame:
+def _associations(table: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
+    numeric = {name: is_quantity(like[name]) for name in like.columns}
     values = {name: (_numbers if numeric[name] else _codes)(table[name]) for name in numeric}
     measures = [("Cramér's V", _cramers_v), ("eta squared", _eta_squared), ("Pearson", _pearson)]
     rows = []
     for pair in combinations(numeric, 2):
         label, measure = measures[sum(numeric[name] for name in pair)]
-        categories_first = sorted(pair, key=numeric.__getitem__)
-        rows.append((*pair, label, measure(*_complete(*map(values.__getitem__, categories_first)))))
+        first, second = sorted(pair, key=numeric.__getitem__)  # categories first
+        rows.append((*pair, label, _measured(measure, values[first], values[second])))
     pairs = pd.DataFrame(rows, columns=["first", "second", "measure", "value"])
     return pairs.astype({"value": float})
 
@@ -125,36 +124,30 @@ def _codes(column: pd.Series) -> Values:
     return np.where(codes < 0, np.nan, codes)
 
 
-def _complete(*columns: Values) -> list[Values]:
-    present = np.logical_and.reduce([np.isfinite(column) for column in columns])
-    return list(columns) if present.all() else [column[present] for column in columns]
-
-
-def _varies(*columns: Values) -> bool:
-    return all(len(column) and np.ptp(column) > 0 for column in columns)
+def _measured(measure: Callable[[Values, Values], float], first: Values, second: Values) -> float:
+    """On the rows that have both values, if both columns vary there."""
+    if not (present := np.isfinite(first) & np.isfinite(second)).all():
+        first, second = first[present], second[present]
+    varied = len(first) and np.ptp(first) and np.ptp(second)
+    return measure(first, second) if varied else np.nan
 
 
 def _pearson(first: Values, second: Values) -> float:
-    return float(np.corrcoef(first, second)[0, 1]) if _varies(first, second) else np.nan
+    return float(np.corrcoef(first, second)[0, 1])
 
 
 def _eta_squared(codes: Values, quantity: Values) -> float:
-    if not _varies(codes, quantity):
-        return np.nan
     groups, centred = codes.astype(np.intp), quantity - quantity.mean()
     between = np.bincount(groups, centred) ** 2 / np.maximum(np.bincount(groups), 1)
     return float(between.sum() / (centred @ centred))
 
 
 def _cramers_v(first: Values, second: Values) -> float:
-    if not _varies(first, second):
-        return np.nan
-    rows, columns = first.astype(np.int64), second.astype(np.int64)
-    row_totals, column_totals = np.bincount(rows), np.bincount(columns)
+    width = int(second.max()) + 1
     # Occupied cells only, so that two columns of identifiers need no square table.
-    cell_of_row, cells = pd.factorize(rows * len(column_totals) + columns)
-    row, column = np.divmod(cells, len(column_totals))
-    counts = np.bincount(cell_of_row)
+    cell_of_row, cells = pd.factorize((first * width + second).astype(np.int64))
+    counts, (row, column) = np.bincount(cell_of_row), np.divmod(cells, width)
+    row_totals, column_totals = np.bincount(row, counts), np.bincount(column, counts)
     phi_squared = (counts**2 / row_totals[row] / column_totals[column]).sum() - 1
     levels = min(np.count_nonzero(row_totals), np.count_nonzero(column_totals))
     return float(np.sqrt(max(phi_squared, 0.0) / (levels - 1)))

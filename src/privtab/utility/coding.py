@@ -1,6 +1,14 @@
-"""One encoding of the real, synthetic and control rows, so that a code means the same in each."""
+"""One encoding of the real, synthetic and control rows, so that a code means the same in each.
 
-from collections.abc import Callable, Mapping
+A column is read once, into its distinct values. Its counts, ranks and bins all come from those.
+
+Numbers are cut into bins of equal width, laid over the real ranks. Ranks keep one impossible value
+from setting the width of every bin. Each bin then holds about the same share of the real rows, and
+a very common value, such as 0, has a bin of its own.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,13 +18,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.data.values.tables import is_quantity
-from privtab.utility.binning import equal_width_bins, real_ranks
 
-Codes = NDArray[np.int64]
-Rows = NDArray[np.intp]
-Speller = Callable[[Any], list[str]]
-_MISSING = "(missing)"
-_POOLED = "(rarer values)"  # not "(other)", which a release writes for the values that it withholds
+Values = NDArray[np.float64]
+Codes = NDArray[np.int64]  # of categories or bins; also counts, and the places of rows
+Mask = NDArray[np.bool_]
+Score = dict[str, Any]  # what a measure or an attack found, or the `reason` why it has no value
+Speller = Callable[[Values], list[str]]
+BINS = 16  # of a marginal: enough to show its shape, with rows in each even for a small table
+_LARGEST_DENSE_RANGE = 1 << 16  # an array with a count for each such code fits a processor's cache
 
 
 @dataclass(frozen=True)
@@ -31,27 +40,101 @@ class Binned:
 
     codes: Codes
     labels: list[str]
-    pooled: int | None = None
+    pooled: int | None
+
+
+class Column:
+    """The distinct values of a column, without its gaps, and how many rows hold each.
+
+    Args:
+        parts: Its real, synthetic and control rows. The real ones say whether it holds numbers.
+        spell: How to write numbers in the labels of bins.
+
+    Attributes:
+        values: Its numbers in rising order, or the codes of its categories: 0, 1, 2 and so on.
+        labels: The name of each category, the commonest first.
+        places: Where each row's value is in `values`, or -1 for a gap.
+        real: How many real rows hold each value. So too `synthetic` and `control`.
+        holders: How many real and control rows do. They set the codes, so neither is favoured.
+        sizes: The numbers of real, synthetic and control rows, with gaps.
+    """
+
+    def __init__(self, parts: list[pd.Series], spell: Speller | None) -> None:
+        self.name, self.numeric = parts[0].name, is_quantity(parts[0])
+        self.sizes = [len(part) for part in parts]
+        self._spell = spell or (lambda values: [f"{each:.6g}" for each in values])
+        self._bins: dict[int, Binned] = {}
+        rows = [x.to_numpy(float if self.numeric else object, na_value=np.nan) for x in parts]
+        self.places, self.values = pd.factorize(np.concatenate(rows), sort=self.numeric)
+        counts = count_parts(self.places + 1, self.sizes, len(self.values) + 1)[:, 1:]
+        if not self.numeric:
+            order = np.argsort(-(counts[0] + counts[2]), kind="stable")
+            self.labels = pd.Index([str(each) for each in self.values[order]], dtype=object)
+            self.places, counts = self.of_rows(np.argsort(order), -1), counts[:, order]
+            self.values = np.arange(len(order), dtype=float)
+        self.real, self.synthetic, self.control = counts
+        self.holders = self.real + self.control
+
+    @cached_property
+    def step(self) -> float:
+        """The least difference between two synthetic numbers: how finely the synthesizer writes."""
+        return float(np.diff(self.values[self.synthetic > 0]).min(initial=np.inf))
+
+    def of_rows(self, of_values: NDArray[Any], of_gap: float = np.nan) -> NDArray[Any]:
+        """Give each row what its value has in `of_values`."""
+        return np.append(of_values, of_gap).take(self.places)
+
+    def binned(self, bins: int, categories: int | None = None) -> Binned:
+        """Cut the column. Gaps get one more bin, the last.
+
+        Args:
+            bins: The most bins, if it holds numbers. Fewer distinct values each keep their own.
+            categories: The most bins, if it holds categories. By default each keeps its own.
+        """
+        most = bins if self.numeric else categories or len(self.values)
+        if most not in self._bins:
+            codes, labels, pooled = self._cut(most) if self.numeric else self._pool(most)
+            gap = ["(missing)"] if self.places.min() < 0 else []
+            self._bins[most] = Binned(self.of_rows(codes, len(labels)), labels + gap, pooled)
+        return self._bins[most]
+
+    def _pool(self, most: int) -> tuple[Codes, list[str], int | None]:
+        codes = np.minimum(np.arange(len(self.values)), most - 1)
+        if len(codes) <= most:
+            return codes, list(self.labels), None
+        # Not "(other)", which a release writes for the values that it withholds.
+        return codes, [*self.labels[: most - 1], "(rarer values)"], most - 1
+
+    def _cut(self, most: int) -> tuple[Codes, list[str], None]:
+        known, ranks = self.values[self.holders > 0], mid_ranks(self.holders[self.holders > 0])
+        if not len(known):
+            return np.zeros(len(self.values), np.int64), ["(any value)"], None
+        starts = np.arange(len(known))
+        if len(known) > most:
+            starts = np.unique(equal_width_bins(ranks, ranks[0], ranks[-1], most), True)[1]
+        lows, highs = known[starts], known[np.append(starts[1:] - 1, -1)]
+        ends = zip(self._spell(lows), self._spell(highs), strict=True)
+        labels = [low if low == high else f"{low} to {high}" for low, high in ends]
+        return np.searchsorted(lows[1:], self.values, side="right"), labels, None
 
 
 class CodedTables:
-    """The three tables, stacked as floats.
-
-    Bins and codes come from the real and control rows together, so that neither is favoured.
+    """The three tables, end to end.
 
     Args:
         real: The rows that the synthesizer saw.
         synthetic: The rows that it made.
         control: Real rows that it never saw.
         spellers: For a column of numbers or dates, how to write values in the labels of its bins.
-        rows_each: How many real rows the person behind a random one has. Intervals count people.
+        people: A number for the person of each control row, if one can have several.
 
     Attributes:
-        values: All the rows. A category is its rank by frequency, from 0, and a gap is NaN.
-        real: Where the real rows are in `values`. So too `synthetic` and `control`.
-        real_and_control: The places of all the rows of real people.
+        columns: Each `Column`, by its name.
         numeric: The names of the columns of numbers.
-        levels: The categories of each other column, the commonest first.
+        real: The places of the real rows. So too `synthetic` and `control`.
+        rows_each: How many rows the person behind a random row has (Kish's design effect). Tests
+            and intervals count people, as if all the rows of one were alike.
+        most_each: How many the person with most rows has.
     """
 
     def __init__(
@@ -60,83 +143,90 @@ class CodedTables:
         synthetic: pd.DataFrame,
         control: pd.DataFrame | None = None,
         spellers: Mapping[str, Speller] | None = None,
-        rows_each: float = 1,
+        people: Sequence[int] = (),
     ) -> None:
-        self.rows_each = rows_each
-        self.names = [str(name) for name in real.columns]
         tables = [real, synthetic, real[:0] if control is None else control]
-        ends = np.cumsum([0, *map(len, tables)])
-        self.real, self.synthetic, self.control = map(slice, ends, ends[1:])
-        self.real_and_control = np.r_[self.real, self.control]
-        self.has_control = len(tables[2]) > 0
-        self.numeric = [name for name in self.names if is_quantity(real[name])]
-        self.levels: dict[str, list[str]] = {}
-        self._spellers = spellers or {}
-        self._bins: dict[tuple[str, int], Binned] = {}
-        self.values = pd.DataFrame({name: self._encode(name, tables) for name in self.names})
-
-    def _encode(self, name: str, tables: list[pd.DataFrame]) -> NDArray[np.float64]:
-        if name in self.numeric:
-            return np.concatenate([t[name].to_numpy(float, na_value=np.nan) for t in tables])
-        codes, levels = pd.factorize(np.concatenate([t[name].to_numpy(object) for t in tables]))
-        counts = np.bincount(codes[self.real_and_control] + 1, minlength=len(levels) + 1)[1:]
-        order = np.argsort(-counts, kind="stable")
-        self.levels[name] = [str(level) for level in levels[order]]
-        return np.append(np.argsort(order), np.nan)[codes]
+        self.names, self.sizes, self.people = list(real.columns), list(map(len, tables)), people
+        self.real, self.synthetic, self.control = split(np.arange(sum(self.sizes)), self.sizes)
+        self.columns = {
+            name: Column([table[name] for table in tables], (spellers or {}).get(name))
+            for name in self.names
+        }
+        self.numeric = [name for name, column in self.columns.items() if column.numeric]
+        self.distinct = {name: np.count_nonzero(each.real) for name, each in self.columns.items()}
+        rows = np.unique(people if len(people) else [0], return_counts=True)[1]
+        self.rows_each, self.most_each = float(rows @ rows / rows.sum()), int(rows.max())
 
     @cached_property
-    def typed(self) -> pd.DataFrame:
-        """`values`, with pandas categories, for measures that tell the kinds by their types."""
-        return self.values.astype(dict.fromkeys(self.levels, "category"))
+    def values(self) -> pd.DataFrame:
+        """All the rows as floats. A category is its code, and a gap is NaN."""
+        return pd.DataFrame({name: x.of_rows(x.values) for name, x in self.columns.items()})
 
-    @cached_property
-    def distinct(self) -> dict[str, int]:
-        """How many different values each real column has."""
-        return {name: self.values[name][self.real].nunique() for name in self.names}
+    def binned(self, bins: int, categories: int | None = None) -> dict[str, Binned]:
+        """Every column, as `Column.binned` cuts it."""
+        return {name: column.binned(bins, categories) for name, column in self.columns.items()}
 
-    def binned(self, name: str, bins: int, categories: int | None = None) -> Binned:
-        """Cut a column. Gaps get one more bin, the last.
+    def counts(self, codes: Codes, size: int = 0) -> Codes:
+        """How many real, synthetic and control rows have each code."""
+        return count_parts(codes, self.sizes, size)
 
-        Args:
-            name: The column.
-            bins: The most bins, if it holds numbers. Fewer distinct values each keep their own.
-            categories: The most bins, if it holds categories. By default each keeps its own.
-        """
-        most = bins if name in self.numeric else categories or len(self.levels[name]) + 1
-        if (name, most) not in self._bins:
-            values, pooled = self.values[name].to_numpy(), None
-            if name in self.numeric:
-                codes, labels = self._cut(name, most)
-            else:
-                codes = np.nan_to_num(values).clip(0, most - 1).astype(np.int64)
-                if len(labels := self.levels[name]) > most:
-                    labels, pooled = [*labels[: most - 1], _POOLED], most - 1
-            if (gaps := np.isnan(values)).any():
-                codes, labels = np.where(gaps, len(labels), codes), [*labels, _MISSING]
-            self._bins[name, most] = Binned(codes, labels, pooled)
-        return self._bins[name, most]
 
-    def _cut(self, name: str, most: int) -> tuple[Codes, list[str]]:
-        known = self.values[name].iloc[self.real_and_control].dropna()
-        if known.empty:
-            return np.zeros(len(self.values), np.int64), ["(any value)"]
-        distinct = np.unique(known)
-        starts = np.arange(len(distinct))
-        if len(distinct) > most:
-            ranks = real_ranks(pd.Series(distinct), known)
-            starts = np.unique(equal_width_bins(ranks, ranks[0], ranks[-1], most), True)[1]
-        lows, highs = distinct[starts], distinct[np.append(starts[1:] - 1, -1)]
-        spell = self._spellers.get(name, lambda values: [f"{each:.6g}" for each in values])
-        ends = zip(spell(lows), spell(highs), strict=True)
-        labels = [low if low == high else f"{low} to {high}" for low, high in ends]
-        return np.searchsorted(lows[1:], self.values[name].to_numpy(), side="right"), labels
+def sample(rows: Codes, most: int) -> Codes:
+    """At most `most` of the `rows` of one table. It is seeded, so a report repeats."""
+    return np.random.default_rng(rows[:1]).permutation(rows)[:most]
 
-    def sample(self, part: slice, most: int) -> Rows:
-        """The places of at most `most` rows of one table. It is seeded, so a report repeats."""
-        places = np.arange(part.start, part.stop)
-        return np.random.default_rng(int(part.start)).permutation(places)[:most]
 
-    def shares(self, codes: Codes, size: int) -> list[NDArray[np.float64]]:
-        """The share of the real, the synthetic and the control rows with each of `size` codes."""
-        parts = (codes[part] for part in (self.real, self.synthetic, self.control))
-        return [np.bincount(part, minlength=size) / max(len(part), 1) for part in parts]
+def split(rows: NDArray[Any], sizes: Sequence[int]) -> list[NDArray[Any]]:
+    """Part the `rows` of tables that lie end to end along the last axis."""
+    return np.split(rows, np.cumsum(sizes)[:-1], axis=-1)
+
+
+def count_parts(codes: Codes, sizes: Sequence[int], size: int = 0) -> Codes:
+    """For each of the tables that lie end to end, its rows with each of at least `size` codes."""
+    size = max(size, codes.max() + 1)
+    return np.array([np.bincount(part, minlength=size) for part in split(codes, sizes)])
+
+
+def cross_tables(
+    bins: Mapping[str, Binned], choices: Iterable[Sequence[str]], parts: Sequence[Codes]
+) -> Iterator[tuple[Sequence[str], Codes]]:
+    """Each choice of a few columns, and its counts. Their first axis is that of `parts`."""
+    rows, sizes = np.concatenate(parts), list(map(len, parts))
+    codes = {name: each.codes[rows].astype(np.int32) for name, each in bins.items()}
+    for names in choices:
+        cells, shape = codes[names[0]], [len(bins[name].labels) for name in names]
+        for name in names[1:]:
+            cells = cells * len(bins[name].labels) + codes[name]
+        yield names, count_parts(cells, sizes, math.prod(shape)).reshape(-1, *shape)
+
+
+def combine_codes(columns: Iterable[Codes]) -> Codes:
+    """One code per distinct row, renumbered whenever the range grows large."""
+    combined, *others = columns
+    for column in others:
+        combined = combined * (column.max() + 1) + column
+        if combined.max() > _LARGEST_DENSE_RANGE:
+            combined = pd.factorize(combined)[0]
+    return combined
+
+
+def mid_ranks(counts: Codes) -> Values:
+    """How many of the counted rows lie below each value, with half of its own."""
+    return np.cumsum(counts) - counts / 2
+
+
+def equal_width_bins(values: Values, low: float, high: float, bins: int) -> Codes:
+    """Each value's bin, from 0. Values beyond the range go in the end bins, and gaps in `bins`."""
+    edges = np.linspace(low, high, bins + 1)
+    return np.where(np.isnan(values), bins, np.digitize(values, edges[1:-1]))
+
+
+def design_matrix(table: pd.DataFrame, levels: Mapping[Any, Any], dtype: type) -> NDArray[Any]:
+    """For each column in `levels`, an indicator of each of its levels; or its numbers, for None."""
+    blocks = [
+        table[[name]].to_numpy(float, na_value=np.nan)
+        if known is None
+        else pd.Index(known).get_indexer(pd.Index(table[name]))[:, None] == np.arange(len(known))
+        for name, known in levels.items()
+    ]
+    return np.concatenate(blocks, axis=1, dtype=dtype)

@@ -1,16 +1,14 @@
 """What became of each column: its shape, its gaps, its categories and its tails."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy.stats import hypergeom
 
 from privtab.common.thresholds import LOST_TAIL, LOST_TAIL_CHANCE, ONE_SIGNED
 from privtab.data.values.fields import GAP_MARKS, OTHER
-from privtab.utility.binning import BINS
-from privtab.utility.coding import CodedTables
+from privtab.utility.coding import BINS, CodedTables, Column, Score
 
 _SHOWN_CATEGORIES, _NAMED_LOSSES = 12, 10  # as many as fit a small chart, and a line of text
 
@@ -38,8 +36,6 @@ def lost_tail(real: pd.Series, synthetic: pd.Series) -> LostTail | None:
     The means must differ by over a quarter of the real one, the tail must explain over half of the
     difference, and it must hold more rows than another sample of the same people would leave there.
     """
-    from scipy.stats import hypergeom
-
     seen, made = (each[np.isfinite(each)] for each in (real.astype(float), synthetic.astype(float)))
     if seen.empty or made.empty:
         return None
@@ -56,45 +52,38 @@ def lost_tail(real: pd.Series, synthetic: pd.Series) -> LostTail | None:
     return None
 
 
-def compare_column(tables: CodedTables, name: str) -> dict[str, Any]:
+def compare_column(tables: CodedTables, name: str) -> Score:
     """A column's shares of gaps, what it lost or gained, and the bars of its two histograms."""
-    values = tables.values[name].to_numpy()
-    first, second = values[tables.real], values[tables.synthetic]
-    binned = tables.binned(name, BINS, _SHOWN_CATEGORIES)
-    real, synthetic, _ = tables.shares(binned.codes, len(binned.labels))
-    return {
-        "missing": {"real": np.isnan(first).mean(), "synthetic": np.isnan(second).mean()},
-        **(_numbers(first, second) if name in tables.numeric else _categories(tables, name)),
-        "labels": binned.labels,
-        "real": real,
-        "synthetic": synthetic,
+    column = tables.columns[name]
+    binned, gaps = column.binned(BINS, _SHOWN_CATEGORIES), column.places < 0
+    real, made, _ = tables.counts(binned.codes, len(binned.labels))
+    found = {
+        "missing": {"real": gaps[tables.real].mean(), "synthetic": gaps[tables.synthetic].mean()}
     }
+    bars = {"labels": binned.labels, "real": real / real.sum(), "synthetic": made / made.sum()}
+    return found | (_numbers if column.numeric else _categories)(column) | bars
 
 
-def _categories(tables: CodedTables, name: str) -> dict[str, Any]:
-    levels = pd.Index(tables.levels[name], dtype=object)
-    shares = tables.shares(tables.binned(name, BINS).codes, len(levels))
-    real, synthetic = (each[: len(levels)] for each in shares[:2])  # without the gaps
-    lost = (real > 0) & (synthetic == 0)
-    new = (real == 0) & (synthetic > 0) & (levels != OTHER)
-    named = list(levels[lost][:_NAMED_LOSSES])
+def _categories(column: Column) -> Score:
+    real, made = column.real / column.sizes[0], column.synthetic / column.sizes[1]
+    lost, new = (real > 0) & (made == 0), (real == 0) & (made > 0) & (column.labels != OTHER)
+    named = list(column.labels[lost][:_NAMED_LOSSES])
     return {
         "lost": {"count": lost.sum(), "rows": real[lost].sum(), "first": named},
-        "gap_like": real[levels.str.lower().isin(GAP_MARKS)].sum(),
-        "new": {"count": new.sum(), "rows": synthetic[new].sum()},
+        "gap_like": real[column.labels.str.lower().isin(GAP_MARKS)].sum(),
+        "new": {"count": new.sum(), "rows": made[new].sum()},
     }
 
 
-def _numbers(real: NDArray[np.float64], synthetic: NDArray[np.float64]) -> dict[str, Any]:
-    real, synthetic = (np.sort(each[~np.isnan(each)]) for each in (real, synthetic))
-    if not (len(real) and len(synthetic)):
+def _numbers(column: Column) -> Score:
+    real, made = (np.repeat(column.values, each) for each in (column.real, column.synthetic))
+    if not (len(real) and len(made)):
         return {}
-    both = np.append(real, synthetic)
-    below = [each.searchsorted(both, "right") / len(each) for each in (real, synthetic)]
-    low, high = synthetic[0], synthetic[-1]
-    real_at_ends = np.mean((real <= low) | (real >= high))
+    real_at_ends = np.mean((real <= made[0]) | (real >= made[-1]))
     return {
-        "ks": np.abs(below[0] - below[1]).max(),
-        "out_of_range": np.mean((synthetic < real[0]) | (synthetic > real[-1])),
-        "piled_at_ends": np.isin(synthetic, (low, high)).mean() - real_at_ends,
+        "ks": np.abs(
+            column.real.cumsum() / len(real) - column.synthetic.cumsum() / len(made)
+        ).max(),
+        "out_of_range": np.mean((made < real[0]) | (made > real[-1])),
+        "piled_at_ends": np.isin(made, made[[0, -1]]).mean() - real_at_ends,
     }

@@ -11,6 +11,8 @@ from privtab.common.versions import versioned
 from privtab.data.sets.nist import DICTIONARY, NOT_APPLICABLE
 from privtab.data.values.domains import Quantity
 from privtab.data.values.tables import is_quantity, require_columns
+from privtab.utility.chance import distance
+from privtab.utility.coding import Codes, Values, combine_codes, count_parts, mid_ranks
 
 _AREA = "PUMA"
 _UNPAIRED = (_AREA, "INDP")
@@ -18,9 +20,6 @@ _RANKED = ("AGEP", "POVPIP", "PINCP", "PWGTP", "WGTP")
 _RANK_BINS = 20
 _DENSITY_GRID = np.geomspace(10, 53_364.7, 21)
 _DENSITY_CUTS = np.array([150, *_DENSITY_GRID[8:20]])
-_MOST_CELLS = 1 << 20  # a larger table is counted by its occupied cells alone
-
-Codes = NDArray[np.intp]
 
 
 @versioned(1)
@@ -53,24 +52,9 @@ def k_marginal(real: pd.DataFrame, synthetic: pd.DataFrame) -> float:
     if len(paired) < 2:
         raise PrivtabError(f"The score needs two columns besides {' and '.join(_UNPAIRED)}.")
     area = _coded(real[_AREA], synthetic[_AREA]) if _AREA in real else np.zeros_like(paired[0])
-    distances = [
-        _total_variation(_crossed(_crossed(area, first), second), len(real))
-        for first, second in combinations(paired, 2)
-    ]
+    cells = (combine_codes([area, *pair]) for pair in combinations(paired, 2))
+    distances = [distance(*count_parts(each, [len(real), len(synthetic)])) for each in cells]
     return float(1000 * (1 - np.mean(distances)))
-
-
-def _crossed(first: Codes, second: Codes) -> Codes:
-    cells: Codes = first * (second.max() + 1) + second
-    return cells if cells.max() < _MOST_CELLS else np.unique(cells, return_inverse=True)[1]
-
-
-def _total_variation(cells: Codes, real_rows: int) -> float:
-    size = cells.max() + 1
-    first, second = (
-        np.bincount(part, minlength=size) / len(part) for part in np.split(cells, [real_rows])
-    )
-    return float(np.abs(first - second).sum() / 2)
 
 
 def _coded(real: pd.Series, synthetic: pd.Series) -> Codes:
@@ -89,7 +73,7 @@ def _coded(real: pd.Series, synthetic: pd.Series) -> Codes:
     return np.where(np.isnan(numbers), cells.max() + 1 + pd.factorize(words)[0], cells)
 
 
-def _read(column: pd.Series) -> tuple[NDArray[np.float64], NDArray[np.object_]]:
+def _read(column: pd.Series) -> tuple[Values, NDArray[np.object_]]:
     """Each cell as a number or NaN, and the text of those that are no number."""
     places, distinct = pd.factorize(column)  # a gap's place is -1, so its spelling goes last
     gap = NOT_APPLICABLE if is_quantity(column) else ""
@@ -98,9 +82,9 @@ def _read(column: pd.Series) -> tuple[NDArray[np.float64], NDArray[np.object_]]:
     return numbers[places], np.where(np.isnan(numbers), words, "")[places]
 
 
-def _rank_cuts(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _rank_cuts(values: Values) -> Values:
     """The greatest value of each bin but the last. Equal values share their mean rank."""
     distinct, counts = np.unique(values, return_counts=True)
-    ranks = np.cumsum(counts) - (counts - 1) / 2
+    ranks = mid_ranks(counts) + 0.5  # from 1
     bins = np.minimum((_RANK_BINS * (ranks / len(values))).astype(int), _RANK_BINS - 1)
     return distinct[np.flatnonzero(np.diff(bins))]

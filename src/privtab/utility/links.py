@@ -2,41 +2,39 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from privtab.common.thresholds import CHANCE, LEAST_BENT, LIMITS, STANDARD_ERRORS
-from privtab.utility.chance import chance_distance, chance_of_so_few
-from privtab.utility.coding import CodedTables
-from privtab.utility.joint import distance
+from privtab.utility.chance import chance_distance, chance_of_so_uneven, distance
+from privtab.utility.coding import (
+    CodedTables,
+    Mask,
+    Score,
+    Values,
+    combine_codes,
+    count_parts,
+    cross_tables,
+)
 from privtab.utility.rules import pair_samples
 
 # A cell of a pair then holds enough rows to be judged. A kept table shows all of its areas.
 _BINS, _CATEGORIES, _KEPT_CATEGORIES = 6, 40, 1000
 
 
-def bent_pairs(tables: CodedTables) -> list[dict[str, Any]]:
+def bent_pairs(tables: CodedTables) -> list[Score]:
     """The worst cell of each pair of columns whose link is bent beyond chance, the worst first.
 
     Returns:
         Among the rows whose column `given` is `among`, the shares of `real` and `synthetic` rows
         whose `column` is `value`.
     """
-    samples = pair_samples(tables)
+    samples, bins = pair_samples(tables), tables.binned(_BINS, _CATEGORIES)
     ours, theirs = map(len, samples)
-    bins = {name: tables.binned(name, _BINS, _CATEGORIES) for name in tables.names}
-    codes = {name: [each.codes[rows] for rows in samples] for name, each in bins.items()}
     # A reader wants the share of an outcome by age, and not the reverse.
     names = sorted(tables.names, key=lambda name: -len(bins[name].labels))
     found, cells = [], 0
-    for given, column in combinations(names, 2):
-        height, width = len(bins[given].labels), len(bins[column].labels)
-        seen, made = (
-            np.bincount(a * width + b, minlength=height * width).reshape(height, width)
-            for a, b in zip(codes[given], codes[column], strict=True)
-        )
+    for (given, column), (seen, made) in cross_tables(bins, combinations(names, 2), samples):
         cells += seen.size
         real, synthetic = seen / ours, made / theirs
         margins = [(real.sum(axis=axis), synthetic.sum(axis=axis)) for axis in (1, 0)]
@@ -56,30 +54,20 @@ def bent_pairs(tables: CodedTables) -> list[dict[str, Any]]:
     if not found:
         return []
     _, held, kept, pairs = zip(*sorted(found, key=lambda each: -each[0]), strict=True)
-    chances = np.minimum(
-        chance_of_so_few(kept, theirs, held, ours), chance_of_so_few(held, ours, kept, theirs)
-    )
+    chances = chance_of_so_uneven(kept, theirs, held, ours)
     return [pair for pair, chance in zip(pairs, chances, strict=True) if chance * cells < CHANCE]
 
 
-def _far(first: Any, second: Any) -> Any:
+def _far(first: Values, second: Values) -> Mask:
     return np.maximum(first, second) > LIMITS["bent"].care * np.minimum(first, second)
 
 
-def kept_table(tables: CodedTables, names: Sequence[str]) -> dict[str, Any]:
+def kept_table(tables: CodedTables, names: Sequence[str]) -> Score:
     """The errors of `cross_table_errors`, for the one table of the columns `names`."""
-    rng, ours = np.random.default_rng(0), tables.real.stop
-    columns = [tables.binned(name, _BINS, _KEPT_CATEGORIES).codes for name in names]
-    theirs = tables.synthetic.stop - ours
-    rows = {
-        place: np.append(codes[: ours + theirs], rng.choice(codes[:ours], theirs))
-        for place, codes in enumerate(columns)
-    }
-    cells = pd.DataFrame(rows).groupby(list(rows)).ngroup().to_numpy()
-    real, made, shuffled = (
-        np.bincount(part, minlength=cells.max() + 1)
-        for part in np.split(cells, [ours, ours + theirs])
-    )
+    rng, (ours, theirs, _) = np.random.default_rng(0), tables.sizes
+    columns = (tables.columns[name].binned(_BINS, _KEPT_CATEGORIES).codes for name in names)
+    rows = (np.append(x[: ours + theirs], rng.choice(x[:ours], theirs)) for x in columns)
+    real, made, shuffled = count_parts(combine_codes(rows), [ours, theirs, theirs])
     by_chance, spread = chance_distance(real, made)
     errors = {"synthetic": distance(real, made), "shuffled": distance(real, shuffled)}
     return {"names": list(names), **errors, "by_chance": by_chance, "spread": spread}

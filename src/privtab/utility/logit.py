@@ -3,17 +3,20 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
+from privtab.utility.coding import Mask, Values, design_matrix
 
 _INTERCEPT = "Intercept"  # as statsmodels names it
+_CERTAIN = 50.0  # log odds that are all but infinite
+Levels = dict[str, list[str] | None]  # the categories of each predictor, or None for numbers
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,10 @@ class LogitFit:
     """
 
     coefficients: pd.DataFrame
-    _levels: dict[str, list[str] | None]
+    _levels: Levels
     _weights: pd.Series
 
-    def probability(self, table: pd.DataFrame) -> NDArray[np.float64]:
+    def probability(self, table: pd.DataFrame) -> Values:
         """The fitted probability of the event.
 
         Args:
@@ -40,7 +43,8 @@ class LogitFit:
         Returns:
             A probability for each row.
         """
-        return np.asarray(expit(_design(table, self._levels) @ self._weights))
+        design = _design(_as_text(table, self._levels), self._levels)
+        return np.asarray(expit(design @ self._weights))
 
 
 @versioned(1)
@@ -77,102 +81,92 @@ def fit_logit(
     require_columns(reference, [target, *predictors], "reference table")
     if not (reference[target] == event).any():
         raise PrivtabError(f"{target} never equals {event!r} in the reference table.")
+    if _INTERCEPT in predictors:
+        raise PrivtabError(f"Rename the column {_INTERCEPT!r}: the constant term has that name.")
     levels = {name: _sorted_levels(reference[name]) for name in predictors}
     table = table.dropna(subset=[target, *predictors])
-    design, outcome = _design(table, levels), np.asarray(table[target] == event, dtype=float)
-    status = pd.Series("estimated", index=design.columns)
-    weights = pd.Series(0.0, index=design.columns)
-    rows = _drop_separated(table, outcome, levels, status, weights)
-    free = _choose_free_terms(design[rows], table, levels, status)
-
-    coefficients = pd.DataFrame(np.nan, design.columns, ["estimate", "lower", "upper"])
+    outcome, table = np.asarray(table[target] == event, float), _as_text(table, levels)
+    design, categories = _design(table, levels), {name: x for name, x in levels.items() if x}
+    rows, certain = _separate(table[list(categories)], outcome)
+    free = _independent(design[rows])
     fitted = _maximise_likelihood(design.loc[rows, free], outcome[rows])
-    if fitted is None:
-        status[status == "estimated"] = "not converged"
-    else:
-        coefficients.loc[free] = fitted
-        weights[free] = fitted[:, 0]
-    coefficients.loc[status != "estimated"] = np.nan
-    coefficients.loc[status == "separated", ["lower", "upper"]] = [-np.inf, np.inf]
-    return LogitFit(coefficients.assign(status=status).rename_axis("term"), levels, weights)
+
+    found = pd.DataFrame(np.nan, design.columns, ["estimate", "lower", "upper"])
+    status, weights = pd.Series("collinear", design.columns), pd.Series(0.0, design.columns)
+    status[free] = "not converged" if fitted is None else "estimated"
+    if fitted is not None:
+        found.loc[free], weights[free] = fitted, fitted[:, 0]
+    for name, level, rate in certain:
+        base, *others = categories[name]
+        if level == base:
+            status[[_INTERCEPT, *_terms(name, others)]] = "separated"
+        elif level in others:
+            status[_terms(name, [level])] = "separated"
+            weights[_terms(name, [level])] = _CERTAIN if rate else -_CERTAIN
+    for name, (base, *others) in categories.items():
+        present = table[name].cat.categories
+        if base not in present:
+            status[[_INTERCEPT, *_terms(name, others)]] = "no reference"
+        status[_terms(name, [level for level in others if level not in present])] = "missing"
+    found.loc[status != "estimated"] = np.nan
+    found.loc[status == "separated", ["lower", "upper"]] = [-np.inf, np.inf]
+    return LogitFit(found.assign(status=status).rename_axis("term"), levels, weights)
 
 
 def _sorted_levels(column: pd.Series) -> list[str] | None:
     return None if is_quantity(column) else sorted(column.dropna().astype(str).unique())
 
 
-def _term(name: str, level: str) -> str:
-    return f"{name}[{level}]"
+def _as_text(table: pd.DataFrame, levels: Levels) -> pd.DataFrame:
+    """The predictors, with each column of categories spelled as its `levels` are."""
+    names = [name for name, known in levels.items() if known is not None]
+    table = table[list(levels)].astype(dict.fromkeys(names, str))
+    return table.astype(dict.fromkeys(names, "category"))
 
 
-def _design(table: pd.DataFrame, levels: dict[str, list[str] | None]) -> pd.DataFrame:
+def _terms(name: str, levels: list[str] | None) -> list[str]:
+    return [name] if levels is None else [f"{name}[{level}]" for level in levels]
+
+
+def _design(table: pd.DataFrame, levels: Levels) -> pd.DataFrame:
     """Built by hand, since a formula would trip over column names such as `weight (kg)`."""
-    if _INTERCEPT in levels:
-        raise PrivtabError(f"Rename the column {_INTERCEPT!r}: the constant term has that name.")
-    terms = {_INTERCEPT: np.ones(len(table))}
-    for name, known in levels.items():
-        if known is None:
-            terms[name] = table[name].to_numpy(float)
-        else:
-            codes = pd.Index(known).get_indexer(pd.Index(table[name].astype(str)))
-            terms |= {_term(name, level): 1.0 * (codes == i) for i, level in enumerate(known) if i}
-    return pd.DataFrame(terms)
+    others = {_INTERCEPT: None} | {name: known and known[1:] for name, known in levels.items()}
+    terms = [term for name, known in others.items() for term in _terms(name, known)]
+    matrix = design_matrix(table.assign(**{_INTERCEPT: 1}), others, float)
+    return pd.DataFrame(np.asfortranarray(matrix), columns=terms)
 
 
-def _drop_separated(
-    table: pd.DataFrame,
-    outcome: NDArray[np.float64],
-    levels: dict[str, list[str] | None],
-    status: pd.Series,
-    weights: pd.Series,
-) -> NDArray[np.bool_]:
-    """A category with one outcome is fitted perfectly, so the rest is estimated without it."""
-    rows, before = np.ones(len(table), dtype=bool), -1
-    labels = {name: table[name].astype(str).to_numpy() for name, known in levels.items() if known}
+def _separate(categories: pd.DataFrame, outcome: Values) -> tuple[Mask, list[Any]]:
+    """A category with one outcome is fitted perfectly, so the rest is estimated without it.
+
+    Returns:
+        The rows that are left, and the column, the level and the outcome of each such category.
+    """
+    rows, certain, before = np.ones(len(outcome), bool), [], -1
     while rows.sum() != before:
-        before = int(rows.sum())
-        for name, column in labels.items():
-            base, *others = levels[name] or []
-            rates = pd.Series(outcome[rows]).groupby(column[rows]).mean()
+        before = rows.sum()
+        for name, column in categories.items():
+            rates = pd.Series(outcome[rows]).groupby(column.array[rows], observed=True).mean()
             for level, rate in rates[rates.isin([0, 1])].items():
-                rows &= column != level
-                if level == base:
-                    status[[_INTERCEPT, *(_term(name, other) for other in others)]] = "separated"
-                elif level in others:
-                    status[_term(name, str(level))] = "separated"
-                    weights[_term(name, str(level))] = 50.0 if rate else -50.0  # all but infinite
-    return rows
+                rows &= column.array != level
+                certain.append((name, level, rate))
+    return rows, certain
 
 
-def _choose_free_terms(
-    design: pd.DataFrame,
-    table: pd.DataFrame,
-    levels: dict[str, list[str] | None],
-    status: pd.Series,
-) -> list[str]:
-    """The terms that can be estimated. Marks in `status` those that cannot be compared."""
+def _independent(design: pd.DataFrame) -> list[str]:
+    """The terms that are no combination of earlier ones, and so can be estimated."""
     gram = design.to_numpy().T @ design.to_numpy()
     scale = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
     gram /= np.outer(scale, scale)
     free: list[int] = []
-    for index, term in enumerate(design.columns):
+    for index in range(len(gram)):
         trial = np.ix_([*free, index], [*free, index])
         if np.linalg.matrix_rank(gram[trial], tol=1e-11, hermitian=True) > len(free):
             free.append(index)
-        elif status[term] == "estimated":
-            status[term] = "collinear"
-    for name, known in levels.items():
-        if known:
-            present = set(table[name].astype(str))
-            if known[0] not in present:
-                status[[_INTERCEPT, *(_term(name, level) for level in known[1:])]] = "no reference"
-            status[[_term(name, level) for level in known[1:] if level not in present]] = "missing"
     return list(design.columns[free])
 
 
-def _maximise_likelihood(
-    design: pd.DataFrame, outcome: NDArray[np.float64]
-) -> NDArray[np.float64] | None:
+def _maximise_likelihood(design: pd.DataFrame, outcome: Values) -> Values | None:
     from statsmodels.discrete.discrete_model import Logit
 
     if design.empty or np.ptp(outcome) == 0:

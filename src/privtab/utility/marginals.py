@@ -6,7 +6,7 @@ import pandas as pd
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
-from privtab.utility.binning import BINS, equal_width_bins
+from privtab.utility.coding import BINS, count_parts, equal_width_bins
 
 
 @versioned(1)
@@ -35,18 +35,15 @@ def marginal_errors(
     require_columns(synthetic, real.columns, "synthetic table")
     if bins < 1:
         raise PrivtabError(f"bins must be 1 or more, not {bins}.")
-    rows = {}
+    rows, sizes = {}, [len(real), len(synthetic)]
     for name in real:
         both = pd.concat([real[name], synthetic[name]])
         if is_quantity(real[name]) and real[name].notna().any():
             values = both.to_numpy(float, na_value=np.nan)
             codes = equal_width_bins(values, real[name].min(), real[name].max(), bins)
-            size = max(bins, codes.max() + 1)
+            counts = count_parts(codes, sizes, bins)
         else:
-            codes, labels = pd.factorize(both, use_na_sentinel=False)
-            size = len(labels)
-        parts = np.split(codes, [len(real)])
-        first, second = (np.bincount(part, minlength=size) / len(part) for part in parts)
-        gaps = np.abs(first - second)
-        rows[name] = {"mae": gaps.mean(), "tvd": gaps.sum() / 2}
+            counts = count_parts(pd.factorize(both, use_na_sentinel=False)[0], sizes)
+        errors = np.abs(counts[0] / len(real) - counts[1] / len(synthetic))
+        rows[name] = {"mae": errors.mean(), "tvd": errors.sum() / 2}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("column")

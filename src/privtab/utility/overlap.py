@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from privtab.common.errors import PrivtabError
-from privtab.utility.coding import CodedTables
+from privtab.utility.coding import CodedTables, Score, Values, sample
 from privtab.utility.logit import fit_logit
 
 _PREDICTORS, _LEVELS = 6, 5  # a model of the size that an analyst reads, and that fits one chart
@@ -18,7 +17,7 @@ _ROWS = 100_000  # bounds the time of a fit
 
 def interval_overlap(
     real: ArrayLike, synthetic: ArrayLike, *, penalise_width: bool = False
-) -> NDArray[np.float64]:
+) -> Values:
     """The mean share of each of two intervals that the other covers.
 
     Args:
@@ -49,9 +48,7 @@ def interval_overlap(
     return np.asarray(overlap)
 
 
-def regression_overlap(
-    tables: CodedTables, target: str | None, predictors: Sequence[str]
-) -> dict[str, Any]:
+def regression_overlap(tables: CodedTables, target: str | None, predictors: Sequence[str]) -> Score:
     """Fit one logistic regression to the real and to the synthetic rows, and compare the intervals.
 
     Args:
@@ -65,21 +62,20 @@ def regression_overlap(
     """
     if target is None or not predictors:
         return {"reason": "there is no suitable target and predictor"}
-    halves = tables.binned(target, 2, 2)
+    halves = tables.columns[target].binned(2, 2)
     # Columns are named by their places, so that no name can clash with a term's.
-    columns: dict[str, Any] = {}
-    labels = {}
+    columns, labels = {}, {}
     for place, name in enumerate(predictors[:_PREDICTORS]):
         if name in tables.numeric:
-            values, real = tables.values[name], tables.values[name][tables.real]
+            values, real = tables.values[name], tables.values[name].iloc[tables.real]
             columns[f"{place}"] = ((values - real.mean()) / real.std()).fillna(0)
             labels[f"{place}"] = name
         else:  # the commonest category sorts first, and is the base level
-            binned = tables.binned(name, _LEVELS, _LEVELS)
-            columns[f"{place}"] = binned.codes.astype(str)
+            binned = tables.columns[name].binned(_LEVELS, _LEVELS)
+            columns[f"{place}"] = pd.Series(binned.codes, dtype="category")
             labels |= {f"{place}[{i}]": f"{name} = {each}" for i, each in enumerate(binned.labels)}
     table = pd.DataFrame(columns | {"event": halves.codes == 0})
-    samples = [table.iloc[tables.sample(part, _ROWS)] for part in (tables.real, tables.synthetic)]
+    samples = [table.iloc[sample(part, _ROWS)] for part in (tables.real, tables.synthetic)]
     if samples[0]["event"].nunique() < 2:
         return {"reason": "the target has one value"}
     model = partial(fit_logit, target="event", event=True, predictors=list(columns))

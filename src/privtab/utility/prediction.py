@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy.stats import rankdata
 
 from privtab.common.errors import PrivtabError
 from privtab.common.thresholds import GIVEN_AWAY
 from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
 from privtab.utility.boosting import MOST_CLASSES, MOST_ROWS, fit_trees
-from privtab.utility.coding import CodedTables
+from privtab.utility.coding import CodedTables, Score, design_matrix, sample
 from privtab.utility.scores import auroc, interval, r_squared
 
 # A small, slowly learning model, which does well on most tables without tuning.
@@ -58,12 +58,12 @@ def prediction_scores(
     if not train[target].isin(classes).any():
         raise PrivtabError(f"{target} has none of the classes {classes} in the training table.")
     labels, truth = (table[target].eq(classes[1]).to_numpy() for table in (train, test))
-    features = test.drop(columns=target)
+    levels = {name: _levels(test[name]) for name in test.columns.drop(target)}
     chance = np.full(len(test), labels.mean())
     if 0 < labels.mean() < 1:
         model = XGBClassifier(**_DEFAULT_SETTINGS | dict(settings or {}), random_state=seed)
-        model.fit(_matrix(train, features), labels)
-        chance = model.predict_proba(_matrix(features, features))[:, 1]
+        model.fit(design_matrix(train, levels, np.float32), labels)
+        chance = model.predict_proba(design_matrix(test, levels, np.float32))[:, 1]
     guess = chance > 0.5
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
         truth, guess, average="binary", zero_division=0
@@ -78,19 +78,13 @@ def prediction_scores(
     }
 
 
-def _matrix(table: pd.DataFrame, like: pd.DataFrame) -> NDArray[np.float32]:
-    blocks = []
-    for name in like.columns:
-        if is_quantity(like[name]):
-            blocks.append(table[[name]].to_numpy(float, na_value=np.nan))
-        else:
-            levels = pd.Index(sorted(like[name].dropna().unique(), key=str))
-            codes = levels.get_indexer(pd.Index(table[name]))
-            blocks.append(codes[:, None] == np.arange(len(levels) == 2, len(levels)))
-    return np.concatenate(blocks, axis=1, dtype=np.float32)
+def _levels(column: pd.Series) -> list[Any] | None:
+    """The categories that get an indicator. Of two, one is enough."""
+    levels = None if is_quantity(column) else sorted(column.dropna().unique(), key=str)
+    return levels[1:] if levels and len(levels) == 2 else levels
 
 
-def trial_model(tables: CodedTables, target: str | None) -> dict[str, Any]:
+def trial_model(tables: CodedTables, target: str | None) -> Score:
     """`compare_predictions`, without two things that would make a poor table look good.
 
     Rows that lack the target are left out, since other gaps often tell which they are. So are
@@ -102,25 +96,29 @@ def trial_model(tables: CodedTables, target: str | None) -> dict[str, Any]:
 
 def _giving_away(tables: CodedTables, target: str) -> list[str]:
     """The columns whose bins alone explain nearly all of the target's variance, by adjusted R²."""
-    rows = tables.sample(tables.real, MOST_ROWS)
-    rows = rows[~np.isnan(tables.values[target].to_numpy()[rows])]
-    if target in tables.numeric:
-        outcome = tables.values[[target]].iloc[rows].rank().to_numpy()
+    column, rows = tables.columns[target], sample(tables.real, MOST_ROWS)
+    rows = rows[column.places[rows] >= 0]
+    if column.numeric:
+        outcomes = rankdata(column.places[rows])[None]
     else:
-        outcome = np.eye(MOST_CLASSES + 1)[tables.binned(target, 0, MOST_CLASSES).codes[rows]]
+        classes = column.binned(0, MOST_CLASSES).codes[rows]
+        outcomes = 1.0 * (classes == np.unique(classes)[:, None])
     found = []
-    for name in tables.names if len(rows) > 1 else ():
-        groups = pd.DataFrame(outcome).groupby(tables.binned(name, _CLUE_BINS).codes[rows])
-        within = np.square(outcome - groups.transform("mean").to_numpy()).sum()
-        free = len(rows) - groups.ngroups  # a column with a bin for each row explains anything
-        if name != target and within < (1 - GIVEN_AWAY) * outcome.var(axis=0, ddof=1).sum() * free:
+    for name, binned in tables.binned(_CLUE_BINS).items() if len(rows) > 1 else ():
+        groups = pd.factorize(binned.codes[rows])[0]
+        sizes = np.bincount(groups)
+        within = sum(
+            np.square(y - (np.bincount(groups, y) / sizes)[groups]).sum() for y in outcomes
+        )
+        free = len(rows) - len(sizes)  # a column with a bin for each row explains anything
+        if name != target and within < (1 - GIVEN_AWAY) * outcomes.var(1, ddof=1).sum() * free:
             found.append(name)
     return found
 
 
 def compare_predictions(
     tables: CodedTables, target: str | None, left_out: Collection[str] = (), *, gaps: bool = True
-) -> dict[str, Any]:
+) -> Score:
     """Predict a `target` of any kind from synthetic rows and from real ones, and score both.
 
     The columns `left_out` are no predictors. With `gaps`, a missing category is one more class.
@@ -134,25 +132,25 @@ def compare_predictions(
         return {"reason": "there is no suitable target and predictor"}
     if len(left_out) == len(tables.names) - 1:
         return {"target": target, "reason": f"every other column gives {target} away"}
-    real = tables.sample(tables.real, 5 * MOST_ROWS // 4)
-    test = tables.sample(tables.control, MOST_ROWS)
-    if not tables.has_control:
+    real = sample(tables.real, 5 * MOST_ROWS // 4)
+    test = sample(tables.control, MOST_ROWS)
+    if not len(tables.control):
         real, test = np.split(real, [4 * len(real) // 5])
     labels, classes = tables.values[target].to_numpy(), None
     if target in tables.numeric:  # scaled, since XGBoost works in single precision
         labels = (labels - np.nanmean(labels[tables.real])) / np.nanstd(labels[tables.real])
     else:
-        binned = tables.binned(target, MOST_CLASSES, MOST_CLASSES)
+        binned = tables.columns[target].binned(0, MOST_CLASSES)
         labels = np.where(np.isnan(labels) & (not gaps), np.nan, binned.codes)
         classes = len(binned.labels) - int(np.isnan(labels).any())
     test = test[~np.isnan(labels[test])]
-    found: dict[str, Any] = {"target": target}
+    found: Score = {"target": target}
     if len(np.unique(labels[test])) < 2:
         return found | {"reason": "the test rows have fewer than two values of the target"}
     features = tables.values.drop(columns=[target, *left_out])
     found["measure"] = "AUROC" if classes else "R²"
     influence = {}
-    for role, rows in ("real", real), ("synthetic", tables.sample(tables.synthetic, MOST_ROWS)):
+    for role, rows in ("real", real), ("synthetic", sample(tables.synthetic, MOST_ROWS)):
         rows = rows[~np.isnan(labels[rows])][:MOST_ROWS]
         if not len(rows):
             return {"target": target, "reason": f"the {role} rows have no value of the target"}
@@ -164,5 +162,5 @@ def compare_predictions(
         found[f"{role}_interval"] = max(low, 0.0) if classes else low, min(high, 1.0)
     loss = found["real"] - found["synthetic"]
     found["loss_interval"] = interval(loss, influence["real"] - influence["synthetic"])
-    tested_on = "control" if tables.has_control else "real"
+    tested_on = "control" if len(tables.control) else "real"
     return found | {"tested_on": tested_on, "test_rows": len(test)}

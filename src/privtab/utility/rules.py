@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations, permutations
-from typing import Any
 
 import numpy as np
 
-from privtab.utility.coding import CodedTables, Rows
+from privtab.utility.coding import CodedTables, Codes, Mask, Score, Values, cross_tables, sample
 
 _EXCEPTIONS = 0.002  # the share of rows that may break a rule: real tables have typing errors
 _LEAST_EXPECTED = 15  # rows that chance would give; it then gives none once in three million times
@@ -19,17 +18,14 @@ _MOST_RULES = 50  # nobody reads a longer list
 Rule = tuple[str, float, float, bool]
 
 
-def broken_rules(tables: CodedTables, seconds: Mapping[str, int]) -> list[dict[str, Any]]:
+def broken_rules(tables: CodedTables, seconds: Mapping[str, int]) -> list[Score]:
     """Each `rule`, worst first, with the shares of `real` and `synthetic` rows that break it.
 
     It is `declarable` unless it speaks of a range of numbers, which no schema can do.
     `seconds` is the length of one unit in each column of dates or times.
     """
-    real, synthetic = pair_samples(tables)
-    rules = [
-        *_combinations(tables, real, synthetic),
-        *_arithmetic(tables, real, synthetic, seconds),
-    ]
+    real, made = pair_samples(tables)
+    rules = [*_combinations(tables, real, made), *_arithmetic(tables, real, made, seconds)]
     return [
         {"rule": words, "real": kept, "synthetic": broken, "declarable": declarable}
         for words, kept, broken, declarable in sorted(rules, key=lambda rule: -rule[2])
@@ -37,22 +33,18 @@ def broken_rules(tables: CodedTables, seconds: Mapping[str, int]) -> list[dict[s
     ][:_MOST_RULES]
 
 
-def pair_samples(tables: CodedTables) -> tuple[Rows, Rows]:
+def pair_samples(tables: CodedTables) -> tuple[Codes, Codes]:
     """The real and the synthetic rows on which every pair of columns is searched."""
     most = _ROWS if len(tables.names) <= _WIDE else _ROWS // 10
-    return tables.sample(tables.real, most), tables.sample(tables.synthetic, most)
+    return sample(tables.real, most), sample(tables.synthetic, most)
 
 
-def _combinations(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[Rule]:
+def _combinations(tables: CodedTables, real: Codes, synthetic: Codes) -> Iterator[Rule]:
     """Pairs of values that chance would often bring together, and that the real rows keep apart."""
-    bins = {name: tables.binned(name, _BINS, _CATEGORIES) for name in tables.names}
-    codes = {name: (each.codes[real], each.codes[synthetic]) for name, each in bins.items()}
+    bins, pairs = tables.binned(_BINS, _CATEGORIES), combinations(tables.names, 2)
     single = {name: np.arange(len(each.labels)) != each.pooled for name, each in bins.items()}
-    for first, second in combinations(tables.names, 2):
+    for (first, second), (seen, made) in cross_tables(bins, pairs, [real, synthetic]):
         rows, columns = bins[first].labels, bins[second].labels
-        pairs = (a * len(columns) + b for a, b in zip(codes[first], codes[second], strict=True))
-        size = len(rows) * len(columns)
-        seen, made = (np.bincount(each, minlength=size).reshape(len(rows), -1) for each in pairs)
         expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / len(real)
         barred = (expected >= _LEAST_EXPECTED) & (seen <= _EXCEPTIONS * expected)
         barred &= np.outer(single[first], single[second])
@@ -62,16 +54,15 @@ def _combinations(tables: CodedTables, real: Rows, synthetic: Rows) -> Iterator[
             if more := int(np.count_nonzero(broken)) - 1:
                 words += f" (and {more} more such pair{'s' * (more > 1)})"
             shares = seen[barred].sum() / len(real), broken.sum() / len(synthetic)
-            yield words, *shares, {first, second} <= tables.levels.keys()
+            yield words, *shares, {first, second}.isdisjoint(tables.numeric)
 
 
 def _arithmetic(
-    tables: CodedTables, real: Rows, synthetic: Rows, seconds: Mapping[str, int]
+    tables: CodedTables, real: Codes, synthetic: Codes, seconds: Mapping[str, int]
 ) -> Iterator[Rule]:
     names = [name for name in tables.numeric if tables.distinct[name] > 2]
     values = {name: tables.values[name].to_numpy() for name in names}
     seen, made = ({name: values[name][rows] for name in names} for rows in (real, synthetic))
-    shuffled = {name: np.roll(column, 1) for name, column in seen.items()}
     for low, high in permutations(names, 2):
         if (low in seconds) != (high in seconds):  # a date and a number have no order
             continue
@@ -91,11 +82,11 @@ def _arithmetic(
                 continue
             kept = _misses(seen, total, a, b)
             # A sum that shuffled rows mostly keep too has a term that is nearly always 0.
-            if kept <= _EXCEPTIONS and _misses(seen | {a: shuffled[a]}, total, a, b) > 0.1:
+            if kept <= _EXCEPTIONS and _misses(seen | {a: np.roll(seen[a], 1)}, total, a, b) > 0.1:
                 yield f"{total} is {a} plus {b}", kept, _misses(made, total, a, b), True
 
 
-def _above(first: Any, second: Any, first_unit: int, second_unit: int) -> Any:
+def _above(first: Values, second: Values, first_unit: int, second_unit: int) -> Mask:
     """Compared in the coarser unit, so that a moment is not after its own day."""
     if first_unit == second_unit:
         return first > second
@@ -103,6 +94,8 @@ def _above(first: Any, second: Any, first_unit: int, second_unit: int) -> Any:
     return first * first_unit // unit > second * second_unit // unit
 
 
-def _misses(columns: dict[str, Any], total: str, a: str, b: str, rows: int | None = None) -> float:
+def _misses(
+    columns: dict[str, Values], total: str, a: str, b: str, rows: int | None = None
+) -> float:
     whole, first, second = (columns[name][:rows] for name in (total, a, b))
     return float(np.mean(abs(first + second - whole) > 1e-6 * (1 + abs(whole))))  # beyond rounding

@@ -1,23 +1,28 @@
 """AUROC and R², each with every test row's influence on it, from which its interval follows."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import norm, rankdata
 
-Values = NDArray[np.float64]
+from privtab.utility.coding import Values
+
+REACH = float(norm.isf(0.025))  # of a 95% interval, in standard errors
+
+
+def placements(inside: Values, outside: Values) -> tuple[Values, Values]:
+    """For each row of two groups, the share of the other group that it beats. A tie counts half."""
+    ours, theirs = np.split(rankdata(np.append(inside, outside)), [len(inside)])
+    return (ours - rankdata(inside)) / len(outside), (theirs - rankdata(outside)) / len(inside)
 
 
 def auroc(truth: Values, chances: Values) -> tuple[float, Values]:
     """Of each class against the rest, weighted by size. The influences are DeLong's."""
     score, influence = 0.0, np.zeros(len(truth))
     for label in np.unique(truth).astype(int):
-        own, ranks = truth == label, rankdata(chances[:, label])
-        inside, outside = own.sum(), (~own).sum()
-        wins = (ranks[own] - rankdata(ranks[own])) / outside
-        losses = 1 - (ranks[~own] - rankdata(ranks[~own])) / inside
+        own = truth == label
+        wins, losses = placements(chances[own, label], chances[~own, label])
         score += own.mean() * wins.mean()
-        influence[own] += own.mean() * (wins - wins.mean()) / inside
-        influence[~own] += own.mean() * (losses - wins.mean()) / outside
+        influence[own] += own.mean() * (wins - wins.mean()) / len(wins)
+        influence[~own] += own.mean() * (1 - losses - wins.mean()) / len(losses)
     return float(score), influence
 
 
@@ -30,5 +35,5 @@ def r_squared(truth: Values, predicted: Values) -> tuple[float, Values]:
 
 def interval(score: float, influence: Values) -> tuple[float, float]:
     """The 95% interval of a score, or of a difference of two on the same rows."""
-    reach = float(norm.isf(0.025) * np.linalg.norm(influence))
+    reach = REACH * float(np.linalg.norm(influence))
     return score - reach, score + reach

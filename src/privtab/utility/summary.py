@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from privtab.common.versions import versioned
+from privtab.data.values.tables import require_columns
 from privtab.utility.association import association_errors
-from privtab.utility.binning import ranked
+from privtab.utility.coding import CodedTables, mid_ranks
 from privtab.utility.marginals import marginal_errors
 
 
@@ -29,26 +30,29 @@ def fidelity(real: pd.DataFrame, synthetic: pd.DataFrame) -> dict[str, float]:
         >>> fidelity(real, real.assign(pay=[400, 3, 2, 1]))
         {'marginal error': 0.0, 'association error': 2.0}
     """
-    columns, pairs = ranked_errors(real, synthetic)
+    require_columns(real, [], "real table")
+    require_columns(synthetic, real.columns, "synthetic table")
+    columns, pairs = ranked_errors(CodedTables(real, synthetic), max(len(real), len(synthetic)))
     return {
         "marginal error": float(columns.mean()),
         "association error": float(pairs["error"].mean()),
     }
 
 
-def ranked_errors(
-    real: pd.DataFrame, synthetic: pd.DataFrame, most_rows: int | None = None
-) -> tuple[pd.Series, pd.DataFrame]:
+def ranked_errors(tables: CodedTables, most_rows: int) -> tuple[pd.Series, pd.DataFrame]:
     """What `fidelity` averages: each column's total variation distance, and each pair's error.
 
     The pairs of a table longer than `most_rows` are measured on a seeded sample of that size.
     """
-    tables = [ranked(table, real) for table in (real, synthetic)]
-    samples = (
-        table.sample(most_rows, random_state=0) if most_rows and len(table) > most_rows else table
-        for table in tables
-    )
-    return marginal_errors(*tables)["tvd"], association_errors(*samples)
+    columns = {
+        name: x.of_rows(mid_ranks(x.real))
+        if x.numeric
+        else pd.Categorical.from_codes(x.places, pd.Index(x.values))
+        for name, x in tables.columns.items()
+    }
+    both = [pd.DataFrame(columns).iloc[rows] for rows in (tables.real, tables.synthetic)]
+    samples = (x.sample(most_rows, random_state=0) if len(x) > most_rows else x for x in both)
+    return marginal_errors(*both)["tvd"], association_errors(*samples)
 
 
 def related(pairs: pd.DataFrame, name: str | None) -> list[str]:
