@@ -11,13 +11,8 @@ from privtab import PrivtabError
 from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.fields import OTHER
 from privtab.privacy.curator import Curator
-from privtab.synthesizers import (
-    LogLinear,
-    PrivateDiffusion,
-    PrivateGAN,
-    private_diffusion,
-    training,
-)
+from privtab.synthesizers import LogLinear, PrivateDiffusion, PrivateGAN
+from privtab.synthesizers.networks import private_diffusion, training
 from privtab.synthesizers.private import PrivateSynthesizer
 
 ROWS = 4000

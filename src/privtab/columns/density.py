@@ -20,12 +20,12 @@ _WIDEST, _LEAST = 5, 0.1  # in noise scales; a smaller count could never be told
 _STEP, _WIDEST_STEP = 0.25, 0.7  # the logarithm of a usual factor between neighbours
 _EMPTY = 0.7  # the chance from which an interval is erased; a hole is worse than a few stray rows
 _LOG_RANGE = 5  # of the counts with which a stretch may begin
-# The odds that a stretch ends at some place, and at one where the survey saw it end.
+# The odds that a stretch ends at some place, and at one where discovery saw it end.
 _END, _SEEN_END = 0.12, 0.25
 
 
 def pooled(histogram: Spread, scale: float, looks: Sequence[Look]) -> tuple[Values, Values]:
-    """The histogram's counts by least squares with the survey's, and the noise left in each."""
+    """The histogram's counts by least squares with the `looks`, and the noise left in each."""
     precision, sums = np.eye(len(histogram.masses)) / scale**2, histogram.masses / scale**2
     for counts, own in looks:
         parts = histogram.parts_in(counts.starts, counts.stops)
@@ -42,7 +42,7 @@ def counts_along(
 ) -> Values:
     """The expected count of each interval, or 0 where it is probably empty.
 
-    `seen` marks the intervals in which the survey found rows. `odds` are those that each is
+    `seen` marks the intervals in which discovery found rows. `odds` are those that each is
     occupied, before its count is known.
     """
     ends = np.diff(np.pad(seen, 1))

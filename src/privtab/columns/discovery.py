@@ -7,29 +7,20 @@ Whatever a schema states is not asked. What is not spent here is left for the mo
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from privtab.columns import queries
 from privtab.columns.column import HOURS, Column
 from privtab.columns.heaping import find_clock, find_grid
-from privtab.columns.queries import (
-    Coding,
-    Hours,
-    Intervals,
-    RowCount,
-    TypeVote,
-    ValueCount,
-    Vote,
-    Weekdays,
-)
-from privtab.columns.spread import STANDS_OUT, Look, Spread, find_spread, shared_out
+from privtab.columns.spread import STANDS_OUT, Look, Spread, find_spread, shared_out, shares_of
+from privtab.columns.tails import Tail
 from privtab.columns.voting import FEW_VALUES, Ballot, name_hint, vote_field
-from privtab.common.errors import PrivtabError
-from privtab.common.progress import with_progress
 from privtab.data.reader.rows import Heading, Source
+from privtab.data.schema.rule_plan import RulePlan
 from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.domains import Categories, Quantity
@@ -60,7 +51,7 @@ class Question(NamedTuple):
 # of the budget can go here.
 _TYPE = Question("Python types", 0.001, 0.02, 1 / 40)  # a majority decides
 COMMON = Question("common values", 0.1, 0.25, 1 / 1500)  # the threshold is then 1 row in 200
-FORMAT = Question("kinds and formats", 0.002, 0.03, 1 / 400)  # 1% of the cells can show a format
+FORMAT = Question("kinds and formats", 0.002, 0.03, 1 / 400)  # 1% of the rows can show a format
 POWERS = Question("spread of the other values", 0.04, 0.15, 1 / 1000)  # it follows a thin tail
 ZOOM = Question("spread of the other values", 0.005, 0.03, 1 / 600)  # it cuts only heavy bins
 
@@ -80,45 +71,25 @@ class Discovered:
     def is_empty(self) -> bool:
         return not (self.column.size or self.spread or any(self.common))
 
+    @cached_property
+    def tail(self) -> Tail | None:
+        return Tail.of(self.column, self.spread, self.common)
 
-def open_votes(heading: Heading, schema: TableSchema, listed_steps: int = 0) -> int:
-    """At most two for a column: its common values, and its unit or its date pattern."""
+
+def open_votes(heading: Heading, schema: TableSchema, listed_steps: int) -> int:
+    """At most two for a column: its common values, and its unit or its date pattern.
+
+    A rule's offset has one, on its common values.
+    """
     steps = 0 if schema.rules else listed_steps  # a rule needs to know where the values lie
     given = [x for x in schema.columns.values() if needs_nothing(x) or _every_step(x, steps)]
-    return 2 * (len(heading.names) - len(given))
-
-
-def discover(
-    curator: Curator, heading: Heading, schema: TableSchema, listed_steps: int = 0
-) -> tuple[float, dict[str, Discovered]]:
-    """The noisy number of rows, and what was found of each column.
-
-    A number whose bounds and format allow at most `listed_steps` values gets a bin for each.
-    """
-    rows = noisy_rows(curator)
-    names = with_progress(heading.names, "Learning the columns")
-    surveys = ((name, Discovery(curator, rows, heading, schema, name)) for name in names)
-    found = {name: each.listed(listed_steps) or each.discovered() for name, each in surveys}
-    require_any(curator, heading, found)
-    return rows, found
+    offsets = RulePlan.of(schema.rules, schema.columns).gapped
+    return 2 * (len(heading.names) - len(given)) + len(offsets)
 
 
 def noisy_rows(curator: Curator) -> float:
     scale = curator.scale(_COUNT_SHARE * curator.account.budget)
-    return max(1.0, float(curator.count("row count", RowCount(), scale).answer[0]))
-
-
-def require_any(curator: Curator, heading: Heading, found: dict[str, Discovered]) -> None:
-    if all(each.is_empty for each in found.values()):
-        scale = min(each.common_scale for each in found.values())
-        needed = (
-            f": a value needs about {curator.threshold(scale):,} rows" if scale < np.inf else ""
-        )
-        raise PrivtabError(
-            f"The budget is too small to learn the bounds or categories of {list(heading.names)}"
-            f"{needed}. Give them from public knowledge "
-            "with --schema (`privtab schema` drafts one), use fewer columns, or raise epsilon."
-        )
+    return max(1.0, float(curator.count("row count", queries.RowCount(), scale).answer[0]))
 
 
 def needs_nothing(given: Field) -> bool:
@@ -134,10 +105,6 @@ def _every_step(given: Field | None, most: int) -> Column | None:
         return None
     steps, gap = np.arange(first, last + 1), ("",) * given.domain.missing
     return Column(field, gap, line, tuple(steps.tolist()), tuple((steps + 1).tolist()))
-
-
-def shares_of(masses: Values) -> tuple[float, ...]:
-    return tuple((masses / masses.sum()).tolist())
 
 
 class Discovery:
@@ -172,21 +139,22 @@ class Discovery:
         return self._curator.count(question.purpose, query, self.scale(question)).answer
 
     def vote(self, ballot: Ballot, options: Sequence[Any]) -> Counter[Any]:
-        noisy = self.ask(FORMAT, Vote(self._source, ballot, options))
+        noisy = self.ask(FORMAT, queries.Vote(self._source, ballot, options))
         return Counter(dict(zip(options, noisy.tolist(), strict=True)))
 
     def open_vote(self, ballot: Ballot, question: Question = FORMAT) -> Counter[Any]:
-        query = Vote(self._source, ballot)
+        query = queries.Vote(self._source, ballot)
         found = self._curator.common(question.purpose, query, self.scale(question))
         return Counter(dict(zip(found.values, found.answer.tolist(), strict=True)))
 
     def count(
-        self, question: Question, format: Format, skipped: Iterable[str], coding: Coding
+        self, question: Question, format: Format, skipped: Iterable[str], coding: queries.Coding
     ) -> Values:
-        query = ValueCount(self._source, format, tuple(skipped), coding)
+        query = queries.ValueCount(self._source, format, tuple(skipped), coding)
         return self.ask(question, query).astype(float)
 
     def listed(self, most: int) -> Discovered | None:
+        """A bin for each value, if a number's public bounds and format allow at `most` so many."""
         if (column := _every_step(self._given, most)) is None:
             return None
         column = replace(column, type=self._python_type(column.field))
@@ -248,7 +216,7 @@ class Discovery:
             return PythonType()
         if self._dtype not in (None, "category"):
             return PythonType(type_name(pd.api.types.pandas_dtype(self._dtype).type), self._dtype)
-        votes = self.ask(_TYPE, TypeVote(self._name))
+        votes = self.ask(_TYPE, queries.TypeVote(self._name))
         name = TYPES[votes.argmax()]
         if votes.max() <= _SURE * self.scale(_TYPE):
             name = "number" if field.kind == "number" or (blank and not field.format) else "text"
@@ -264,7 +232,7 @@ class Discovery:
 
         def measure(starts: Values, stops: Values) -> Look:
             question = ZOOM if self._looks else POWERS
-            noisy = self.count(question, format, common, Intervals(line, starts, stops))
+            noisy = self.count(question, format, common, queries.Intervals(line, starts, stops))
             self._looks.append(Look(Spread(starts, stops, noisy), self.scale(question)))
             return self._looks[-1]
 
@@ -279,10 +247,11 @@ class Discovery:
         if isinstance(format, DateFormat) and format.dated:
             mass = spread.masses.sum()
             if "%d" in format.pattern:
-                weekdays = shared_out(mass, count(Weekdays(format)), zoom)
+                weekdays = shared_out(mass, count(queries.Weekdays(format)), zoom)
                 column = replace(column, weekdays=shares_of(weekdays))
             if format.seconds < DAY:
-                later, sharp = shared_out(mass, count(Hours(format)), zoom).reshape(2, HOURS)
+                hours = shared_out(mass, count(queries.Hours(format)), zoom)
+                later, sharp = hours.reshape(2, HOURS)
                 # An hour's very start is too thin to stand out, but as likely as its other moments.
                 sharp = sharp.clip(later / max(3600 // format.seconds - 1, 1))
                 column = replace(column, hours=shares_of(np.append(later, sharp)))

@@ -1,4 +1,4 @@
-"""What a survey will spend and find, guessed from the schema. Made-up columns fill its silences."""
+"""What discovery will spend and find, guessed from the schema. Made-up columns fill the rest."""
 
 from collections import Counter
 from dataclasses import replace
@@ -45,7 +45,7 @@ def expected_answer(rows: int, query: Query) -> Any:
 def expected_discovery(
     curator: Rehearsal, heading: Heading, schema: TableSchema, listed_steps: int
 ) -> dict[str, Discovered]:
-    """As `survey`, and it charges the curator for the questions that such columns usually need."""
+    """It charges the curator for the questions that such columns usually need."""
     rows, found, unstated = noisy_rows(curator), {}, 0
     for name in heading.names:
         own, given = Discovery(curator, rows, heading, schema, name), schema.columns.get(name)

@@ -14,7 +14,6 @@ from privtab.columns.discovery import Discovered
 from privtab.columns.heaping import counted_grid
 from privtab.columns.queries import Axis, CrossTable
 from privtab.columns.spread import STANDS_OUT, Spread
-from privtab.columns.tails import Tail
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
@@ -26,7 +25,7 @@ _BAND_NOISE = 1 / 400  # of the rows; a band of 3% then stands out even when it 
 # The most that these needs may cost: in a column's equal parts, and of the model's budget.
 _MOST_FOR_BANDS, _MOST_FOR_A_TAIL, _MOST_OF_THE_REST = 0.45, 2, 0.4
 _MOST_IF_NARROW = 1.4  # of an equal part of that budget, since few columns have few tables
-# That an interval is occupied: where the survey saw rows, and beside that. Rows that are invented
+# That an interval is occupied: where discovery saw rows, and beside that. Rows that are invented
 # far away look absurd, so a remote interval needs over four noise scales.
 _SEEN_ODDS, _UNSEEN_ODDS, _REMOTE_ODDS = 2.0, 1.2, 0.01
 _LISTED_STANDS_OUT = 2  # a public list makes it likely that a value occurs
@@ -46,7 +45,7 @@ class Histogram:
 
     @property
     def is_listed(self) -> bool:
-        """Whether the bins are a public list of every value, so that the survey asked nothing."""
+        """Whether the bins are a public list of every value, so that discovery asked nothing."""
         return self.discovered.common_scale == np.inf
 
     def estimate(self, rows: float) -> Values:
@@ -89,7 +88,7 @@ class Histogram:
         own, middles = Spread(starts, stops, self.noisy[bins]), (starts + stops) / 2
         seen = found.locate(starts) >= 0
         odds = np.select([found.is_remote(middles), seen], [_REMOTE_ODDS, _SEEN_ODDS], _UNSEEN_ODDS)
-        if tail := Tail.of(self.discovered):
+        if tail := self.discovered.tail:
             odds = odds.clip(tail.odds(line.values(middles), self.scale))
         forecast = guessed.parts_in(starts, stops) @ guessed.masses
         noisy, scales = pooled(own, self.scale, self.discovered.looks)
@@ -99,9 +98,9 @@ class Histogram:
         """The share of the rows that have a bin. A value outside a public domain has none."""
         lacking = rows - self.noisy.sum()
         is_clear = lacking > STANDS_OUT * self.scale * math.sqrt(len(self.noisy) + 2)
-        return (
-            max(1 - lacking / rows, _TRACE) if is_clear and OTHER not in self.column.labels else 1.0
-        )
+        if is_clear and OTHER not in self.column.labels:
+            return float(max(1 - lacking / rows, _TRACE))
+        return 1.0
 
 
 def listed_floor(values: int) -> float:
@@ -123,7 +122,7 @@ def histogram_scales(
     left, extras = curator.account.left, {}
     for name, each in found.items():
         needs = [(_BAND_NOISE * rows, _MOST_FOR_BANDS)] if each.spread else []
-        if tail := Tail.of(each):
+        if tail := each.tail:
             needs.append((tail.needed_scale, _MOST_FOR_A_TAIL))
         wanted = (min((curator.scale(1) / x) ** 2, most * left / len(found)) for x, most in needs)
         extras[name] = max([costs[name], *wanted]) - costs[name]
@@ -144,7 +143,7 @@ def noisy_histogram(curator: Curator, discovered: Discovered, scale: float) -> H
 
 
 def _intervals(discovered: Discovered, scale: float) -> Spread | None:
-    spread, line, tail = discovered.spread, discovered.column.line, Tail.of(discovered)
+    spread, line, tail = discovered.spread, discovered.column.line, discovered.tail
     if spread is None or line is None:
         return None
     mass = max(_LEAST_SIGNAL * scale, spread.masses.sum() / _MOST_INTERVALS)

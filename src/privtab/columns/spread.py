@@ -97,7 +97,7 @@ class Spread:
         return type(self)(starts, stops, self.parts_in(starts, stops) @ self.masses)
 
     def fringed(self, line: NumberLine, reach: float | None) -> Self:
-        """With intervals beside each end, where the survey's noise may have hidden rows.
+        """With intervals beside each end, where noise may have hidden rows.
 
         They widen outwards, and their masses are a guess. They close each gap that is not very
         wide, and go out to the next power of two and to the step `reach`.
@@ -105,7 +105,7 @@ class Spread:
         powers, pieces = _powers_of_two(line), [(self.starts, self.stops, self.masses)]
         middles = (self.stops[:-1] + self.starts[1:]) / 2
         middles = np.floor(middles) if line.step else middles
-        # A sign, or a zero, that the survey did not see is not looked for.
+        # A sign, or a zero, that was not seen is not looked for.
         first, last = self.starts[0], self.stops[-1]
         least = max(powers[0], min(first, bool(line.step))) if first >= 0 else powers[0]
         most = min(powers[-1], 0) if last <= 0 else powers[-1]
@@ -137,7 +137,7 @@ class Spread:
 
 
 class Look(NamedTuple):
-    """One of the survey's histograms, as it was measured."""
+    """One of the histograms that look for a spread, as it was measured."""
 
     counts: Spread
     scale: float
@@ -177,6 +177,10 @@ def shared_out(mass: float, noisy: Values, scale: float) -> Values:
     left = np.average([noisy[~kept].sum(), mass - noisy[kept].sum()], weights=precisions)
     stands_out = left > STANDS_OUT * scale / np.sqrt(precisions.sum())
     return np.where(kept, noisy, stands_out * left / (~kept).sum())
+
+
+def shares_of(masses: Values) -> tuple[float, ...]:
+    return tuple((masses / masses.sum()).tolist())
 
 
 def _zoomed(

@@ -1,11 +1,13 @@
-"""How far a column's tail may reach, from the survey's answers. This reads no row."""
+"""How far a column's tail may reach, from the answers that discovered it. This reads no row."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from privtab.columns.discovery import Discovered
+from privtab.columns.column import Column
+from privtab.columns.spread import Spread
 from privtab.data.values.number_line import Values
 
 # A width says how far the larger values lie above the median, in powers of two. It is 0.6 for an
@@ -20,24 +22,21 @@ _LONG_ODDS, _ODDS, _FAR_ODDS = 6.0, 1.2, 0.2
 
 @dataclass(frozen=True)
 class Tail:
-    """The side of a column that holds most of its total, as the survey saw it."""
+    """The side of a column that holds most of its total, as it was discovered."""
 
     reach: float  # the farthest value to expect, with its sign
     total: float  # of the values' sizes
     is_long: bool  # it falls so slowly that it is likely to go on where the noise hides it
 
     @classmethod
-    def of(cls, discovered: Discovered) -> Self | None:
+    def of(cls, column: Column, spread: Spread | None, tally: Counter[str]) -> Self | None:
         """None unless the column is of numbers whose sizes differ widely."""
-        column, spread = discovered.column, discovered.spread
         if not (spread and (line := column.line) and column.field.kind == "number"):
             return None
-        common = column.steps_of(discovered.common)
+        common = column.steps_of(tally)
         quarters = np.linspace(spread.starts, spread.stops - bool(line.step), 9)[1::2]
         values = line.values(np.append(quarters, list(common.values())))
-        rows = np.append(
-            np.tile(spread.masses / 4, 4), [discovered.common[text] for text in common]
-        )
+        rows = np.append(np.tile(spread.masses / 4, 4), [tally[text] for text in common])
         sign = np.sign(values @ rows)
         if not (own := sign * values > 0).any():
             return None
@@ -45,11 +44,8 @@ class Tail:
         median = np.quantile(sizes, 0.5, weights=weights, method="inverted_cdf")
         width = float(np.sqrt(2 * np.average((sizes - median).clip(0) ** 2, weights=weights)))
         reach = np.clip(sign * 2 ** (median + _WIDTHS_OF_REACH * width), line.low, line.high)
-        return (
-            cls(float(reach), float(np.abs(values) @ rows), width > _LONG)
-            if width > _WIDE
-            else None
-        )
+        tail = cls(float(reach), float(np.abs(values) @ rows), width > _LONG)
+        return tail if width > _WIDE else None
 
     @property
     def farthest(self) -> float:

@@ -1,7 +1,7 @@
-"""Survey a table that has rules: find what to model in place of each column that a rule computes.
+"""Discover a table's columns, and what to model in place of each one that a rule computes.
 
-A later column is modelled by its gap to the earlier ones, a total by its parts, and a determined
-column by its source. Like the plain survey, this sees only public facts and noisy answers.
+A later column is modelled by its offset from the earlier ones, a total by its parts, and a
+determined column by its source. This sees only public facts and noisy answers.
 """
 
 from collections import Counter
@@ -11,20 +11,11 @@ from functools import partial
 import numpy as np
 
 from privtab.columns.column import Column
-from privtab.columns.discovery import (
-    FORMAT,
-    ZOOM,
-    Discovered,
-    Discovery,
-    Question,
-    discover,
-    noisy_rows,
-    require_any,
-    shares_of,
-)
+from privtab.columns.discovery import FORMAT, ZOOM, Discovered, Discovery, Question, noisy_rows
 from privtab.columns.heaping import find_clock, find_grid
 from privtab.columns.queries import Hours, Weekdays
-from privtab.columns.spread import STANDS_OUT, shared_out
+from privtab.columns.spread import STANDS_OUT, shared_out, shares_of
+from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
 from privtab.data.reader.rows import Heading
 from privtab.data.schema.rule_plan import RulePlan
@@ -45,35 +36,31 @@ _HOURS = ZOOM._replace(purpose=PURPOSE)
 _LOOKUP_SHARE = 0.75  # of a column's part of what is left; all rows of a code share its errors
 _LOOKUP_RESOLUTION = 1 / 5000  # of the rows, so that one code in a thousand stands out
 _COVERED = 0.998  # with this share in common values, a determined column needs no spread
-_NARROW = 0.5  # of the earlier column's width; a model's few cells would blur a narrower gap
-_USUAL_GAP = 0.25  # of the gaps; they would also lose one value that so many rows share
+_NARROW = 0.5  # of the earlier column's width; a model's few cells would blur a narrower offset
+_USUAL_OFFSET = 0.25  # of the offsets; they would also lose one value that so many rows share
 _FAR = 2  # widths beyond the earlier column, at which a common value is a mark like 9999-12-31
 
 
-def offset_votes(schema: TableSchema) -> int:
-    """The open votes that the rules add: one on the common values of each gap."""
-    return len(RulePlan.of(schema.rules, schema.columns).gapped)
+class TableDiscovery:
+    """`listed_steps` is for `Discovery.listed`.
 
+    Attributes:
+        rows: Their noisy number.
+        columns: The user's.
+        modelled: The columns that a model is to draw, unless they are empty.
+        derived: How those become the user's.
+    """
 
-def discover_with_rules(
-    curator: Curator, heading: Heading, schema: TableSchema, listed_steps: int = 0
-) -> tuple[float, dict[str, Column], dict[str, Discovered], Derived]:
-    """The noisy number of rows, the user's columns, those to model, and how they are related."""
-    if not schema.rules:
-        rows, found = discover(curator, heading, schema, listed_steps)
-        return rows, {name: each.column for name, each in found.items()}, found, Derived()
-    ruled = _RuledDiscovery(curator, heading, schema)
-    return ruled.rows, ruled.columns, ruled.modelled, ruled.derived
-
-
-class _RuledDiscovery:
-    def __init__(self, curator: Curator, heading: Heading, schema: TableSchema) -> None:
+    def __init__(
+        self, curator: Curator, heading: Heading, schema: TableSchema, listed_steps: int
+    ) -> None:
+        self._listed_steps = 0 if schema.rules else listed_steps
         self._curator, self._plan = curator, RulePlan.of(schema.rules, schema.columns)
         self.rows, names = noisy_rows(curator), heading.names
         self._keys: dict[str, str] = {}
         for name in self._plan.gapped:
             self._keys[name] = _unused(f"gap before {name}", [*names, *self._keys.values()])
-        # A gap counts as one more column, so that it has its own part of the budget.
+        # An offset counts as one more column, so that it has its own part of the budget.
         self._heading = replace(heading, names=(*names, *self._keys.values()))
         self._schema = schema
         self._schema = replace(schema, columns=self._kinds() | dict(schema.columns), rules=())
@@ -94,13 +81,20 @@ class _RuledDiscovery:
         self.modelled = {k: self.modelled[k] for k in sorted(self.modelled, key=places.__getitem__)}
         steps = {k: self.derived.steps[k] for k in self._plan.steps if k in self.derived.steps}
         self.derived = replace(self.derived, steps=steps)
-        require_any(curator, heading, self.modelled)
+        if all(each.is_empty for each in self.modelled.values()):
+            scale = min(each.common_scale for each in self.modelled.values())
+            least = scale < np.inf and f": a value needs about {curator.threshold(scale):,} rows"
+            raise PrivtabError(
+                f"The budget is too small to learn the bounds or categories of {list(names)}"
+                f"{least or ''}. Give them from public knowledge with --schema "
+                "(`privtab schema` drafts one), use fewer columns, or raise epsilon."
+            )
 
     def _discovery(self, name: str) -> Discovery:
         return Discovery(self._curator, self.rows, self._heading, self._schema, name)
 
     def _kinds(self) -> dict[str, Field]:
-        """Columns that are compared get one kind. In a vote, a row's first such cell speaks."""
+        """Columns that are compared get one kind. In a vote, a row's first such value speaks."""
         fields: dict[str, Field] = {}
         for group in self._plan.groups:
             if not (kind := self._plan.stated_kind(group, self._schema.columns)):
@@ -110,7 +104,8 @@ class _RuledDiscovery:
 
     def _discovered(self, name: str, spreads: bool) -> Discovered:
         if name not in self._whole and (spreads or name not in self._found):
-            self._found[name] = self._discoveries[name].discovered(spreads)
+            own = self._discoveries[name]
+            self._found[name] = own.listed(self._listed_steps) or own.discovered(spreads)
             self._whole |= {name} if spreads else set()
             self.columns[name] = self._found[name].column
             if (found := _range_of(self._found[name])) is not None:
@@ -122,7 +117,7 @@ class _RuledDiscovery:
             found = self._discovered(name, spreads=False)
             if found.common.total() < _COVERED * self.rows and self._discoveries[name].has_line:
                 self._discovered(name, spreads=True)
-        elif not (self._learn_total(name) or self._learn_gap(name)):
+        elif not (self._learn_total(name) or self._learn_offset(name)):
             self.modelled[name] = self._discovered(name, spreads=True)
 
     def _learn_total(self, name: str) -> bool:
@@ -144,13 +139,13 @@ class _RuledDiscovery:
         self.derived.steps[name] = Total(name, parts, chances)
         return True
 
-    def _learn_gap(self, name: str) -> bool:
+    def _learn_offset(self, name: str) -> bool:
         """False if the column is better modelled as it is, such as an admission after a birth."""
         earlier = tuple(each for each in self._plan.earlier.get(name, ()) if each in self._ranges)
         if name not in self._keys or not earlier:
             return False
         start = max((self._ranges[each] for each in earlier), key=np.sum)
-        # Where an admission is missing, a gap from the birth would pass for a very long stay.
+        # Where an admission is missing, an offset from the birth would pass for a very long stay.
         near = start[0] - _NARROW * np.ptp(start)
         earlier = tuple(each for each in earlier if self._ranges[each][0] >= near)
         found = self._discovered(name, spreads=False)
@@ -162,35 +157,36 @@ class _RuledDiscovery:
         spelling = NumberFormat()
         if isinstance(format, NumberFormat):
             spelling = NumberFormat(format.decimals, scientific=format.scientific)
-        gap = Offset(name, self._keys[name], earlier, spelling, marks)
-        key, source = gap.key, Offsets(gap, {k: self.columns[k] for k in (name, *earlier)})
+        offset = Offset(name, self._keys[name], earlier, spelling, marks)
+        key, source = offset.key, Offsets(offset, {k: self.columns[k] for k in (name, *earlier)})
         schema = TableSchema({key: Field("number", spelling)})
         heading = replace(self._heading, dtypes=None)
-        gaps = Discovery(self._curator, self.rows, heading, schema, key, source).discovered()
-        gaps = replace(gaps, column=replace(gaps.column, rest=OTHER))  # which an `Offset` fills in
-        if (lengths := _range_of(gaps)) is None:
+        offsets = Discovery(self._curator, self.rows, heading, schema, key, source).discovered()
+        # An `Offset` fills in the rest.
+        offsets = replace(offsets, column=replace(offsets.column, rest=OTHER))
+        if (lengths := _range_of(offsets)) is None:
             return False
-        exact = gaps.column.steps_of(gaps.common)
-        counts = [gaps.common[text] for text in exact]
-        total = sum(counts) + (gaps.spread.masses.sum() if gaps.spread else 0)
+        exact = offsets.column.steps_of(offsets.common)
+        counts = [offsets.common[text] for text in exact]
+        total = sum(counts) + (offsets.spread.masses.sum() if offsets.spread else 0)
         width = np.ptp(lengths) * unit
-        if width > _NARROW * np.ptp(start) and max(counts, default=0) < _USUAL_GAP * total:
-            # Between dates the gap is what users study, so it stays unless it is the wider.
+        if width > _NARROW * np.ptp(start) and max(counts, default=0) < _USUAL_OFFSET * total:
+            # Between dates the offset is what users study, so it stays unless it is the wider.
             if isinstance(format, NumberFormat):
                 return False
             own = _range_of(self._discovered(name, spreads=True))
             if own is not None and np.ptp(own) < width:
                 return False
-        gap = replace(gap, exact=tuple(spelling.parse(exact)))
+        offset = replace(offset, exact=tuple(spelling.parse(exact)))
         self.columns[name] = self._with_calendar(name, marks)
         if isinstance(format, DateFormat) and format.dated and format.seconds < DAY:
-            self.columns[name] = replace(self.columns[name], hours=self._hours(gap, format))
+            self.columns[name] = replace(self.columns[name], hours=self._hours(offset, format))
         self._ranges[name] = start + lengths * unit
-        self.modelled[key], self.derived.steps[name] = gaps, gap
+        self.modelled[key], self.derived.steps[name] = offsets, offset
         return True
 
     def _with_calendar(self, name: str, marks: tuple[str, ...]) -> Column:
-        """A gap knows nothing of the later column's own grid and weekdays."""
+        """An offset knows nothing of the later column's own grid and weekdays."""
         column, scale = self.columns[name], self._discoveries[name].scale(_HOURS)
         format, line = column.field.format, column.line
         assert format is not None and line is not None
@@ -205,10 +201,10 @@ class _RuledDiscovery:
             return replace(column, weekdays=())  # no row is mended for the sake of noise
         return replace(column, weekdays=shares_of(shared_out(noisy.sum(), noisy, scale)))
 
-    def _hours(self, gap: Offset, format: DateFormat) -> tuple[float, ...]:
-        """A gap of some days is too coarse to give the time of day."""
-        offsets = Offsets(gap, {k: self.columns[k] for k in (gap.name, *gap.earlier)})
-        own = self._discoveries[gap.name]
+    def _hours(self, offset: Offset, format: DateFormat) -> tuple[float, ...]:
+        """An offset of some days is too coarse to give the time of day."""
+        offsets = Offsets(offset, {k: self.columns[k] for k in (offset.name, *offset.earlier)})
+        own = self._discoveries[offset.name]
         noisy, scale = own.ask(_HOURS, LooseHours(offsets, Hours(format))), own.scale(_HOURS)
         if noisy.max() <= STANDS_OUT * scale:
             return ()

@@ -48,7 +48,7 @@ from privtab.privacy.randomness import Randomness
 from privtab.rules.breaks import rule_notes
 from privtab.rules.derivations import Offset, Offsets
 from privtab.rules.derived import Derived
-from privtab.rules.discovery import discover_with_rules, offset_votes
+from privtab.rules.discovery import TableDiscovery
 from privtab.rules.mending import ruled_text
 from privtab.synthesizers.migration import migrated
 
@@ -166,12 +166,13 @@ class PrivateSynthesizer:
         return Curator(Rows(table), log, seed=seed)
 
     def _open_votes(self, heading: Heading, schema: TableSchema) -> int:
-        return open_votes(heading, schema, self._listed_steps) + offset_votes(schema)
+        return open_votes(heading, schema, self._listed_steps)
 
     def _discover(self, curator: Curator, heading: Heading) -> dict[str, Discovered]:
         """Learn the row count and the columns. Returns those that are to be modelled."""
-        learned = discover_with_rules(curator, heading, self._public_schema, self._listed_steps)
-        self._rows, self._columns, found, self._derived = learned
+        table = TableDiscovery(curator, heading, self._public_schema, self._listed_steps)
+        self._rows, self._columns, self._derived = table.rows, table.columns, table.derived
+        found = table.modelled
         self._computed = {k: v.source for k, v in found.items() if k not in self._columns}
         if empty := [k for k, v in found.items() if v.is_empty and not v.column.field.withheld]:
             message = f"{empty} will be left empty: no value was common enough to be learned."
