@@ -15,6 +15,7 @@ from privtab.steward import TableModel
 from privtab.synthesizers import LogLinear
 from privtab.synthesizers.loglinear import views
 from privtab.synthesizers.loglinear.balancing import balanced_rows
+from privtab.synthesizers.loglinear.gibbs import Gibbs
 from privtab.synthesizers.loglinear.particles import Particles, Target
 from privtab.synthesizers.loglinear.views import LEVELS, NO_GROUP, Layout, Views
 
@@ -98,6 +99,27 @@ def test_gibbs_sampling_reaches_the_product_of_the_factors(rng):
     model.redraw([0, 1, 2, 3] * 40)
     assert apart(shares_of(model.groups[::LEVELS]).ravel(), exact / exact.sum()) < 0.02
     np.testing.assert_array_equal(model.groups, own.groups(model.groups[::LEVELS]))
+
+
+@pytest.mark.parametrize("bands", [1, 7, 8, 9, 251])
+def test_each_band_is_drawn_by_its_coin_however_many_there_are(bands, rng):
+    own, cliques = views_of((5, bands, 3)), [(0, 4, 6), (1, 5), (3, 7), (0, 6), (3,)]
+    layout, rows = Layout(own, cliques), 700
+    factors = rng.lognormal(0, 2, layout.starts[-1])
+    groups = own.groups([rng.integers(0, size, rows) for size in (5, bands, 3)])
+    grid = own.groups(np.broadcast_arrays(groups[0], np.arange(bands)[:, None], groups[6]))
+    tables = zip(cliques, layout.split(factors), strict=True)
+    ends = math.prod(table[tuple(grid[list(clique)])] for clique, table in tables).cumsum(axis=0)
+    gibbs = Gibbs(own, layout)
+    gibbs.set_factors(factors)
+    gibbs.redraw(groups, [1], np.random.default_rng(1))
+    points = np.random.default_rng(1).random(rows, np.float32) * ends[-1]
+    np.testing.assert_array_equal(groups[3], (ends[:-1] <= points).sum(axis=0))
+
+
+def test_a_table_whose_places_would_wrap_round_is_refused():
+    with pytest.raises(ValueError, match="too many cells"):
+        Layout(views_of((64, 32, 32)), [(0, 3, 6)])
 
 
 def test_a_cycle_of_pairs_gives_the_distribution_of_greatest_entropy(rng):

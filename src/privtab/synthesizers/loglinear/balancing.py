@@ -1,11 +1,12 @@
 """Draw rows whose tables are closer to the model's than chance alone would leave them.
 
 The real rows hold their own sampling error, and a plain sample would add as much again. Here each
-cell is drawn anew several times, and a draw is kept only if it brings many tables closer.
+band is drawn anew several times, and a draw is kept only if it brings many tables closer.
 """
 
 import math
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +15,10 @@ from privtab.columns.column import Codes
 from privtab.common.compiled import compiled
 from privtab.common.progress import with_progress
 from privtab.synthesizers.loglinear.particles import Particles
-from privtab.synthesizers.loglinear.views import LEVELS, Clique, Groups, Incidence, Layout, Views
+from privtab.synthesizers.loglinear.views import LEVELS, Groups, Layout, Tables, Views, locate
 
 _ROWS_AT_ONCE = 250_000
+_BLOCK = 544  # rows; with a power of two, a row's places would compete for one part of the cache
 _FEWEST_ROWS = 1000  # balancing rounds each count, which would bias a smaller sample
 _MOST_PAIRS, _MOST_TABLES = 1500, 2400  # every pair of 55 columns, and every triple of 24
 _LARGEST_TABLE = 8000  # the cells of a larger one are nearly all empty
@@ -27,11 +29,11 @@ _FEWEST_PASSES, _MOST_PASSES = 2, 8
 
 
 def balanced_rows(model: Particles, rows: int, rng: np.random.Generator) -> Codes:
-    """A cell for each row and column, in random order. This uses the model up."""
+    """A band for each row and column, in random order. This uses the model up."""
     if rows < _FEWEST_ROWS:
         return rng.permutation(balanced_rows(model, _FEWEST_ROWS, rng))[:rows]
     columns, fitted = model.views.columns, model.layout.cliques
-    implied = Layout(model.views, _implied(model.views, rng))
+    implied = _implied(model.views, rng)
     shares = np.append(model.shares, model.tables(implied, _AVERAGED_STEPS, _AVERAGING_RATE))
     layout = Layout(model.views, [*fitted, *implied.cliques])
     # A table with fewer axes is a margin of more of those that users will make.
@@ -45,19 +47,19 @@ def balanced_rows(model: Particles, rows: int, rng: np.random.Generator) -> Code
         errors = np.empty((len(shares), 2), np.float32)  # beside its weight, for one read of both
         errors[:, 0] = layout.count(model.groups) - size * shares
         errors[:, 1] = weights.repeat(layout.sizes) / np.sqrt(size * shares + 1)
-        by_row = np.ascontiguousarray(model.groups.T[rng.permutation(size)])
-        model.groups = np.ascontiguousarray(by_row.T)
+        model.groups = model.groups.take(rng.permutation(size), axis=1)
+        kept = model.groups.copy()
         for column in with_progress([*range(columns)] * passes, "Drawing rows"):
             model.redraw([column])
-            _keep_better(by_row, model.groups, column, layout.incidence, errors)
-        parts.append(by_row[:, ::LEVELS])
+            _keep_better(kept, model.groups, column, layout.tables, layout.holding(column), errors)
+        parts.append(kept[::LEVELS].T)
     return np.concatenate(parts, dtype=np.int64)
 
 
-def _implied(views: Views, rng: np.random.Generator) -> list[Clique]:
+def _implied(views: Views, rng: np.random.Generator) -> Layout:
     """Single columns, pairs and triples: all of them, or a random choice if they are many."""
 
-    def some(size: int, most: int, level: int) -> list[Clique]:
+    def some(size: int, most: int, level: int) -> list[tuple[int, ...]]:
         if math.comb(views.columns, size) <= most:
             chosen = list(combinations(range(views.columns), size))
         else:
@@ -66,45 +68,35 @@ def _implied(views: Views, rng: np.random.Generator) -> list[Clique]:
         return [each for each in cliques if math.prod(views.shape(each)) <= _LARGEST_TABLE]
 
     pairs = some(2, _MOST_PAIRS, 0)
-    return [(0,), *pairs, *some(3, _MOST_TABLES - len(pairs), 1)]
+    return Layout(views, [(0,), *pairs, *some(3, _MOST_TABLES - len(pairs), 1)])
 
 
 @compiled
 def _keep_better(
-    by_row: Groups, offered: Groups, column: int, tables: Incidence, errors: NDArray[np.float32]
+    kept: Groups, offered: Groups, column: int, tables: Tables, own: Codes, errors: NDArray[Any]
 ) -> None:
-    """Take each row's offer for this column, or put its old cell back in `offered`."""
-    low, high = tables.first[column], tables.first[column + 1]
-    starts, views, strides = (
-        tables.starts[low:high],
-        tables.views[low:high],
-        tables.strides[low:high],
-    )
-    old, new = np.empty(len(starts), np.uint64), np.empty(len(starts), np.uint64)
-    first, offer = LEVELS * column, np.empty(len(offered), np.uint8)
-    for row in range(len(by_row)):
-        own = by_row[row]
-        if own[first] == offered[first, row]:
-            continue
-        for view in range(first, first + LEVELS):
-            offer[view] = offered[view, row]
-        # The places are found first, so that the slow reads of their errors can overlap.
-        old[:] = 0
-        for axis in range(1, views.shape[1]):
-            for at in range(len(starts)):
-                old[at] += own[views[at, axis]] * strides[at, axis]
-        for at in range(len(starts)):
-            new[at] = starts[at] + old[at] + offer[views[at, 0]] * strides[at, 0]
-            old[at] += starts[at] + own[views[at, 0]] * strides[at, 0]
-        change = np.float32(0)
-        for at in range(len(starts)):
-            left, joined, moves = old[at], new[at], np.float32(old[at] != new[at])
-            # Both errors are those of the other rows, so that a rare cell is at no disadvantage.
-            change += moves * errors[joined, 1] * errors[joined, 0]
-            change -= moves * errors[left, 1] * (errors[left, 0] - np.float32(1))
-        if change < 0:
-            for at in range(len(starts)):
-                errors[old[at], 0] -= 1
-                errors[new[at], 0] += 1
-        for view in range(first, first + LEVELS):
-            own[view] = offered[view, row] = offered[view, row] if change < 0 else own[view]
+    """Take each row's offer for this column, or put its old band back. `own` are its tables."""
+    old, new = np.empty((len(own), _BLOCK), np.uint16), np.empty((len(own), _BLOCK), np.uint16)
+    starts = np.empty(len(own), np.uint64)
+    for low in range(0, kept.shape[1], _BLOCK):
+        rows = min(_BLOCK, kept.shape[1] - low)
+        for at, table in enumerate(own):
+            starts[at] = tables.starts[table]
+            locate(kept, low, rows, tables, table, old[at])
+            locate(offered, low, rows, tables, table, new[at])
+        for row in range(rows):
+            if kept[LEVELS * column, low + row] == offered[LEVELS * column, low + row]:
+                continue
+            change = np.float32(0)
+            for at in range(len(own)):
+                left, joined = starts[at] + old[at, row], starts[at] + new[at, row]
+                moves = np.float32(left != joined)
+                # Both errors are the other rows', so that a rare cell is at no disadvantage.
+                change += moves * errors[joined, 1] * errors[joined, 0]
+                change -= moves * errors[left, 1] * (errors[left, 0] - np.float32(1))
+            for at in range(len(own) if change < 0 else 0):
+                errors[starts[at] + old[at, row], 0] -= 1
+                errors[starts[at] + new[at, row], 0] += 1
+            for view in range(LEVELS * column, LEVELS * (column + 1)):
+                group = offered[view, low + row] if change < 0 else kept[view, low + row]
+                kept[view, low + row] = offered[view, low + row] = group

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -61,7 +60,8 @@ class Estimates:
     ) -> None:
         self._kept = kept
         self._views, self._ordered, self.rows = views, ordered, float(counts[0].sum())
-        self._histograms, self._margins = list(zip(counts, variances, strict=True)), counts
+        self._histograms = list(zip(counts, variances, strict=True))
+        self._wanted = views.margins(counts)
         self.measured: dict[Clique, _Measured] = {}
 
     def add(self, clique: Clique, noisy: Values, scale: float, shares: Values, unit: float) -> None:
@@ -81,7 +81,8 @@ class Estimates:
 
     def targets(self) -> dict[Clique, Target]:
         """Each margin that several tables share is set to their average, weighted by precision."""
-        self._margins = self._best_margins()
+        margins = self._best_margins()
+        self._wanted = self._views.margins(margins)
         tables = {
             k: self._raked(k, self._shifted(k, *v.estimate), 5) for k, v in self.measured.items()
         }
@@ -95,7 +96,7 @@ class Estimates:
             tables = {clique: self._raked(clique, each, 2) for clique, each in tables.items()}
         found: dict[Clique, Target] = {
             (LEVELS * column,): Target(counts / self.rows, 0 * counts)
-            for column, counts in enumerate(self._margins)
+            for column, counts in enumerate(margins)
         }
         for clique, each in self.measured.items():
             slack = each.estimate[1] / each.scale
@@ -113,18 +114,15 @@ class Estimates:
         Scaling alone would take most from the largest cell, which is known as well as any other.
         """
         variances = variances + _FLOOR * table
-        for axis, counts in [*enumerate(self._wanted(clique))] * _SHIFTS:
-            step = (counts - _margin(table, axis)) / _margin(variances, axis)
+        for axis, view in [*enumerate(clique)] * _SHIFTS:
+            step = (self._wanted[view] - _margin(table, axis)) / _margin(variances, axis)
             table = (table + variances * along(step, axis, table.ndim)).clip(table / 2, table * 2)
         return table
 
-    def _wanted(self, clique: Clique) -> list[Any]:
-        return [np.bincount(self._views.of_cells(v), self._margins[v // LEVELS]) for v in clique]
-
     def _raked(self, clique: Clique, table: Values, passes: int) -> Values:
         """The table, scaled along each axis in turn to the counts of that column."""
-        for axis, counts in [*enumerate(self._wanted(clique))] * passes:
-            table = table * along(counts / _margin(table, axis), axis, table.ndim)
+        for axis, view in [*enumerate(clique)] * passes:
+            table = table * along(self._wanted[view] / _margin(table, axis), axis, table.ndim)
         return table
 
     def _best_margins(self) -> list[Values]:

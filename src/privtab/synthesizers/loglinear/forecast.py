@@ -197,12 +197,10 @@ class _Forecast(LogLinear):
     def _costs(self, views: Views, scale: float) -> Values:
         """Of pairs of columns, as multiples of the usual budget."""
         pairs = list(combinations(range(views.columns), 2))
-        shares = [each.shares for each in self._cells.values()]
+        shares = views.margins([each.shares for each in self._cells.values()])
         visible = []
         for pair, level in product(pairs[:: 1 + len(pairs) // _MOST_PAIRS], _USUAL_LEVELS):
-            clique = views.clique(pair, level)
-            margins = (np.bincount(views.of_cells(v), shares[v // LEVELS]) for v in clique)
-            counts = self._rows * np.outer(*margins).astype(float)
+            counts = self._rows * np.outer(*(shares[view] for view in views.clique(pair, level)))
             visible.append(visibility(counts, scale).sum())
         return costs_of(np.array(visible))
 
