@@ -3,6 +3,7 @@
 import base64
 import io
 import sys
+import tomllib
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -21,37 +22,9 @@ from PIL import Image
 _DOTS_PER_INCH = 150
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-PURPLE, SKY, GREY, BLACK = "#CC79A7", "#56B4E9", "#999999", "#222222"
+BLUE, SKY, VERMILION, GREY, BLACK = "#0072B2", "#56B4E9", "#D55E00", "#999999", "#222222"
 
-COLOURS = {
-    "real": BLACK,
-    "paper": VERMILION,
-    "independent": GREY,
-    "fresh real": SKY,
-    "CTGAN": BLUE,
-    "TVAE": ORANGE,
-    "CopulaGAN": GREEN,
-    # Beyond eight colours, from Paul Tol's muted palette.
-    "TabDDPM": "#44AA99",
-    "DP-TabDDPM": PURPLE,
-    "LogLinear": "#882255",
-    "PrivateDiffusion": "#332288",
-    "PrivateGAN": "#CC6677",
-    "CART": "#999933",
-    "MST": "#DDCC77",
-    "AIM": "#117733",
-    "Laplace": VERMILION,
-    "Gaussian": BLUE,
-    "Gaussian, δ = 0.1": "#9ecae1",
-    "Gaussian, δ = 0.01": SKY,
-    "Gaussian, δ = 0.0001": BLUE,
-    "Gaussian, δ = 1e-08": "#08306b",
-    "PrivateCounts": GREEN,
-    "generated": PURPLE,
-    "Ehime": ORANGE,
-    "Osaka": BLUE,
-}
+COLOURS: dict[str, str] = tomllib.loads(Path(__file__).with_name("colours.toml").read_text("utf-8"))
 
 
 @contextmanager

@@ -31,30 +31,28 @@ def judge_uses(metrics: Metrics, columns: Mapping[str, Metrics]) -> dict[str, di
 
     Its `name` says what it was tried on, where that was not the whole table.
     """
-    utility = metrics["utility"]
-    models = [utility[task] for task in ("classification", "regression")]
-    models.sort(key=lambda found: found.get("target") != metrics["question"]["target"])
-    answers = [
-        _totals(columns),
-        _cross_tables(utility, columns_with(columns, UNFIT)),
-        _models(models, is_named="target" not in metrics["question"]["assumed"]),
-        _tests(utility["overlap"]),
-    ]
+    utility, question = metrics["utility"], metrics["question"]
+    models = [utility["classification"], utility["regression"]]
+    models.sort(key=lambda found: found.get("target") != question["target"])
+    is_named, unfit = "target" not in question["assumed"], columns_with(columns, UNFIT)
+    answers = {
+        "totals": _totals(columns),
+        "cross_tables": _unmeasured(utility["cross_tables"]) or _cross_tables(utility, unfit),
+        "models": _unmeasured(models[0]) or _models(models, is_named=is_named),
+        "significance_tests": _unmeasured(utility["overlap"]) or _tests(utility["overlap"]),
+    }
     names = dict(USES)
-    if target := metrics["question"]["target"]:
+    if target := question["target"]:
         names["models"] += f" {target}"
         names["significance_tests"] += f" on {target}"
-    return {
-        use: _graded(names[use], each, metrics) for use, each in zip(USES, answers, strict=True)
-    }
+    return {use: _graded(names[use], each, metrics) for use, each in answers.items()}
 
 
 def judge_kept(metrics: Metrics, columns: Mapping[str, Metrics]) -> list[dict[str, str]]:
     """The `name`, `answer` and `reason` of each table that was asked for."""
-    found = []
+    found, pairs = [], metrics["utility"]["bent_pairs"]
     for table in metrics["utility"]["kept_tables"]:
         names = table["names"]
-        pairs = metrics["utility"]["bent_pairs"]
         bent = [each for each in pairs if {each["given"], each["column"]} <= set(names)]
         unfit = [name for name in columns_with(columns, UNFIT) if name in names]
         grade, words = _table("this table", table, bent, unfit)
@@ -62,6 +60,10 @@ def judge_kept(metrics: Metrics, columns: Mapping[str, Metrics]) -> list[dict[st
             grade, words = UNKNOWN, f"{words} It has too many cells for so few rows."
         found.append(_graded(f"The table {' × '.join(names)}", (grade, words), metrics))
     return found
+
+
+def _unmeasured(found: Metrics) -> Answer | None:
+    return (UNKNOWN, f"Not measured: {found['reason']}.") if "reason" in found else None
 
 
 def _graded(name: str, answer: Answer, metrics: Metrics) -> dict[str, str]:
@@ -84,14 +86,13 @@ def why_useless(metrics: Metrics, uses: Mapping[str, Metrics]) -> str | None:
     tables = metrics["utility"]["cross_tables"]
     if "reason" in tables or not _beyond_chance(tables):
         return None
+    words = f"Its cross-tables are off by {percent(tables['synthetic'])}"
     if tables["synthetic"] > tables["shuffled"] + LIMITS["moved"].care:
-        return (
-            f"Its cross-tables are off by {percent(tables['synthetic'])}, which is worse than the "
-            f"{percent(tables['shuffled'])} of columns with no links at all."
-        )
+        unlinked = percent(tables["shuffled"])
+        return f"{words}, which is worse than the {unlinked} of columns with no links at all."
     no_other_use = FIT not in (uses["totals"]["answer"], uses["models"]["answer"])
     if no_other_use and tables["synthetic"] - tables["by_chance"] > LIMITS["moved"].unfit:
-        return f"Its cross-tables are off by {percent(tables['synthetic'])}, and no use is sound."
+        return f"{words}, and no use is sound."
     return None
 
 
@@ -120,23 +121,18 @@ def judge_model(found: Metrics) -> Answer:
     """Judge one result of `compare_predictions` that has no `reason`."""
     guessing = 0.5 if found["measure"] == "AUROC" else 0.0
     real, made = (
-        f"{found[role]:.3f} ({found[f'{role}_interval'][0]:.3f} to "
-        f"{found[f'{role}_interval'][1]:.3f})"
+        "{:.3f} ({:.3f} to {:.3f})".format(found[role], *found[f"{role}_interval"])
         for role in ("real", "synthetic")
     )
     skill, model = found["real"] - guessing, f"model of {found['target']}"
     if left_out := found.get("left_out"):
         model += f" (without {listing(left_out)}, which would give it away)"
+    model += f" scores {found['measure']}"
     if found["real_interval"][0] <= guessing or skill < thresholds.LEAST_SKILL:
-        return UNKNOWN, (
-            f"Nothing to predict: even from real rows, a {model} scores "
-            f"{found['measure']} {real}, where guessing scores {guessing:g}."
-        )
-    words = (
-        f"A {model} scores {found['measure']} {made} when trained on synthetic "
-        f"rows, and {real} when trained on real ones. "
-        f"Guessing scores {guessing:g}, and a perfect model 1."
-    )
+        words = f"even from real rows, a {model} {real}, where guessing scores {guessing:g}"
+        return UNKNOWN, f"Nothing to predict: {words}."
+    words = f"A {model} {made} when trained on synthetic rows, and {real} when trained on real"
+    words += f" ones. Guessing scores {guessing:g}, and a perfect model 1."
     grade = LIMITS["skill_lost"].grade((found["real"] - found["synthetic"]) / skill)
     if grade != FIT and found["loss_interval"][0] <= 0:
         return UNKNOWN, f"{words} The test rows are too few to tell these apart."
@@ -146,10 +142,8 @@ def judge_model(found: Metrics) -> Answer:
 def _totals(columns: Mapping[str, Metrics]) -> Answer:
     unfit, care = (columns_with(columns, answer) for answer in (UNFIT, CARE))
     if not (unfit or care):
-        return (
-            FIT,
-            "The shares, means, tails and values of every column are close to the real ones.",
-        )
+        words = "The shares, means, tails and values of every column are close to the real ones."
+        return FIT, words
     words = f"Fit: {len(columns) - len(unfit) - len(care)} of {counted(len(columns), 'column')}."
     words += f" With care: {listing(care)}." * bool(care)
     words += f" Not fit: {listing(unfit)}." * bool(unfit)
@@ -161,47 +155,39 @@ def _beyond_chance(tables: Metrics) -> bool:
     return bool(tables["synthetic"] > tables["by_chance"] + STANDARD_ERRORS * tables["spread"])
 
 
-def _cross_tables(utility: Metrics, unfit_columns: Sequence[str]) -> Answer:
-    if "reason" in (tables := utility["cross_tables"]):
-        return UNKNOWN, f"Not measured: {tables['reason']}."
+def _cross_tables(utility: Metrics, unfit: Sequence[str]) -> Answer:
+    tables = utility["cross_tables"]
     which = f"a typical table of {'three' if tables['columns'] == 3 else 'two'} columns"
-    return _table(which, tables, utility["bent_pairs"], unfit_columns)
+    return _table(which, tables, utility["bent_pairs"], unfit)
 
 
-def _table(
-    which: str, tables: Metrics, bent: Sequence[Metrics], unfit_columns: Sequence[str]
-) -> Answer:
+def _table(which: str, tables: Metrics, bent: Sequence[Metrics], unfit: Sequence[str]) -> Answer:
     words = (
         f"In {which}, {percent(tables['synthetic'])} of the rows are in the wrong cell. A second "
         f"real sample would have {percent(tables['by_chance'])}, and columns with no links "
         f"{percent(tables['shuffled'])}."
     )
     error, links = (tables[each] - tables["by_chance"] for each in ("synthetic", "shuffled"))
-    grades = [CARE if bent or unfit_columns else FIT]
+    grades = [CARE if bent or unfit else FIT]
     if _beyond_chance(tables):
         grades.append(LIMITS["moved"].grade(error))
         if links > thresholds.LEAST_LINKS:
             grades.append(LIMITS["links_lost"].grade(error / links))
     if bent:
-        words += f" The link is bent far in {counted(len(bent), 'pair')} of columns."
-        words += f" The worst: {bend_in_words(bent[0])}."
-    if unfit_columns:
-        words += f" Leave out what is unusable: {listing(unfit_columns)}."
+        worst = bent[0]
+        words += (
+            f" The link is bent far in {counted(len(bent), 'pair')} of columns. The worst: where "
+            f"{worst['given']} is {worst['among']}, {worst['column']} is {worst['value']} in "
+            f"{percent(worst['synthetic'])} of the rows, and in {percent(worst['real'])} of the "
+            "real ones."
+        )
+    if unfit:
+        words += f" Leave out what is unusable: {listing(unfit)}."
     return max(grades, key=_ORDER.index), words
-
-
-def bend_in_words(pair: Metrics) -> str:
-    """One of the `bent_pairs`."""
-    return (
-        f"where {pair['given']} is {pair['among']}, {pair['column']} is {pair['value']} in "
-        f"{percent(pair['synthetic'])} of the rows, and in {percent(pair['real'])} of the real ones"
-    )
 
 
 def _models(tasks: Sequence[Metrics], *, is_named: bool) -> Answer:
     """The target's model decides. That of a second column can only add a caution."""
-    if "reason" in tasks[0]:
-        return UNKNOWN, f"Not measured: {tasks[0]['reason']}."
     (grade, words), *others = (judge_model(found) for found in tasks if "reason" not in found)
     doubted = not is_named
     if others and others[0][0] != UNKNOWN:
@@ -213,15 +199,10 @@ def _models(tasks: Sequence[Metrics], *, is_named: bool) -> Answer:
 
 
 def _tests(overlap: Metrics) -> Answer:
-    if "reason" in overlap:
-        return UNKNOWN, f"Not measured: {overlap['reason']}."
-    differing = [
-        each for each in overlap["terms"] if _sign(each["real"]) != _sign(each["synthetic"])
-    ]
-    words = (
-        f"In a trial regression, the intervals overlap the real ones by {overlap['mean']:.0%}, and "
-        f"{len(differing)} of {counted(len(overlap['terms']), 'test')} would end differently."
-    )
+    terms = overlap["terms"]
+    differing = [each for each in terms if _sign(each["real"]) != _sign(each["synthetic"])]
+    words = f"In a trial regression, the intervals overlap the real ones by {overlap['mean']:.0%}, "
+    words += f"and {len(differing)} of {counted(len(terms), 'test')} would end differently."
     # A test near its threshold flips in any second sample, so the estimates must differ too.
     if apart := [each["term"] for each in differing if _far_apart(each)]:
         return UNFIT, f"{words} Users would be plainly wrong about {listing(apart)}."

@@ -102,24 +102,19 @@ def open_case(
     question: Question,
 ) -> Case:
     source, other = Table.of(real, "real table"), Table.of(synthetic, "synthetic table")
-    real, synthetic = source.text, other.text
-    _require_read_alike(real, synthetic)
-    intake = take_in(real, schema)
+    _require_read_alike(source.text, other.text)
+    intake = take_in(source.text, schema)
     intake.require(question, [name for table in question.keep for name in table])
-    made = take_in_like(intake, synthetic, schema.conventions)
-    notes, control = list(made.notes), None
-    if holdout is not None:
-        _require_read_alike(real, unseen := Table.of(holdout, "holdout").text)
-        held = take_in_like(intake, unseen, schema.conventions)
-        notes, control = notes + list(held.notes), held.rows
-    case = intake.case(source, schema)
+    case, made = intake.case(source, schema), take_in_like(intake, other.text, schema.conventions)
     about = {**case.about, **file_named("synthetic_file", other)}
-    case = replace(case, synthetic=made.rows, control=control, about=about)
-    withheld = [name for name, each in intake.fields.items() if each.withheld]
-    case = replace(case, notes=(*case.notes, *notes))
-    for name in withheld:
-        if name in synthetic.cells:
-            case = _with_reuse(case, name, real.cells[name], synthetic.cells[name])
+    case = replace(case, synthetic=made.rows, notes=(*case.notes, *made.notes), about=about)
+    if holdout is not None:
+        _require_read_alike(source.text, unseen := Table.of(holdout, "holdout").text)
+        held = take_in_like(intake, unseen, schema.conventions)
+        case = replace(case, control=held.rows, notes=(*case.notes, *held.notes))
+    for name, each in intake.fields.items():
+        if each.withheld and name in other.text.cells:
+            case = _with_reuse(case, name, source.text.cells[name], other.text.cells[name])
     return case
 
 
@@ -134,18 +129,13 @@ def _with_reuse(case: Case, name: str, real: pd.Series, synthetic: pd.Series) ->
     """No score covers an identifier or free text, so its values are looked for here."""
     rows, leak = reused_identifiers(real, synthetic)
     if leak:
-        text = (
-            f"The column {name!r} repeats {rows:,} values that one real row alone holds. "
-            "Remove it, or fill it with invented values."
-        )
-    elif share := synthetic.isin(real.cat.categories.difference([""])).mean():
-        text = (
-            f"{share:.1%} of the synthetic values of {name!r} occur in the real table. "
-            "Serial numbers and common words do that by chance, but no score covers this column."
-        )
-    else:
-        return case
-    return case.cautioned([text], alarm=leak)
+        text = f"The column {name!r} repeats {rows:,} values that one real row alone holds."
+        return case.cautioned([f"{text} Remove it, or fill it with invented values."], alarm=True)
+    if share := synthetic.isin(real.cat.categories.difference([""])).mean():
+        text = f"{share:.1%} of the synthetic values of {name!r} occur in the real table. Serial "
+        text += "numbers and common words do that by chance, but no score covers this column."
+        return case.cautioned([text])
+    return case
 
 
 def contradictions(real: pd.DataFrame, synthetic: pd.DataFrame, case: Case) -> list[str]:
