@@ -9,7 +9,6 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.census import CountTable, Hierarchy, PrivateCounts, plan_counts
-from privtab.census.table import CappedTable
 from privtab.cli import main
 from privtab.privacy.unit import Unit
 
@@ -41,7 +40,7 @@ def plan_of(table, method, **given):
 )
 def test_the_noise_is_that_of_the_release(table, method, max_rows):
     if max_rows:
-        table = CappedTable(table.hierarchy, GROUPS, table.counts, unit=Unit("who", max_rows))
+        table = CountTable(table.hierarchy, GROUPS, table.counts, unit=Unit("who", max_rows))
     planned = plan_of(table, method, max_rows=max_rows)["noise"]
     for noise, each in zip(planned, method.release(table, seed=0).measurements.cells, strict=True):
         variances = pd.Series(each.variances[np.isfinite(each.scales)])

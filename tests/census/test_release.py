@@ -94,7 +94,7 @@ def test_pooling_is_generalised_least_squares(random_table):
     weights = np.concatenate([each.variances for each in measurements.cells])[:, None] ** -0.5
     noisy = np.vstack([each.values for each in measurements.cells])
     solution = np.linalg.lstsq(np.vstack(members) * weights, noisy * weights)[0]
-    top = gather(hierarchy, measurements)[0][0].linear()
+    top = gather(measurements)[0][0].linear()
     assert top.values[0] == pytest.approx(solution.sum(axis=0))
 
 

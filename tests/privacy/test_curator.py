@@ -13,7 +13,6 @@ from scipy import integrate, optimize, stats
 
 from privtab import PrivtabError, synthesizers
 from privtab.census import CountTable, Hierarchy, PrivateCounts
-from privtab.census.table import CappedTable
 from privtab.privacy import DPSGD, Gaussian, Randomness, curator, epsilon_spent
 from privtab.privacy.account import Account
 from privtab.privacy.coins import Coins
@@ -190,7 +189,7 @@ def test_a_threshold_hides_a_person_s_values_however_the_rows_share_them(scale):
 @pytest.mark.parametrize("delta", [None, 1e-8])
 def test_a_person_s_rows_may_lie_in_areas_with_different_noise(delta):
     hierarchy = Hierarchy(("city", "town"), ([0, 2], [0, 1, 8]))  # one town has no siblings
-    table = CappedTable(hierarchy, {"sex": "fm"}, np.full((8, 2), 500), unit=Unit("who", 3))
+    table = CountTable(hierarchy, {"sex": "fm"}, np.full((8, 2), 500), unit=Unit("who", 3))
     method = PrivateCounts(1, delta, noise="gaussian" if delta else "laplace")
     found = method.release(table.by(), seed=0).measurements
     assert len(set(found.cells[1].scales)) == 2

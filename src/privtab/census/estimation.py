@@ -28,10 +28,12 @@ _SKEW = 0.3  # a gamma distribution's median is about this times variance / mean
 _LEAST_FACTOR = 0.01  # keeps a mean or a correction that should be above 0 from being 0
 
 
-def estimate(hierarchy: Hierarchy, measurements: Measurements, estimator: str) -> list[Array]:
+def estimate(measurements: Measurements) -> list[Array]:
     """The table of every level, from the top down."""
-    cells, totals = gather(hierarchy, measurements, pool=estimator != "project")
-    tables = [_top_table(cells[0], totals[0], measurements.invariant)]
+    facts = measurements.facts
+    hierarchy, estimator = facts.hierarchy, facts.estimator
+    cells, totals = gather(measurements, pool=estimator != "project")
+    tables = [_top_table(cells[0], totals[0], facts.exact)]
     mix = _mixes(tables[0])[0]
     for depth in with_progress(range(1, len(cells)), "Estimating levels"):
         del cells[0]  # a finished level's evidence is large

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from privtab.census.measurement import Measurements, Noisy
-from privtab.census.table import Array, Hierarchy, family_sums
+from privtab.census.table import Array, family_sums
 from privtab.common.compiled import compiled
 
 UNKNOWN = 1e12  # a variance that stands for no evidence where arithmetic needs a finite one
@@ -64,13 +64,12 @@ class Evidence:
         update_counts(means, variances, self._own.values[areas], scales, values, normal.variances)
 
 
-def gather(
-    hierarchy: Hierarchy, measurements: Measurements, *, pool: bool = True
-) -> tuple[list[Evidence], list[Evidence]]:
+def gather(measurements: Measurements, pool: bool = True) -> tuple[list[Evidence], list[Evidence]]:
     """The evidence on each level's cells and totals, top first.
 
     Without `pool`, children speak only for a parent that was not measured itself.
     """
+    hierarchy = measurements.facts.hierarchy
     cells: list[Evidence] = []
     totals: list[Evidence] = []
     for depth in reversed(range(len(hierarchy.sizes))):

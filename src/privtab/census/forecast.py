@@ -14,10 +14,10 @@ from scipy.special import ndtri
 from privtab.census.estimation import ESTIMATORS
 from privtab.census.evidence import UNKNOWN
 from privtab.census.groups import GROUP_PEOPLE, sought
-from privtab.census.measurement import Noisy, measure
-from privtab.census.private_counts import PrivateCounts
+from privtab.census.measurement import measure
+from privtab.census.private_counts import PrivateCounts, empty_log
 from privtab.census.split import variation_of
-from privtab.census.table import MOST_PEOPLE, Array, Hierarchy
+from privtab.census.table import MOST_PEOPLE, TOP, Array, Categories, Hierarchy
 from privtab.census.tabulation import hierarchy_of, require_cells
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
@@ -69,30 +69,21 @@ def plan_counts(
         geography = hierarchy_of(table, list(table.cells.columns), local_codes=True)
     if empty := [name for name, values in categories.items() if not len(values)]:
         raise PrivtabError(f"The variable {empty[0]!r} has no categories.")
-    cells = math.prod(len(set(values)) for values in categories.values())
-    require_cells(geography, cells)
-    plans = {each.epsilon: _levels(each, geography, cells, rows, max_rows) for each in methods}
+    lists = {name: list(map(str, set(values))) for name, values in categories.items()}
+    plans = {each.epsilon: _levels(each, geography, lists, rows, max_rows) for each in methods}
     return pd.concat(plans, names=["epsilon"])
 
 
-class _Rehearsed(PrivateCounts):
-    def without_rows(
-        self, hierarchy: Hierarchy, cells: int, rows: int, max_rows: int | None
-    ) -> tuple[list[Noisy], list[Noisy], bool, str]:
-        """What `measure` gives, with scales and no counts, and the estimator that follows."""
-        split, merge, estimator, measured = self._steps(hierarchy, cells)
-        top, delta = np.array([[rows]]), self._delta_used(measured.sum())
-        curator = Rehearsal(lambda _: top, self.epsilon, delta, max_rows)
-        exact = top if self.invariant else None  # only its sum is used
-        noisy = measure(curator, hierarchy, cells, split, exact, measured, merge)
-        return *noisy, estimator
-
-
 def _levels(
-    method: PrivateCounts, hierarchy: Hierarchy, cells: int, rows: int, max_rows: int | None
+    method: PrivateCounts, hierarchy: Hierarchy, lists: Categories, rows: int, max_rows: int | None
 ) -> pd.DataFrame:
-    rehearsed = _Rehearsed(**vars(method))
-    of_cells, of_totals, shown, estimator = rehearsed.without_rows(hierarchy, cells, rows, max_rows)
+    cells = math.prod(map(len, lists.values()))
+    require_cells(hierarchy, cells)
+    top = np.zeros((1, cells))
+    top[0, 0] = rows  # of an invariant, only the shape and the sum are used
+    log = empty_log(method, hierarchy, lists, top, margins=False)
+    curator = Rehearsal(lambda _: rows, log.epsilon, log.delta, max_rows)
+    (of_cells, of_totals, shown), estimator = measure(curator, log.public), log.public.estimator
     shrinks = ESTIMATORS.index(estimator) >= ESTIMATORS.index("shrink")
     people = [np.full(hierarchy.sizes[-1], rows / hierarchy.sizes[-1])]
     for starts in reversed(hierarchy.starts):
@@ -115,11 +106,11 @@ def _levels(
     columns = {
         "areas": hierarchy.sizes,
         "cell size": [each.mean() / cells for each in people],
-        "noise": list(map(_deviation, of_cells)),
+        "noise": list(map(_deviation, own)),
         "cell error": [math.sqrt(each.mean()) for each in errors],
         "total error": [math.sqrt(each.mean()) for each in totals],
     }
-    return pd.DataFrame(columns, pd.Index(["whole territory", *hierarchy.levels], name="level"))
+    return pd.DataFrame(columns, pd.Index([TOP, *hierarchy.levels], name="level"))
 
 
 def _unsmoothed(sizes: Array, cells: int, noise: Array, shown: bool) -> Array:
@@ -165,6 +156,6 @@ def _pooled(first: Array, second: Array) -> Array:
         return np.asarray(1 / (1 / first + 1 / second))
 
 
-def _deviation(noisy: Noisy) -> float:
-    measured = noisy.variances[np.isfinite(noisy.scales)]
+def _deviation(variances: Array) -> float:
+    measured = variances[np.isfinite(variances)]
     return math.sqrt(measured.mean()) if len(measured) else math.nan

@@ -56,12 +56,11 @@ class _Above(NamedTuple):
     highs: Array
 
 
-def margins_of(
-    hierarchy: Hierarchy, measurements: Measurements, tables: list[Array]
-) -> list[Margins]:
+def margins_of(measurements: Measurements, tables: list[Array]) -> list[Margins]:
     """The margins of each level's published `tables`, top first."""
-    cells, totals = gather(hierarchy, measurements)
-    top, total, exact = cells.pop(0).linear(), totals.pop(0).linear(), measurements.invariant
+    cells, totals = gather(measurements)
+    hierarchy, exact = measurements.facts.hierarchy, measurements.facts.exact
+    top, total = cells.pop(0).linear(), totals.pop(0).linear()
     if exact is not None:
         total = Normal(exact.sum(keepdims=True), np.zeros(1))
         top = Normal(exact, np.zeros(1)) if exact.size == top.values.size else top

@@ -97,7 +97,7 @@ class CountRelease:
         zeros: bool = True,
         previous: Iterable[str | PathLike[str]] = (),
     ) -> None:
-        """Make `folder`, with the counts, measurements, ledger and README: all or nothing.
+        """Make `folder`, with the counts, measurements, log, ledger and README: all or nothing.
 
         Args:
             folder: A new or empty folder.
@@ -147,16 +147,16 @@ class CountRelease:
 
     def _facts(self, quote: Callable[[str], str]) -> dict[str, Any]:
         """What the README says. `quote` keeps a user's names from being read as markup."""
-        tree, exact = self.hierarchy, self.measurements.invariant
+        tree = self.hierarchy
         noise = [_deviations(x.variances[np.isfinite(x.scales)]) for x in self.measurements.cells]
-        if exact is not None and exact.size == self.by_level[0].size:
+        if self.measurements.facts.is_top_exact:
             noise[0] = "exact"
         levels = pd.DataFrame({"Level": [TOP, *map(quote, tree.levels)]})
         levels["Areas"], levels["Noise in a cell"] = [f"{size:,}" for size in tree.sizes], noise
         if self.margins:
             levels["Mean high less low"] = [f"{each.mean_width:,.1f}" for each in self.margins]
         # Under an invariant, what is hidden is a move, which is a removal and an addition.
-        epsilon = self.ledger.epsilon * (1 if exact is None else 2)
+        epsilon = self.ledger.epsilon * (2 if self.ledger.invariant else 1)
         return {
             "names": map(quote, [*tree.levels, *self.categories]),
             "people": int(self.by_level[0].sum()),

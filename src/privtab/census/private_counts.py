@@ -2,19 +2,23 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+import numpy as np
 
 from privtab.census.estimation import ESTIMATORS, estimate
 from privtab.census.margins import margins_of
-from privtab.census.measurement import Measurements, measure, measured_levels
+from privtab.census.measurement import CountFacts, Measurements, measure
 from privtab.census.output import MARGIN_COLUMNS, CountRelease
 from privtab.census.split import Split
-from privtab.census.table import Array, CappedTable, CountTable, Hierarchy
+from privtab.census.table import Array, Categories, CountTable, Hierarchy, codes_of
 from privtab.common.errors import PrivtabError
-from privtab.common.versions import versioned
+from privtab.common.versions import version_of, versioned
 from privtab.privacy.curator import Curator
 from privtab.privacy.ledger import check_budget
 from privtab.privacy.log import Log
-from privtab.privacy.unit import INVARIANTS, ROW
+from privtab.privacy.unit import INVARIANTS
+from privtab.privacy.without_rows import Replay
 from privtab.privacy.zcdp import rho_of_epsilon
 
 NOISES = ("auto", "laplace", "gaussian")
@@ -87,41 +91,60 @@ class PrivateCounts:
         """
         if margins and (taken := {*MARGIN_COLUMNS} & {*table.hierarchy.levels, *table.categories}):
             raise PrivtabError(f"The margins have their own column {min(taken)!r}: rename yours.")
-        top = table.by_level[0]
-        split, merge, estimator, measured = self._steps(table.hierarchy, top.size)
-        exact = {None: None, "table": top, "total": top.sum(keepdims=True)}[self.invariant]
-        unit = table.unit if isinstance(table, CappedTable) else ROW
         if dataset is not None and table.holding:
             table = replace(table, holding=replace(table.holding, dataset=dataset))
-        delta = self._delta_used(measured.sum())
+        log = empty_log(self, table.hierarchy, table.categories, table.by_level[0], margins)
         assumed = "The lists of areas and categories are taken as public.", *table.assumed
-        log = Log(self.epsilon, delta, unit, invariant=self.invariant, assumed=assumed)
-        curator = Curator(table, log, seed=seed)
-        noisy = measure(curator, table.hierarchy, top.size, split, exact, measured, merge)
-        measurements = Measurements(*noisy, exact, curator.ledger(), curator.log)
-        tables = estimate(table.hierarchy, measurements, estimator)
-        found = margins_of(table.hierarchy, measurements, tables) if margins else None
-        return CountRelease(table.hierarchy, table.categories, tables, measurements, margins=found)
+        curator = Curator(table, replace(log, unit=table.unit, assumed=assumed), seed=seed)
+        return _released(curator, table.hierarchy, table.categories)
 
     def estimate(self, table: CountTable, *, seed: int) -> list[Array]:
         """The estimates of `table` in an experiment with this `seed`, a table for each level."""
         return self.release(table, seed=seed).by_level
 
-    def _steps(self, hierarchy: Hierarchy, cells: int) -> tuple[Split, bool, str, Array]:
-        """The split, whether parents hand shares down, the estimator, and the levels to measure."""
-        split, merge, estimator = self.split, self.merge_only_children, self.estimator
-        if estimator == "paper":
-            split, merge, estimator = _EQUAL, False, "project"
-        exact_top = self.invariant == "table" or (self.invariant == "total" and cells == 1)
-        measured = measured_levels(hierarchy, exact_top, merge)
-        if not measured.any():
-            raise PrivtabError("There is one area, and its table is invariant: nothing is private.")
-        return split, merge, estimator, measured
 
-    def _delta_used(self, levels: int) -> float | None:
-        """None if the noise is to be Laplace."""
-        if self.noise == "auto" and self.delta is not None:
-            sigma = math.sqrt(levels / (2 * rho_of_epsilon(self.epsilon, self.delta)))
-            # The mean absolute errors of the two noises are 0.8 sigma and the Laplace scale.
-            return self.delta if 0.8 * sigma < levels / self.epsilon else None
-        return self.delta if self.noise == "gaussian" else None
+def empty_log(
+    method: PrivateCounts, tree: Hierarchy, categories: Categories, top: Array, margins: bool
+) -> Log:
+    """The log before its first entry. Of the private `top` table it holds an invariant alone."""
+    steps = method.split, method.merge_only_children, method.estimator
+    steps = (_EQUAL, False, "project") if method.estimator == "paper" else steps
+    exact = {None: None, "table": top, "total": top.sum(keepdims=True)}[method.invariant]
+    # Lists are stored as JSON. An array of objects would need pickle.
+    tree = replace(tree, codes=codes_of(tree)) if tree.codes else tree  # type: ignore[arg-type]
+    lists = {name: list(values) for name, values in categories.items()}
+    facts = CountFacts(version_of(PrivateCounts), tree, lists, *steps, exact, margins)
+    if not (levels := facts.measured.sum()):
+        raise PrivtabError("There is one area, and its table is invariant: nothing is private.")
+    gaussian = method.noise == "gaussian"
+    if method.noise == "auto" and method.delta is not None:
+        sigma = math.sqrt(levels / (2 * rho_of_epsilon(method.epsilon, method.delta)))
+        # The mean absolute errors of the two noises are 0.8 sigma and the Laplace scale.
+        gaussian = 0.8 * sigma < levels / method.epsilon
+    delta = method.delta if gaussian else None
+    return Log(method.epsilon, delta, invariant=method.invariant, public=facts)
+
+
+def refit_counts(log: Log) -> CountRelease:
+    """The release that a log's answers give, by the code that first made it."""
+    facts: CountFacts = log.public
+    if facts.version != version_of(PrivateCounts):
+        raise PrivtabError("PrivateCounts has changed: refit with the privtab that wrote this log.")
+    tree = facts.hierarchy
+    # The estimators are compiled, and would read past the end of an array of another shape.
+    if facts.exact is not None and facts.exact.shape not in ((1, 1), (1, facts.cells)):
+        raise ValueError("its invariant does not fit the categories")
+    for entry in cast(list[Any], log.entries):
+        shape = tree.sizes[entry.query.depth], 1 if entry.query.totals else facts.cells
+        if entry.answer.shape != shape or np.size(entry.scale) != shape[0]:
+            raise ValueError(f"the {entry.purpose} do not fit the areas and categories")
+    codes = tree.codes and tuple(np.array(each, object) for each in tree.codes)
+    return _released(Replay(log), replace(tree, codes=codes), facts.categories)
+
+
+def _released(curator: Curator, tree: Hierarchy, categories: Categories) -> CountRelease:
+    facts: CountFacts = curator.log.public
+    measurements = Measurements(*measure(curator, facts), curator.ledger(), curator.log)
+    tables = estimate(measurements)
+    margins = margins_of(measurements, tables) if facts.margins else None
+    return CountRelease(tree, categories, tables, measurements, margins=margins)

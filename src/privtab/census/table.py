@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from privtab.common.compiled import compiled
 from privtab.common.errors import PrivtabError
 from privtab.common.holding import Holding
-from privtab.privacy.unit import Unit
+from privtab.common.versions import ADDED_LATER
+from privtab.privacy.unit import ROW, Unit
 
 Array = NDArray[Any]
 Categories = Mapping[str, Sequence[str]]
@@ -100,6 +101,7 @@ class CountTable:
             sentences to its ledger.
         holding: What the journal knows these people by. By default the names of the levels and
             variables.
+        unit: Whom a release protects. `tabulate` sets it if it is given a `person`.
 
     Example:
         >>> towns = Hierarchy(("town",), ([0, 2],))
@@ -115,6 +117,7 @@ class CountTable:
     counts: Array
     assumed: tuple[str, ...] = ()
     holding: Holding | None = field(default=None, kw_only=True, compare=False, repr=False)
+    unit: Unit = field(default=ROW, kw_only=True, repr=False, metadata=ADDED_LATER)
 
     def __post_init__(self) -> None:
         counts = np.asarray(self.counts)
@@ -149,13 +152,6 @@ class CountTable:
         # Several times as fast as `sum` along short axes.
         sums = np.einsum(self.counts.reshape(-1, *sizes), range(len(sizes) + 1), [0, *axes])
         return replace(self, categories=kept, counts=sums.reshape(len(sums), -1))
-
-
-@dataclass(frozen=True, eq=False)
-class CappedTable(CountTable):
-    """Counts of rows, of which each person has at most as many as `unit` allows."""
-
-    unit: Unit = field(kw_only=True)
 
 
 def codes_of(tree: Hierarchy) -> list[list[str]]:

@@ -7,13 +7,14 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from privtab.census.output import OWN_COLUMNS
 from privtab.census.public_lists import listed_values, refuse_private_rows, with_names
-from privtab.census.table import MOST_PEOPLE, Array, CappedTable, CountTable, Hierarchy
+from privtab.census.table import MOST_PEOPLE, Array, CountTable, Hierarchy
 from privtab.census.totals import refuse_totals
 from privtab.columns.repeats import repeat_warnings
 from privtab.common.errors import PrivtabError
@@ -29,6 +30,7 @@ _PEOPLE = (
     "counted. If a row is a person, leave out --count. For amounts, such as hours or pay, release "
     "the rows with `privtab release`"
 )
+_WARN = partial(warnings.warn, stacklevel=3)  # at the caller of `tabulate`
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, '.])\d{3}(\1\d{3})*")
 
 
@@ -74,14 +76,20 @@ def tabulate(
     """
     lists = {name: pd.Series(list(each), dtype=object) for name, each in (categories or {}).items()}
     levels, by, honest = ([x] if isinstance(x, str) else list(x) for x in (levels, by, not_a_total))
-    return tabulate_text(
-        text_table(rows, "the table"),
+    text = text_table(rows, "the table")
+    table = tabulate_text(
+        text,
         Columns(levels, by, count, Unit.asked(person, max_rows), honest),
         None if geography is None else text_table(geography, "the geography"),
         text_table(pd.DataFrame(lists), "the categories") if lists else None,
         domain_is_public=domain_is_public,
         local_codes=local_codes,
     )
+    if person is None and count is None:
+        others = with_names(text, [*levels, *by]).cells.drop(columns=[*levels, *by])
+        for caution in repeat_warnings(others):
+            warnings.warn(caution.words, stacklevel=2)
+    return table
 
 
 @dataclass(frozen=True)
@@ -106,10 +114,6 @@ class Columns:
             raise PrivtabError(f"The output has its own column {taken[0]!r}: rename yours.")
 
 
-def _warn(note: str) -> None:
-    warnings.warn(note.removeprefix("Warning: "), stacklevel=4)
-
-
 def tabulate_text(
     table: TextTable,
     columns: Columns,
@@ -118,11 +122,11 @@ def tabulate_text(
     *,
     domain_is_public: bool,
     local_codes: bool,
-    tell: Callable[[str], None] = _warn,
+    tell: Callable[[str], None] = _WARN,
 ) -> CountTable:
     """As `tabulate`, for tables that are already text. `categories` has a column per variable.
 
-    `tell` is given the notes for the rows' holder.
+    `tell` is given the note on the rows that were dropped, for their holder.
     """
     used = [*columns.levels, *columns.by, *filter(None, [columns.count])]
     table, holding = _required(table, used), holding_of(table)
@@ -162,17 +166,12 @@ def tabulate_text(
         dropped = ~columns.unit.kept(people, Randomness(None).uniform(len(people)))
         np.subtract.at(counts, places[dropped], np.int32(1))
         tell(dropped_note(people, columns.unit))
-    elif columns.count is None:
-        for warning in repeat_warnings(table.cells.drop(columns=used)):
-            tell(warning)
     assumed = [
         f"The {name}: taken from the private file, and declared public with --domain-is-public."
         for name in own
     ]
-    parts = hierarchy, lists, counts.reshape(-1, width), tuple(assumed)
-    if person:
-        return CappedTable(*parts, holding=holding, unit=columns.unit)
-    return CountTable(*parts, holding=holding)
+    kept = counts.reshape(-1, width)
+    return CountTable(hierarchy, lists, kept, tuple(assumed), holding=holding, unit=columns.unit)
 
 
 def require_cells(hierarchy: Hierarchy, width: int) -> None:

@@ -34,7 +34,7 @@ def counts(options: Namespace) -> None:
     """release private counts by area
 
     Release counts for every level of a hierarchy of areas: private, non-negative, whole and adding
-    up. Writes counts.csv, measurements.csv, ledger.json and README.md.
+    up. Writes counts.csv, measurements.csv, log.npz, ledger.json and README.md.
     """
     from privtab.census import PrivateCounts, estat
     from privtab.commands.reading import layout_of
@@ -118,7 +118,7 @@ def _tabulated(options: Namespace) -> "CountTable":
         categories,
         domain_is_public=options.domain_is_public,
         local_codes=options.local_codes,
-        tell=lambda note: None if note in doubts else print(note, file=sys.stderr),
+        tell=lambda note: print(note, file=sys.stderr),
     )
     return replace(table.by(*options.by or columns.by), holding=holding)
 

@@ -3,13 +3,16 @@
 from os import PathLike
 from pathlib import Path
 
+from privtab.census.measurement import CountFacts
+from privtab.census.output import CountRelease
+from privtab.census.private_counts import refit_counts
 from privtab.common.archive import damaged
 from privtab.common.errors import PrivtabError
 from privtab.privacy.ledger_file import LOG, read_log
 from privtab.synthesizers.table_model import TableModel, refitted
 
 
-def refit(folder: str | PathLike[str]) -> TableModel:
+def refit(folder: str | PathLike[str]) -> TableModel | CountRelease:
     """Fit a release again from its `log.npz` alone. It needs no private row, and costs no privacy.
 
     On the same machine and versions, the result is the published one exactly. A network cannot be
@@ -24,4 +27,5 @@ def refit(folder: str | PathLike[str]) -> TableModel:
     if not (path := Path(folder, LOG)).is_file():
         raise PrivtabError(f"{folder} has no {LOG}. Give a public folder of privtab 0.2 or later.")
     with damaged(path):
-        return refitted(read_log(path))
+        log = read_log(path)
+        return refit_counts(log) if isinstance(log.public, CountFacts) else refitted(log)
