@@ -4,16 +4,21 @@ On failure: raise the version, rerun the pages that use it, and put the printed 
 fingerprints.json. The tolerance allows for another processor, not for another method.
 """
 
+import ast
 import json
+import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
+import torch
 
-from privtab import synthesizers
+import privtab
+from privtab import census, data, privacy, risk, synthesizers, utility
 from privtab.census import Japan, PaperTopDown, PrivateCounts, level_errors, plan_counts
-from privtab.report import Case, Question, attack_table, headline
+from privtab.report import Case, Question, attack_table, gather, headline
 from privtab.risk import NetworkClassifier, audit, csmia, membership_game, membership_inference
-from privtab.steward import release
+from privtab.steward import assess, release
 from privtab.utility import fidelity, fit_logit, k_marginal, prediction_scores
 
 RECORDED = Path(__file__).with_name("fingerprints.json")
@@ -32,6 +37,8 @@ GENERATORS = {
     "AIM": {"epsilon": 8.0, "iterations": 50, "rounds_per_column": 0.5},
 }
 ATTACK = {"sensitive": "smokes", "values": ["no", "yes"], "target": "ill"}
+LABELS = ["age", "smokes", "ill"]
+SEARCH = {"studies": 1, "trials": 2, "repeats": 1}
 MEASURES = {
     NetworkClassifier: lambda t: (
         NetworkClassifier().fit(t, "ill", seed=0).probabilities(t[:8])["no"]
@@ -65,7 +72,88 @@ MEASURES = {
     membership_inference: lambda t: vars(
         membership_inference(t[:50], t[50:100], t[25:150:2], reference=t[200:400])
     ).values(),
+    risk.tcap: lambda t: vars(risk.tcap(t[:200], t[200:400], keys=["age"], target="ill")).values(),
+    risk.tcap_grid: lambda t: (
+        10 * risk.tcap_grid(t[:200], t[200:400], columns=LABELS, key_counts=[2])["pooled"][:2]
+    ),
+    risk.epsilon_lower_bound: lambda _: [risk.epsilon_lower_bound(1000, 100, 90, 1e-5)],
+    gather: lambda t: scores_in(gather(Case(t[:400], t[300:700], t[2700:]), Question("ill"))),
+    assess: lambda t: scores_in(assess(t[:400], t[300:700], holdout=t[2700:]).metrics),
+    census.compare_methods: lambda _: census.compare_methods(
+        Japan.smallest(1), {"paper": PaperTopDown(1.0)}, by=["sex"], seeds=2
+    )["MAE"],
+    data.nist_schema: lambda _: [
+        len(field.domain.values) if isinstance(field.domain, data.Categories) else field.domain.high
+        for field in data.nist_schema("simple").columns.values()
+    ],
+    utility.marginal_errors: lambda t: 10 * utility.marginal_errors(t[:100], t[100:200])["tvd"],
+    utility.pearson: lambda t: [100 * utility.pearson(t["age"], t["weight (kg)"])],
+    utility.eta_squared: lambda t: [100 * utility.eta_squared(t["ill"], t["age"])],
+    utility.cramers_v: lambda t: [100 * utility.cramers_v(t["ill"], t["smokes"])],
+    utility.associations: lambda t: numbers_in(utility.associations(t[:100])),
+    utility.association_errors: lambda t: numbers_in(utility.association_errors(t[:99], t[-99:]))[
+        :9
+    ],
+    utility.tune_classifier: lambda t: trials_of(utility.tune_classifier(task_of(t), **SEARCH)),
+    utility.tune_tabddpm: lambda t: trials_of(
+        utility.tune_tabddpm(
+            synthesizers.TabDDPM(target="ill", steps=20, batch_size=100, timesteps=10),
+            task_of(t),
+            {"n_estimators": 5},
+            **SEARCH,
+        )
+    ),
+    privacy.epsilon_spent: lambda _: [10 * privacy.epsilon_spent([training(1.0)], 1e-5)],
+    privacy.noise_for_budget: lambda _: [
+        10 * privacy.noise_for_budget(2.0, 1e-5, lambda noise: [training(noise)])
+    ],
+    privacy.steps_within_budget: lambda _: [
+        privacy.steps_within_budget(3.0, 1e-5, noise_multiplier=1.0, sample_rate=0.05)
+    ],
+    privacy.DPSGD: lambda t: noisy_gradient(t),
 }
+# These read a file that is not shipped, so they are checked where PRIVTAB_DATA holds it.
+SOURCES = {
+    data.load_nist: ("nist/national2018.csv", lambda: data.load_nist(2018).nunique()),
+    census.RealTable: (
+        "census/jp2020/h03_38.csv",
+        lambda: [
+            each
+            for level in census.RealTable("Ehime").load().by("sex").by_level
+            for each in (len(level), *level.max(axis=0))
+        ],
+    ),
+}
+
+
+def training(noise):
+    return privacy.Gaussian(noise, sample_rate=0.05, steps=20)
+
+
+def task_of(people):
+    table = people[["age", "smokes", "ill"]]
+    return data.Task(table[:300], table[300:600], table[600:900], "ill", {})
+
+
+def trials_of(search):
+    return (pd.DataFrame(search["history"])[["F1", "learning_rate"]] * [1, 100]).to_numpy().ravel()
+
+
+def numbers_in(table):
+    return 10 * table.select_dtypes("number").to_numpy().ravel()
+
+
+def scores_in(metrics):
+    flat = pd.json_normalize({part: metrics[part] for part in ("utility", "risk")}).iloc[0]
+    return 10 * flat[flat.index.str.endswith(".value")].dropna().sort_index()
+
+
+def noisy_gradient(people):
+    rows = torch.tensor(people[["age", "weight (kg)"]].to_numpy(), dtype=torch.float32) / 100
+    network = torch.nn.Linear(2, 1)
+    trainer = privacy.DPSGD(network, clip=1.3, noise_multiplier=1.0, sample_rate=0.01)
+    trainer.step(lambda batch: network(rows[batch])[:, 0], len(rows), privacy.Randomness(0))
+    return [*network.weight.grad[0], *network.bias.grad]
 
 
 def noisy_total(file, folder, seed):
@@ -107,3 +195,24 @@ def test_a_generator_s_version_fits_its_results(name, people):
 @pytest.mark.parametrize("method", MEASURES, ids=name_of)
 def test_a_measure_s_version_fits_its_results(method, people):
     check(method, MEASURES[method](people))
+
+
+@pytest.mark.parametrize("method", SOURCES, ids=name_of)
+def test_a_source_s_version_fits_its_table(method):
+    file, values = SOURCES[method]
+    if not Path(os.environ.get("PRIVTAB_DATA", "absent"), file).is_file():
+        pytest.skip(f"needs {file} below PRIVTAB_DATA")
+    check(method, values())
+
+
+def test_every_versioned_name_has_a_fingerprint():
+    marked = [
+        f"{node.name} v{mark.args[0].value}"
+        for path in Path(privtab.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        for mark in getattr(node, "decorator_list", ())
+        if ast.unparse(mark).startswith("versioned(")
+    ]
+    checked = [*(getattr(synthesizers, name) for name in GENERATORS), *MEASURES, *SOURCES]
+    assert sorted(marked) == sorted(map(name_of, checked))
+    assert sorted(marked) == sorted(json.loads(RECORDED.read_text()))

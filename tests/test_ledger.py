@@ -1,12 +1,18 @@
-"""The published verdicts: each could have gone the other way, and the front pages repeat them."""
+"""The published verdicts: each could have gone the other way, and the front pages repeat them.
 
+The README cannot quote a page, so its figures are compared with the pages here.
+"""
+
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from privtab.compendium.ledger import OVERVIEW, copy_overview, read_ledger, read_main_claims
+from privtab.compendium.parameters import read_parameters
 
 ROOT = Path(__file__).parents[1]
 MAIN, DETAILS = read_main_claims(), read_ledger()
@@ -68,3 +74,54 @@ def test_the_readme_and_the_front_page_give_each_verdict(tmp_path):
         assert re.search(rf"{re.escape(claim.statement)} \|.*::{name}:s`", front), name
     copy_overview(ROOT / "notebooks" / "ledger.ipynb", tmp_path)
     assert (tmp_path / OVERVIEW).read_bytes() == (ROOT / OVERVIEW).read_bytes()
+
+
+def outputs_of(page):
+    cells = json.loads(next(ROOT.glob(f"notebooks/{page}.ipynb")).read_bytes())["cells"]
+    return [output for cell in cells for output in cell.get("outputs", []) if "data" in output]
+
+
+def quoted(page):
+    """The values that `page` has glued, without a plus or a per cent sign."""
+    return {
+        output["metadata"]["scrapbook"]["name"]: "".join(text).strip("'%+")
+        for output in outputs_of(page)
+        if (text := output["data"].get("application/papermill.record/text/plain"))
+    }
+
+
+def nist_phrases():
+    tables = ("".join(each["data"].get("text/plain", "")) for each in outputs_of("release/*_nist"))
+    lines = next(each for each in tables if "its score" in each).splitlines()
+    at_one = [words for words in map(str.split, lines) if words[-6:-5] == ["1"]]
+    ours, theirs = ([float(words[place]) for words in at_one] for place in (-5, -1))
+    seeds = read_parameters(next(ROOT.glob("notebooks/release/*_nist.py")))["seeds"].paper
+    return [
+        "scores {:.0f}, {:.0f} and {:.0f} on NIST's".format(*ours),
+        f"(median of {seeds} seeds). The best",
+        "obtain are {:.0f}, {:.0f} and {:.0f}.".format(*theirs),
+    ]
+
+
+def test_the_readme_s_figures_are_those_of_the_pages():
+    printed = pd.read_csv(ROOT / "notebooks/published/kobayashi_tables.csv")
+    paper_s_loss = printed["AUROC"][0] - printed["AUROC"][printed["epsilon"] == 2].max()
+    phrases = {
+        "release/*_frontier": ["an alarm on {private_alarms} of {private_runs} private releases"],
+        "diffusion/*_beyond": [
+            "loses {gap_two} of AUROC (median of {seeds} seeds)",
+            "Without the target it loses {blind_two}.",
+            "on Adult it loses {other_two}.",
+        ],
+        "census/*_beyond": [
+            "{least_tenth} to {most_tenth}% less error than the paper's method at ε = 0.1",
+            "{least_one} to {most_one}% less at ε = 1",
+            "from {least_lead} to {most_lead} more",
+        ],
+        "census/*_margins": ["margins cover {least_true}% or more"],
+    }
+    expected = [text.format(**quoted(page)) for page, texts in phrases.items() for text in texts]
+    expected += [*nist_phrases(), f"best setting loses {paper_s_loss:.3f}."]
+    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
+    readme = re.sub(r"(\d+) points? less", r"-\1", readme)
+    assert [each for each in expected if each not in readme] == []
