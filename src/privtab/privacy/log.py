@@ -5,7 +5,7 @@ no others, a choice's winner but not its scores, and the cost of training but no
 """
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,10 @@ Array = NDArray[Any]
 class Query(Storable):
     """A question about the rows, made of public facts and earlier answers alone."""
 
-    # The most that one row, added or removed, moves the answer: all its counts together, or each
-    # of a choice's scores.
-    bound: ClassVar[int] = 1
+    @property
+    def bound(self) -> int:
+        """The most that one row, added or removed, moves all counts together, or any one score."""
+        return 1
 
     def exact(self, rows: Any) -> Any:
         """The answer, in whole numbers. Only a curator may ask for it."""

@@ -162,5 +162,5 @@ class Candidates:
         expected = np.rint(_ROW * forecast).astype(np.int32)
         weights = weights * (visible / _SMALL_CELLS).clip(1) ** -_SIZE_POWER
         whole = np.rint(_WEIGHT * weights).clip(0, _WEIGHT).astype(np.int64)
-        prices = np.rint(Scores.bound * _PRICE * scale * costs).astype(np.int64)
+        prices = np.rint(_ROW * _WEIGHT * _PRICE * scale * costs).astype(np.int64)
         return costs, Errors(self._axes, self._views, layout, expected, tolerated, whole, prices)
