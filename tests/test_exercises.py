@@ -7,11 +7,11 @@ import nbformat
 import pytest
 
 from privtab.compendium.outputs import cell_notes
-from privtab.compendium.project import LEDGER, Project
+from privtab.compendium.project import CLAIMS_PAGE, Project
 
 PROJECT = Project(Path(__file__).parents[1])
 # The ledger only gathers verdicts, so it has no method to implement.
-WITHOUT_A_STUB = {LEDGER}
+WITHOUT_A_STUB = {CLAIMS_PAGE}
 each_notebook = pytest.mark.parametrize("name", PROJECT.notebooks())
 
 

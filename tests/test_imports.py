@@ -29,9 +29,7 @@ TIERS = {
     "src/privtab/synthesizers/networks": ["neural"],
     "src/privtab/synthesizers/sdv.py": ["book"],
     "src/privtab/utility/tuning.py": ["book"],
-    "src/privtab/common/execute.py": ["book"],
-    "src/privtab/common/notebook_output.py": ["book"],
-    "src/privtab/report": ["book"],
+    "src/privtab/common/notebook_output.py": ["book"],  # only where IPython is running already
     "notebooks": ["book"],
     "tests": list(EXTRAS),
 }

@@ -11,7 +11,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from privtab.compendium.ledger import OVERVIEW, copy_overview, read_ledger, read_main_claims
+from privtab.compendium.ledger import read_ledger, read_main_claims
+from privtab.compendium.outputs import OVERVIEW, copy_overview
 from privtab.compendium.parameters import read_parameters
 
 ROOT = Path(__file__).parents[1]

@@ -7,14 +7,15 @@ import jupytext
 import nbformat
 import pytest
 
-from privtab.compendium.expectations import pattern_of
 from privtab.compendium.outputs import notebook_notes, results_read_by
 from privtab.compendium.parameters import read_parameters
-from privtab.compendium.project import LEDGER, Project
-from privtab.compendium.records import Record
-from privtab.compendium.store import Store
+from privtab.compendium.project import CLAIMS_PAGE, Project
+from privtab.compendium.site.pages import pattern_of
+from privtab.compendium.store.records import Record
+from privtab.compendium.store.results import Store
 
 PROJECT = Project(Path(__file__).parents[1])
+RESULTS = PROJECT.root / "results"
 each_notebook = pytest.mark.parametrize("name", PROJECT.notebooks())
 
 
@@ -50,7 +51,7 @@ def test_only_the_closing_note_escapes_nbval(name):
     assert len(re.findall("nbval", source, re.I)) == 1
     assert source.endswith('"nbval-ignore-output"]\npage.close()\n')
     assert f'"{name}"' in source
-    assert name == LEDGER or source.count("{solution-start}") >= 2
+    assert name == CLAIMS_PAGE or source.count("{solution-start}") >= 2
 
 
 @each_notebook
@@ -64,7 +65,8 @@ def test_the_published_run_bears_out_the_words_that_the_page_checks(name):
 
 def test_each_part_opens_with_a_map_of_all_its_pages():
     parts = PROJECT.parts()
-    assert {name for pages in parts.values() for name in pages} == {*PROJECT.notebooks()} - {LEDGER}
+    in_parts = {name for pages in parts.values() for name in pages}
+    assert in_parts == {*PROJECT.notebooks()} - {CLAIMS_PAGE}
     for part, pages in parts.items():
         opening = (PROJECT.root / "book" / f"part_{part}.md").read_text()
         assert not [name for name in pages if f"{name}.ipynb" not in opening]
@@ -88,7 +90,7 @@ def test_every_source_is_in_the_table_of_contents():
 
 def test_the_results_are_those_that_pages_read_and_their_further_seeds():
     read = results_read_by(*map(PROJECT.executed, PROJECT.notebooks()))
-    stored = set(PROJECT.results.glob("*/*.json"))
-    assert read and {PROJECT.results / name for name in read} <= stored
-    assert Store.of(PROJECT).unneeded(read) == []
+    stored = set(RESULTS.glob("*/*.json"))
+    assert read and {RESULTS / name for name in read} <= stored
+    assert Store.of(PROJECT.root).unneeded(read) == []
     assert all(Record(path).value() is not None for path in stored)

@@ -9,10 +9,10 @@ import random
 import tempfile
 from pathlib import Path
 
-from privtab.compendium.jobs import THREAD_LIMITS, Job, Tally, locally
 from privtab.compendium.parameters import read_parameters
 from privtab.compendium.project import Project
-from privtab.compendium.run import Request
+from privtab.compendium.run.jobs import Job, run_jobs
+from privtab.compendium.run.pages import THREAD_LIMITS, Request
 
 PROJECT = Project(Path(__file__).parents[1])
 # These say how much work to do, so their upper ends take from minutes to days.
@@ -52,15 +52,13 @@ def main():
     if sample:
         chosen = random.Random(0).sample(chosen, sample)
     environment = Request(profile="quick").environment(PROJECT) | dict.fromkeys(THREAD_LIMITS, "1")
-    tally = Tally(len(chosen))
     with tempfile.TemporaryDirectory() as folder:
         jobs = [
             Job(f"{page} {change}", PROJECT.source(page), values, environment, Path(folder, str(n)))
             for n, (page, change, values) in enumerate(chosen)
         ]
-        for job, error in locally(jobs, 2):
-            tally.add(job, error)
-    raise SystemExit("\n\n".join(tally.failures) or 0)
+        failures = run_jobs(jobs, on=2)
+    raise SystemExit("\n\n".join(failures) or 0)
 
 
 if __name__ == "__main__":

@@ -58,11 +58,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"privtab {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     of_tables = tables.release, sample.sample, tables.report, tables.assess, tables.compare
-    for add_command in plan.plan, *of_tables, tables.schema, counts.counts, budget.budget:
+    of_book = book.run, book.build, book.sweep, book.students, book.init
+    for add_command in plan.plan, *of_tables, tables.schema, counts.counts, budget.budget, *of_book:
         add_command(commands)
-    book.add_run(commands.add_parser("run", help="execute notebooks"))
-    book.add_build(commands.add_parser("build", help="render the executed notebooks to HTML"))
-    book.add_sweep(commands.add_parser("sweep", help="execute a notebook over a grid"))
-    book.add_students(commands.add_parser("students", help="write notebooks without solutions"))
-    book.add_init(commands.add_parser("init", help="unpack a copy of the book"))
     return parser

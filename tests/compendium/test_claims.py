@@ -8,7 +8,7 @@ from scipy.stats import mannwhitneyu
 from privtab import PrivtabError
 from privtab.compendium import Claim, MainClaim
 from privtab.compendium.claims import claims_html, unpaired
-from privtab.compendium.expectations import strike_out_failures
+from privtab.compendium.site.pages import strike_out_failures
 
 
 @pytest.mark.parametrize(
@@ -54,10 +54,10 @@ def test_a_main_claim_needs_two_runs_in_three_in_each_judged_case(ours, verdict)
 def test_words_that_a_run_does_not_bear_out_are_struck_out():
     note = {"privtab": {"expected": {"A wins (mostly)": False, "B is last": True}}}
     cells = [
-        {"cell_type": "markdown", "source": ["So A\n", "wins (mostly). B is last."]},
+        {"cell_type": "markdown", "source": "So A\nwins (mostly). B is last."},
         {"cell_type": "code", "source": "A wins (mostly)", "outputs": [{"metadata": note}]},
     ]
-    strike_out_failures({"cells": cells})
+    strike_out_failures(cells)
     assert (
         cells[0]["source"]
         == "So <del>A\nwins (mostly)</del> *(this run does not show it)*. B is last."

@@ -7,13 +7,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import Future
 from pathlib import Path
 
 import psutil
 import pytest
 
 from privtab.cli import main
-from privtab.common.execute import execute
+from privtab.compendium.run.execute import execute
 
 PAGE = """# %% [markdown]
 # # Toy
@@ -92,6 +93,7 @@ def outputs(root):
         ("run -p rates 0.1,nan", "each a number from 0 to 1"),
         ("run -p ending soon", "one of well, badly, never"),
         ("run -p size 2 -p size 3", "given twice"),
+        ("run --fresh --stored-only", "not both"),
         ("run nothing", "Choose from: part/01_toy"),
         ("run --name ../elsewhere", "Name a run with"),
         ("build --run absent", "No run named"),
@@ -157,7 +159,7 @@ def test_a_user_s_own_kernel_is_not_used(book, monkeypatch):
     (spec / "kernel.json").write_text('{"argv": ["false"], "display_name": "x", "language": "x"}')
     monkeypatch.setenv("JUPYTER_PATH", str(book / "jupyter"))
     (page := book / "which.py").write_text("import os, sys\nprint(sys.prefix, os.environ['GIVEN'])")
-    [cell] = json.loads(execute(page, {}, {"GIVEN": "$HOME"}))["cells"]
+    [cell] = json.loads(execute(page, {}, {"GIVEN": "$HOME"}, Future()))["cells"]
     assert cell["outputs"][0]["text"] == [f"{sys.prefix} $HOME\n"]
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import yaml
 from hatchling.builders.wheel import WheelBuilder
 
-from privtab.compendium.build import _stage_config
-from privtab.compendium.installation import WHEEL, write_wheel
 from privtab.compendium.project import Project
+from privtab.compendium.site.build import _stage_config
+from privtab.compendium.site.installation import WHEEL, write_wheel
 
 PROJECT = Project(Path(__file__).parents[2])
 
@@ -35,7 +35,7 @@ def test_the_wheel_unpacks_and_runs_the_book(tmp_path):
     python("-m", "privtab", "init", "book")
     copy = Project(tmp_path / "book")
     assert copy.notebooks() == PROJECT.notebooks()
-    assert len(list(copy.results.rglob("*"))) == len(list(PROJECT.results.rglob("*")))
+    assert len(list(copy.root.glob("results/*/*"))) == len(list(PROJECT.root.glob("results/*/*")))
     python("-m", "privtab", "run", "census/06_setup", "--stored-only", folder=copy.root)
     assert (tmp_path / "site/privtab/report/templates/report.css").exists()
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import Future
 from pathlib import Path
 
 import jupytext
@@ -13,12 +14,13 @@ from nbformat.v4 import new_code_cell, new_notebook, new_output
 
 from privtab import PrivtabError
 from privtab.cli import main
-from privtab.common.execute import execute
-from privtab.compendium.installation import WHEEL, install_code
 from privtab.compendium.outputs import cell_notes
-from privtab.compendium.plain_markdown import PlainMarkdown
 from privtab.compendium.project import Project
-from privtab.compendium.students import without_solutions
+from privtab.compendium.run.execute import execute
+from privtab.compendium.site import piece
+from privtab.compendium.site.downloads import without_solutions
+from privtab.compendium.site.installation import WHEEL
+from privtab.compendium.site.plain_markdown import PlainMarkdown
 
 PROJECT = Project(Path(__file__).parents[2])
 CONVERSIONS = {
@@ -38,6 +40,10 @@ CONVERSIONS = {
     "```{exercise} Add\n:label: toy-12\n$$\nx\n$$\n```": "**Exercise 12. Add**\n\n$$\nx\n$$",
     "```{solution-start} toy-12\n:class: dropdown\n```": "**Solution to exercise 12.**",
 }
+
+
+def install_code(repository):
+    return piece("install", repository=repository, wheel=WHEEL)
 
 
 @pytest.fixture
@@ -115,7 +121,7 @@ def test_no_handout_uses_a_name_that_only_a_solution_defines(handouts):
 
 
 def test_a_handout_runs_with_no_book_around_it(handouts):
-    cells = json.loads(execute(handouts / "census/04_zcdp.ipynb", {}, {}))["cells"]
+    cells = json.loads(execute(handouts / "census/04_zcdp.ipynb", {}, {}, Future()))["cells"]
     assert {outcome for cell in cells for _, outcome in cell_notes(cell, "check")} == {"unwritten"}
 
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from privtab.compendium import Page
-from privtab.compendium.diagrams import FILLS, draw_diagram
+from privtab.compendium.figures import FILLS, draw_diagram
 
 
 @pytest.fixture
@@ -22,8 +22,7 @@ def shown(monkeypatch):
     def publish(content, metadata):
         outputs.append((content, metadata.get("privtab")))
 
-    for module in ("IPython.display", "privtab.compendium.page"):
-        monkeypatch.setattr(f"{module}.publish_display_data", publish)
+    monkeypatch.setattr("IPython.display.publish_display_data", publish)
     return outputs
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bs4 import BeautifulSoup
 
-from privtab.compendium.build import build
 from privtab.compendium.project import Project
+from privtab.compendium.site.build import build_site
 
 INTERNAL = '''
 from dataclasses import dataclass
@@ -83,7 +83,7 @@ def test_the_page_shows_exactly_the_public_names(tmp_path, monkeypatch):
         (tmp_path / name).write_text(text)
     shutil.copy(Path(__file__).parents[2] / "_config.yml", tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    site = build(Project(tmp_path)).parent
+    site = build_site(Project(tmp_path)).parent
     page = BeautifulSoup((site / "book/api.html").read_text(), "html.parser").article
     shown = {each["id"].removeprefix("privtab_toy.") for each in page.select("dt.sig")}
     assert shown == {"Model", "Model.inherited", "Pair", "lazy", "again.Pair"}

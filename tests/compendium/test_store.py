@@ -12,9 +12,9 @@ import pytest
 
 from privtab import PrivtabError, census, risk, synthesizers, utility
 from privtab.census import PrivateCounts
-from privtab.compendium.keys import describe
-from privtab.compendium.records import Record
-from privtab.compendium.store import Store, step_key
+from privtab.compendium.store.keys import describe, step_key
+from privtab.compendium.store.records import Record
+from privtab.compendium.store.results import Store
 from privtab.report import gather
 from privtab.steward import assess, release
 from privtab.synthesizers import CTGAN, TVAE, PrivateDiffusion, synthesize

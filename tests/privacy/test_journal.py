@@ -126,7 +126,7 @@ def test_experiments_plans_and_pages_enter_nothing(journal_folder, monkeypatch):
     with journal.set_aside():
         assert total("--epsilon 1") == 1
     with monkeypatch.context() as patch:  # as far as a page gets with no book around it
-        patch.setattr("privtab.compendium.page.Project.find_or_packaged", None)
+        patch.setattr("privtab.compendium.page.Project.find", None)
         with pytest.raises(TypeError):
             Page("any", {}, data="none")
     PrivateCounts(1).release(table)

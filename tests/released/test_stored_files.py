@@ -10,7 +10,7 @@ import pytest
 
 from privtab import synthesizers
 from privtab.cli import main
-from privtab.compendium.records import Record
+from privtab.compendium.store.records import Record
 from privtab.data import Categories, Quantity
 from privtab.privacy import BudgetLedger
 from privtab.privacy.ledger_file import current_record, read_spent

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from privtab import PrivtabError
-from privtab.compendium.keys import describe
+from privtab.compendium.store.keys import describe
 from privtab.privacy import DPSGD
 from privtab.privacy.coins import Coins
 from privtab.synthesizers import PrivateDiffusion, TabDDPM, archive, synthesize

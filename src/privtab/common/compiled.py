@@ -21,11 +21,8 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
     items = list(items)
     if min(len(items), _cores()) < 2:
         return list(map(work, items))
-    pool = ThreadPoolExecutor(_cores())
-    try:
+    with ThreadPoolExecutor(_cores()) as pool:  # after a failure, `map` cancels what has not begun
         return list(pool.map(work, items))
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _cores() -> int:

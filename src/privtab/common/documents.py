@@ -1,10 +1,11 @@
 """Write a document from a Jinja template that reads as the document does."""
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 
 from privtab.common.markdown import code, prose, table
 
@@ -15,12 +16,17 @@ def document(path: Path, block: str | None = None, /, **fields: Any) -> str:
     A line that ends in a backslash goes on in the next. In Markdown, a user's text must pass the
     filter `code` or `prose`.
     """
+    template = _template(path)
+    render = template.blocks[block] if block else template.root_render_func
+    return "".join(render(template.new_context(fields)))
+
+
+@cache
+def _template(path: Path) -> Template:
     jinja = Environment(trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
     jinja.filters |= {"code": code, "prose": prose, "table": table, "format": format}
     jinja.filters |= {"counted": _counted, "listing": _listing, "percent": _percent}
-    template = jinja.from_string(path.read_text("utf-8").replace("\\\n", ""))
-    render = template.blocks[block] if block else template.root_render_func
-    return "".join(render(template.new_context(fields)))
+    return jinja.from_string(path.read_text("utf-8").replace("\\\n", ""))
 
 
 def _counted(number: int, noun: str) -> str:

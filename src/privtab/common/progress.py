@@ -21,6 +21,10 @@ def progress_stream() -> Iterator[TextIO]:
         yield sys.stderr
 
 
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
 def announce(message: str) -> None:
     with progress_stream() as stream:
         print(message, file=stream)

@@ -9,24 +9,19 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import publish_display_data
 from myst_nb import glue
 
-from privtab.common.notebook_output import NOTE, show_figure, show_html, show_paragraph
+from privtab.common.notebook_output import show, show_figure, show_html, show_paragraph
+from privtab.common.progress import duration
 from privtab.common.style import COLOURS as COLOURS
 from privtab.common.style import apply_style, png_of
-from privtab.compendium.axis_limits import reveal_points
-from privtab.compendium.checks import show_check
 from privtab.compendium.claims import Claim, claims_html
-from privtab.compendium.diagrams import draw_diagram
+from privtab.compendium.figures import Boxes, draw_diagram, reveal_points
 from privtab.compendium.main_claim import MainClaim, show_main_claim
 from privtab.compendium.parameters import read_parameters
-from privtab.compendium.project import Project
-from privtab.compendium.records import Record
-from privtab.compendium.store import Store, duration
+from privtab.compendium.project import PROFILE, Project
+from privtab.compendium.store.results import Store
 from privtab.privacy import journal
-
-PROFILE = "PRIVTAB_PROFILE"
 
 
 class Page:
@@ -43,18 +38,16 @@ class Page:
 
     def __init__(self, name: str, variables: Mapping[str, Any], *, data: str) -> None:
         journal.PRACTICE.set()  # also where no runner has set anything up, as in JupyterLab
-        self._name = name
-        self._project = Project.find_or_packaged()
-        self._store = Store.of(self._project)
-        self._records: dict[str, Record] = {}
+        self._name, self._project = name, Project.find(or_packaged=True)
+        self._store = Store.of(self._project.root)
+        self._seconds: dict[str, dict[str, float]] = {}  # by step, and then by result
         self.quoted: dict[str, str | float] = {}
         profile = os.environ.get(PROFILE, "paper")
-        changed = []
-        for parameter in read_parameters(self._project.source(name)).values():
-            value = variables[parameter.name]
-            parameter.check(value)
-            if value != getattr(parameter, profile):
-                changed.append(f"{parameter.name} = {value}")
+        changed = [
+            f"{each.name} = {value}"
+            for each in read_parameters(self._project.source(name)).values()
+            if (value := each.check(variables[each.name])) != getattr(each, profile)
+        ]
         label = profile + (f", with {', '.join(changed)}" if changed else "")
         text = f"Profile: {label}. Data: {data}."
         if label != "paper":
@@ -77,7 +70,8 @@ class Page:
             The result as it was stored, so arrays and tuples come back as lists.
         """
         record = self._store.fetch(step, inputs, self._name)
-        self._records[f"{record.path.parent.name}/{record.path.name}"] = record
+        times = self._seconds.setdefault(record.path.parent.name, {})
+        times[record.name] = record.header()["seconds"]
         return record.value()
 
     def published(self, name: str) -> pd.DataFrame:
@@ -97,12 +91,7 @@ class Page:
         """Display the current figure above its `caption`, which is its alternative text too."""
         show_figure(plt.gcf(), caption)
 
-    def diagram(
-        self,
-        boxes: Mapping[str, tuple[float, float, str, str]],
-        arrows: Sequence[Sequence[str]],
-        caption: str,
-    ) -> None:
+    def diagram(self, boxes: Boxes, arrows: Sequence[Sequence[str]], caption: str) -> None:
         """Draw a structure, such as a network or a pipeline, as boxes and arrows.
 
         Args:
@@ -120,7 +109,22 @@ class Page:
             test: Tries the answer, with `assert` statements whose messages say what is wrong.
             answer: The student's function.
         """
-        show_check(test, answer)
+
+        def say(outcome: str, text: str) -> None:  # the book's own tests read the note
+            show_paragraph(text, f"check {outcome}", {"check": [test.__name__, outcome]})
+
+        try:
+            test(answer)
+        except NotImplementedError:
+            advice = "Put your code in place of “raise NotImplementedError”."
+            say("unwritten", f"Not written yet. {advice}")
+        except AssertionError as error:
+            say("wrong", f"Not right yet. {error}")
+        except Exception:
+            say("wrong", "Not right yet. Your code, or what it returned, caused the error below.")
+            raise
+        else:
+            say("passed", "Correct: your answer passes every check.")
 
     def control(
         self, label: str, values: Sequence[Any], draw: Callable[[Any], str], *, start: int = 0
@@ -141,9 +145,8 @@ class Page:
             reveal_points(plt.gcf())
             frames.append({"value": shown, "text": text, "png": png_of(plt.gcf(), crop=False)})
         sentences = "\n".join(frame["text"] for frame in frames)
-        control = {"label": label, "start": start, "frames": frames}
-        content = {"image/png": frames[start]["png"], "text/plain": sentences}
-        publish_display_data(content, {NOTE: {"control": control}})
+        slider = {"label": label, "start": start, "frames": frames}
+        show({"image/png": frames[start]["png"], "text/plain": sentences}, {"control": slider})
 
     def main_claim(self, claim: MainClaim) -> None:
         """Display `claim` with its picture and verdict, and put it at the top of the ledger."""
@@ -168,8 +171,7 @@ class Page:
                 array must be true throughout.
         """
         held = {words: bool(np.all(outcome)) for words, outcome in findings.items()}
-        failed = "; ".join(f"“{words}”" for words in held if not held[words])
-        if failed:
+        if failed := "; ".join(f"“{words}”" for words in held if not held[words]):
             text = f"This run does not bear out these words of the page: {failed}."
             show_paragraph(text, "provenance", {"expected": held})
         else:
@@ -177,16 +179,14 @@ class Page:
 
     def close(self) -> None:
         """Say which steps were stored. Call it last, in a cell tagged `nbval-ignore-output`."""
-        seconds: dict[str, list[float]] = {}
-        for record in self._records.values():
-            seconds.setdefault(record.path.parent.name, []).append(record.header()["seconds"])
-        steps = [f"{len(s)} × {name} ({duration(sum(s))} in all)" for name, s in seconds.items()]
+        times = {step: each.values() for step, each in self._seconds.items()}
+        steps = [f"{len(s)} × {step} ({duration(sum(s))} in all)" for step, s in times.items()]
         text = "Everything on this page was computed when it ran."
         if steps:
             text = f"Stored steps: {'; '.join(steps)}. The rest was computed when the page ran."
         numbers = {k: n for k, v in self.quoted.items() if (n := _number(v)) is not None}
-        note = {"results": sorted(self._records), "numbers": numbers}
-        show_paragraph(text, "provenance", note)
+        results = sorted(name for each in self._seconds.values() for name in each)
+        show_paragraph(text, "provenance", {"results": results, "numbers": numbers})
 
 
 def _number(value: str | float) -> float | None:

@@ -14,7 +14,6 @@ from typing import Any
 
 from privtab.common.errors import PrivtabError
 
-PROFILES = ("paper", "quick")
 _CELL = re.compile(r'^# %%[^\n]*tags=\[[^\]\n]*"parameters"[^\n]*\n(.*?)(?=^# %%|\Z)', re.M | re.S)
 _LINE = re.compile(r"(\w+) = (.+?)  # (.+?) \| (.+?)(?: \| quick: (.+))?")
 _KINDS = {int: "a whole number", float: "a number", str: "text"}
@@ -46,17 +45,18 @@ class Parameter:
             else:
                 value = self._kind(text)
         except ValueError:
-            raise self._refusal(text) from None
-        self.check(value)
-        return value
+            return self.check(text)  # it is refused, as text that should be a number
+        return self.check(value)
 
-    def check(self, value: Any) -> None:
+    def check(self, value: Any) -> Any:
         items = value if isinstance(value, list) else [value]
         same_shape = isinstance(value, list) == isinstance(self.paper, list)
         if not (same_shape and items and all(map(self._admits, items))):
-            raise self._refusal(value)
+            described = f"{self.name} ({self.meaning})"
+            raise PrivtabError(f"{described} must be {self.expects}, not {value!r}.")
         if len(set(items)) < len(items):
             raise PrivtabError(f"{self.name} lists a value twice: {value!r}.")
+        return value
 
     def _admits(self, item: Any) -> bool:
         if type(item) is not self._kind and (self._kind, type(item)) != (float, int):
@@ -64,28 +64,22 @@ class Parameter:
         low, is_range, high = self.allowed.partition("..")
         if is_range:
             return bool(float(low) <= item <= float(high))
-        return item in [self._kind(choice) for choice in self.allowed.split(", ")]
-
-    def _refusal(self, value: Any) -> PrivtabError:
-        return PrivtabError(f"{self.name} ({self.meaning}) must be {self.expects}, not {value!r}.")
+        return item in map(self._kind, self.allowed.split(", "))
 
 
 def read_parameters(source: Path) -> dict[str, Parameter]:
-    cell = _CELL.search(source.read_text(encoding="utf-8"))
-    if cell is None:
+    if not (cell := _CELL.search(source.read_text("utf-8"))):
         raise PrivtabError(f"{source} has no cell tagged 'parameters'.")
     parameters = {}
     for line in filter(None, cell[1].splitlines()):
-        match = _LINE.fullmatch(line)
-        if match is None:
+        if not (match := _LINE.fullmatch(line)):
             raise PrivtabError(
                 f"{source}: write a parameter as `name = default  # meaning | allowed`, "
                 f"optionally followed by ` | quick: value`, not as {line!r}."
             )
         name, paper, meaning, allowed, quick = match.groups()
-        parameters[name] = Parameter(
-            name, meaning, allowed, ast.literal_eval(paper), ast.literal_eval(quick or paper)
-        )
+        values = map(ast.literal_eval, (paper, quick or paper))
+        parameters[name] = Parameter(name, meaning, allowed, *values)
     return parameters
 
 
@@ -94,12 +88,11 @@ def injected_values(
 ) -> dict[str, dict[str, Any]]:
     """For each notebook, the values that differ from its defaults. Refuses any bad override."""
     known = {name: each for notebook in declared.values() for name, each in notebook.items()}
-    for name in overrides:
-        if name not in known:
-            close = difflib.get_close_matches(name, known, n=1)
-            hint = f" Did you mean {close[0]}?" if close else ""
-            choices = "".join(f"\n  {p.name}: {p.meaning}; {p.expects}" for p in known.values())
-            raise PrivtabError(f"Unknown parameter {name!r}.{hint} The choices are:{choices}")
+    if unknown := [name for name in overrides if name not in known]:
+        close = difflib.get_close_matches(unknown[0], known, n=1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        choices = "".join(f"\n  {p.name}: {p.meaning}; {p.expects}" for p in known.values())
+        raise PrivtabError(f"Unknown parameter {unknown[0]!r}.{hint} The choices are:{choices}")
     values: dict[str, dict[str, Any]] = {notebook: {} for notebook in declared}
     for notebook, parameters in declared.items():
         for name, each in parameters.items():

@@ -7,18 +7,22 @@ import hashlib
 import inspect
 import json
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from privtab import synthesizers
+from privtab import report, synthesizers
 from privtab.common.errors import PrivtabError
 from privtab.common.methods import METHODS
 from privtab.common.versions import settings_of, version_of
 from privtab.data.values.tables import is_quantity
+
+
+def step_key(step: Callable[..., Any], inputs: Mapping[str, Any]) -> dict[str, Any]:
+    return {"step": describe(step), "inputs": describe(dict(sorted(inputs.items())))}
 
 
 def digest(description: Any) -> str:
@@ -91,14 +95,9 @@ def _describe_cell_function(function: FunctionType, enclosing: tuple[FunctionTyp
     if named := _method_names(constants):
         used["synthesizers by name"] = named
     if any(isinstance(node, ast.Attribute) and node.attr == "assess" for node in ast.walk(tree)):
-        from privtab.report import gather  # slow to import, and few steps need it
-
-        used["a release's assessment"] = gather  # it is reached by a method, not by a global name
-    return {
-        "function": function.__name__,
-        "code": digest(list(_tokens(tree))),
-        "reads": digest(describe(used, (*enclosing, function))),
-    }
+        used["a release's assessment"] = report.gather  # a method reaches it, not a global name
+    code, reads = list(_tokens(tree)), describe(used, (*enclosing, function))
+    return {"function": function.__name__, "code": digest(code), "reads": digest(reads)}
 
 
 def _tokens(node: Any) -> Iterator[str]:

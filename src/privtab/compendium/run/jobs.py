@@ -5,20 +5,20 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from privtab.common.errors import PrivtabError
-from privtab.common.execute import execute
 from privtab.common.extras import require
 from privtab.common.files import write_atomically
-from privtab.common.progress import PROGRESS_FILE
-from privtab.compendium.store import duration
+from privtab.common.progress import PROGRESS_FILE, duration
+from privtab.compendium.run.execute import execute
 
-THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 _SECONDS_BETWEEN_LOGGED_BARS = 30
 
 
@@ -32,30 +32,39 @@ class Job:
     environment: Mapping[str, str]
     target: Path
 
-    def run(self, progress: str = os.devnull, stop: Future[None] | None = None) -> None:
+    def run(self, progress: str, stop: Future[None]) -> None:
         environment = {**self.environment, PROGRESS_FILE: progress}
-        write_atomically(self.target, execute(self.source, self.values, environment, stop=stop))
+        write_atomically(self.target, execute(self.source, self.values, environment, stop))
 
 
 # Each job as it ends, with its failure. Closing the generator stops the rest.
 Outcomes = Generator[tuple[Job, BaseException | None], None, None]
 
 
-class Tally:
-    """Counts jobs aloud as they end, and keeps a message for each that failed."""
+def run_jobs(
+    *stages: Sequence[Job], on: int | str, keep: Callable[[Job], None] = lambda job: None
+) -> list[str]:
+    """Count jobs aloud as they end, `keep` each that succeeds, and return the others' messages.
 
-    def __init__(self, total: int) -> None:
-        self._total, self._ended, self._started = total, 0, time.time()
-        self.failures: list[str] = []
+    They run `on` so many local kernels, or on the Dask scheduler at that address. A stage waits
+    for the one before, and is left out if all of that one failed.
+    """
+    failures, ended, total, started = [], count(1), sum(map(len, stages)), time.time()
+    for jobs in filter(None, stages):
+        with closing(_locally(jobs, on) if isinstance(on, int) else _on_dask(jobs, on)) as outcomes:
+            for job, error in outcomes:
+                if error:
+                    failures.append(f"{job.label} failed: {error}")
+                else:
+                    keep(job)
+                outcome, elapsed = "FAILED" if error else "done", duration(time.time() - started)
+                _print(f"[{next(ended)}/{total}] {job.label} {outcome} ({elapsed} so far)")
+        if len(failures) == len(jobs):
+            break
+    return failures
 
-    def add(self, job: Job, error: BaseException | None) -> None:
-        self._ended += 1
-        self.failures += [f"{job.label} failed: {error}"] if error else []
-        outcome, elapsed = "FAILED" if error else "done", duration(time.time() - self._started)
-        _print(f"[{self._ended}/{self._total}] {job.label} {outcome} ({elapsed} so far)")
 
-
-def locally(jobs: Sequence[Job], at_once: int) -> Outcomes:
+def _locally(jobs: Sequence[Job], at_once: int) -> Outcomes:
     """Each job has a kernel of its own, which a thread waits on."""
     stop, last_bar = Future[None](), time.time()
     with (
@@ -81,7 +90,7 @@ def locally(jobs: Sequence[Job], at_once: int) -> Outcomes:
             pool.shutdown(cancel_futures=True)
 
 
-def on_dask(jobs: Sequence[Job], address: str) -> Outcomes:
+def _on_dask(jobs: Sequence[Job], address: str) -> Outcomes:
     require("cluster")
     import distributed
 
@@ -98,11 +107,10 @@ def on_dask(jobs: Sequence[Job], address: str) -> Outcomes:
 
 def _on_worker(job: Job) -> None:
     if not job.source.exists():
-        raise PrivtabError(
-            f"this worker cannot see {job.source}. Workers need the book's folder at that path."
-        )
+        advice = "Workers need the book's folder at that path."
+        raise PrivtabError(f"this worker cannot see {job.source}. {advice}")
     if not job.target.exists():  # a worker that was lost may have finished it
-        job.run()
+        job.run(os.devnull, Future())
 
 
 def _print(line: str, end: str = "\n") -> None:

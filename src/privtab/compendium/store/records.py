@@ -26,6 +26,10 @@ class Record:
     path: Path
 
     @property
+    def name(self) -> str:
+        return f"{self.path.parent.name}/{self.path.name}"
+
+    @property
     def table_path(self) -> Path:
         return self.path.with_suffix(".table.xz")
 
@@ -50,14 +54,9 @@ class Record:
         return pd.DataFrame({name: pd.Series(cells, dtype=kind) for name, kind, cells in columns})
 
     def write(self, key: Any, value: Any, seconds: float) -> None:
-        header = {
-            "format": FORMAT,
-            "key": key,
-            "made": time.time(),
-            "seconds": round(seconds, 2),
-            "libraries": {"python": platform.python_version()}
-            | {name: _version(name) for name in _LIBRARIES if name in sys.modules},
-        }
+        libraries = {name: _version(name) for name in _LIBRARIES if name in sys.modules}
+        header = {"format": FORMAT, "key": key, "made": time.time(), "seconds": round(seconds, 2)}
+        header["libraries"] = {"python": platform.python_version()} | libraries
         if not isinstance(value, pd.DataFrame):
             header["value"] = value
         elif value.size <= _LONGEST_PLAIN_TABLE:
@@ -69,14 +68,10 @@ class Record:
         lines = [f" {_json(name)}: {_json(item)}" for name, item in header.items()]
         write_atomically(self.path, "{\n" + ",\n".join(lines) + "\n}\n")
 
-    def copy_to(self, other: "Record") -> None:
+    def copy_to(self, path: Path) -> None:
         if self.table_path.exists():
-            write_atomically(other.table_path, self.table_path.read_bytes())
-        write_atomically(other.path, self.path.read_bytes())
-
-    def remove(self) -> None:
-        self.path.unlink()
-        self.table_path.unlink(missing_ok=True)
+            write_atomically(Record(path).table_path, self.table_path.read_bytes())
+        write_atomically(path, self.path.read_bytes())
 
     def _damaged(self, error: Exception) -> PrivtabError:
         return PrivtabError(f"{self.path} is damaged ({error}). Restore it, or delete it.")

@@ -1,0 +1,1 @@
+"""Execute notebooks: one, many side by side, or one over a grid."""

@@ -1,0 +1,1 @@
+"""Expensive steps, each kept as text under a key of its code, data and settings."""
