@@ -33,7 +33,7 @@ class Unlinked(PrivateSynthesizer):
         return {}
 
     def _generate(self, rows, rng, **options):
-        shares = [cells.shares for cells in self._cells.values()]
+        shares = [bands.shares for bands in self._bands.values()]
         return np.column_stack([rng.choice(len(p), rows, p=p) for p in shares])
 
 
@@ -110,15 +110,15 @@ def test_rules_hold_and_bend_nothing(kind, stays, tmp_path):
 
 @dataclass(kw_only=True)
 class Echo(Unlinked):
-    """Its cells are those of `drawn`, so a test can say which rows break a rule."""
+    """Its bands are those of `drawn`, so a test can say which rows break a rule."""
 
     drawn: pd.DataFrame
 
     def _generate(self, rows, rng, **options):
         some = self.drawn.iloc[rng.permutation(max(rows, ROWS))[:rows] % ROWS]
-        cells = self._cells.items()
+        bands = self._bands.items()
         return np.column_stack(
-            [v.encode(some[k].to_numpy(), np.full(rows, np.nan)) for k, v in cells]
+            [v.band_of_bin[v.column.bins_of(some[k], np.full(rows, np.nan))] for k, v in bands]
         )
 
 
@@ -162,7 +162,7 @@ def test_computed_columns_stay_on_their_grid(rng):
 def test_what_a_model_is_told(stays):
     with pytest.warns(UserWarning, match="left empty"):
         model = fitted(stays.assign(note=""), RULES)
-    assert list(model._cells) == [
+    assert list(model._bands) == [
         "sex",
         "admitted",
         "gap before discharged",

@@ -1,7 +1,7 @@
-"""A column as a few *cells*, which are what a generator models.
+"""A column as a few *bands*, which are what a generator models.
 
-A cell is one label, the rarest labels together, or a run of neighbouring intervals. Within a cell,
-values are drawn by the noisy histogram, so that common values stay exact however few the cells are.
+A band is one label, the rarest labels together, or a run of neighbouring intervals. Within a band,
+values are drawn by the noisy histogram, so that common values stay exact however few the bands are.
 """
 
 from collections.abc import Mapping
@@ -19,40 +19,37 @@ from privtab.data.values.number_line import Values
 class Bands:
     column: Column
     bin_shares: Values
-    cell_of_bin: Codes
-    evenly: bool = False  # a cell's rows are shared out among its bins, and not drawn one by one
+    band_of_bin: Codes
+    evenly: bool = False  # a band's rows are shared out among its bins, and not drawn one by one
 
     @classmethod
     def from_histogram(
         cls, column: Column, counts: Values, most: int, most_labels: int, evenly: bool = False
     ) -> Self:
-        ordered, cells = len(column.starts), np.full(len(counts), UNKNOWN)
+        ordered, bands = len(column.starts), np.full(len(counts), UNKNOWN)
         if counts[:ordered].any():
-            cells[:ordered] = merge_lightest(counts[:ordered], most)
+            bands[:ordered] = merge_lightest(counts[:ordered], most)
         occupied = ordered + np.flatnonzero(counts[ordered:])
         alone = np.sort(occupied[np.argsort(-counts[occupied], kind="stable")[:most_labels]])
-        cells[occupied] = (first := cells.max() + 1) + len(alone)
-        cells[alone] = first + np.arange(len(alone))
-        return cls(column, counts / counts.sum(), cells, evenly)
+        bands[occupied] = (first := bands.max() + 1) + len(alone)
+        bands[alone] = first + np.arange(len(alone))
+        return cls(column, counts / counts.sum(), bands, evenly)
 
     @property
     def shares(self) -> Values:
-        known = self.cell_of_bin != UNKNOWN
-        return np.asarray(np.bincount(self.cell_of_bin[known], self.bin_shares[known]), float)
+        known = self.band_of_bin != UNKNOWN
+        return np.asarray(np.bincount(self.band_of_bin[known], self.bin_shares[known]), float)
 
     @property
     def ordered(self) -> int:
-        """How many of the cells, from the first, lie along a number line."""
-        return int(self.cell_of_bin[: len(self.column.starts)].max(initial=UNKNOWN)) + 1
+        """How many of the bands, from the first, lie along a number line."""
+        return int(self.band_of_bin[: len(self.column.starts)].max(initial=UNKNOWN)) + 1
 
-    def encode(self, texts: Any, values: Values) -> Codes:
-        return np.append(self.cell_of_bin, UNKNOWN)[self.column.bins_of(texts, values)]
-
-    def decode(self, cells: Codes, rng: np.random.Generator) -> pd.Series:
-        bins = np.empty(len(cells), dtype=np.int64)
-        for cell, share in enumerate(self.shares):
-            members, rows = np.flatnonzero(self.cell_of_bin == cell), cells == cell
-            chances, count = self.bin_shares[members] / share, rows.sum()
+    def decode(self, bands: Codes, rng: np.random.Generator) -> pd.Series:
+        bins = np.empty(len(bands), dtype=np.int64)
+        for band, share in enumerate(self.shares):
+            members, rows = np.flatnonzero(self.band_of_bin == band), np.flatnonzero(bands == band)
+            chances, count = self.bin_shares[members] / share, len(rows)
             if self.evenly:
                 points = (rng.permutation(count) + rng.random()) / max(count, 1)
                 bins[rows] = members[np.searchsorted(chances.cumsum()[:-1], points, side="right")]
@@ -61,17 +58,17 @@ class Bands:
         return self.column.spell(bins, rng)
 
     def to_dict(self) -> dict[str, Any]:
-        arrays = {"bin_shares": self.bin_shares.tolist(), "cell_of_bin": self.cell_of_bin.tolist()}
+        arrays = {"bin_shares": self.bin_shares.tolist(), "cell_of_bin": self.band_of_bin.tolist()}
         return arrays | {"evenly": self.evenly}
 
     @classmethod
     def from_dict(cls, column: Column, stored: Mapping[str, Any]) -> Self:
-        shares, cells = np.array(stored["bin_shares"]), np.array(stored["cell_of_bin"])
-        return cls(column, shares, cells, stored.get("evenly", False))
+        shares, bands = np.array(stored["bin_shares"]), np.array(stored["cell_of_bin"])
+        return cls(column, shares, bands, stored.get("evenly", False))
 
 
 def merge_lightest(counts: Values, most: int) -> Codes:
-    """Join the lightest neighbours until few cells remain. A spike keeps a cell to itself."""
+    """Join the lightest neighbours until few bands remain. A spike keeps a band to itself."""
     occupied = np.flatnonzero(counts)
     starts, masses = list(occupied), list(counts[occupied])
     while len(masses) > most:

@@ -22,7 +22,7 @@ from privtab.data.values.number_line import NumberLine, Values
 from privtab.data.values.python_types import PythonType
 
 Codes = NDArray[np.int64]
-UNKNOWN = -1  # the code of a cell that has no bin
+UNKNOWN = -1  # the code of a text that has no bin
 HOURS, WEEKDAYS = 24, 7
 _REDRAWS = 40  # even if one weekday alone occurs, 1 draw in 500 is then left on another
 
@@ -67,7 +67,7 @@ class Column:
         }
 
     def bins_of(self, texts: Any, values: Values) -> Codes:
-        """The bin of each cell, from its text and its parsed value alone."""
+        """The bin of each text, from it and its parsed value alone."""
         ordered, labels = len(self.starts), pd.Index(self.labels, dtype=object)
         bins = np.asarray(labels.get_indexer(pd.Index(texts, dtype=object)), np.int64)
         # Under public bounds or a public list there is no "other".
@@ -96,16 +96,16 @@ class Column:
         return np.where((own >= 0) & (steps < stops[own]), own, nearest)
 
     def spell(self, bins: Codes, rng: np.random.Generator) -> pd.Series:
-        """A cell's text for each bin. Within an interval, the value is drawn."""
+        """A text for each bin. Within an interval, the value is drawn."""
         ordered = len(self.starts)
         written = {"": self.field.gap, OTHER: self.rest}
         fixed = [*map(self.common.get, range(ordered)), *(written.get(x, x) for x in self.labels)]
-        cells = np.array(fixed, object)[bins]
+        texts = np.array(fixed, object)[bins]
         if ordered:
             drawn = np.array([text is None for text in fixed])[bins]
             values = self._draw(np.minimum(bins, ordered - 1), rng)
-            cells[drawn] = self.field.spell(pd.Series(values[drawn]))
-        return pd.Series(cells, dtype=object)
+            texts[drawn] = self.field.spell(pd.Series(values[drawn]))
+        return pd.Series(texts, dtype=object)
 
     def examples(self, occupied: NDArray[np.bool_]) -> list[str]:
         """The text of each occupied bin. For an interval, that of its ends and of a fraction."""

@@ -19,7 +19,7 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
     contents = contents_of(model)
     thresholds = (x.threshold for x in model.ledger.charges if x.purpose == "common values")
     has_other = any(OTHER in each.labels for each in contents.columns.values())
-    others = {k: shares_of(v)[OTHER] for k, v in contents.cells.items() if k in contents.columns}
+    others = {k: shares_of(v)[OTHER] for k, v in contents.bands.items() if k in contents.columns}
     links: dict[tuple[str, ...], list[int]] = {}
     for each in contents.tables or ():
         links.setdefault(tuple(each.groups), []).append(each.number)
@@ -29,7 +29,7 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
         "columns_table": columns_table(contents),
         "threshold": next(thresholds, None) if has_other else None,
         "other_shares": sorted(filter(lambda x: x[1], others.items()), key=lambda x: -x[1]),
-        "listed": any(not (OTHER in x.column.labels or x.ordered) for x in contents.cells.values()),
+        "listed": any(not (OTHER in x.column.labels or x.ordered) for x in contents.bands.values()),
         "links": list(links.items()),
     }
     template = Path(__file__).with_name("readme.md.jinja")

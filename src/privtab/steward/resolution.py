@@ -16,7 +16,7 @@ from privtab.synthesizers.table_model import Contents
 
 def columns_table(contents: Contents) -> str:
     """The README's table, with a row for each column that has values."""
-    modelled = {key: _modelled(key, contents) for key in contents.cells}
+    modelled = {key: _modelled(key, contents) for key in contents.bands}
     columns = {name: each for name, each in contents.columns.items() if name in contents}
     fields = {"columns": columns, "steps": contents.derived.steps, "modelled": modelled}
     template = Path(__file__).with_name("resolution.md.jinja")
@@ -39,8 +39,8 @@ def _written(column: Column) -> list[str]:
 
 def _modelled(key: str, contents: Contents) -> dict[str, Any]:
     """`groups` is the finest division of a column in anything that was learned with another."""
-    bands = contents.cells[key]
-    groups = len(bands.shares) if len(contents.cells) > 1 else 1
+    bands = contents.bands[key]
+    groups = len(bands.shares) if len(contents.bands) > 1 else 1
     if contents.tables is not None:
         groups = max((each.groups.get(key, 1) for each in contents.tables), default=1)
     shares = shares_of(bands)

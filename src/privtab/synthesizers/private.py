@@ -56,7 +56,7 @@ from privtab.synthesizers.migration import migrated
 # a model learns little of the links between columns, so the histograms get more of the budget.
 _SMALL_SIGNAL, _SMALL_HISTOGRAM_SHARE = 250, 0.5
 _MODEL_STREAM = 2
-_MOST_LISTED_CELLS = 5000  # a little over what the survey allows itself, for public lists
+_MOST_LISTED_BANDS = 5000  # a little over what discovery allows itself, for public lists
 
 
 class Fit(Storable):
@@ -85,7 +85,7 @@ class PrivateSynthesizer:
     delta: float = 1e-9
     schema: SchemaLike = None
     cells: int = 16
-    _listed_steps: ClassVar[int] = 0  # a declared number with no more values needs no survey
+    _listed_steps: ClassVar[int] = 0  # a declared number with no more values needs no discovery
 
     def __post_init__(self) -> None:
         check_budget(self.epsilon, self.delta)
@@ -95,7 +95,7 @@ class PrivateSynthesizer:
         self._ledger: BudgetLedger | None = None
         self._rows, self._derived = 0.0, Derived()
         self._columns: dict[str, Column] = {}
-        self._cells: dict[str, Bands] = {}
+        self._bands: dict[str, Bands] = {}
         self._computed: dict[str, Source] = {}
         self._arrays: Arrays = {}
 
@@ -143,7 +143,7 @@ class PrivateSynthesizer:
         raise NotImplementedError
 
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
-        """A cell for each row and modelled column."""
+        """A band for each row and modelled column."""
         raise NotImplementedError
 
     def _admit(self, table: pd.DataFrame | Table, seed: int | None) -> Curator:
@@ -182,7 +182,7 @@ class PrivateSynthesizer:
     def _learn_columns(
         self, curator: Curator, heading: Heading, share: float, alone: float | None = None
     ) -> tuple[dict[str, float], bool]:
-        """Survey the columns, and spend `share` of the rest on their histograms.
+        """Discover the columns, and spend `share` of the rest on their histograms.
 
         `alone` is the share if one column is modelled. Returns each histogram's noise scale, and
         whether the table is small for its budget.
@@ -193,35 +193,35 @@ class PrivateSynthesizer:
         share = max(share, _SMALL_HISTOGRAM_SHARE) if small else share
         cost = part * (alone if alone and len(modelled) == 1 else share)
         scales = histogram_scales(curator, self._rows, modelled, dict.fromkeys(modelled, cost))
-        most, self._cells = min(self.cells, MOST_CELLS // len(modelled) - 1), {}
+        most, self._bands = min(self.cells, MOST_CELLS // len(modelled) - 1), {}
         for name, discovered in modelled.items():
             found = noisy_histogram(curator, discovered, scales[name])
             is_long = found.is_listed and found.column.size > LONG_LIST + 1
             counts = found.estimate(self._rows) if is_long else found.standing_out()
             labels = int(np.sum(counts > 2 * found.scale)) if is_long else len(counts)
-            self._cells[name] = Bands.from_histogram(found.column, counts, most, labels)
-        self._columns |= {k: v.column for k, v in self._cells.items() if k in self._columns}
-        sizes = {name: len(cells.shares) for name, cells in self._cells.items()}
-        if sum(sizes.values()) > _MOST_LISTED_CELLS:
+            self._bands[name] = Bands.from_histogram(found.column, counts, most, labels)
+        self._columns |= {k: v.column for k, v in self._bands.items() if k in self._columns}
+        sizes = {name: len(bands.shares) for name, bands in self._bands.items()}
+        if sum(sizes.values()) > _MOST_LISTED_BANDS:
             widest = max(sizes, key=sizes.__getitem__)
             raise PrivtabError(
-                f"The columns have more than {_MOST_LISTED_CELLS:,} cells; {widest!r} has "
+                f"The columns have more than {_MOST_LISTED_BANDS:,} cells; {widest!r} has "
                 f"{sizes[widest]:,}. Drop it or group its categories."
             )
         return scales, small
 
     def _axes(self) -> list[Axis]:
         """Each modelled column by its bands, for a query."""
-        bands = self._cells.items()
-        return [Axis(self._computed.get(k, k), v.column, v.cell_of_bin) for k, v in bands]
+        bands = self._bands.items()
+        return [Axis(self._computed.get(k, k), v.column, v.band_of_bin) for k, v in bands]
 
     def _modelled_for(self, name: str, among: Collection[str] = ()) -> tuple[str, ...]:
-        """The keys, of `_cells` by default, that stand for a user's column, unless it is empty.
+        """The keys, of `_bands` by default, that stand for a user's column, unless it is empty.
 
         They are a total's parts, a determined column's source, or the earlier columns and then the
-        gap to them.
+        offset from them.
         """
-        return tuple(key for key in self._derived.drawn_for(name) if key in (among or self._cells))
+        return tuple(key for key in self._derived.drawn_for(name) if key in (among or self._bands))
 
     def _text(self, rows: int | None, seed: int | None, **options: Any) -> pd.DataFrame:
         if self._ledger is None:
@@ -234,14 +234,14 @@ class PrivateSynthesizer:
             return self._generate(size, rng, **options)
 
         if self._derived.rules:
-            text = ruled_text(self._derived, self._columns, self._cells, generate, rows, rng)
+            text = ruled_text(self._derived, self._columns, self._bands, generate, rows, rng)
         else:
-            drawn = zip(self._cells.items(), generate(rows).T, strict=True)
-            text = pd.DataFrame({name: cells.decode(codes, rng) for (name, cells), codes in drawn})
+            drawn = zip(self._bands.items(), generate(rows).T, strict=True)
+            text = pd.DataFrame({name: bands.decode(codes, rng) for (name, bands), codes in drawn})
         return text.reindex(columns=list(self._columns), fill_value="")
 
     def _typed(self, text: pd.DataFrame) -> pd.DataFrame:
-        possible = {k: v.column.examples(v.bin_shares > 0) for k, v in self._cells.items()}
+        possible = {k: v.column.examples(v.bin_shares > 0) for k, v in self._bands.items()}
         for name in self._derived.steps:
             possible[name] = self._derived.examples(name, self._columns[name], possible)
         columns = self._columns.items()
@@ -251,14 +251,14 @@ class PrivateSynthesizer:
         schema: Any = None if self.schema is None else self._public_schema.to_yaml()
         if isinstance(self.schema, Mapping):
             schema = {name: asdict(domain) for name, domain in self.schema.items()}
-        gaps = {k: v.column.to_dict() for k, v in self._cells.items() if k not in self._columns}
-        ruled = {"derived": self._derived.to_dict(), "gaps": gaps} if self._derived.rules else {}
+        added = {k: v.column.to_dict() for k, v in self._bands.items() if k not in self._columns}
+        ruled = {"derived": self._derived.to_dict(), "gaps": added} if self._derived.rules else {}
         return ruled | {
             "settings": portable_settings(self, without="schema"),
             "schema": schema,
             "noisy_rows": self._rows,
             "columns": {name: column.to_dict() for name, column in self._columns.items()},
-            "cells": {name: cells.to_dict() for name, cells in self._cells.items()},
+            "cells": {name: bands.to_dict() for name, bands in self._bands.items()},
             "ledger": ledger.to_dict(),
         }
 
@@ -270,10 +270,10 @@ class PrivateSynthesizer:
         if "derived" in header:
             self._derived = Derived.from_dict(self._public_schema.rules, header["derived"])
             columns |= {name: Column.from_dict(each) for name, each in header["gaps"].items()}
-            gaps = [step for step in self._derived.steps.values() if isinstance(step, Offset)]
-            self._computed = {each.key: Offsets(each, self._columns) for each in gaps}
+            offsets = [step for step in self._derived.steps.values() if isinstance(step, Offset)]
+            self._computed = {each.key: Offsets(each, self._columns) for each in offsets}
         stored = header["cells"].items()
-        self._cells = {k: Bands.from_dict(columns[k], v) for k, v in stored}
+        self._bands = {k: Bands.from_dict(columns[k], v) for k, v in stored}
         return BudgetLedger.from_dict(header["ledger"])
 
     @classmethod

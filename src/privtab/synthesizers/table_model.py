@@ -128,20 +128,20 @@ class Contents:
     """What a model knows of its columns. A column is `in` it unless it is left empty."""
 
     columns: Mapping[str, Column]  # the user's
-    cells: Mapping[str, Bands]  # of those that are modelled, and of the gaps that rules add
+    bands: Mapping[str, Bands]  # of those that are modelled, and of the offsets that rules add
     derived: Derived
     fitted_rows: float  # noisy
     tables: list[TableShape] | None  # None if the method publishes none
 
     def __contains__(self, name: str) -> bool:
-        return any(key in self.cells for key in self.derived.drawn_for(name))
+        return any(key in self.bands for key in self.derived.drawn_for(name))
 
 
 def contents_of(model: TableModel) -> Contents:
     own, tables = model._synthesizer, None
     if isinstance(own, LogLinear):
-        tables = cross_tables(own._arrays, list(own._cells))
-    return Contents(own._columns, own._cells, own._derived, own._rows, tables)
+        tables = cross_tables(own._arrays, list(own._bands))
+    return Contents(own._columns, own._bands, own._derived, own._rows, tables)
 
 
 def _fields(synthesizer: PrivateSynthesizer) -> dict[str, Field]:

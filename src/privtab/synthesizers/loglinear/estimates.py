@@ -17,7 +17,7 @@ from privtab.synthesizers.loglinear.views import LEVELS, Clique, Views, along
 _UNSEEN = 0.1  # particles that each cell gets on average, since a forecast of zero allows nothing
 _FLOOR = 1e-3  # of the forecast, so that every margin can still be scaled
 _VISIBLE = 0.4  # of the noise's scale; a smaller estimate comes mostly from the forecast
-_LEAST_COUNT = 0.05  # of its noise's scale, for a cell of one column
+_LEAST_COUNT = 0.05  # of its noise's scale, for a band of one column
 _TREND = 8  # intervals; a cubic through fewer would save nothing
 _AGREEMENTS, _SHIFTS = 4, 3
 
@@ -105,7 +105,7 @@ class Estimates:
 
     def _in_a_row(self, view: int) -> int:
         """A list of labels is often in order too. If it is not, smoothing finds no use for it."""
-        groups = self._views.of_cells(view)
+        groups = self._views.of_bands(view)
         return int(groups[: self._ordered[view // LEVELS] or len(groups)].max()) + 1
 
     def _shifted(self, clique: Clique, table: Values, variances: Values) -> Values:
@@ -134,7 +134,7 @@ class Estimates:
             blend = seen * each.noisy + (1 - seen) * counts
             spread = (seen * each.scale) ** 2 + (1 - seen) * counts.clip(max=each.scale) ** 2
             for axis, view in enumerate(clique):
-                groups, column = self._views.of_cells(view), view // LEVELS
+                groups, column = self._views.of_bands(view), view // LEVELS
                 weights = 1 / (_margin(spread, axis) + each.scale**2 / 2)
                 precisions[column] += (groups[:, None] == groups) * weights[groups]
                 sums[column] += (weights * _margin(blend, axis))[groups]

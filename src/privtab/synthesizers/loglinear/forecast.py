@@ -168,7 +168,7 @@ class _Forecast(LogLinear):
         return dict(zip(found, self._measure_columns(curator, found, self._named()), strict=True))
 
     def _tables(self, curator: Rehearsal, histograms: list[Histogram]) -> dict[str, float]:
-        views, left = Views.of(self._cells.values()), curator.account.left
+        views, left = Views.of(self._bands.values()), curator.account.left
         kept, predicting = self._kept_cliques(views), self._target_pairs(views)
         scales: list[dict[Clique, float]] = []
         for _, cliques, share in measuring.named_tables(kept, predicting):
@@ -197,7 +197,7 @@ class _Forecast(LogLinear):
     def _costs(self, views: Views, scale: float) -> Values:
         """Of pairs of columns, as multiples of the usual budget."""
         pairs = list(combinations(range(views.columns), 2))
-        shares = views.margins([each.shares for each in self._cells.values()])
+        shares = views.margins([each.shares for each in self._bands.values()])
         visible = []
         for pair, level in product(pairs[:: 1 + len(pairs) // _MOST_PAIRS], _USUAL_LEVELS):
             counts = self._rows * np.outer(*(shares[view] for view in views.clique(pair, level)))

@@ -36,7 +36,7 @@ class Gibbs:
                 clique = list(layout.cliques[table])
                 axis = [view // LEVELS for view in clique].index(column)
                 lines = np.moveaxis(numbered[table], axis, -1)
-                sources.append(lines[..., views.of_cells(clique.pop(axis))].ravel())
+                sources.append(lines[..., views.of_bands(clique.pop(axis))].ravel())
                 others.append(tuple(clique))
         starts, first = (np.cumsum([0, *map(len, each)]) for each in (sources, holding))
         tables = Layout(views, others).tables._replace(starts=starts)

@@ -33,7 +33,7 @@ def view_axes(views: Views, banded: Sequence[Axis]) -> list[Axis]:
     """An axis for each view, from one for each column by its bands."""
     columns = (banded[view // LEVELS] for view in range(len(views.maps)))
     return [
-        replace(axis, groups=np.append(views.of_cells(view), UNKNOWN)[axis.groups])
+        replace(axis, groups=np.append(views.of_bands(view), UNKNOWN)[axis.groups])
         for view, axis in enumerate(columns)
     ]
 
@@ -70,8 +70,8 @@ def answers_as_frame(arrays: Arrays, columns: Mapping[str, Bands]) -> pd.DataFra
     tables = [{k: _labels(v.column, np.arange(v.column.size))} for k, v in columns.items()]
     labels = {}
     for view in set(flat.tolist()) - {-1}:
-        cells = columns[names[view // LEVELS]]
-        labels[view] = _labels(cells.column, np.append(views.of_cells(view), -1)[cells.cell_of_bin])
+        bands = columns[names[view // LEVELS]]
+        labels[view] = _labels(bands.column, np.append(views.of_bands(view), -1)[bands.band_of_bin])
     for clique in _cliques(arrays):
         tables.append({names[view // LEVELS]: labels[view] for view in clique})
     width = max(3, *map(len, tables))

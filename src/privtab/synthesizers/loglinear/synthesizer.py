@@ -29,11 +29,11 @@ from privtab.synthesizers.private import PrivateSynthesizer
 
 _MOST_KEPT_COLUMNS, _LARGEST_KEPT = 6, 50_000
 _MOST_INTERVALS, _MOST_LABELS = 100, 150  # together they fit in a byte
-_MANY_LABELS = 24  # beyond these, a label has its own cell only if it stands above the noise
-_HISTOGRAM_SHARE = 0.12  # the tables measure each column again, so this mostly shapes its cells
+_MANY_LABELS = 24  # beyond these, a label has its own band only if it stands above the noise
+_HISTOGRAM_SHARE = 0.12  # the tables measure each column again, so this mostly shapes its bands
 _BINS_OF_A_SPREAD, _ASKED_HISTOGRAM = 60, 2  # a guess before it is cut; a factor on the budget
 _MOST_WEIGHT = 20  # a long code list must not starve the other histograms
-_FEWEST_PARTICLES, _MOST_PARTICLES, _PARTICLE_CELLS = 4000, 50_000, 2_000_000
+_FEWEST_PARTICLES, _MOST_PARTICLES, _PARTICLE_VALUES = 4000, 50_000, 2_000_000
 _PARTICLES_PER_ROW = 2  # so that their own chance stays below the real rows'
 _MOST_PREDICTORS = 30
 
@@ -87,7 +87,7 @@ class LogLinear(PrivateSynthesizer):
         """
         if not self._arrays:
             raise not_fitted(self)
-        return answers_as_frame(self._arrays, self._cells)
+        return answers_as_frame(self._arrays, self._bands)
 
     def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
         named = self._named()
@@ -95,16 +95,16 @@ class LogLinear(PrivateSynthesizer):
             raise PrivtabError(f"The table has no column {absent[0]!r}.")
         histograms = self._measure_columns(curator, self._discover(curator, heading), named)
         rng = np.random.default_rng(curator.log.public.seed)
-        views, shares = Views.of(self._cells.values()), [x.shares for x in self._cells.values()]
+        views, shares = Views.of(self._bands.values()), [x.shares for x in self._bands.values()]
         count = min(
-            _PARTICLES_PER_ROW * self._rows, _MOST_PARTICLES, _PARTICLE_CELLS / views.columns
+            _PARTICLES_PER_ROW * self._rows, _MOST_PARTICLES, _PARTICLE_VALUES / views.columns
         )
         model = Particles.independent(views, shares, max(int(count), _FEWEST_PARTICLES), rng)
         axes = view_axes(views, self._axes())
         if views.columns > 1:
             counts = [self._rows * each for each in shares]
-            variances = list(map(_variances, self._cells.values(), histograms))
-            kept, ordered = self._kept_cliques(views), [x.ordered for x in self._cells.values()]
+            variances = list(map(_variances, self._bands.values(), histograms))
+            kept, ordered = self._kept_cliques(views), [x.ordered for x in self._bands.values()]
             estimates = Estimates(views, counts, variances, ordered, kept)
             candidates = self._candidates(views, histograms, rng)
             measuring = Measuring(curator, axes, model, estimates, candidates)
@@ -131,14 +131,14 @@ class LogLinear(PrivateSynthesizer):
         costs = {name: unit * weight for name, weight in weights.items()}
         scales = histogram_scales(curator, self._rows, found, costs)
         measured = [noisy_histogram(curator, each, scales[k]) for k, each in found.items()]
-        room, self._cells = MOST_CELLS // len(found), {}
+        room, self._bands = MOST_CELLS // len(found), {}
         for name, each in zip(found, measured, strict=True):
             counts = each.estimate(self._rows)
             visible = int(np.sum(counts[len(each.column.starts) :] > 2 * each.scale))
             labels = min(max(visible, _MANY_LABELS), max(room, _MANY_LABELS), _MOST_LABELS)
             most = min(self.cells, max(room, 2))
-            self._cells[name] = Bands.from_histogram(each.column, counts, most, labels, evenly=True)
-        self._columns |= {k: v.column for k, v in self._cells.items() if k in self._columns}
+            self._bands[name] = Bands.from_histogram(each.column, counts, most, labels, evenly=True)
+        self._columns |= {k: v.column for k, v in self._bands.items() if k in self._columns}
         return measured
 
     def _candidates(
@@ -174,13 +174,13 @@ class LogLinear(PrivateSynthesizer):
 
     def _places(self, names: Sequence[str]) -> list[int]:
         keys = {key for name in names for key in self._modelled_for(name)}
-        return [place for place, key in enumerate(self._cells) if key in keys]
+        return [place for place, key in enumerate(self._bands) if key in keys]
 
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
         return balanced_rows(self._model(rng), rows, rng)
 
     def _model(self, rng: np.random.Generator) -> Particles:
-        sizes = [len(cells.shares) for cells in self._cells.values()]
+        sizes = [len(each.shares) for each in self._bands.values()]
         return Particles.from_arrays(self._arrays, sizes, rng)
 
     @classmethod
@@ -203,6 +203,6 @@ def tables_to_keep(keep: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], ...]
     return tables
 
 
-def _variances(cells: Bands, histogram: Histogram) -> Values:
-    bins = np.bincount(cells.cell_of_bin + 1, cells.bin_shares > 0)[1:]
+def _variances(bands: Bands, histogram: Histogram) -> Values:
+    bins = np.bincount(bands.band_of_bin + 1, bands.bin_shares > 0)[1:]
     return np.asarray(histogram.scale**2 * bins, float)

@@ -63,7 +63,7 @@ class Views:
     def shape(self, clique: Clique) -> tuple[int, ...]:
         return tuple(self.sizes[list(clique)].tolist())
 
-    def of_cells(self, view: int) -> Codes:
+    def of_bands(self, view: int) -> Codes:
         """The group of each of the column's bands."""
         return self.maps[view, : self.sizes[view - view % LEVELS]].astype(np.int64)
 
@@ -73,7 +73,7 @@ class Views:
 
     def margins(self, counts: Sequence[Values]) -> list[Any]:
         """The count of each group of each view, from that of each band of each column."""
-        return [np.bincount(self.of_cells(v), counts[v // LEVELS]) for v in range(len(self.maps))]
+        return [np.bincount(self.of_bands(v), counts[v // LEVELS]) for v in range(len(self.maps))]
 
     def places(self, clique: Clique, margin: Clique) -> Codes:
         """For each cell of a table, its cell in a margin with fewer or coarser views."""
@@ -81,7 +81,7 @@ class Views:
         for view in margin:
             axis = axes.index(view // LEVELS)
             coarser = np.empty(places.shape[axis], np.int64)
-            coarser[self.of_cells(clique[axis])] = self.of_cells(view)
+            coarser[self.of_bands(clique[axis])] = self.of_bands(view)
             places = places * self.sizes[view] + along(coarser, axis, places.ndim)
         return places.ravel()
 

@@ -20,7 +20,8 @@ from privtab.data.reader.rows import Heading, Rows
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Query
-from privtab.synthesizers.marginals.graphical import Clique, Conditional, Estimator, draw, marginal
+from privtab.synthesizers.marginals import graphical
+from privtab.synthesizers.marginals.graphical import Clique, Conditionals, Estimator, marginal
 from privtab.synthesizers.private import PrivateSynthesizer
 
 _SELECTION_SHARE = 0.1  # of each of AIM's rounds, as in its paper
@@ -61,21 +62,21 @@ class _MarginalBased(PrivateSynthesizer):
     def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
         require("marginals")  # before the first charge. Sampling needs no extra
         scales, _ = self._learn_columns(curator, heading, self._histogram_share, alone=1.0)
-        shares = [cells.shares for cells in self._cells.values()]
-        estimator = Estimator(list(map(len, shares)), self._rows)
-        for column, (cells, scale) in enumerate(
-            zip(self._cells.values(), scales.values(), strict=True)
-        ):
-            bins_per_cell = np.count_nonzero(cells.bin_shares) / len(shares[column])
-            estimator.add((column,), self._rows * shares[column], scale * math.sqrt(bins_per_cell))
-        if len(shares) > 1:
-            axes = self._axes()
+        estimator = Estimator([len(each.shares) for each in self._bands.values()], self._rows)
+        for column, (name, bands) in enumerate(self._bands.items()):
+            bins_per_band = np.count_nonzero(bands.bin_shares) / len(bands.shares)
+            scale = scales[name] * math.sqrt(bins_per_band)
+            estimator.add((column,), self._rows * bands.shares, scale)
+        if len(axes := self._axes()) > 1:
             pairs = combinations(range(len(axes)), 2)
             self._pairs = {pair: CrossTable([axes[at] for at in pair]) for pair in pairs}
-            self._measure_pairs(curator, estimator)
+            unlinked: Conditionals = {
+                (at,): each.shares for at, each in enumerate(self._bands.values())
+            }
+            self._measure_pairs(curator, estimator, unlinked)
         model = estimator.fit(self.iterations)
         estimator.close()
-        return {" ".join(map(str, each.columns)): each.chances for each in model}
+        return {" ".join(map(str, columns)): chances for columns, chances in model.items()}
 
     def _measure(self, curator: Curator, clique: Clique, rho: float) -> tuple[Values, float]:
         found = curator.count("pairs of columns", self._pairs[clique], curator.scale(rho))
@@ -88,13 +89,10 @@ class _MarginalBased(PrivateSynthesizer):
         return list(estimates)[curator.choose("choice of pairs", query, rho)]
 
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
-        model = [Conditional(tuple(map(int, k.split())), v) for k, v in self._arrays.items()]
-        return draw(model, rows, rng)
+        model = {tuple(map(int, key.split())): chances for key, chances in self._arrays.items()}
+        return graphical.draw(model, rows, rng)
 
-    def _independent(self) -> list[Conditional]:
-        return [Conditional((i,), cells.shares) for i, cells in enumerate(self._cells.values())]
-
-    def _measure_pairs(self, curator: Curator, estimator: Estimator) -> None:
+    def _measure_pairs(self, curator: Curator, estimator: Estimator, model: Conditionals) -> None:
         raise NotImplementedError
 
 
@@ -113,8 +111,8 @@ class MST(_MarginalBased):
 
     _histogram_share = 1 / 3  # the rest is split evenly between choosing and measuring
 
-    def _measure_pairs(self, curator: Curator, estimator: Estimator) -> None:
-        columns, model = len(self._cells), self._independent()
+    def _measure_pairs(self, curator: Curator, estimator: Estimator, model: Conditionals) -> None:
+        columns = len(model)
         pairs = {pair: self._rows * marginal(model, pair) for pair in self._pairs}
         each, component = curator.account.left / 2 / (columns - 1), np.arange(columns)
         for _ in range(columns - 1):
@@ -147,8 +145,8 @@ class AIM(_MarginalBased):
         super().__post_init__()
         require_positive(rounds_per_column=self.rounds_per_column, megabytes=self.megabytes)
 
-    def _measure_pairs(self, curator: Curator, estimator: Estimator) -> None:
-        columns, model = len(self._cells), self._independent()
+    def _measure_pairs(self, curator: Curator, estimator: Estimator, model: Conditionals) -> None:
+        columns = len(model)
         rounds = math.ceil(self.rounds_per_column * columns)
         each, pairs = curator.account.left / rounds, self._pairs
         for _ in with_progress(range(rounds), "measuring"):

@@ -170,13 +170,13 @@ class PrivateDiffusion(PrivateNetwork):
         return torch.cat(parts).cpu().numpy()
 
     def _build(self, seed: int) -> tuple[CellDenoiser, Masking | GaussianNoise]:
-        columns = list(self._cells.values())
+        columns = list(self._bands.values())
         network = initialised(lambda: CellDenoiser(columns, self.width, self.waves), seed)
         network.to(resolve_device(self.device))
         if self.process == "gaussian":
             return network, GaussianNoise(network, columns)
         keys = self._modelled_for(self.target) if self.target is not None else ()
-        last = list(self._cells).index(keys[-1]) if keys else None
+        last = list(self._bands).index(keys[-1]) if keys else None
         return network, Masking(network, last)
 
 

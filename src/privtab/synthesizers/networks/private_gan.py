@@ -123,7 +123,7 @@ class PrivateGAN(PrivateNetwork):
             return torch.cat([maker(n, generator)[0] for n in chunk_sizes(rows)]).cpu().numpy()
 
     def _maker(self, seed: int) -> _Generator:
-        layout = CellLayout([each.shares for each in self._cells.values()])
+        layout = CellLayout([each.shares for each in self._bands.values()])
         maker: _Generator = initialised(lambda: _Generator(layout, self.width), seed)
         return maker.to(resolve_device(self.device))
 
