@@ -13,9 +13,9 @@ import numpy as np
 from privtab.census.dispersion import Dispersion
 from privtab.census.evidence import LEAST_VARIANCE, UNKNOWN, Evidence, gather
 from privtab.census.groups import kept_shares
-from privtab.census.measurement import Measurements
+from privtab.census.measurement import CountFacts, Measurements
 from privtab.census.projection import project, project_families, round_families
-from privtab.census.table import Array, Batch, Hierarchy
+from privtab.census.table import Array, Batch
 from privtab.common.compiled import in_threads
 from privtab.common.progress import with_progress
 
@@ -31,16 +31,19 @@ _LEAST_FACTOR = 0.01  # keeps a mean or a correction that should be above 0 from
 def estimate(measurements: Measurements) -> list[Array]:
     """The table of every level, from the top down."""
     facts = measurements.facts
-    hierarchy, estimator = facts.hierarchy, facts.estimator
-    cells, totals = gather(measurements, pool=estimator != "project")
+    cells, totals = gather(measurements, pool=uses(facts.estimator, "pool"))
     tables = [_top_table(cells[0], totals[0], facts.exact)]
     mix = _mixes(tables[0])[0]
     for depth in with_progress(range(1, len(cells)), "Estimating levels"):
         del cells[0]  # a finished level's evidence is large
-        level = _Level(hierarchy, depth, tables[-1], cells[0], estimator, measurements.shows_groups)
-        prior = level.learn(totals[depth], mix) if level.uses("shrink") else None
+        level = _Level(facts, depth, tables[-1], cells[0], measurements.shows_groups)
+        prior = level.learn(totals[depth], mix) if uses(facts.estimator, "shrink") else None
         tables.append(level.solve(prior))
     return tables
+
+
+def uses(estimator: str, idea: str) -> bool:
+    return ESTIMATORS.index(estimator) >= ESTIMATORS.index(idea)
 
 
 def _top_table(cells: Evidence, total: Evidence, invariant: Array | None) -> Array:
@@ -68,18 +71,15 @@ class _Prior(NamedTuple):
 
 @dataclass(frozen=True)
 class _Level:
-    hierarchy: Hierarchy
+    facts: CountFacts
     depth: int
     above: Array  # the finished table of the parents
     evidence: Evidence  # on the cells of this level
-    estimator: str
     shows_groups: bool
 
-    def uses(self, idea: str) -> bool:
-        return ESTIMATORS.index(self.estimator) >= ESTIMATORS.index(idea)
-
     def learn(self, totals: Evidence, mix: Array) -> _Prior:
-        parents, starts = self.hierarchy.parents(self.depth), self.hierarchy.starts[self.depth - 1]
+        tree = self.facts.hierarchy
+        parents, starts = tree.parents(self.depth), tree.starts[self.depth - 1]
         people = self.above.sum(axis=1, keepdims=True, dtype=float)
         sizes, size_variances = _sizes(totals, people, starts, parents)
         step = max(1, len(parents) * len(mix) // _LEARNING_CELLS)
@@ -89,12 +89,12 @@ class _Level:
         sample = sample[usable]
         residuals = seen.values[usable] - sizes[sample, None] * _mixes(self.above[parents[sample]])
         fpc = (1 - sizes[sample] / people[parents[sample], 0].clip(1)).clip(_LEAST_FACTOR)
-        noise, link = seen.variances[usable], self.uses("regress")
+        noise, link = seen.variances[usable], uses(self.facts.estimator, "regress")
         dispersion = Dispersion.learn(mix, residuals, sizes[sample], fpc, noise, link)
         return _Prior(sizes, size_variances, dispersion)
 
     def solve(self, prior: _Prior | None) -> Array:
-        table = np.empty((self.hierarchy.sizes[self.depth], self.above.shape[1]), np.int32)
+        table = np.empty((self.facts.hierarchy.sizes[self.depth], self.facts.cells), np.int32)
 
         def solve_batch(batch: Batch) -> None:
             areas, parents = batch.children, self.above[batch.parents].astype(np.float64)
@@ -109,7 +109,7 @@ class _Level:
                 expected *= sizes[:, None]
                 means, variances = prior.dispersion.prior(expected, sizes, size_variances, *seen)
                 self.evidence.update(means, variances, areas)
-                if self.uses("robust"):
+                if uses(self.facts.estimator, "robust"):
                     # Medians err less than means. But the fit returns the difference to the areas
                     # that were not smoothed, so it would inflate them if they are many.
                     if not self.shows_groups:
@@ -122,7 +122,7 @@ class _Level:
             project_families(means, variances, parents, batch.starts)
             round_families(means, parents, batch.starts, table[areas])
 
-        in_threads(solve_batch, self.hierarchy.batches(self.depth, table.shape[1]))
+        in_threads(solve_batch, self.facts.hierarchy.batches(self.depth, table.shape[1]))
         return table
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from privtab.census.estimation import ESTIMATORS
+from privtab.census.estimation import uses
 from privtab.census.evidence import UNKNOWN
 from privtab.census.groups import GROUP_PEOPLE, sought
 from privtab.census.measurement import measure
@@ -84,7 +84,7 @@ def _levels(
     log = empty_log(method, hierarchy, lists, top, margins=False)
     curator = Rehearsal(lambda _: rows, log.epsilon, log.delta, max_rows)
     (of_cells, of_totals, shown), estimator = measure(curator, log.public), log.public.estimator
-    shrinks = ESTIMATORS.index(estimator) >= ESTIMATORS.index("shrink")
+    shrinks = uses(estimator, "shrink")
     people = [np.full(hierarchy.sizes[-1], rows / hierarchy.sizes[-1])]
     for starts in reversed(hierarchy.starts):
         people.insert(0, np.add.reduceat(people[0], starts[:-1]))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import yaml
@@ -20,24 +20,6 @@ _AGES = (*(f"{age}-{age + 4}" for age in range(0, 85, 5)), "85+")
 _LABOUR = ("employed", "unemployed", "not in labour force")
 _AGE_BANDS = np.arange(len(_AGES))
 _FITTING_ROUNDS = 20  # of iterative proportional fitting, which settles in a few
-
-
-@dataclass(frozen=True)
-class _Division:
-    """How a parent of n people is divided. The values were fitted by eye to published areas."""
-
-    children: float  # about children × n^growth of them,
-    growth: float
-    scatter: float  # times a log-normal factor with this sigma
-    unevenness: float  # the gamma shape of their sizes; smaller is more uneven
-    empty: float  # the share in which nobody lives
-    variation: float  # a child of 500 people has a log mix this far from its parent's
-    ageing: float  # how much older the smaller siblings are
-
-
-_MUNICIPALITIES = _Division(0, 0, 0, 0.85, 0, 0.42, 0.10)
-_TOWNS = _Division(0.080, 0.66, 0.45, 0.9, 0.03, 0.38, 0.13)
-_BLOCKS = _Division(0.140, 0.66, 0.55, 1.3, 0.08, 0.30, 0.0)
 
 
 @versioned(1)
@@ -112,29 +94,29 @@ def _prefecture(seed: int, tables: Array, code: int) -> tuple[list[Array], Array
     people, municipalities = int(PEOPLE[code - 1]), int(_MUNICIPALITY_COUNTS[code - 1])
     counts = rng.multinomial(people, expected.ravel() / expected.sum())[None].astype(np.int32)
     families: list[Array] = []
-    for division in (_MUNICIPALITIES, _TOWNS, _BLOCKS):
+    for division in map(FIGURES["divisions"].get, _LEVELS[1:]):
         sizes = counts.sum(axis=1)
-        usual = division.children * sizes**division.growth
-        children = np.ceil(usual * rng.lognormal(0, division.scatter, len(sizes)) - 0.5).clip(1)
+        usual = division["children"] * sizes ** division["growth"]
+        children = np.ceil(usual * rng.lognormal(0, division["scatter"], len(sizes)) - 0.5).clip(1)
         families.append(children.astype(np.int64) if families else np.array([municipalities]))
         counts = _divide(counts, families[-1], division, rng)
     return families, counts.astype(np.uint16 if counts.max() < 2**16 else np.int32)
 
 
-def _divide(counts: Array, children: Array, division: _Division, rng: np.random.Generator) -> Array:
+def _divide(counts: Array, children: Array, division: Any, rng: np.random.Generator) -> Array:
     """The numbers here and in `_patterns` shape a made-up country, and were chosen by eye."""
     starts, areas = np.append(0, np.cumsum(children)), int(children.sum())
-    weights = rng.gamma(division.unevenness, size=areas) + 0.01
-    weights[rng.random(areas) < division.empty] = 1e-12
+    weights = rng.gamma(division["unevenness"], size=areas) + 0.01
+    weights[rng.random(areas) < division["empty"]] = 1e-12
     shares = weights / np.repeat(np.add.reduceat(weights, starts[:-1]), children)
     sizes = (shares * np.repeat(counts.sum(axis=1), children)).clip(10)
     # The dispersion shrinks with size, more slowly than chance would.
-    strength = division.variation * (sizes / 500) ** -0.2
+    strength = division["variation"] * (sizes / 500) ** -0.2
     patterns = _patterns()
     tilts = (rng.standard_normal((areas, len(patterns))) * strength[:, None]) @ patterns
     smallness = -np.log((shares * np.repeat(children, children)).clip(0.01))
     older = np.tile(np.tanh((_AGE_BANDS - 12) / 3) / 2 + 0.2, 2)
-    tilts += np.outer(division.ageing * smallness, older)
+    tilts += np.outer(division["ageing"] * smallness, older)
     weights = np.exp(tilts)
     weights *= (shares / weights.mean(axis=1))[:, None]
     employment = np.exp(0.3 * strength[:, None] * rng.standard_normal((areas, 3)))

@@ -1,4 +1,4 @@
-# The published figures that calibrate the generated Japan.
+# What the generated Japan is made from. All but the divisions are published figures.
 #
 # 出典：総務省統計局「令和2年国勢調査」（政府統計の総合窓口 e-Stat）を加工して作成.
 # Processed from the 2020 Population Census, Statistics Bureau of Japan, through e-Stat.
@@ -68,3 +68,19 @@ employed:
 unemployed:
   - [1.3, 4.8, 5.1, 4.4, 4.0, 3.6, 3.6, 3.7, 3.7, 4.2, 3.3, 1.6, 0.8, 0.3, 0.1]
   - [0.9, 3.9, 4.1, 3.2, 2.6, 2.4, 2.5, 2.5, 2.1, 1.8, 0.9, 0.4, 0.2, 0.1, 0.0]
+
+# How a parent of n people is divided. These were fitted by eye to published areas.
+divisions:
+  town:
+    children: 0.080  # about children × n^growth of them,
+    growth: 0.66
+    scatter: 0.45  # times a log-normal factor with this sigma
+    unevenness: 0.9  # the gamma shape of their sizes; smaller is more uneven
+    empty: 0.03  # the share in which nobody lives
+    variation: 0.38  # a child of 500 people has a log mix this far from its parent's
+    ageing: 0.13  # how much older the smaller siblings are
+  block:
+    {children: 0.140, growth: 0.66, scatter: 0.55, unevenness: 1.3, empty: 0.08, variation: 0.30,
+     ageing: 0.0}
+  municipality:  # their number is published
+    {children: 0, growth: 0, scatter: 0, unevenness: 0.85, empty: 0, variation: 0.42, ageing: 0.10}
