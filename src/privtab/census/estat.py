@@ -191,9 +191,9 @@ def _cells(
         raise PrivtabError(f"The areas of {wrong.idxmax()} do not add up to its total row.")
     if not unknown_age:
         leaves = leaves.drop(columns="unknown", level="age")
-    rows = leaves.melt(value_name="count", ignore_index=False)
-    codes = rows.index
-    return rows.assign(municipality=codes.str[:5], town=codes.str[:9], subdivision=codes)
+    cells = leaves.rename_axis("subdivision").melt(value_name="count", ignore_index=False)
+    rows: pd.DataFrame = cells.reset_index()
+    return rows.assign(municipality=rows["subdivision"].str[:5], town=rows["subdivision"].str[:9])
 
 
 @versioned(1)
