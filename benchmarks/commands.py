@@ -30,8 +30,9 @@ class Cost(NamedTuple):
 
 
 def measure(source, *arguments):
-    """Run a command of the package in `source` as a user would, with the default threads."""
+    """Run a command of the package in `source` as a user would, with default threads and bytecode."""
     environment = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     environment |= {"PYTHONPATH": str(source), "PRIVTAB_JOURNAL": tempfile.mkdtemp(dir=Path.cwd())}
     command, started = [sys.executable, "-m", "privtab", *arguments], time.perf_counter()
     with open("output.txt", "w") as output:
