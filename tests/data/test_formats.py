@@ -15,8 +15,10 @@ import pytest
 import xlwt
 
 from privtab import PrivtabError
-from privtab.data.reader import delimited, grids
+from privtab.data.reader import grids
 from privtab.data.reader.grids import Layout
+from privtab.data.reader.opening import sheet_names
+from privtab.data.reader.statements import require_stated
 from privtab.data.reader.text_table import read_text_table
 
 
@@ -105,11 +107,15 @@ def test_without_a_header_a_sheet_s_rows_must_be_alike(opened):
 
 @pytest.mark.parametrize("damage", [b"\xe9", "東京都の会社員です".encode("cp932") * 9])
 @pytest.mark.parametrize("place", [1, 2])
-def test_a_damaged_row_does_not_make_utf_8_an_old_encoding(opened, damage, place):
+def test_a_damaged_row_does_not_change_the_encoding_unnoticed(opened, damage, place):
     lines = [b"name,age", "Zoé,3".encode()]
     lines.insert(place, damage + b",4")
+    table = opened(content := b"\n".join(lines))
+    assert "looks garbled" in table.notes[0]
+    with pytest.raises(PrivtabError, match=r"encoding=.*which is a guess"):
+        require_stated(table, Layout(header_row=1), ())
     with pytest.raises(PrivtabError, match=f"Line {place + 1} is not valid utf-8"):
-        opened(b"\n".join(lines))
+        opened(content, encoding="utf-8")
 
 
 def test_an_old_encoding_is_a_guess_until_it_is_stated(opened):
@@ -132,7 +138,7 @@ def test_a_zip_of_one_table(opened, content):
     [
         (zipped({"a.csv": "a,b\n1,2", "b.csv": "a,b\n1,2"}), r"one table.*'a.csv', 'b.csv'"),
         (zipped({"mimetype": "application/vnd.oasis.opendocument.spreadsheet"}), "OpenDocument"),
-        (gzip.compress(b"a,b\n1,2\n")[:-9], "gzip .* is damaged"),
+        (gzip.compress(b"a,b\n1,2\n")[:-9], "gzip file: it is cut off, damaged"),
         ('[{"age": 3, "sex": "f"}]', "is JSON"),
         ('{"age": 3}\n{"age": 4}\n', "is JSON"),
         ('\ufeff[\n  ["age"],\n  [3]\n]'.encode("utf-16-le"), "is JSON"),
@@ -146,6 +152,18 @@ def test_a_zip_of_one_table(opened, content):
 def test_what_is_no_table_is_named(opened, content, message):
     with pytest.raises(PrivtabError, match=message):
         opened(content)
+
+
+def test_only_a_sound_workbook_has_sheets(tmp_path):
+    book = workbook([["a", "b"]])
+    cases = {book: ["Sheet"], zipped({"a.xlsx": book}): ["Sheet"], book[:99]: [], b"a,b\n": []}
+    for content, names in cases.items():
+        (tmp_path / "file").write_bytes(content)
+        assert sheet_names(tmp_path / "file") == names
+
+
+def test_a_cell_cannot_declare_the_encoding(opened):
+    assert columns(opened("a,b\ncharset=cp1252,Zoé\n"))["b"] == ["Zoé"]
 
 
 def test_a_parquet_file_that_is_cut_off_anywhere(opened):
@@ -306,7 +324,7 @@ MIB = 2**20
 def test_a_small_file_that_unpacks_to_too_much_is_refused_first(opened, monkeypatch, make, message):
     content = make()
     monkeypatch.setattr(grids, "MOST_BYTES", 16 * MIB)
-    monkeypatch.setattr(delimited, "MOST_CELLS", 3_000_000)
+    monkeypatch.setattr(grids, "MOST_CELLS", 3_000_000)
     with pytest.raises(PrivtabError, match=message):
         opened(content)
 

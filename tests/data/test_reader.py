@@ -109,10 +109,10 @@ def test_parquet(tmp_path):
         ("name\nA\nSmith, J\nB\n", "Row 3 has more cells"),
         ("Who,,What,\nsex,age,job,pay\nf,31,cook,5\n", "--header-rows 2"),
         (text().encode("utf-16-le"), "--encoding utf-16-le"),
-        (text().encode() + b"1,\xe9,2\n", "Line 5 is not valid utf-8"),
+        (b"a,b\n1,2\n\x81,\x90\n", "Line 3 is not valid utf-8"),
         (b"%PDF-1.7\n1 0 obj,x\n", "binary file"),
         (b"SQLite format 3\0\x10\0\x01", "binary file"),
-        (b"PK\x03\x04 and no more", "zip, gzip or .xlsx file is damaged"),
+        (b"PK\x03\x04 and no more", "not a sound zip or .xlsx file"),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR" + bytes(range(256)), "not a text file"),
     ],
 )
@@ -151,7 +151,7 @@ def test_a_person_s_row_does_not_pass_for_the_header(tmp_path, row):
 def test_names_that_the_holder_confirms_may_be_numbers(tmp_path):
     (tmp_path / "wide.csv").write_text("town,2020,2021\nA,1,2\n")
     table = read_text_table(tmp_path / "wide.csv", confirming=True)
-    assert list(table.cells) == ["town", "2020", "2021"] and not table.origin.names_columns
+    assert list(table.cells) == ["town", "2020", "2021"] and table.origin.header_row == 1
 
 
 @pytest.mark.parametrize("header", ["q1,q2", "0-4,65+", "年齢,体重（kg）", "#,weight"])
@@ -250,7 +250,7 @@ def test_statistical_packages(tmp_path, writer, name):
     first, second = "fm" if labels else "12"
     assert table.cells.to_numpy().tolist() == [["01101", "0", first], ["", "", second]]
     assert list(table.cells) == list(frame) and table.origin.format == f"{name} file"
-    assert table.origin.names_columns and not table.origin.encoding_guessed
+    assert table.origin.header_row is None and not table.origin.encoding_guessed
 
 
 def test_stata_s_narrow_floats_keep_their_spelling(tmp_path):

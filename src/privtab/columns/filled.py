@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from decimal import Decimal
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,12 +28,17 @@ _PRECISION = 1e-7  # of a mean that was computed in 32 bits
 _SUSPECTS, _KEYS, _SAMPLE_ROWS = 10, 4, 200  # bounds on the search for groups
 
 
-class _Column(NamedTuple):
+class _Column:
     """Distinct values in order, the place of each one's last digit, and how round each one is."""
 
-    values: Array
-    digit: Array
-    step: Array
+    def __init__(self, values: Array) -> None:
+        parts = [Decimal(f"{value:.15g}").normalize().as_tuple() for value in values.tolist()]
+        self.values, self.digit = values, 10.0 ** np.array([x.exponent for x in parts], float)
+        step = self.digit * [5 if each.digits[-1] == 5 else 1 for each in parts]
+        self.step = np.where(values == 0, np.inf, step)
+
+    def tally(self, places: Array) -> Array:
+        return np.bincount(places + 1, minlength=len(self.values) + 1)[1:]
 
 
 def refuse_filled(table: TextTable, schema: TableSchema) -> None:
@@ -52,7 +57,7 @@ def refuse_filled(table: TextTable, schema: TableSchema) -> None:
             continue
         places, values = pd.factorize(np.array(field.format.parse(cells.cat.categories)), sort=True)
         places = places[codes[at]]
-        for place, statistic, keys in _fills(_described(values), places, codes, at):
+        for place, statistic, keys in _fills(_Column(values), places, codes, at):
             names = " and ".join(repr(table.cells.columns[key]) for key in keys)
             raise PrivtabError(
                 f"{table.source}, column {name!r}: {cells.iloc[(places == place).argmax()]} stands "
@@ -63,13 +68,6 @@ def refuse_filled(table: TextTable, schema: TableSchema) -> None:
             )
 
 
-def _described(values: Array) -> _Column:
-    parts = [Decimal(f"{value:.15g}").normalize().as_tuple() for value in values.tolist()]
-    digit = 10.0 ** np.array([each.exponent for each in parts], float)
-    step = digit * [5 if each.digits[-1] == 5 else 1 for each in parts]
-    return _Column(values, digit, np.where(values == 0, np.inf, step))
-
-
 def _fills(
     column: _Column, places: Array, codes: Array, own: int
 ) -> Iterator[tuple[int, str, tuple[int, ...]]]:
@@ -77,22 +75,17 @@ def _fills(
 
     `codes` has a line for each column of the table, and `own` is this column's.
     """
-
-    def tally(some: Array) -> Array:
-        return np.bincount(some + 1, minlength=len(column.values) + 1)[1:]
-
-    counts = tally(places)
+    counts = column.tally(places)
     repeated = np.flatnonzero(counts >= _LEAST_ROWS)
     # A fill is common, or is written more finely than the values that were recorded.
     rankings = (-counts[repeated], column.step[repeated] / counts[repeated])
-    for place in dict.fromkeys(
-        x for each in rankings for x in repeated[each.argsort()[:_SUSPECTS]]
-    ):
+    suspects = np.concatenate([repeated[each.argsort()[:_SUSPECTS]] for each in rankings])
+    for place in dict.fromkeys(suspects):
         if statistic := _statistic(column, counts, place):
             yield place, statistic, ()
         for keys, group in _groups(np.flatnonzero(places == place), codes, own):
             # The commonest value of an honest group is often its median, so that proves nothing.
-            if _statistic(column, tally(places[group]), place) == "mean":
+            if _statistic(column, column.tally(places[group]), place) == "mean":
                 yield place, "mean", keys
 
 

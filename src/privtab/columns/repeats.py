@@ -1,6 +1,7 @@
 """Notice that people may have several rows. This reads them with no noise, for their holder."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterator
 
 import pandas as pd
@@ -33,9 +34,5 @@ def repeat_warnings(cells: pd.DataFrame, identifiers: Collection[str] = ()) -> I
             yield Caution(
                 f"the identifier {name!r} repeats, up to {counts.max()} times. A "
                 "guarantee for one row gives a person with k rows about k times the epsilon. To "
-                f"protect people, release with --person {_quoted(name)} --max-rows K."
+                f"protect people, release with --person {shlex.quote(name)} --max-rows K."
             )
-
-
-def _quoted(name: str) -> str:
-    return name if re.fullmatch(r"[\w.]+", name) else repr(name)

@@ -9,8 +9,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
-from privtab.data.reader.grids import clock_text
-from privtab.data.values.python_types import text_of
+from privtab.data.values.python_types import clock_text, text_of
 
 _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*\]|.')
 _CONDITION = re.compile(r"\[([<>]=?|=)(\d+)\]")

@@ -31,24 +31,21 @@ def read_code_list(
     """
     try:
         grid = read_grid(path, Layout(), _MOST_ROWS)
-        if grid.lengths is not None and not column and _is_plain_list(grid):
+        if grid.origin.separator and not column and _is_plain_list(grid):
             grid = read_grid(path, _WHOLE_LINES, _MOST_ROWS)
         cells = _named(grid, column) if column else _first(grid, name, header)
         codes = list(dict.fromkeys(filter(None, cells)))
         if not 0 < len(codes) <= MOST_CODES:
             raise PrivtabError(f"It has {len(codes):,} codes. A list needs 1 to {MOST_CODES:,}.")
     except (PrivtabError, OSError) as error:
-        # The reader's advice names flags, which apply to the private table alone.
-        advice = " For a code list, save the file as CSV in UTF-8." * (" --" in str(error))
-        raise PrivtabError(f"{path}: {error}{advice}") from None
+        advice = "No flag applies to a code list. The surest form is CSV in UTF-8."
+        raise PrivtabError(f"{path}: {error} {advice}") from None
     return codes, grid.origin.encoding_guessed
 
 
 def _is_plain_list(grid: Grid) -> bool:
     """Only a few lines have a separator, so it is a part of their codes: "Korea, South"."""
-    assert grid.lengths is not None
-    lengths = grid.lengths[(grid.cells != "").any(axis=1)]
-    return bool(0 < (lengths > 1).mean() < 0.5)
+    return bool(0 < (grid.lengths[grid.filled_rows.index] > 1).mean() < 0.5)
 
 
 def _named(grid: Grid, column: str) -> list[str]:
@@ -61,16 +58,12 @@ def _named(grid: Grid, column: str) -> list[str]:
 
 
 def _first(grid: Grid, name: str, header: bool | None) -> list[str]:
-    filled = (grid.cells != "").astype(bool)
-    if not filled.any(axis=None):
-        return []
-    if grid.names is not None:
-        return list(grid.cells.iloc[:, 0])
+    if grid.names is not None or grid.filled_rows.empty:
+        return list(grid.cells.iloc[:, :1].to_numpy().ravel())
     leads = enumerate(grid.cells[0][:SEARCHED_ROWS], 1)
     marked = (row for row, cell in leads if cell.startswith(_NO_CODES))
     first, top = find_header(replace(grid, comments=frozenset(marked)), Layout())
-    place = next(place for place, cell in enumerate(top) if cell)
-    cells = grid.cells.loc[first:].iloc[:, place]
+    cells = grid.cells.loc[first:, top.index(next(filter(None, top)))]
     if not (lines := [cell for cell in cells if cell and not cell.startswith(_NO_CODES)]):
         return []
     lead, *rest = lines

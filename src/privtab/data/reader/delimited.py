@@ -12,18 +12,10 @@ import pyarrow as pa
 import pyarrow.compute
 
 from privtab.common.errors import PrivtabError
+from privtab.data.reader import grids
 from privtab.data.reader.decoding import decode
-from privtab.data.reader.grids import (
-    MOST_CELLS,
-    MOST_LINE_BYTES,
-    Grid,
-    Layout,
-    cells_of,
-    in_blocks,
-    require_size,
-)
+from privtab.data.reader.grids import Grid, Layout, Origin, cells_of, in_blocks, require_size
 from privtab.data.reader.header import COMMENT_MARKS, SEARCHED_ROWS
-from privtab.data.reader.origin import Origin
 
 _SEPARATORS = "\t|;,"  # a tie goes to the first, since commas also occur inside names
 # A mark in these separates nothing, as in `insured (0=no; 1=yes)`.
@@ -35,25 +27,30 @@ _QUOTE_ADVICE = (
 )
 
 
-def require_text_size(pieces: Iterable[bytes], most_rows: int) -> None:
-    """Refuse text that is over `most_rows` or another limit, without holding its `pieces`."""
+def within_limits(pieces: Iterable[bytes], most_rows: int) -> Iterator[bytes]:
+    """Pass on the `pieces` of a text, until it is over `most_rows` or another limit."""
     counts, line = np.zeros(256, np.int64), 0  # of each byte; the length of the last line so far
     for piece in pieces:
         ends = [at for end in b"\n\r" for at in (piece.find(end), piece.rfind(end)) if at >= 0]
-        if line + min(ends, default=len(piece)) > MOST_LINE_BYTES:
-            raise PrivtabError(f"A line is over the limit of {MOST_LINE_BYTES >> 20} MiB.")
+        if line + min(ends, default=len(piece)) > grids.MOST_LINE_BYTES:
+            raise PrivtabError(f"A line is over the limit of {grids.MOST_LINE_BYTES >> 20} MiB.")
         line = len(piece) - 1 - max(ends) if ends else line + len(piece)
         counts += np.bincount(np.frombuffer(piece, np.uint8), minlength=256)
-        rows = int(counts[list(b"\n\r")].max())
-        marks = int(counts[list(_SEPARATORS.encode())].max())
-        require_size(rows, 1, most_rows)
-        if marks > MOST_CELLS:
-            raise PrivtabError(f"The file is over the limit of {MOST_CELLS:,} cells.")
+        require_size(int(counts[list(b"\n\r")].max()), 1, most_rows)
+        if counts[list(_SEPARATORS.encode())].max() > grids.MOST_CELLS:
+            raise PrivtabError(f"The file is over the limit of {grids.MOST_CELLS:,} cells.")
+        yield piece
 
 
 def read_delimited(content: bytes, layout: Layout, most_rows: int) -> Grid:
     """The cells of a text file of at most `most_rows` lines, read as `layout` says."""
     text, encoding = decode(content, layout.encoding)
+    if (at := text.find("\0")) >= 0:
+        line = text.count("\n", 0, at) + 1
+        raise PrivtabError(
+            f"Line {line} has a NUL byte: it is damaged, or this is a binary file, not a text "
+            "file. If it is UTF-16, give --encoding utf-16-le."
+        )
     separator = {"tab": "\t", "\\t": "\t"}.get(layout.separator or "", layout.separator)
     if hint := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # Excel's way to name the separator
         separator, text = separator or hint[1], text[hint.end() :]

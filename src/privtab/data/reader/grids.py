@@ -3,7 +3,8 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count, islice
 from typing import Any
 
@@ -13,9 +14,8 @@ import pyarrow as pa
 import pyarrow.compute
 from numpy.typing import NDArray
 
-from privtab.common.errors import PrivtabError
+from privtab.common.errors import PrivtabError, concerning
 from privtab.common.spreadsheet import without_guard
-from privtab.data.reader.origin import Origin
 from privtab.data.values.python_types import text_of
 
 MOST_ROWS = 5_000_000
@@ -56,6 +56,52 @@ class Layout:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """The facts about a file that its holder can be asked to confirm.
+
+    Args:
+        format: Such as "delimited text", "Excel workbook" or "Parquet file".
+        member: The file's name inside a zip.
+        encoding: The codec's own name, such as "utf-8" or "cp932". None if the format fixes it.
+        encoding_guessed: Whether it is an old one, not Unicode, that nobody stated.
+        separator: That of a delimited file.
+        sheet: That of a workbook.
+        sheet_chosen: Whether the reader chose it among several.
+        header_row: The first row of names, or 0 if the columns were numbered. None if the format
+            keeps the names apart from the rows.
+        header_rows: How many rows make up the names.
+    """
+
+    format: str
+    member: str | None = None
+    encoding: str | None = None
+    encoding_guessed: bool = False
+    separator: str | None = None
+    sheet: str | None = None
+    sheet_chosen: bool = False
+    header_row: int | None = None
+    header_rows: int = 1
+
+    def phrases(self) -> tuple[str, ...]:
+        """The facts in words, such as `("Excel workbook", "sheet 'Data'", "header in row 1")`."""
+        first, header = self.header_row, None if self.header_row is None else "no header"
+        if first:
+            last = first + self.header_rows - 1
+            header = (
+                f"header in rows {first} to {last}" if last > first else f"header in row {last}"
+            )
+        phrases = (
+            self.format,
+            self.member and f"{self.member!r} in the zip",
+            self.encoding and f"encoding {self.encoding}",
+            self.separator and f"separator {self.separator!r}",
+            self.sheet and f"sheet {self.sheet!r}",
+            header,
+        )
+        return tuple(filter(None, phrases))
+
+
+@dataclass(frozen=True)
 class Grid:
     """Every cell of a file, before its header is found.
 
@@ -63,7 +109,7 @@ class Grid:
         cells: Columns of categorical text. The index is the row number that a spreadsheet shows.
         origin: What was taken as public to read it.
         notes: Warnings for the data's holder.
-        lengths: For a delimited file, the number of cells that each row was written with.
+        lengths: The number of cells that each row was written with, unless there are `names`.
         names: The columns' names, if the format keeps them apart from the rows.
         comments: The rows of a delimited file that are comments, and so cannot be the header.
     """
@@ -71,9 +117,14 @@ class Grid:
     cells: pd.DataFrame
     origin: Origin
     notes: tuple[str, ...] = ()
-    lengths: "pd.Series[int] | None" = None
+    lengths: "pd.Series[int]" = field(default_factory=pd.Series)
     names: Sequence[str] | None = None
     comments: frozenset[int] = frozenset()
+
+    @cached_property
+    def filled_rows(self) -> pd.DataFrame:
+        """The `cells`, without the blank rows."""
+        return self.cells[(self.cells != "").any(axis=1)]
 
 
 def require_size(rows: int, columns: int = 1, most_rows: int = MOST_ROWS) -> None:
@@ -91,29 +142,20 @@ def require_bytes(size: int) -> None:
         raise PrivtabError(f"The file, once unpacked, is over the limit of {MOST_BYTES >> 30} GiB.")
 
 
-def clock_text(seconds: float) -> str:
-    """A time of day or a length of time, such as "26:05:00", from its `seconds`."""
-    minutes, rest = divmod(round(abs(seconds)), 60)
-    return f"{'-' * (round(seconds) < 0)}{minutes // 60:02}:{minutes % 60:02}:{rest:02}"
-
-
 def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
     """The text of each cell of `frame`, with columns numbered from 0 and rows from 1."""
     columns = {}
     for place, (name, column) in enumerate(frame.items()):
-        try:
-            columns[place] = text_column(column)
-        except PrivtabError as error:
-            raise PrivtabError(f"Column {name!r}: {error}") from None
+        with concerning(f"Column {name!r}"):
+            columns[place] = _text_column(column)
     return pd.DataFrame(columns, pd.RangeIndex(1, len(frame) + 1))
 
 
-def text_column(column: pd.Series) -> "pd.Categorical[Any]":
+def _text_column(column: pd.Series) -> "pd.Categorical[Any]":
     """The tidy text of each cell of `column`, as categories."""
     if column.dtype.kind == "O":  # not by distinct value: 1, 1.0 and True are equal
         cells = column.to_numpy(object)
-        codes, texts = _coded(cell if type(cell) is str else text_of(cell) for cell in cells)
-        return _categorical(codes, texts)
+        return _categorical(*_coded(x if type(x) is str else text_of(x) for x in cells))
     places, values = pd.factorize(column)
     codes, texts = _coded([*map(text_of, values.array), ""])
     return _categorical(codes[places], texts)

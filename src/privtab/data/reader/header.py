@@ -5,7 +5,6 @@ The rows below the header never choose it. They can only have the file refused.
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
@@ -23,11 +22,10 @@ _RANGE = re.compile(r"\d{1,3}(-\d{1,3}|\+)")  # of ages, which often names a col
 
 def find_header(grid: Grid, layout: Layout) -> tuple[int, list[str]]:
     """The header's first row, and a name for each column of `grid`: "" where it has none."""
-    cells = grid.cells
     if layout.header_row == 0:
         return 0, _numbered(grid)
     first = layout.header_row or _first_row_of_names(grid)
-    lines = cells.loc[first : first + layout.header_rows - 1].to_numpy()
+    lines = grid.cells.loc[first : first + layout.header_rows - 1].to_numpy()
     if not lines[:1].any():
         raise PrivtabError(f"Row {first} is empty, so it cannot be the header.")
     names = list(lines[0])
@@ -41,15 +39,12 @@ def find_header(grid: Grid, layout: Layout) -> tuple[int, list[str]]:
 
 def refuse_data_as_names(first: int, names: list[str], rows: pd.DataFrame) -> None:
     """Refuse `names` from row `first` that are numbers, or words that the `rows` below repeat."""
-    columns = [
-        pair for pair in zip(names, rows[:_SAMPLE_ROWS].to_numpy().T, strict=True) if pair[0]
-    ]
+    below = [(name, list(rows.iloc[:_SAMPLE_ROWS, at])) for at, name in enumerate(names) if name]
     above_numbers = any(
-        name.lower() not in GAP_MARKS
-        and 2 * sum(map(bool, map(VALUE.fullmatch, cells))) > len(cells)
-        for name, cells in columns
+        name.lower() not in GAP_MARKS and 2 * len([*filter(VALUE.fullmatch, cells)]) > len(cells)
+        for name, cells in below
     )
-    repeated = not above_numbers and any(name in cells for name, cells in columns)
+    repeated = not above_numbers and any(name in cells for name, cells in below)
     if repeated or any(VALUE.fullmatch(name) and not _RANGE.fullmatch(name) for name in names):
         raise PrivtabError(
             f"Row {first} looks like data, not column names. If the file has no header, give "
@@ -59,8 +54,7 @@ def refuse_data_as_names(first: int, names: list[str], rows: pd.DataFrame) -> No
 
 def require_one_header(grid: Grid, first: int, names: list[str], rows: pd.DataFrame) -> None:
     """Refuse `names` that were found in row `first`, if another row may be a part of the header."""
-    above = grid.cells.loc[: first - 1].to_numpy()
-    for number, row in enumerate(above, 1):
+    for number, row in enumerate(grid.cells.loc[: first - 1].to_numpy(), 1):
         if row[0].startswith(COMMENT_MARKS) and sum(row != "") == sum(map(bool, names)):
             raise PrivtabError(
                 f"Row {number} could be a comment, or the column names. Give --header-row "
@@ -83,9 +77,7 @@ def _first_row_of_names(grid: Grid) -> int:
     rows = {n: row for n, row in rows.items() if row and n not in grid.comments}
     rows = {n: row for n, row in rows.items() if row[1:] or not row[0].startswith(COMMENT_MARKS)}
     # pandas heads a Series with `,name`, which is no title.
-    pairs = (
-        () if grid.lengths is None else top.index[(grid.lengths[top.index] == 2) & (top[0] == "")]
-    )
+    pairs = top.index[(grid.lengths[top.index] == 2) & (top[0] == "") & bool(grid.origin.separator)]
     wide = [n for n, row in rows.items() if len(row) + (n in pairs) > 1 + row[0].endswith(":")]
     first: int | None = next(iter(wide or rows), None)
     if first is None or first > _MOST_TITLE_ROWS:
@@ -101,11 +93,7 @@ def _first_row_of_names(grid: Grid) -> int:
 
 def _numbered(grid: Grid) -> list[str]:
     """All rows must have one length. Otherwise one person's rows could add a column."""
-    filled = (grid.cells != "").astype(bool)
-    lengths = grid.lengths
-    if lengths is None:  # a sheet's row ends at its last filled cell
-        lengths = (filled * np.arange(1, filled.shape[1] + 1)).max(axis=1)
-    lengths = lengths[filled.any(axis=1)]
+    lengths = grid.lengths[grid.filled_rows.index]
     width = int(lengths.mode().iloc[0])
     if (odd := lengths != width).any():
         row, length = odd.idxmax(), lengths[odd].iloc[0]
@@ -113,4 +101,4 @@ def _numbered(grid: Grid) -> list[str]:
             f"Row {row} has {'more' if length > width else 'fewer'} cells than most rows, "
             "and no header says how many columns there are. Mend the row, or add a row of names."
         )
-    return [f"column {place + 1}" if place < width else "" for place in range(filled.shape[1])]
+    return [f"column {place + 1}" if place < width else "" for place in range(grid.cells.shape[1])]

@@ -1,24 +1,28 @@
-"""Tell a file's format by its first bytes, and open it as a grid."""
+"""Unpack a file, tell its format by its first bytes, and open it as a grid."""
 
+import gzip
+import io
 import re
 import warnings
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, filterfalse, islice
 from pathlib import Path
+from typing import IO
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.delimited import read_delimited, require_text_size
-from privtab.data.reader.grids import MOST_ROWS, Grid, Layout
+from privtab.data.reader.delimited import read_delimited, within_limits
+from privtab.data.reader.grids import MOST_LINE_BYTES, MOST_ROWS, Grid, Layout, require_bytes
 from privtab.data.reader.parquet import read_parquet
 from privtab.data.reader.statistical import read_statistical
-from privtab.data.reader.unpacking import Packed
-from privtab.data.reader.workbooks import read_xls, read_xlsx
+from privtab.data.reader.workbooks import XLS, ZIP, open_sheets, read_workbook
 
 _FORMATS: dict[str, tuple[bytes, Callable[[bytes, Layout, int], Grid]]] = {
-    ".xlsx": (rb"PK\x03\x04", read_xlsx),
-    ".xls": (rb"\xd0\xcf\x11\xe0", read_xls),
+    ".xlsx": (ZIP, read_workbook),
+    ".xls": (XLS, read_workbook),
     "Parquet": (rb"PAR1([\x00-\x1f]|\Z)", read_parquet),
     "Stata": (rb"<stata_dta>|[h-s][\x01\x02]\x01", partial(read_statistical, "Stata", "read_dta")),
     "SPSS": (rb"\$FL[23]", partial(read_statistical, "SPSS", "read_sav")),
@@ -38,6 +42,12 @@ _UNREAD_FORMATS = {  # matched without NUL bytes, so that UTF-16 is known too
     "XML": _TEXT_START + rb"<(\?xml|!--|workbook\s)",
 }
 _HEAD_BYTES = 4096
+_OFFICE_PART = re.compile(r"\[Content_Types]\.xml$|mimetype$|xl/")
+_NO_TABLE = re.compile(
+    r"(^|/)(__MACOSX/|\.[^./]|(read_?me|licen[sc]e)(\.txt)?$|thumbs\.db$)"
+    r"|(/|\.(pdf|docx?|md|html?|png|jpe?g))$",
+    re.IGNORECASE,
+)
 
 
 def read_grid(path: Path, layout: Layout, most_rows: int = MOST_ROWS) -> Grid:
@@ -51,10 +61,18 @@ def read_grid(path: Path, layout: Layout, most_rows: int = MOST_ROWS) -> Grid:
     Returns:
         Its cells as text.
     """
-    file = Packed(path)
-    grid = _by_format(file, layout, most_rows)
+    pieces, member = _unpacked(path)
+    grid = _by_format(pieces, layout, most_rows)
     notes = (_guess_note(grid), *grid.notes) if grid.origin.encoding_guessed else grid.notes
-    return replace(grid, origin=replace(grid.origin, member=file.member), notes=notes)
+    return replace(grid, origin=replace(grid.origin, member=member), notes=notes)
+
+
+def sheet_names(path: Path) -> list[str]:
+    """The visible sheets of the workbook at `path`. Any other file has none."""
+    with suppress(PrivtabError), _naming_damage("Excel"):  # `read_grid` will name the fault
+        if path.is_file() and (content := _joined(_unpacked(path)[0])).startswith((ZIP, XLS)):
+            return list(open_sheets(content, None)[0])
+    return []
 
 
 def _guess_note(grid: Grid) -> str:
@@ -64,8 +82,9 @@ def _guess_note(grid: Grid) -> str:
     return f"Read as {grid.origin.encoding}. If {examples} looks garbled, give another --encoding."
 
 
-def _by_format(file: Packed, layout: Layout, most_rows: int) -> Grid:
-    head = next(file.pieces(), b"")[:_HEAD_BYTES]
+def _by_format(pieces: Iterator[bytes], layout: Layout, most_rows: int) -> Grid:
+    first = next(pieces, b"")
+    head, pieces = first[:_HEAD_BYTES], chain([first], pieces)
     for name, signature in _UNREAD_FORMATS.items():
         if re.match(signature, head.replace(b"\0", b"")):
             raise PrivtabError(
@@ -73,15 +92,54 @@ def _by_format(file: Packed, layout: Layout, most_rows: int) -> Grid:
             )
     for name, (signature, read) in _FORMATS.items():
         if re.match(signature, head):
-            try:
-                with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
-                    return read(file.content(), layout, most_rows)
-            except (PrivtabError, MemoryError, ImportError):
-                raise
-            except Exception as error:  # these libraries raise almost anything on a damaged file
-                raise PrivtabError(
-                    f"This binary file is not a sound {name} file: it is cut off, damaged, "
-                    f"encrypted, or of another kind ({error})."
-                ) from None
-    require_text_size(file.pieces(), most_rows)
-    return read_delimited(file.content(), layout, most_rows)
+            with _naming_damage(name), warnings.catch_warnings(action="ignore"):  # about styles
+                return read(_joined(pieces), layout, most_rows)
+    return read_delimited(_joined(within_limits(pieces, most_rows)), layout, most_rows)
+
+
+def _unpacked(path: Path) -> tuple[Iterator[bytes], str | None]:
+    """The content, in pieces that can be measured before all are held, and its name in a zip."""
+    if not path.exists() or path.is_dir():
+        raise PrivtabError("There is no such file.")
+    require_bytes(path.stat().st_size)
+    with path.open("rb") as file:  # once, since it may be a pipe
+        saved = _joined(iter(partial(file.read, MOST_LINE_BYTES), b""))
+    if saved.startswith(b"\x1f\x8b"):
+        return _pieces(gzip.open(io.BytesIO(saved))), None
+    with _naming_damage("zip or .xlsx"):
+        archive = saved.startswith(ZIP) and zipfile.ZipFile(io.BytesIO(saved))
+        if not archive or any(map(_OFFICE_PART.match, names := archive.namelist())):
+            return _pieces(io.BytesIO(saved)), None
+        tables = list(filterfalse(_NO_TABLE.search, names))  # by name, so that no row has a say
+        if len(tables) != 1:
+            raise PrivtabError(
+                f"The zip must hold one table, but it holds {(tables or names)[:10]}. Unzip it, "
+                "and give the table's file."
+            )
+        return _pieces(archive.open(tables[0])), tables[0]
+
+
+def _pieces(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    with _naming_damage("zip or gzip"):
+        yield from iter(partial(file.read, MOST_LINE_BYTES), b"")
+
+
+def _joined(pieces: Iterable[bytes]) -> bytes:
+    whole = io.BytesIO()  # `join` would hold it all twice
+    for piece in pieces:
+        require_bytes(whole.tell() + len(piece))
+        whole.write(piece)
+    return whole.getvalue()
+
+
+@contextmanager
+def _naming_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (PrivtabError, MemoryError, ImportError):
+        raise
+    except Exception as error:  # these libraries raise almost anything on a damaged file
+        raise PrivtabError(
+            f"This binary file is not a sound {name} file: it is cut off, damaged, encrypted, or "
+            f"of another kind ({error})."
+        ) from None

@@ -6,8 +6,7 @@ import pyarrow as pa
 import pyarrow.compute
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.grids import Grid, Layout, frame_cells, require_bytes, require_size
-from privtab.data.reader.origin import Origin
+from privtab.data.reader.grids import Grid, Layout, Origin, frame_cells, require_bytes, require_size
 
 _ROWS_AT_ONCE = 1000
 

@@ -1,29 +1,28 @@
 """What the holder must state before a release, because no guess from the rows can be sound."""
 
-import codecs
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 from privtab.common.errors import PrivtabError
 from privtab.common.holding import Holding
-from privtab.data.reader.grids import Layout
-from privtab.data.reader.origin import Origin
+from privtab.data.reader.decoding import encoding_of
+from privtab.data.reader.grids import Layout, Origin
 from privtab.data.reader.rows import holding_of
 from privtab.data.reader.text_table import TextTable
 
 
 def unstated(table: TextTable, layout: Layout, names_are_given: bool) -> dict[str, Any]:
     """The facts about a file that were guessed, and that could publish a person's data."""
-    origin = table.origin
-    guessed: dict[str, Any] = {}
-    if origin and not (origin.names_columns or names_are_given) and layout.header_row is None:
-        guessed["header_row"] = origin.header_row
-    if origin and origin.encoding_guessed and not layout.encoding:
-        guessed["encoding"] = origin.encoding
-    if origin and origin.sheet_chosen and not layout.sheet:
-        guessed["sheet"] = origin.sheet
-    return guessed
+    origin = table.origin or Origin("DataFrame")
+    is_guess = {
+        "header_row": origin.header_row is not None
+        and layout.header_row is None
+        and not names_are_given,
+        "encoding": origin.encoding_guessed and not layout.encoding,
+        "sheet": origin.sheet_chosen and not layout.sheet,
+    }
+    return {name: getattr(origin, name) for name in is_guess if is_guess[name]}
 
 
 def require_stated(table: TextTable, layout: Layout, given: Collection[str]) -> None:
@@ -31,10 +30,13 @@ def require_stated(table: TextTable, layout: Layout, given: Collection[str]) -> 
 
     `given` are the names that the holder has written out, as in a schema.
     """
-    origin = table.origin or Origin("DataFrame")
-    said = {"header_row": layout.header_row, "sheet": layout.sheet, "encoding": layout.encoding}
+    encoding = layout.encoding and encoding_of(b"", layout.encoding)
+    said = {"header_row": layout.header_row, "sheet": layout.sheet, "encoding": encoding}
     for name, value in said.items():
-        if value is not None and (not table.origin or not _agrees(origin, name, value)):
+        # A format that settles a fact itself takes no notice of a statement about it.
+        if value is not None and not (
+            table.origin and getattr(table.origin, name) in (None, value)
+        ):
             raise PrivtabError(f"{table.source} was not read with {name}={value!r}.")
     if guessed := unstated(table, layout, {*table.cells} <= {*given}):
         arguments = ", ".join(f"{name}={value!r}" for name, value in guessed.items())
@@ -59,10 +61,3 @@ def stated_holding(
     )
     own = holding_of(table)
     return replace(own, dataset=dataset, one_row_each=one_row_each, confirmed=told.phrases())
-
-
-def _agrees(origin: Origin, name: str, value: Any) -> bool:
-    """A format that settles a fact itself takes no notice of a statement about it."""
-    if (found := getattr(origin, name)) is None:
-        return True
-    return bool(codecs.lookup(value).name == found if name == "encoding" else value == found)

@@ -5,7 +5,7 @@ header alone. Refusals and notes go to the data's holder, so they may look at an
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -13,11 +13,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from privtab.common.errors import PrivtabError
-from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, frame_cells
-from privtab.data.reader.header import VALUE, find_header, refuse_data_as_names, require_one_header
+from privtab.common.errors import PrivtabError, concerning
+from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, Origin, frame_cells
+from privtab.data.reader.header import (
+    VALUE,
+    find_header,
+    refuse_data_as_names,
+    require_one_header,
+)
 from privtab.data.reader.opening import read_grid
-from privtab.data.reader.origin import Origin
 from privtab.data.values.fields import GAP_MARKS
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|合計|総計|計", re.IGNORECASE)
@@ -48,7 +52,6 @@ def read_text_table(
     layout: Layout | None = None,
     *,
     most_rows: int = MOST_ROWS,
-    expected: Collection[str] = (),
     confirming: bool = False,
 ) -> TextTable:
     """Read the table in a file.
@@ -57,21 +60,18 @@ def read_text_table(
         path: A CSV, Excel, Parquet, Stata, SPSS or SAS file, zipped, gzipped or not.
         layout: What is known of how to read it. The rest is detected, or asked for.
         most_rows: A file with more rows is refused.
-        expected: Names that the caller knows. A header with one of them is not doubted.
         confirming: Whether the holder is to confirm the names, which may then look like data.
 
     Returns:
         The table, with notes on every row and column that was left out.
     """
     layout = layout or Layout()
-    try:
+    with concerning(path):
         grid = read_grid(Path(path), layout, most_rows)
         if grid.names is None:
-            grid = _below_header(grid, layout, expected, confirming)
-        cells, origin = _named(grid.cells, grid.names or ()), grid.origin
-        return TextTable(cells, str(path), grid.notes, origin.separator, origin)
-    except PrivtabError as error:
-        raise PrivtabError(f"{path}: {error}") from None
+            grid = _below_header(grid, layout, confirming)
+        cells = _named(grid.cells, grid.names or ())
+    return TextTable(cells, str(path), grid.notes, grid.origin.separator, grid.origin)
 
 
 def text_table(frame: pd.DataFrame, source: str) -> TextTable:
@@ -90,10 +90,8 @@ def text_table(frame: pd.DataFrame, source: str) -> TextTable:
     """
     if not isinstance(frame, pd.DataFrame):
         raise PrivtabError(f"{source} must be a DataFrame, not a {type(frame).__name__}.")
-    try:
+    with concerning(source):
         return TextTable(_named(frame_cells(frame), map(str, frame.columns)), source)
-    except PrivtabError as error:
-        raise PrivtabError(f"{source}: {error}") from None
 
 
 def _named(cells: pd.DataFrame, given: Iterable[str]) -> pd.DataFrame:
@@ -108,56 +106,46 @@ def _named(cells: pd.DataFrame, given: Iterable[str]) -> pd.DataFrame:
     return cells.set_axis(names, axis=1)
 
 
-def _below_header(grid: Grid, layout: Layout, expected: Collection[str], confirming: bool) -> Grid:
-    filled = (grid.cells != "").astype(bool)
-    if not filled.any(axis=None):
+def _below_header(grid: Grid, layout: Layout, confirming: bool) -> Grid:
+    if grid.filled_rows.empty:
         raise PrivtabError("The file is empty.")
     first, names = find_header(grid, layout)
     last = first and first + layout.header_rows - 1
-    in_use, notes = filled.any(axis=1), list(grid.notes)
-    if in_use.loc[: first - 1].any() and not layout.header_row:
+    rows, notes = grid.filled_rows.loc[last + 1 :], list(grid.notes)
+    if grid.filled_rows.index[0] < first and not layout.header_row:
         notes.append(f"The header is row {first}; rows above were skipped (see --header-row).")
-    rows = grid.cells[in_use & (in_use.index > last)]
-    named = [place for place, name in enumerate(names) if name]
-    if grid.lengths is not None:
-        _refuse_misfits(
-            grid, layout, rows, grid.lengths.loc[first:last].max() if first else len(names)
-        )
-    if layout.header_row is None and layout.header_rows == 1 and not set(expected) & set(names):
+    if grid.origin.separator:
+        width = grid.lengths.loc[first:last].max() if first else len(names)
+        _refuse_misfits(grid, layout, rows, width)
+    if layout.header_row is None and layout.header_rows == 1:
         if not confirming:
             refuse_data_as_names(first, names, rows)
         require_one_header(grid, first, names, rows)
-    for place in sorted({*range(len(names))} - {*named}):
-        if (used := rows[place] != "").any():
-            notes.append(
-                f"Column {place + 1} has no name, and was left out. Row {used.idxmax()} uses it."
-            )
+    notes += [
+        f"Column {place + 1} has no name, and was left out. Row {used.idxmax()} uses it."
+        for place, name in enumerate(names)
+        if not name and (used := rows[place] != "").any()
+    ]
+    named = [place for place, name in enumerate(names) if name]
     rows = rows[named]
     kept = (rows != "").any(axis=1)
-    for what, marked in _not_data(rows, grid.cells.loc[first:last, named]).items():
+    for what, marked in _not_data(rows, grid.cells.loc[first:last, named]):
         notes += _note(marked & kept, f"skipped as {what}")
         kept &= ~marked
     rows = rows[kept]
-    if grid.lengths is not None:
+    if grid.origin.separator:
         lengths = grid.lengths[rows.index]
         notes += _note(lengths <= named[-1], "cut short, and read with empty cells at the end")
-        notes += _note(
-            lengths > max(lengths.median(), named[-1] + 1),
-            "longer than most: see if a cell needs quotes",
-        )
+        longer = lengths > max(lengths.median(), named[-1] + 1)
+        notes += _note(longer, "longer than most: see if a cell needs quotes")
     notes += _doubts(rows) if len(rows) > 2 and len(named) > 1 else []
-    return replace(
-        grid,
-        cells=pd.DataFrame({key: rows[key].cat.remove_unused_categories() for key in rows}),
-        names=list(filter(None, names)),
-        notes=tuple(notes),
-        origin=replace(grid.origin, header_row=first, header_rows=layout.header_rows),
-    )
+    cells = pd.DataFrame({key: rows[key].cat.remove_unused_categories() for key in rows})
+    origin = replace(grid.origin, header_row=first, header_rows=layout.header_rows)
+    return Grid(cells, origin, tuple(notes), names=list(filter(None, names)))
 
 
 def _refuse_misfits(grid: Grid, layout: Layout, rows: pd.DataFrame, width: int) -> None:
     """An unquoted separator pushes a row's last cell past the header, and shifts the others."""
-    assert grid.lengths is not None
     spilled, lengths = (rows.iloc[:, width:] != "").any(axis=1), grid.lengths[rows.index]
     if spilled.any():
         raise PrivtabError(
@@ -173,39 +161,33 @@ def _refuse_misfits(grid: Grid, layout: Layout, rows: pd.DataFrame, width: int) 
         )
 
 
-def _not_data(rows: pd.DataFrame, header: pd.DataFrame) -> dict[str, "pd.Series[bool]"]:
+def _not_data(rows: pd.DataFrame, header: pd.DataFrame) -> Iterator[tuple[str, "pd.Series[bool]"]]:
     """Which rows to skip, by rules that see one row at a time."""
     lead, rest = rows.iloc[:, 0], rows.iloc[:, 1:]
     if rest.empty:
-        return {}
-    total, remark = _matches(lead, _TOTAL), _matches(lead, _REMARK)
+        return
+    copies = {at: (rows == line).all(axis=1) for at, line in enumerate(header.to_numpy())}
+    yield "a copy of the header", pd.DataFrame(copies, rows.index).any(axis=1)
+    total = _matches(lead, _TOTAL)
     for key in rest if total.any() else ():
         total &= _matches(rest[key], VALUE) | rest[key].isin(GAP_MARKS)
-    copy = pd.Series(False, rows.index)
-    for line in header.to_numpy():
-        copy |= (rows == line).all(axis=1)
-    return {
-        "a copy of the header": copy,
-        "a total": total,
-        "a remark": remark & (rest == "").all(axis=1),
-    }
+    yield "a total", total
+    yield "a remark", _matches(lead, _REMARK) & (rest == "").all(axis=1)
 
 
-def _doubts(rows: pd.DataFrame) -> list[str]:
+def _doubts(rows: pd.DataFrame) -> Iterator[str]:
     """Rows that may not be data. Only other rows suggest so, which is why they are kept."""
     values = np.vectorize(lambda cell: bool(VALUE.fullmatch(cell)))(rows[:50].to_numpy())
-    notes = []
     if not values[0].any() and (values[1:].mean(axis=0) > 0.9).any():
-        notes.append(
+        yield (
             f"Row {rows.index[0]} has no number, but was read as data. If it holds units or the "
             "rest of the names, give --header-rows 2."
         )
     if (rows.iloc[-1, 1:] == "").all():
-        notes.append(
+        yield (
             f"The last row, {rows.index[-1]}, has one cell, but was read as data. If it is a "
             "remark, remove it."
         )
-    return notes
 
 
 def _matches(column: pd.Series, pattern: re.Pattern[str]) -> "pd.Series[bool]":

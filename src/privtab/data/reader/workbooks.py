@@ -10,25 +10,42 @@ from typing import Any
 
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.cell_formats import is_elapsed, shown
-from privtab.data.reader.grids import Grid, Layout, cells_of, in_blocks
-from privtab.data.reader.origin import Origin
+from privtab.data.reader.grids import Grid, Layout, Origin, cells_of, in_blocks, tidy
 
-MOST_UNPACKED_BYTES = 2**30  # a full sheet of a million rows and twenty columns
+ZIP, XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # first bytes; an .xlsx file is a zip
+_MOST_GIB = 1  # unpacked: a full sheet of a million rows and twenty columns
 _COMPARED_ROWS = 1000
 _UNSAVED_FORMULA = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>|<v>#[^<]*</v>)?</c>")
 Sheets = Mapping[str, Callable[[], Iterator[list[str]]]]
 
 
-def read_xlsx(content: bytes, layout: Layout, most_rows: int) -> Grid:
+def read_workbook(content: bytes, layout: Layout, most_rows: int) -> Grid:
     """Up to `most_rows` rows of the sheet in `layout`, or of the one sheet that holds a table."""
+    (sheets, notes), sheet = open_sheets(content, layout.sheet), layout.sheet
+    if chosen := sheet is None and len(sheets) > 1:
+        sheet = _table_sheet(sheets)
+        notes = (f"Read the sheet {sheet!r} (see --sheet).", *notes)
+    sheet = sheet or next(iter(sheets), "")
+    if sheet not in sheets:
+        raise PrivtabError(f"There is no sheet {sheet!r}. The sheets are {list(sheets)}.")
+    cells, lengths = cells_of(in_blocks(sheets[sheet]()), most_rows)
+    return Grid(cells, Origin("Excel workbook", sheet=sheet, sheet_chosen=chosen), notes, lengths)
+
+
+def open_sheets(content: bytes, wanted: str | None) -> tuple[Sheets, tuple[str, ...]]:
+    """The visible sheets and the `wanted` one, and any notes for the holder."""
+    return (
+        _open_xlsx(content, wanted) if content.startswith(ZIP) else (_open_xls(content, wanted), ())
+    )
+
+
+def _open_xlsx(content: bytes, wanted: str | None) -> tuple[Sheets, tuple[str, ...]]:
     import openpyxl
     from openpyxl.utils.datetime import to_excel
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
-            raise PrivtabError(
-                f"The workbook unpacks to over the limit of {MOST_UNPACKED_BYTES >> 30} GiB."
-            )
+        if sum(member.file_size for member in archive.infolist()) > _MOST_GIB << 30:
+            raise PrivtabError(f"The workbook unpacks to over the limit of {_MOST_GIB} GiB.")
         parts = [name for name in archive.namelist() if name.startswith("xl/worksheets/sheet")]
         unsaved = sum(len(_UNSAVED_FORMULA.findall(archive.read(name))) for name in parts)
 
@@ -43,17 +60,16 @@ def read_xlsx(content: bytes, layout: Layout, most_rows: int) -> Grid:
         return (_trimmed(list(map(text, row))) for row in page.iter_rows())
 
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    pages = [each for each in book if each.sheet_state == "visible" or each.title == layout.sheet]
-    sheets = {page.title: partial(rows, page) for page in pages}
+    pages = [each for each in book if each.sheet_state == "visible" or each.title == wanted]
     note = (
         f"{unsaved:,} formula cells hold an error or no saved result, and count as empty. "
         "To fill them, open the workbook in a spreadsheet and save it."
     )
-    return _grid(sheets, layout.sheet, most_rows, (note,) if unsaved else ())
+    return {page.title: partial(rows, page) for page in pages}, (note,) if unsaved else ()
 
 
-def read_xls(content: bytes, layout: Layout, most_rows: int) -> Grid:
-    """As `read_xlsx`, for a workbook of Excel 97 to 2003."""
+def _open_xls(content: bytes, wanted: str | None) -> Sheets:
+    """A workbook of Excel 97 to 2003."""
     import xlrd
 
     book = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
@@ -70,19 +86,8 @@ def read_xls(content: bytes, layout: Layout, most_rows: int) -> Grid:
     def rows(page: Any) -> Iterator[list[str]]:
         return (_trimmed(list(map(text, row))) for row in page.get_rows())
 
-    pages = [each for each in book if not each.visibility or each.name == layout.sheet]
-    return _grid({page.name: partial(rows, page) for page in pages}, layout.sheet, most_rows, ())
-
-
-def _grid(sheets: Sheets, sheet: str | None, most_rows: int, notes: tuple[str, ...]) -> Grid:
-    if chosen := sheet is None and len(sheets) > 1:
-        sheet = _table_sheet(sheets)
-        notes = (f"Read the sheet {sheet!r} (see --sheet).", *notes)
-    sheet = sheet or next(iter(sheets), "")
-    if sheet not in sheets:
-        raise PrivtabError(f"There is no sheet {sheet!r}. The sheets are {list(sheets)}.")
-    cells, _ = cells_of(in_blocks(sheets[sheet]()), most_rows)
-    return Grid(cells, Origin("Excel workbook", sheet=sheet, sheet_chosen=chosen), notes)
+    pages = [each for each in book if not each.visibility or each.name == wanted]
+    return {page.name: partial(rows, page) for page in pages}
 
 
 def _table_sheet(sheets: Sheets) -> str:
@@ -98,6 +103,7 @@ def _table_sheet(sheets: Sheets) -> str:
 
 
 def _trimmed(row: list[str]) -> list[str]:
-    while row and not row[-1]:
+    """A sheet's row ends at its last filled cell."""
+    while row and not tidy(row[-1]):
         row.pop()
     return row

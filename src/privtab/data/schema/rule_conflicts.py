@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from privtab.data.values.number_format import NumberFormat
 from privtab.data.values.python_types import text_of
 
 _PASSES = 300  # carries a bound along the longest chain that a table's columns allow
-_MOST_TRIALS = 20_000  # the search for a possible row is exponential, so it gives up at last
+_MOST_TRIALS = 100_000  # rows; with more to try, one of them is taken to be possible
 _MOST_STEPS = 1000  # of a range whose values are tried one by one
 
 
@@ -55,10 +56,10 @@ def _check_kinds(plan: RulePlan, group: Sequence[str], fields: Mapping[str, Fiel
 def _check_bounds(plan: RulePlan, fields: Mapping[str, Field]) -> None:
     """Each rule narrows the bounds of its columns, until they settle or one has no value left."""
     low, high = dict.fromkeys(plan.steps, -math.inf), dict.fromkeys(plan.steps, math.inf)
-    given = {k: v for k, v in fields.items() if k in low and isinstance(v.domain, Quantity)}
-    for name, field in given.items():
-        assert isinstance(field.domain, Quantity)
-        low[name], high[name] = field.domain.low, field.domain.high
+    given = {}
+    for name, field in fields.items():
+        if name in low and isinstance(field.domain, Quantity):
+            given[name], low[name], high[name] = field, field.domain.low, field.domain.high
 
     def require_room(name: str, least: float) -> None:
         if least > high[name] + 1e-9 * max(abs(least), 1) * (name not in dates):
@@ -102,20 +103,11 @@ def _check_nevers(rules: Sequence[Never], fields: Mapping[str, Field]) -> None:
         if (allowed := _allowed(fields.get(name))) is not None and allowed <= named:
             options[name] = allowed
     # A column with a value that no rule names can escape every rule that it is in.
-    waiting, trials = [[each for each in banned if each.keys() <= options.keys()]], 0
-    while waiting and (trials := trials + 1) < _MOST_TRIALS:
-        if not (live := waiting.pop()):
-            return
-        if all(live):  # a rule with no column left has matched
-            shortest = min(live, key=len)
-            name = next(iter(shortest))
-            outcomes = {
-                tuple(i for i, each in enumerate(live) if name not in each or value in each[name])
-                for value in options[name]
-            }
-            for kept in outcomes:
-                waiting.append([{k: v for k, v in live[i].items() if k != name} for i in kept])
-    if not waiting and trials < _MOST_TRIALS:
+    binding = [each for each in banned if each.keys() <= options.keys()]
+    rows = (dict(zip(options, row, strict=True)) for row in product(*options.values()))
+    if math.prod(map(len, options.values())) <= _MOST_TRIALS and all(
+        any(all(row[name] in each[name] for name in each) for each in binding) for row in rows
+    ):
         raise PrivtabError(
             f"The `never` rules leave no possible row, given the values of {', '.join(options)}."
         )
@@ -138,23 +130,17 @@ def _meanings(rule: Never, name: str, field: Field | None) -> set[str | float]:
     texts = rule.values[name]
     if field is None or (domain := field.domain) is None:
         return set(texts)
-    meanings: list[str | float] = list(texts)
     if isinstance(domain, Categories):
         allowed = _allowed(field) or set()
-        possible = [text in allowed for text in texts]
+        meanings: dict[str, str | float] = {text: text for text in texts if text in allowed}
     else:
-        values = (field.format or NumberFormat()).parse(texts)
-        meanings = [text and round(value, 9) for text, value in zip(texts, values, strict=True)]
-        possible = [
+        meanings = {"": ""} if domain.missing and "" in texts else {}
+        for text, value in zip(texts, (field.format or NumberFormat()).parse(texts), strict=True):
             # Without a format, the text may be in a spelling that is yet to be learned.
-            (domain.low <= value <= domain.high or (math.isnan(value) and not field.format))
-            if text
-            else domain.missing
-            for text, value in zip(texts, values, strict=True)
-        ]
-    if not all(possible):
+            if domain.low <= value <= domain.high or (text and value != value and not field.format):
+                meanings[text] = round(value, 9)
+    if slips := [text for text in texts if text not in meanings]:
         raise PrivtabError(
-            f"The rule `{rule}` names {texts[possible.index(False)]!r}, which the schema does not "
-            f"allow in {name!r}."
+            f"The rule `{rule}` names {slips[0]!r}, which the schema does not allow in {name!r}."
         )
-    return set(meanings)
+    return set(meanings.values())

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 import pydantic
 import yaml
 
-from privtab.common.errors import PrivtabError
+from privtab.common.errors import PrivtabError, concerning
 from privtab.common.files import replacing
 from privtab.data.reader.code_list import MOST_CODES, read_code_list
 from privtab.data.reader.decoding import decode
@@ -111,10 +111,8 @@ class TableSchema:
         content = {"format": version, "public": self.public, "columns": columns}
         if self.drafted and self.public:  # which would read as if the draft were
             del content["public"]
-        if self.unfilled:
-            content["unfilled"] = list(self.unfilled)
-        if self.rules:
-            content["rules"] = [rule.to_dict() for rule in self.rules]
+        lists = {"unfilled": list(self.unfilled), "rules": [rule.to_dict() for rule in self.rules]}
+        content |= {key: each for key, each in lists.items() if each}
         dumper = yaml.CSafeDumper if long else yaml.SafeDumper  # C is faster, but escapes more
         text = yaml.dump(
             content, Dumper=dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
@@ -135,13 +133,11 @@ class TableSchema:
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Self:
         """The schema in the YAML file at `path`. A `values_file` is relative to that file."""
-        try:
+        with concerning(path):
             if Path(path).stat().st_size > _MOST_BYTES:
                 raise PrivtabError(f"A schema may have at most {_MOST_BYTES >> 20} MiB.")
             text, encoding = decode(Path(path).read_bytes(), None)
             schema = cls._parsed(text, Path(path).parent)
-        except PrivtabError as error:
-            raise PrivtabError(f"{path}: {error}") from None
         if encoding.startswith("utf"):
             return schema
         words = foreign_words([text]) & foreign_words([schema.to_yaml()])  # less its comments
@@ -159,22 +155,16 @@ class TableSchema:
         except (yaml.YAMLError, RecursionError, UnicodeError) as error:
             raise PrivtabError(f"This is not valid YAML: {error}") from None
         if content.format > FORMAT:
-            raise PrivtabError(
-                f"This schema has format {content.format}: it needs a newer privtab."
-            )
+            raise PrivtabError(f"This schema of format {content.format} needs a newer privtab.")
         if not content.model_fields_set & {"columns", "rules", "unfilled"}:
             raise PrivtabError("A schema needs `columns` or `rules`.")
         columns, rules, guessed = {}, [], dict[str, frozenset[str]]()
         for name, entry in content.columns.items():
-            try:
+            with concerning(f"column {name!r}"):
                 columns[name] = field_from_dict(_with_listed_codes(name, entry, folder, guessed))
-            except PrivtabError as error:
-                raise PrivtabError(f"column {name!r}: {error}") from None
         for number, entry in enumerate(content.rules, 1):
-            try:
+            with concerning(f"rule {number}"):
                 rules.append(rule_from_dict(entry))
-            except PrivtabError as error:
-                raise PrivtabError(f"rule {number}: {error}") from None
         # In format 3 each entry has its own mark, so one that has none is the holder's statement.
         public = content.public if "public" in content.model_fields_set else content.format >= 3
         is_whole = all(each.domain or each.withheld for each in columns.values())
@@ -210,14 +200,10 @@ def public_part(schema: TableSchema) -> TableSchema:
 def skipped_note(schema: TableSchema) -> str | None:
     """For the holder: which entries a release does not use, and why."""
     used, drafted = _used_columns(schema), schema.drafted
-    reasons = {
-        "The schema is still a draft (`draft: true`)": drafted,
-        "The schema lacks `public: true`": [
-            x for x in schema.columns if x not in {*used, *drafted}
-        ],
-    }
-    notes = [f"{why}, so it is not used for {', '.join(x)}." for why, x in reasons.items() if x]
-    return " ".join(notes) or None
+    closed = [name for name in schema.columns if name not in used and name not in drafted]
+    reasons = {"is still a draft (`draft: true`)": drafted, "lacks `public: true`": closed}
+    note = "The schema {}, so it is not used for {}."
+    return " ".join(note.format(why, ", ".join(x)) for why, x in reasons.items() if x) or None
 
 
 def _used_columns(schema: TableSchema) -> dict[str, Field]:
@@ -232,9 +218,8 @@ def _with_listed_codes(
     name: str, entry: Any, folder: Path | None, guessed: dict[str, frozenset[str]]
 ) -> Any:
     """The entry with `values` in place of the file that has them. It adds to `guessed`."""
-    if not isinstance(entry, dict) or entry.get("kind") != "category":
-        return entry
-    if not entry.keys() & {"values_file", "values_column", "values_header"}:
+    is_category = isinstance(entry, dict) and entry.get("kind") == "category"
+    if not (is_category and entry.keys() & {"values_file", "values_column", "values_header"}):
         return entry
     given = _Category.checked(entry)
     if not given.values_file or given.values is not None:
@@ -281,7 +266,7 @@ def field_from_dict(content: Any) -> Field:
         raise PrivtabError(f"`kind` must be one of {', '.join(KINDS)}.")
     entries: dict[str, type[_Entry]] = {"category": _Category, "number": _Number, "date": _Date}
     entry = entries.get(kind, _Entry).checked(content)
-    return Drafted(**vars(entry.to_field())) if entry.draft else entry.to_field()
+    return (Drafted if entry.draft else Field)(kind, **entry.stated())
 
 
 class _Checked(pydantic.BaseModel, extra="forbid"):
@@ -312,8 +297,9 @@ class _Entry(_Checked):
     kind: str
     draft: bool = False
 
-    def to_field(self) -> Field:
-        return Field(self.kind)
+    def stated(self) -> dict[str, Any]:
+        """The arguments of its `Field`, apart from the kind."""
+        return {}
 
 
 class _Category(_Entry):
@@ -323,29 +309,28 @@ class _Category(_Entry):
     values_header: bool | None = None
     missing: bool = False
 
-    def to_field(self) -> Field:
-        if self.values is None:
-            return Field(self.kind)
-        values = [each.strip() for each in self.values]
-        listed = Categories(tuple(filter(None, values)), self.missing or "" in values)
-        return Field(self.kind, domain=listed)
+    def stated(self) -> dict[str, Any]:
+        values = [each.strip() for each in self.values or ()]
+        listed, missing = tuple(filter(None, values)), self.missing or "" in values
+        return {} if self.values is None else {"domain": Categories(listed, missing)}
 
 
 class _Ordered(_Entry):
+    """A subclass also inherits the fields of its format, as keys."""
+
     low: Any = None
     high: Any = None
     missing: bool = False
     gap: str = ""
-    padded: bool = False
 
-    def _field(self, kind: type[Format]) -> Field:
+    def stated(self) -> dict[str, Any]:
+        kind = DateFormat if self.kind == "date" else NumberFormat
         given = self.model_dump(include=self.model_fields_set & set(asdict(kind())))
-        format = kind(**given) if given else None
-        if self.low is None and self.high is None:
-            return Field(self.kind, format, self.gap)
-        if self.low is None or self.high is None:
+        format, low, high = kind(**given) if given else None, self.low, self.high
+        if low is None and high is None:
+            return {"format": format, "gap": self.gap}
+        if low is None or high is None:
             raise PrivtabError("Give both `low` and `high`, or neither.")
-        low, high = self.low, self.high
         if kind is DateFormat:
             if format is None:
                 raise PrivtabError("A date with bounds needs its `pattern`, such as '%Y-%m-%d'.")
@@ -354,31 +339,18 @@ class _Ordered(_Entry):
                 raise PrivtabError("`low` and `high` must be dates such as 2020-12-31.")
         if low > high:
             raise PrivtabError("`low` is above `high`.")
-        return Field(self.kind, format, self.gap, bounded(format, low, high, self.missing))
+        domain = bounded(format, low, high, self.missing)
+        return {"format": format, "gap": self.gap, "domain": domain}
 
 
-class _Number(_Ordered):
+class _Number(_Ordered, NumberFormat):  # type: ignore[misc]
     low: Annotated[float, pydantic.Field(gt=-LARGEST, lt=LARGEST)] | None = None
     high: Annotated[float, pydantic.Field(gt=-LARGEST, lt=LARGEST)] | None = None
-    decimals: int = 0
-    decimal: str = "."
-    thousands: str = ""
-    prefix: str = ""
-    suffix: str = ""
-    wide: bool = False
-    scientific: bool = False
-
-    def to_field(self) -> Field:
-        return self._field(NumberFormat)
 
 
-class _Date(_Ordered):
+class _Date(_Ordered, DateFormat):  # type: ignore[misc]
     low: str | None = None
     high: str | None = None
-    pattern: str = ""
-
-    def to_field(self) -> Field:
-        return self._field(DateFormat)
 
 
 class _TextLoader(yaml.composer.Composer, yaml.CBaseLoader):

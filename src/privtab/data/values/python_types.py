@@ -49,6 +49,12 @@ def text_of(value: Any) -> str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
+def clock_text(seconds: float) -> str:
+    """A time of day or a length of time, such as "26:05:00", from its `seconds`."""
+    minutes, rest = divmod(round(abs(seconds)), 60)
+    return f"{'-' * (round(seconds) < 0)}{minutes // 60:02}:{minutes % 60:02}:{rest:02}"
+
+
 def _number(text: str) -> int | float:
     return int(text) if text.removeprefix("-").isdigit() else float(text)
 
