@@ -14,7 +14,7 @@ from privtab.privacy.ledger_file import write_record
 from privtab.report import Question
 from privtab.steward import TableModel, TableSchema, compare, draft_schema, release, releasing
 from privtab.steward.preparation import Preparation
-from privtab.synthesizers.networks import private_diffusion
+from privtab.synthesizers.networks import training
 from privtab.synthesizers.table_model import log_of
 
 pytestmark = pytest.mark.usefixtures("brief")
@@ -257,9 +257,9 @@ def test_an_earlier_release_s_caveats_are_carried_forward(people, tmp_path):
 
 def test_the_cpu_is_used_unless_a_device_is_named(people, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    asked, resolve = [], private_diffusion.resolve_device
+    asked, resolve = [], training.resolve_device
     monkeypatch.setattr(
-        private_diffusion, "resolve_device", lambda name: asked.append(name) or resolve("cpu")
+        training, "resolve_device", lambda name: asked.append(name) or resolve("cpu")
     )
     release(people[["ill"]], one_row_each=True, epsilon=2, method="PrivateDiffusion")
     assert set(asked) == {"cpu"}

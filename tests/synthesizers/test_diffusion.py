@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from privtab.privacy import DPSGD
 from privtab.privacy.coins import Coins
 from privtab.synthesizers import PrivateDiffusion, TabDDPM, archive, synthesize
 from privtab.synthesizers.networks import training
-from privtab.synthesizers.networks.mixed_diffusion import Design, MixedDiffusion
+from privtab.synthesizers.networks.mixed_diffusion import MixedDiffusion, Settings
 from privtab.utility import fidelity, prediction_scores
 
 SHORT = {"epsilon": 4.0, "steps": 10, "batch_size": 200}
@@ -29,7 +30,7 @@ def test_tabddpm_learns_a_table_and_survives_saving(people, tmp_path):
 
 
 def test_the_multinomial_posterior_is_bayes_rule():
-    process = MixedDiffusion(0, [3, 2], 1, [4], 10)
+    process = MixedDiffusion(0, [3, 2], 1, Settings(widths=[4], timesteps=10))
     now, then = process.kept[6], process.kept[5]
     found = process.posterior(
         *(process.one_hot(torch.tensor([c])) for c in ([2, 0], [1, 0])), now, then
@@ -48,21 +49,21 @@ def test_a_network_that_is_sure_and_wrong_gets_the_gradient_of_cross_entropy(tim
         def uniform(self, shape):
             return torch.zeros(shape)
 
-    network = MixedDiffusion(0, [2], 1, [4], timesteps)
+    network = MixedDiffusion(0, [2], 1, Settings(widths=[4], timesteps=timesteps))
     last = network.rest[-1]
     last.weight.data.zero_()
     last.bias.data = torch.tensor([-29.0, 29.0])
     zeros = torch.zeros(1, 1, dtype=torch.int64)
-    network.losses(torch.empty(1, 0), zeros, zeros[0], FirstStep(0, "cpu")).backward()
+    network.losses([torch.empty(1, 0), zeros, zeros[0]], FirstStep(0, "cpu")).backward()
     # The loss adds 1e-30 to each chance, which is 1.5e-5 of the smallest one here.
     assert (last.bias.grad / timesteps).tolist() == pytest.approx([-1, 1], rel=1e-4)
 
 
-REFERENCE = Design("log", 8, "learned", "unclamped")
+REFERENCE = TabDDPM.reference(projection=8, widths=[5], timesteps=10)
 
 
 def test_the_reference_network_is_the_published_formula():
-    network = MixedDiffusion(2, [3], 2, [5], 10, REFERENCE)
+    network = MixedDiffusion(2, [3], 2, REFERENCE)
     numbers, hot = torch.randn(1, 2), torch.tensor([[0.0, 1, 0]])
     angles = 6 * torch.exp(-np.log(10_000) * torch.arange(4) / 4)  # the seventh time, from zero
     entered = (
@@ -76,14 +77,14 @@ def test_the_reference_network_is_the_published_formula():
     )
 
 
-@pytest.mark.parametrize("design", [Design(), REFERENCE, Design(projection=3)])
+@pytest.mark.parametrize("design", [Settings(), REFERENCE, Settings(projection=3)])
 def test_each_design_is_clipped_as_a_loop_over_rows_would_be(design):
     torch.manual_seed(0)
-    network = MixedDiffusion(2, [3, 2], 2, [6, 6], 10, design)
+    network = MixedDiffusion(2, [3, 2], 2, replace(design, widths=[6, 6], timesteps=10))
     numbers, codes, labels = torch.randn(7, 2), torch.randint(2, (7, 2)), torch.randint(2, (7,))
 
     def losses(_):
-        return network.losses(numbers, codes, labels, Coins(0, torch.device("cpu")))
+        return network.losses([numbers, codes, labels], Coins(0, torch.device("cpu")))
 
     weights, expected = list(network.parameters()), 0
     for row in range(7):
@@ -96,7 +97,7 @@ def test_each_design_is_clipped_as_a_loop_over_rows_would_be(design):
 
 def test_the_unclamped_sampler_is_exact_for_normal_data():
     """With the best guess of the noise, standard normal data is a fixed point of every step."""
-    network = MixedDiffusion(1, [], 1, [4], 10, REFERENCE)
+    network = MixedDiffusion(1, [], 1, REFERENCE)
     network.forward = lambda numbers, hot, time, labels: numbers * (1 - network.kept[time]).sqrt()
     numbers, _ = network.generate(torch.zeros(200_000).long(), 10, Coins(0, torch.device("cpu")))
     assert numbers.var().item() == pytest.approx(

@@ -29,8 +29,3 @@ def synthesize(model: Synthesizer, table: pd.DataFrame, seed: int) -> pd.DataFra
         (3, 1)
     """
     return model.fit(table, seed=seed).sample(len(table), seed=seed)
-
-
-def chunk_sizes(rows: int, most: int = 4096) -> list[int]:
-    """Sampling goes in chunks that fit the processor's cache, whatever the number of rows."""
-    return [min(most, rows - start) for start in range(0, rows, most)]

@@ -70,10 +70,8 @@ class _MarginalBased(PrivateSynthesizer):
         if len(axes := self._axes()) > 1:
             pairs = combinations(range(len(axes)), 2)
             self._pairs = {pair: CrossTable([axes[at] for at in pair]) for pair in pairs}
-            unlinked: Conditionals = {
-                (at,): each.shares for at, each in enumerate(self._bands.values())
-            }
-            self._measure_pairs(curator, estimator, unlinked)
+            unlinked = enumerate(self._bands.values())
+            self._measure_pairs(curator, estimator, {(at,): each.shares for at, each in unlinked})
         model = estimator.fit(self.iterations)
         estimator.close()
         return {" ".join(map(str, columns)): chances for columns, chances in model.items()}

@@ -2,34 +2,45 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from privtab.common.versions import ADDED_LATER
 from privtab.privacy.coins import Coins
+from privtab.synthesizers.networks.training import Network
 
 _TIME_FEATURES = 16
-LARGEST_SCORE = 5.2  # of the quantile transform
+_LARGEST_SCORE = 5.2  # of the quantile transform
 _LOG_OF_ZERO = math.log(1e-30)  # what the reference implementation puts in its place
 # A quotient's gradient divides twice by the lower number, which overflows for a tiny chance.
 # Scaling both by a power of two prevents that, and changes no digit.
 _HEADROOM = 2.0**80
 
 
-@dataclass(frozen=True)
-class Design:
-    """Where our network and the reference's part ways. `TabDDPM` documents each choice."""
+@dataclass(kw_only=True)
+class Settings:
+    """Those of `TabDDPM`, which documents them. A checkpoint's hash depends on their order."""
 
-    encoding: str = "one-hot"
-    projection: int | None = None
-    embeddings: str = "fixed"
-    sampler: str = "clamped"
-
-
-_OURS = Design()
+    target: str | None = None
+    widths: tuple[int, ...] = (64, 64)
+    timesteps: int = 100
+    steps: int = 2000
+    batch_size: int = 1024
+    learning_rate: float = 0.005
+    epsilon: float | None = None
+    delta: float = 1e-9
+    noise_multiplier: float | None = None
+    clip: float = 1.0
+    device: str = "auto"
+    encoding: str = field(default="one-hot", metadata=ADDED_LATER)
+    projection: int | None = field(default=None, metadata=ADDED_LATER)
+    embeddings: str = field(default="fixed", metadata=ADDED_LATER)
+    sampler: str = field(default="clamped", metadata=ADDED_LATER)
+    decay_steps: int | None = field(default=None, metadata=ADDED_LATER)
 
 
 def kept_signal(timesteps: int) -> Tensor:
@@ -51,46 +62,21 @@ def _waves(timesteps: int, width: int | None) -> Tensor:
     return torch.cat([angles.cos(), angles.sin()], 1)[:, :width]
 
 
-class MixedDiffusion(nn.Module):
+class MixedDiffusion(Network):
     """The denoising network, conditional on a class, with its loss and its reverse process."""
 
-    kept: Tensor
-    time_features: Tensor
-    sizes: Tensor
-    starts: Tensor
-    uniform: Tensor
-    same_column: Tensor
-    earlier: Tensor
-    membership: Tensor
-
-    def __init__(
-        self,
-        numbers: int,
-        sizes: Sequence[int],
-        classes: int,
-        widths: Sequence[int],
-        timesteps: int,
-        design: Design = _OURS,
-    ) -> None:
-        super().__init__()
-        self.numbers, self.timesteps, self.design = numbers, timesteps, design
+    def __init__(self, numbers: int, sizes: Sequence[int], classes: int, design: Settings) -> None:
+        super().__init__(sizes)
+        self.numbers, self.timesteps, self.design = numbers, design.timesteps, design
+        widths, size = design.widths, numbers + sum(sizes)
         entry, learned = design.projection or widths[0], design.embeddings == "learned"
-        counts = torch.tensor(sizes, dtype=torch.int64)
-        column = torch.repeat_interleave(counts)
-        same_column = (column[:, None] == column).float()
-        buffers = {
-            "kept": kept_signal(timesteps),
-            "time_features": _waves(timesteps, entry if learned else None),
-            "sizes": counts,
-            "starts": counts.cumsum(0) - counts,
-            "uniform": 1 / counts[column],
-            "same_column": same_column,  # products with these two give sums within each column
-            "earlier": same_column.triu(),
-            "membership": (column[:, None] == torch.arange(len(sizes))).float(),
-        }
-        for name, tensor in buffers.items():
-            self.register_buffer(name, tensor)
-        size = numbers + len(column)
+        self.kept = nn.Buffer(kept_signal(self.timesteps))
+        self.time_features = nn.Buffer(_waves(self.timesteps, entry if learned else None))
+        self.last = nn.Buffer(torch.tensor(sizes, dtype=torch.int64) - 1)
+        # Products with these two give each column's sum, and its running sum.
+        self.same_column = nn.Buffer(self.membership @ self.membership.T)
+        self.earlier = nn.Buffer(self.same_column.triu())
+        self.uniform = nn.Buffer(1 / self.same_column.sum(0))
         self.first = nn.Linear(size + (0 if learned else _TIME_FEATURES), entry)
         self.label = nn.Embedding(classes, entry)
         if learned:
@@ -117,10 +103,6 @@ class MixedDiffusion(nn.Module):
             entered = self.first(torch.cat([numbers, hot, waves.expand(len(hot), -1)], 1)) + label
         return self.rest(entered)  # type: ignore[no-any-return]
 
-    def one_hot(self, codes: Tensor) -> Tensor:
-        hot = self.uniform.new_zeros(len(codes), len(self.uniform))
-        return hot.scatter_(1, codes + self.starts, 1.0)
-
     def posterior(self, noisy: Tensor, clean: Tensor, now: Tensor, then: Tensor) -> Tensor:
         """Each category's chance at an earlier time, given the noisy and the clean category."""
         step = now / then
@@ -128,8 +110,9 @@ class MixedDiffusion(nn.Module):
             torch.lerp(self.uniform, noisy, step) * torch.lerp(self.uniform, clean, then)
         )
 
-    def losses(self, numbers: Tensor, codes: Tensor, labels: Tensor, coins: Coins) -> Tensor:
+    def losses(self, rows: Sequence[Tensor], coins: Coins) -> Tensor:
         """Per row: the noise's mean squared error, plus T times the mean categorical divergence."""
+        numbers, codes, labels = rows
         time = (coins.uniform((len(labels),)) * self.timesteps).long() + 1
         time = time.clamp(max=self.timesteps)
         now, then = self.kept[time, None], self.kept[time - 1, None]
@@ -145,6 +128,7 @@ class MixedDiffusion(nn.Module):
         squared_error = (guessed_noise - noise).square().sum(1) / max(self.numbers, 1)
         return squared_error + divergence * (self.timesteps / max(len(self.sizes), 1))  # type: ignore[no-any-return]
 
+    @torch.no_grad()
     def generate(self, labels: Tensor, steps: int, coins: Coins) -> tuple[Tensor, Tensor]:
         """Ancestral sampling. With fewer steps than timesteps it strides over the rest."""
         shape = (len(labels), self.numbers)
@@ -158,13 +142,27 @@ class MixedDiffusion(nn.Module):
             clean = (numbers - (1 - now).sqrt() * noise) / now.sqrt()
             lost, spread = 1 - now / then, (1 - then) / (1 - now)
             if self.design.sampler == "clamped":
-                clean, variance = clean.clamp(-LARGEST_SCORE, LARGEST_SCORE), lost * spread
+                clean, variance = clean.clamp(-_LARGEST_SCORE, _LARGEST_SCORE), lost * spread
             else:
                 variance = lost * (earlier > 0)
             mean = clean * (then.sqrt() * lost / (1 - now)) + numbers * ((1 - lost).sqrt() * spread)
             numbers = mean + variance.sqrt() * coins.normal(shape)
             codes = self._draw(self.posterior(hot, self._softmax(logits), now, then), coins)
         return numbers, codes
+
+    def gradient_parts(self, loss: Tensor) -> dict[str, float]:
+        """The squared length of the gradient of `loss` in each part of the network. They add up."""
+        names, weights = zip(*self.named_parameters(), strict=True)
+        gradients = zip(names, torch.autograd.grad(loss, weights), strict=True)
+        squares = {name: each.square() for name, each in gradients}
+        cuts = [self.numbers, self.numbers + len(self.uniform)]
+        numbers, categories, waves = squares.pop("first.weight").sum(0).tensor_split(cuts)
+        parts = {"reading numbers": numbers.sum(), "reading categories": categories.sum()}
+        parts |= {"time and class": waves.sum(), "other layers": waves.new_zeros(())}
+        for name, square in squares.items():
+            is_context = name.startswith(("label.", "time."))
+            parts["time and class" if is_context else "other layers"] += square.sum()
+        return {part: float(total) for part, total in parts.items()}
 
     def _softmax(self, logits: Tensor) -> Tensor:
         return self._normalised(logits.clamp(-30, 30).exp())
@@ -175,4 +173,4 @@ class MixedDiffusion(nn.Module):
     def _draw(self, chances: Tensor, coins: Coins) -> Tensor:
         drawn = coins.uniform((len(chances), len(self.sizes)))
         passed = (chances @ self.earlier < drawn @ self.membership.T).float() @ self.membership
-        return torch.minimum(passed.long(), self.sizes - 1)
+        return torch.minimum(passed.long(), self.last)

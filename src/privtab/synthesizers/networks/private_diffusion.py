@@ -1,41 +1,27 @@
-"""The book's default synthesizer: a diffusion model whose budget covers the whole pipeline."""
+"""A diffusion model whose budget covers the whole pipeline."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self
 
-import numpy as np
 import pandas as pd
 import torch
 
-from privtab.columns.column import Codes
 from privtab.columns.queries import Examples
-from privtab.common.archive import Arrays, FilePath, portable_settings
+from privtab.common.archive import FilePath, portable_settings
 from privtab.common.errors import PrivtabError, require_positive
 from privtab.common.versions import versioned
 from privtab.data.reader.rows import Table
 from privtab.privacy.accounting import Gaussian
 from privtab.privacy.coins import Coins
-from privtab.privacy.curator import Curator
-from privtab.privacy.randomness import Randomness
-from privtab.synthesizers.interface import chunk_sizes
-from privtab.synthesizers.networks.cell_network import CellDenoiser
-from privtab.synthesizers.networks.corruptions import GaussianNoise, Masking
+from privtab.synthesizers.networks.denoisers import GaussianNoise, Masking
 from privtab.synthesizers.networks.private_network import PrivateNetwork
-from privtab.synthesizers.networks.training import (
-    Checkpoint,
-    Schedule,
-    initialised,
-    resolve_device,
-    set_weights,
-    train,
-    weights_of,
-)
+from privtab.synthesizers.networks.training import Checkpoint, Schedule, built, resolve_device
 
-_WEIGHTS_STREAM = 2
-_CALIBRATION_ROWS = 8192  # enough to see a tenth of a cell that holds 1 row in 50
+_CALIBRATION_ROWS = 8192  # enough to see a tenth of a band that holds 1 row in 50
 _CALIBRATION_GAINS = (0.8, 0.8, 0.6, 0.4, 0.3)  # falling, to average out the sampling error
 _CALIBRATION_STEPS = 16  # of the reverse process; more would be slow on a wide table
-_CALIBRATION_PRIOR = 10  # rows added to both counts, so that a rare cell's chance does not jump
+_CALIBRATION_PRIOR = 10  # rows added to both counts, so that a rare band's chance does not jump
 
 
 @versioned(3)
@@ -43,8 +29,8 @@ _CALIBRATION_PRIOR = 10  # rows added to both counts, so that a rare cell's chan
 class PrivateDiffusion(PrivateNetwork):
     """A diffusion model that is (epsilon, delta)-private for one row added or removed.
 
-    A table that is small for its budget gives the histograms at least half of what the survey
-    leaves, and trains for at most 200 steps at a learning rate of at most 0.01.
+    A table that is small for its budget gives the histograms at least half of what is left once
+    its columns are known, and trains for at most 200 steps at a learning rate of at most 0.01.
 
     Args:
         epsilon: The whole budget, from reading the columns to the last training step.
@@ -60,7 +46,7 @@ class PrivateDiffusion(PrivateNetwork):
         histogram_share: Of the budget that is left once the columns are known.
         device: "cpu", "cuda" or "auto".
         target: A column that users will predict. It gets extra care.
-        process: "masking" hides whole cells, and "gaussian" adds noise to them.
+        process: "masking" hides whole values, and "gaussian" adds noise to them.
         draws: Corruptions of each row in a step. They cost time, not privacy.
         waves: Smooth features of a number.
         ema: The decay of a running average of the weights. With 0 the last weights are kept.
@@ -75,8 +61,6 @@ class PrivateDiffusion(PrivateNetwork):
     """
 
     target: str | None = None
-    steps: int = 600
-    batch_size: int = 1024
     learning_rate: float = 0.02
     width: int = 48
     clip: float = 10.0
@@ -126,7 +110,13 @@ class PrivateDiffusion(PrivateNetwork):
             training, rate = self._plan_training(curator, heading)
             self._log, ledger = curator.log, curator.ledger()
             saved.save(self._header(ledger) | {"accountant": training, "learning_rate": rate}, {})
-        self._arrays, self._ledger = self._train(curator, saved, seed), ledger
+        network = built(self._network, self._seeds(seed).integer(), self.device)
+        losses = partial(network.losses, draws=self.draws)
+        set_gradients = curator.gradients(network, Examples(self._axes()), losses, self.clip)
+        _, share, steps = saved.header["accountant"]
+        rate = saved.header.get("learning_rate", self.learning_rate)
+        network.learn(set_gradients, Schedule(steps, share * self._rows, rate, self.ema), saved)
+        self._arrays, self._ledger = network.weights() | {"offsets": _calibrated(network)}, ledger
         return self
 
     def sample(
@@ -143,54 +133,25 @@ class PrivateDiffusion(PrivateNetwork):
         require_positive(reverse_steps=1 if reverse_steps is None else reverse_steps)
         return self._typed(self._text(rows, seed, steps=reverse_steps))
 
-    def _train(self, curator: Curator, saved: Checkpoint, seed: int | None) -> Arrays:
-        network, process = self._build(Randomness(seed, _WEIGHTS_STREAM).integer())
-        _, rate, steps = saved.header["accountant"]
-        learning_rate = saved.header.get("learning_rate", self.learning_rate)
-
-        def losses(codes: torch.Tensor, coins: Coins) -> torch.Tensor:
-            return process.losses(codes, self.draws, coins)
-
-        set_gradients = curator.gradients(network, Examples(self._axes()), losses, self.clip)
-        schedule = Schedule(steps, rate * self._rows, learning_rate, self.ema)
-        train(network, set_gradients, schedule, saved)
-        return weights_of(network) | {"offsets": _calibrated(network, process)}
-
-    def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
-        network, process = self._build(0)
-        set_weights(network, self._arrays)
-        generator = torch.Generator(resolve_device(self.device)).manual_seed(
-            int(rng.integers(2**62))
-        )
-        network.offsets += torch.as_tensor(self._arrays.get("offsets", 0)).to(network.offsets)
-        with torch.no_grad():
-            parts = [
-                process.generate(n, options.get("steps"), generator) for n in chunk_sizes(rows)
-            ]
-        return torch.cat(parts).cpu().numpy()
-
-    def _build(self, seed: int) -> tuple[CellDenoiser, Masking | GaussianNoise]:
+    def _network(self) -> Masking | GaussianNoise:
         columns = list(self._bands.values())
-        network = initialised(lambda: CellDenoiser(columns, self.width, self.waves), seed)
-        network.to(resolve_device(self.device))
         if self.process == "gaussian":
-            return network, GaussianNoise(network, columns)
+            return GaussianNoise(columns, self.width, self.waves)
         keys = self._modelled_for(self.target) if self.target is not None else ()
         last = list(self._bands).index(keys[-1]) if keys else None
-        return network, Masking(network, last)
+        return Masking(columns, self.width, self.waves, last)
 
 
 @torch.no_grad()
-def _calibrated(network: CellDenoiser, process: Masking | GaussianNoise) -> Any:
+def _calibrated(network: Masking | GaussianNoise) -> Any:
     """Offsets to the logits that make samples follow the noisy histograms. It reads no row.
 
     Clipping shrinks the gradients of unusual rows most, so a trained network draws too few of them.
     """
-    layout = network.layout
-    generator = torch.Generator(layout.log_prior.device).manual_seed(0)
-    wanted = _CALIBRATION_ROWS * layout.log_prior.exp() + _CALIBRATION_PRIOR
+    coins = Coins(0, network.starts.device)
+    wanted = _CALIBRATION_ROWS * network.log_prior.exp() + _CALIBRATION_PRIOR
     for gain in _CALIBRATION_GAINS:
-        codes = process.generate(_CALIBRATION_ROWS, _CALIBRATION_STEPS, generator) + layout.starts
+        codes = network.generate(_CALIBRATION_ROWS, coins, _CALIBRATION_STEPS) + network.starts
         drawn = codes.flatten().bincount(minlength=len(wanted)) + _CALIBRATION_PRIOR
         network.offsets += gain * (wanted / drawn).log()
     return network.offsets.cpu().numpy()

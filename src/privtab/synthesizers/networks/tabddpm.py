@@ -1,6 +1,7 @@
 """TabDDPM (Kotelnikov et al., 2023), with DP-SGD as Kobayashi and Kameya add it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,42 +9,20 @@ import pandas as pd
 import torch
 from scipy.special import ndtr, ndtri
 
-from privtab.common.archive import (
-    Arrays,
-    FilePath,
-    portable_settings,
-    read_archive,
-    write_archive,
-)
+from privtab.common.archive import Arrays, FilePath, portable_settings, read_archive, write_archive
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.holding import Holding
-from privtab.common.versions import ADDED_LATER, versioned
+from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
-from privtab.privacy import journal
-from privtab.privacy.accounting import (
-    Gaussian,
-    epsilon_spent,
-    noise_for_budget,
-    steps_within_budget,
-)
+from privtab.privacy import Gaussian, epsilon_spent, journal, noise_for_budget, steps_within_budget
 from privtab.privacy.coins import Coins
 from privtab.privacy.curator import TRAINING_STREAM
 from privtab.privacy.dpsgd import DPSGD
 from privtab.privacy.ledger import BudgetLedger, Charge, check_budget
 from privtab.privacy.randomness import Randomness
 from privtab.privacy.totals import spent_by
-from privtab.synthesizers.interface import chunk_sizes
-from privtab.synthesizers.networks.gradient_parts import squared_lengths
-from privtab.synthesizers.networks.mixed_diffusion import Design, MixedDiffusion
-from privtab.synthesizers.networks.training import (
-    Checkpoint,
-    Schedule,
-    initialised,
-    resolve_device,
-    set_weights,
-    train,
-    weights_of,
-)
+from privtab.synthesizers.networks import training
+from privtab.synthesizers.networks.mixed_diffusion import MixedDiffusion, Settings
 
 _LEVELS = np.linspace(0, 1, 1001)
 _OUTSIDE = (
@@ -73,7 +52,7 @@ _REFERENCE: dict[str, Any] = {
 
 @versioned(1)
 @dataclass(kw_only=True)
-class TabDDPM:
+class TabDDPM(Settings):
     """The second paper's diffusion model, for experiments. For a release use `LogLinear`.
 
     With `epsilon`, only the training is private: quantiles and categories are read exactly, as
@@ -105,36 +84,17 @@ class TabDDPM:
             With a larger number, training stops while the rate is still high.
     """
 
-    target: str | None = None
-    widths: tuple[int, ...] = (64, 64)
-    timesteps: int = 100
-    steps: int = 2000
-    batch_size: int = 1024
-    learning_rate: float = 0.005
-    epsilon: float | None = None
-    delta: float = 1e-9
-    noise_multiplier: float | None = None
-    clip: float = 1.0
-    device: str = "auto"
-    encoding: str = field(default="one-hot", metadata=ADDED_LATER)
-    projection: int | None = field(default=None, metadata=ADDED_LATER)
-    embeddings: str = field(default="fixed", metadata=ADDED_LATER)
-    sampler: str = field(default="clamped", metadata=ADDED_LATER)
-    decay_steps: int | None = field(default=None, metadata=ADDED_LATER)
-    _facts: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
-    _arrays: Arrays = field(default_factory=dict, init=False, repr=False, compare=False)
-
     def __post_init__(self) -> None:
+        self._facts: dict[str, Any] = {}
+        self._arrays: Arrays = {}
         self.widths = tuple(self.widths)
-        names = ("timesteps", "steps", "batch_size", "learning_rate", "clip")
+        names = ["timesteps", "steps", "batch_size", "learning_rate", "clip"]
+        optional = ("noise_multiplier", "projection", "decay_steps")
+        names += [name for name in optional if getattr(self, name) is not None]
         require_positive(widths=min(self.widths, default=0), **{n: getattr(self, n) for n in names})
         check_budget(1.0 if self.epsilon is None else self.epsilon, self.delta)
-        if self.noise_multiplier is not None:
-            require_positive(noise_multiplier=self.noise_multiplier)
-            if self.epsilon is None:
-                raise PrivtabError("noise_multiplier needs an epsilon at which to stop.")
-        sizes = {"projection": self.projection, "decay_steps": self.decay_steps}
-        require_positive(**{name: size for name, size in sizes.items() if size is not None})
+        if self.noise_multiplier is not None and self.epsilon is None:
+            raise PrivtabError("noise_multiplier needs an epsilon at which to stop.")
         for name, (one, other) in _CHOICES.items():
             if (given := getattr(self, name)) not in (one, other):
                 raise PrivtabError(f"{name} must be {one!r} or {other!r}, not {given!r}.")
@@ -157,9 +117,8 @@ class TabDDPM:
     @property
     def ledger(self) -> BudgetLedger | None:
         """None for a model trained without privacy."""
-        if not self._arrays:
-            raise not_fitted(self)
-        return BudgetLedger.from_dict(self._facts["ledger"]) if self._facts["ledger"] else None
+        stored = self._fitted_facts()["ledger"]
+        return BudgetLedger.from_dict(stored) if stored else None
 
     def fit(
         self, table: pd.DataFrame, *, seed: int | None = None, checkpoint: FilePath | None = None
@@ -171,16 +130,15 @@ class TabDDPM:
             seed: Makes the fit repeatable.
             checkpoint: A private file from which an interrupted fit continues.
         """
-        self._arrays, device = {}, resolve_device(self.device)
+        self._arrays, device = {}, training.resolve_device(self.device)
         self._check(table)
-        saved = Checkpoint(checkpoint, table, portable_settings(self), seed)
+        saved = training.Checkpoint(checkpoint, table, portable_settings(self), seed)
         if not saved.header:
             saved.save({"facts": self._exact_facts(table) | self._plan(table, seed)}, {})
         self._facts = saved.header["facts"]
         noise, rate, steps = self._facts["accountant"]
         network = self._network(Randomness(seed).integer())
-        numbers, codes, labels = (part.to(device) for part in self._encode(table))
-
+        encoded = [part.to(device) for part in self._encode(table)]
         dpsgd = noise and DPSGD(network, clip=self.clip, noise_multiplier=noise, sample_rate=rate)
 
         def set_gradients(step: int) -> None:
@@ -189,8 +147,7 @@ class TabDDPM:
             coins = Coins.of(randomness, device)
 
             def losses(batch: torch.Tensor) -> torch.Tensor:
-                rows = (part.index_select(0, batch) for part in (numbers, codes, labels))
-                return network.losses(next(rows), next(rows), next(rows), coins)
+                return network.losses([part.index_select(0, batch) for part in encoded], coins)
 
             if dpsgd:
                 dpsgd.step(losses, len(table), randomness)
@@ -199,11 +156,9 @@ class TabDDPM:
                 batch = torch.from_numpy(randomness.poisson_batch(len(table), rate))
                 losses(batch.to(device)).sum().backward()
 
-        schedule = Schedule(
-            steps, self.batch_size, self.learning_rate, decay_steps=self.decay_steps
-        )
-        train(network, set_gradients, schedule, saved)
-        self._arrays = weights_of(network)
+        plan = training.Schedule(steps, self.batch_size, self.learning_rate, 0, self.decay_steps)
+        network.learn(set_gradients, plan, saved)
+        self._arrays = network.weights()
         return self
 
     def sample(
@@ -216,21 +171,17 @@ class TabDDPM:
             seed: Makes the sample repeatable.
             reverse_steps: Fewer than `timesteps` are faster and cruder.
         """
-        if not self._arrays:
-            raise not_fitted(self)
+        shares, rng = self._fitted_facts()["shares"], np.random.default_rng(seed)
         steps = self.timesteps if reverse_steps is None else reverse_steps
         require_positive(rows=rows, reverse_steps=steps)
-        network, rng, shares = self._network(0), np.random.default_rng(seed), self._facts["shares"]
-        set_weights(network, self._arrays)
-        coins = Coins(int(rng.integers(2**62)), network.kept.device)
-        labels = torch.from_numpy(rng.choice(len(shares), rows, p=shares))
-        with torch.no_grad():
-            chunks = labels.to(coins.device).split(chunk_sizes(rows))
-            parts = [network.generate(chunk, steps, coins) for chunk in chunks]
+        network = self._network()
+        coins, labels = network.coins(rng), rng.choice(len(shares), rows, p=shares)
+        chunks = torch.from_numpy(labels).to(coins.device).split(training.ROWS_AT_ONCE)
+        parts = [network.generate(chunk, steps, coins) for chunk in chunks]
         numbers, codes = (torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True))
         if not np.isfinite(numbers).all():
             raise PrivtabError("The model diverged: its samples are not finite.")
-        return self._decode(numbers, codes, labels.numpy())
+        return self._decode(numbers, np.column_stack([codes, labels]))
 
     def gradient_parts(self, table: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
         """The squared length of each row's gradient, in each part of the fitted network.
@@ -242,20 +193,15 @@ class TabDDPM:
             table: A few hundred of the training rows.
             seed: Makes the timesteps and the noise repeatable.
         """
-        if not self._arrays:
-            raise not_fitted(self)
-        require_columns(table, list(self._facts["kinds"]))
-        network = self._network(0)
-        set_weights(network, self._arrays)
-        coins = Coins(int(np.random.default_rng(seed).integers(2**62)), network.kept.device)
+        require_columns(table, list(self._fitted_facts()["kinds"]))
+        network = self._network()
+        coins = network.coins(np.random.default_rng(seed))
         rows = zip(*(part.to(coins.device).split(1) for part in self._encode(table)), strict=True)
-        return pd.DataFrame([squared_lengths(network, list(row), coins) for row in rows])
+        return pd.DataFrame([network.gradient_parts(network.losses(x, coins).sum()) for x in rows])
 
     def save(self, path: FilePath) -> None:
         """Write the model to `path`. It holds exact quantiles, so it is as private as the table."""
-        if not self._arrays:
-            raise not_fitted(self)
-        header = {"settings": portable_settings(self), "facts": self._facts}
+        header = {"settings": portable_settings(self), "facts": self._fitted_facts()}
         write_archive(path, "TabDDPM", header, self._arrays)
 
     @classmethod
@@ -265,6 +211,11 @@ class TabDDPM:
         model = cls(**header["settings"])
         model._facts, model._arrays = header["facts"], arrays
         return model
+
+    def _fitted_facts(self) -> dict[str, Any]:
+        if not self._arrays:
+            raise not_fitted(self)
+        return self._facts
 
     def _check(self, table: pd.DataFrame) -> None:
         require_columns(table, [] if self.target is None else [self.target])
@@ -294,62 +245,62 @@ class TabDDPM:
             steps = steps_within_budget(*budget, noise_multiplier=noise, sample_rate=rate)
         spent = epsilon_spent([Gaussian(noise, rate, steps)], self.delta)
         how = f"DP-SGD, {steps} steps, rate {rate:.3g}, noise {noise:.3g}"
-        ledger = BudgetLedger(
-            (Charge("training", how, spent, self.delta),), _OUTSIDE, seed is not None
-        )
-        if seed is None and (
-            entry := journal.enter(Holding(tuple(map(str, table))), spent_by(ledger))
-        ):
+        charge = Charge("training", how, spent, self.delta)
+        ledger = BudgetLedger((charge,), _OUTSIDE, seed is not None)
+        if seed is None and (entry := journal.enter(Holding(tuple(table)), spent_by(ledger))):
             journal.finish(spent_by(ledger := replace(ledger, id=entry)))
         return {"accountant": [noise, rate, steps], "ledger": ledger.to_dict()}
 
     def _exact_facts(self, table: pd.DataFrame) -> dict[str, Any]:
         """Read from the private rows with no noise, as in the reference implementation."""
-        numeric = [name for name in table if is_quantity(table[name]) and name != self.target]
+        quantiles = {
+            name: np.quantile(values.to_numpy(float), _LEVELS).tolist()
+            for name, values in table.items()
+            if is_quantity(values) and name != self.target
+        }
         classes = table[self.target] if self.target else pd.Series([0])
         shares = classes.astype(object).value_counts(normalize=True, sort=False)
-        others = [name for name in table if name not in (*numeric, self.target)]
+        others = [name for name in table if name not in (*quantiles, self.target)]
         return {
             "kinds": {name: str(kind) for name, kind in table.dtypes.items()},
-            "quantiles": {
-                n: np.quantile(table[n].to_numpy(float), _LEVELS).tolist() for n in numeric
-            },
+            "quantiles": quantiles,
             "categories": {name: table[name].unique().tolist() for name in others},
             "classes": shares.index.tolist(),
             "shares": shares.tolist(),
         }
 
-    def _network(self, seed: int) -> MixedDiffusion:
-        facts = self._facts
-        sizes = [len(values) for values in facts["categories"].values()]
-        shape = len(facts["quantiles"]), sizes, len(facts["classes"]), self.widths, self.timesteps
-        design = Design(self.encoding, self.projection, self.embeddings, self.sampler)
-        network: MixedDiffusion = initialised(lambda: MixedDiffusion(*shape, design), seed)
-        return network.to(resolve_device(self.device))
+    def _network(self, seed: int = 0) -> MixedDiffusion:
+        """With the weights of the fit, once it has ended."""
+        sizes = [len(values) for values in self._facts["categories"].values()]
+        shape = len(self._facts["quantiles"]), sizes, len(self._facts["classes"])
+        network = training.built(partial(MixedDiffusion, *shape, self), seed, self.device)
+        if self._arrays:
+            network.set_weights(self._arrays)
+        return network
+
+    def _lists(self) -> dict[str, list[Any]]:
+        """The values of each column of categories, and last those of the target."""
+        classes = {} if self.target is None else {self.target: self._facts["classes"]}
+        return dict(self._facts["categories"]) | classes
 
     def _encode(self, table: pd.DataFrame) -> list[torch.Tensor]:
-        quantiles, categories = self._facts["quantiles"], self._facts["categories"]
-        numbers = np.empty((len(table), len(quantiles)), dtype=np.float32)
-        for index, (name, points) in enumerate(quantiles.items()):
+        """Each row's numbers, categories and class."""
+        numbers = np.empty((len(table), len(self._facts["quantiles"])), np.float32)
+        for index, (name, points) in enumerate(self._facts["quantiles"].items()):
             # From both ends, so that a repeated value lands in the middle of its run.
             values, falling = table[name].to_numpy(float), -np.array(points[::-1])
             level = np.interp(values, points, _LEVELS) + 1 - np.interp(-values, falling, _LEVELS)
             numbers[:, index] = ndtri((level / 2).clip(1e-7, 1 - 1e-7))
-        codes = np.empty((len(table), len(categories)), dtype=np.int64)
-        for index, (name, values) in enumerate(categories.items()):
-            codes[:, index] = pd.Index(values).get_indexer(pd.Index(table[name]))
-        labels = np.zeros(len(table), dtype=np.int64)
-        if self.target is not None:
-            labels[:] = pd.Index(self._facts["classes"]).get_indexer(pd.Index(table[self.target]))
-        return [torch.from_numpy(part) for part in (numbers, codes, labels)]
+        codes = np.zeros((len(table), len(self._facts["categories"]) + 1), np.int64)
+        for index, (name, listed) in enumerate(self._lists().items()):
+            codes[:, index] = pd.Index(listed).get_indexer(pd.Index(table[name]))
+        return [torch.tensor(part) for part in (numbers, codes[:, :-1], codes[:, -1])]
 
-    def _decode(self, numbers: Any, codes: Any, labels: Any) -> pd.DataFrame:
-        facts, columns = self._facts, {}
-        for scores, (name, points) in zip(numbers.T, facts["quantiles"].items(), strict=True):
+    def _decode(self, numbers: Any, codes: Any) -> pd.DataFrame:
+        kinds, quantiles, columns = self._facts["kinds"], self._facts["quantiles"], {}
+        for scores, (name, points) in zip(numbers.T, quantiles.items(), strict=True):
             values = np.interp(ndtr(scores.astype(float)), _LEVELS, points)
-            columns[name] = values.round() if "int" in facts["kinds"][name].lower() else values
-        for drawn, (name, listed) in zip(codes.T, facts["categories"].items(), strict=True):
-            columns[name] = np.array(listed, dtype=object)[drawn]
-        if self.target is not None:
-            columns[self.target] = np.array(facts["classes"], dtype=object)[labels]
-        return pd.DataFrame({name: columns[name] for name in facts["kinds"]}).astype(facts["kinds"])
+            columns[name] = values.round() if "int" in kinds[name].lower() else values
+        for index, (name, listed) in enumerate(self._lists().items()):
+            columns[name] = np.array(listed, dtype=object)[codes[:, index]]
+        return pd.DataFrame({name: columns[name] for name in kinds}).astype(kinds)
