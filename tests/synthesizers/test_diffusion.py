@@ -7,10 +7,11 @@ import pytest
 import torch
 
 from privtab import PrivtabError
+from privtab.common import archive
 from privtab.compendium.store.keys import describe
 from privtab.privacy import DPSGD
 from privtab.privacy.coins import Coins
-from privtab.synthesizers import PrivateDiffusion, TabDDPM, archive, synthesize
+from privtab.synthesizers import PrivateDiffusion, TabDDPM, synthesize
 from privtab.synthesizers.networks import training
 from privtab.synthesizers.networks.mixed_diffusion import MixedDiffusion, Settings
 from privtab.utility import fidelity, prediction_scores
@@ -173,7 +174,7 @@ def test_a_fit_that_cannot_work_says_why(settings, message, people):
         TabDDPM(**settings).fit(people, seed=0)
 
 
-def test_only_a_whole_model_of_the_right_kind_and_format_loads(tmp_path, monkeypatch):
+def test_only_a_whole_model_of_the_right_kind_and_format_loads(tmp_path):
     path = tmp_path / "model"
     for content in (b"", b"PK\x03\x04 cut short", pickle.dumps({"a": 1})):
         path.write_bytes(content)
@@ -182,7 +183,7 @@ def test_only_a_whole_model_of_the_right_kind_and_format_loads(tmp_path, monkeyp
     archive.write_archive(path, "checkpoint", {}, {})
     with pytest.raises(PrivtabError, match="holds a checkpoint"):
         TabDDPM.load(path)
-    monkeypatch.setattr(archive, "FORMAT", 0)
+    archive.write_archive(path, "TabDDPM", {"format": archive.FORMAT + 1}, {})
     with pytest.raises(PrivtabError, match="newer privtab"):
         TabDDPM.load(path)
 
