@@ -26,8 +26,6 @@ def setup(app: Sphinx) -> None:
 
 
 def _prepare(app: Sphinx, what: str, name: str, item: Any, options: Any, lines: list[str]) -> None:
-    if what == "module":  # autodoc lists what a module holds, which leaves out lazy exports
-        vars(item).update({each: getattr(item, each) for each in item.__all__})
     lines[:] = _MARKUP.sub(_escaped, "\n".join([*lines, "", ""])).splitlines()
 
 

@@ -91,9 +91,8 @@ class Claim:
         low, high = max(mean - reach, within[0]), min(mean + reach, within[1])
         if count > 1 and math.isfinite(span := within[1] - within[0]):
             too_wide = high - low > _WIDEST * span
-        why = (
-            f"{paper} is {'inside' if agrees else 'outside'} {low:.{digits}f} to {high:.{digits}f}."
-        )
+        interval = f"{low:.{digits}f} to {high:.{digits}f}"
+        why = f"{paper} is {'inside' if agrees else 'outside'} {interval}."
         if count == 1 and not tolerance:
             why = f"Ours rounds to {mean:.{decimals}f}."
         verdict = REPRODUCED if agrees else DIFFERS
@@ -139,9 +138,8 @@ class Claim:
         named = [f"{cell.statement} (paper {cell.paper}, ours {cell.ours})" for cell in missed[:3]]
         more = f"; and {len(missed) - 3} more" if len(missed) > 3 else ""
         why = f"Missed: {'; '.join(named)}{more}." if missed else "None missed."
-        ours = (
-            f"{agreed} agree, {len(missed)} differ, {len(cells) - agreed - len(missed)} unsettled"
-        )
+        unsettled = len(cells) - agreed - len(missed)
+        ours = f"{agreed} agree, {len(missed)} differ, {unsettled} unsettled"
         rules = ", or ".join(dict.fromkeys(cell.rule for cell in cells))
         rule = f"most values agree and at most 1 in 10 differs; each is {rules}"
         return cls(where, statement, f"{len(cells)} values", ours, rule, verdict, why)

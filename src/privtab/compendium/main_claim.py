@@ -1,6 +1,5 @@
 """One of the few claims that a paper rests on: a rule, our runs, a verdict and a picture."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -137,9 +136,8 @@ def add_legend(figure: Figure) -> None:
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         marks |= dict(zip(labels, handles, strict=True))
-    figure.legend(
-        marks.values(), list(marks), loc="outside lower center", ncols=4, handletextpad=0.3
-    )
+    layout: dict[str, Any] = {"loc": "outside lower center", "ncols": 4, "handletextpad": 0.3}
+    figure.legend(marks.values(), list(marks), **layout)
 
 
 def _runs(claim: MainClaim, case: str) -> Any:
@@ -148,20 +146,15 @@ def _runs(claim: MainClaim, case: str) -> Any:
 
 
 def _ends(claim: MainClaim) -> tuple[float, float]:
-    return (
-        -math.inf if claim.at_least is None else claim.at_least,
-        math.inf if claim.at_most is None else claim.at_most,
-    )
+    low, high = claim.at_least, claim.at_most
+    return -np.inf if low is None else low, np.inf if high is None else high
 
 
 def _counts(claim: MainClaim) -> dict[str, tuple[int, int]]:
     """For each judged case, the runs in the range, and all runs."""
     low, high = _ends(claim)
     judged = {case: _runs(claim, case) for case in claim.ours if case not in claim.beside}
-    return {
-        case: (int(((low <= runs) & (runs <= high)).sum()), len(runs))
-        for case, runs in judged.items()
-    }
+    return {case: (sum((low <= runs) & (runs <= high)), len(runs)) for case, runs in judged.items()}
 
 
 def _range(claim: MainClaim) -> str:

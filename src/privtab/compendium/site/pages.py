@@ -38,9 +38,8 @@ def for_sphinx(name: str, cells: list[Any], names: Iterable[str]) -> Iterator[No
     """
     unfolded = {"parameters", "imports and set-up"}
     for cell in _with_sliders(name, copy.deepcopy(cells)):
-        tags, settings = cell.metadata.get("tags", []), {}
-        for caption in cell_notes(cell, "alt"):
-            settings["image"] = {"alt": caption}
+        tags, captions = cell.metadata.get("tags", []), cell_notes(cell, "alt")
+        settings: dict[str, Any] = {"image": {"alt": captions[-1]}} if captions else {}
         is_setup = cell.cell_type == "code" and "page = Page(" in cell.source
         label = "parameters" if "parameters" in tags else is_setup and "imports and set-up"
         if label in unfolded:

@@ -1,12 +1,15 @@
-"""Turn a page's MyST into the Markdown that JupyterLab and Colab show."""
+"""Turn a page's MyST into the Markdown that JupyterLab and Colab show.
+
+myst-parser's inline tokens have no place in the source, so the untouched text could not be kept.
+"""
 
 import ast
-import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from privtab.common.errors import PrivtabError
+from privtab.compendium.outputs import outputs_of
 
 _DIRECTIVE = re.compile(
     r"^(?P<indent> *)(?P<fence>`{3,}|:{3,})\{(?P<name>[\w:-]+)\} *(?P<title>[^\n]*)\n"
@@ -29,10 +32,9 @@ class PlainMarkdown:
 
     source: Path
     executed: Path
-    _glued: dict[Path, dict[str, str]] = field(default_factory=dict, init=False, compare=False)
 
     def convert(self, text: str) -> str:
-        return self._inline(_blocks(_TARGET.sub("", text))).strip()
+        return self._inline(_DIRECTIVE.sub(_directive, _TARGET.sub("", text))).strip()
 
     def _inline(self, text: str) -> str:
         return _INLINE.sub(self._replacement, text)
@@ -42,22 +44,22 @@ class PlainMarkdown:
             return _as_text(self._quoted(match["content"]), match)
         if match["role"]:
             return _role(match["role"], match["content"])
-        if match["address"] and not match["address"].startswith("http"):
-            # A download has no other pages beside it, so a link to one would be dead.
-            return self._inline(match["text"]) or self._title(match["address"])
-        if match["address"]:
-            return f"[{self._inline(match['text'])}]({match['address']})"
-        return match[0]
+        if not (address := match["address"]):
+            return match[0]
+        if address.startswith("http"):
+            return f"[{self._inline(match['text'])}]({address})"
+        # A download has no other pages beside it, so a link to one would be dead.
+        return self._inline(match["text"]) or self._title(address)
 
     def _quoted(self, key: str) -> str:
         page, _, key = key.rpartition("::")
         name, _, form = key.partition(":")
         notebook = self.source.parent / page if page else self.executed
-        if notebook not in self._glued:
-            self._glued[notebook] = _glued_in(notebook)
-        if name not in self._glued[notebook]:
-            raise PrivtabError(f"{notebook} quotes no {name!r}: execute it with `privtab run`.")
-        return format(ast.literal_eval(self._glued[notebook][name]), form)
+        for output in outputs_of(notebook):
+            if output.get("metadata", {}).get("scrapbook", {}).get("name") == name:
+                shown = output["data"]["application/papermill.record/text/plain"]
+                return format(ast.literal_eval("".join(shown)), form)
+        raise PrivtabError(f"{notebook} quotes no {name!r}: execute it with `privtab run`.")
 
     def _title(self, address: str) -> str:
         page, _, anchor = address.partition("#")
@@ -66,21 +68,6 @@ class PlainMarkdown:
         path = self.source.parent / page.replace(".ipynb", ".py")
         heading = re.search(r"^(?:# )+(?!%%)(.+)", path.read_text("utf-8"), re.M)
         return f"“{heading[1] if heading else path.stem}”"
-
-
-def _glued_in(notebook: Path) -> dict[str, str]:
-    """The `repr` of each value that an executed notebook quotes, by name."""
-    glued: dict[str, str] = {}
-    for cell in json.loads(notebook.read_bytes())["cells"]:
-        for output in cell.get("outputs", []):
-            if name := output.get("metadata", {}).get("scrapbook", {}).get("name"):
-                shown = output["data"]["application/papermill.record/text/plain"]
-                glued.setdefault(name, "".join(shown))
-    return glued
-
-
-def _blocks(text: str) -> str:
-    return _DIRECTIVE.sub(_directive, text)
 
 
 def _directive(match: re.Match[str]) -> str:
@@ -99,7 +86,7 @@ def _directive(match: re.Match[str]) -> str:
         title = f"Solution to {_exercise(title).lower()}."
     elif name != "admonition":  # a note or a warning, whose text may start on its first line
         title, body = name.capitalize(), f"{title}\n{body}".strip()
-    return f"\n{match['indent']}**{title}**\n\n{_blocks(body)}\n"
+    return f"\n{match['indent']}**{title}**\n\n{_DIRECTIVE.sub(_directive, body)}\n"
 
 
 def _exercise(label: str) -> str:
