@@ -43,7 +43,7 @@ def encoding_of(content: bytes, stated: str | None) -> str:
     if not stated:
         found = from_bytes(
             content,
-            steps=200,  # stretches of the file to judge; most of them hold only figures
+            steps=50,  # stretches of the file to judge; most of them hold only figures
             threshold=math.inf,  # the default suits prose, and rejects rows of figures
             cp_isolation=_ENCODINGS + _WIDE * (b"\0" in content),
             preemptive_behaviour=False,  # a cell such as "charset=cp1252" declares nothing

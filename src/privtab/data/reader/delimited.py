@@ -29,15 +29,16 @@ _QUOTE_ADVICE = (
 
 def within_limits(pieces: Iterable[bytes], most_rows: int) -> Iterator[bytes]:
     """Pass on the `pieces` of a text, until it is over `most_rows` or another limit."""
-    counts, line = np.zeros(256, np.int64), 0  # of each byte; the length of the last line so far
+    marks = b"\n\r" + _SEPARATORS.encode()
+    counts, line = np.zeros(len(marks), np.int64), 0  # `line` is the length of the last one so far
     for piece in pieces:
         ends = [at for end in b"\n\r" for at in (piece.find(end), piece.rfind(end)) if at >= 0]
         if line + min(ends, default=len(piece)) > grids.MOST_LINE_BYTES:
             raise PrivtabError(f"A line is over the limit of {grids.MOST_LINE_BYTES >> 20} MiB.")
         line = len(piece) - 1 - max(ends) if ends else line + len(piece)
-        counts += np.bincount(np.frombuffer(piece, np.uint8), minlength=256)
-        require_size(int(counts[list(b"\n\r")].max()), 1, most_rows)
-        if counts[list(_SEPARATORS.encode())].max() > grids.MOST_CELLS:
+        counts += [np.count_nonzero(np.frombuffer(piece, np.uint8) == mark) for mark in marks]
+        require_size(int(counts[:2].max()), 1, most_rows)
+        if counts[2:].max() > grids.MOST_CELLS:
             raise PrivtabError(f"The file is over the limit of {grids.MOST_CELLS:,} cells.")
         yield piece
 

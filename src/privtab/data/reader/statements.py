@@ -15,10 +15,9 @@ from privtab.data.reader.text_table import TextTable
 def unstated(table: TextTable, layout: Layout, names_are_given: bool) -> dict[str, Any]:
     """The facts about a file that were guessed, and that could publish a person's data."""
     origin = table.origin or Origin("DataFrame")
+    names_are_known = names_are_given or origin.header_row is None  # as in a Parquet file
     is_guess = {
-        "header_row": origin.header_row is not None
-        and layout.header_row is None
-        and not names_are_given,
+        "header_row": not names_are_known and layout.header_row is None,
         "encoding": origin.encoding_guessed and not layout.encoding,
         "sheet": origin.sheet_chosen and not layout.sheet,
     }
@@ -34,9 +33,8 @@ def require_stated(table: TextTable, layout: Layout, given: Collection[str]) -> 
     said = {"header_row": layout.header_row, "sheet": layout.sheet, "encoding": encoding}
     for name, value in said.items():
         # A format that settles a fact itself takes no notice of a statement about it.
-        if value is not None and not (
-            table.origin and getattr(table.origin, name) in (None, value)
-        ):
+        agrees = table.origin and getattr(table.origin, name) in (None, value)
+        if value is not None and not agrees:
             raise PrivtabError(f"{table.source} was not read with {name}={value!r}.")
     if guessed := unstated(table, layout, {*table.cells} <= {*given}):
         arguments = ", ".join(f"{name}={value!r}" for name, value in guessed.items())
