@@ -30,7 +30,7 @@ class Cost(NamedTuple):
 
 
 def measure(source, *arguments):
-    """Run a command of the package in `source` as a user would, with default threads and bytecode."""
+    """Run the command in `source` as a user would: with default threads, and keeping bytecode."""
     environment = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     environment |= {"PYTHONPATH": str(source), "PRIVTAB_JOURNAL": tempfile.mkdtemp(dir=Path.cwd())}

@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     options = make_parser().parse_args(arguments)
     options.typed = list(sys.argv[1:] if arguments is None else arguments)
-    gc.set_threshold(100_000)  # frequent collections slow the loading of torch
+    gc.set_threshold(1_000_000)  # collections slow the loading of libraries, and free little
     atexit.register(gc.freeze)  # and a last one slows the exit
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle threads would spin for 0.1 s
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C

@@ -15,13 +15,14 @@ from privtab import PrivtabError
 from privtab.census.public_lists import read_categories, read_geography
 from privtab.cli import main
 from privtab.data.reader import grids
+from privtab.data.reader.rows import Table
 from privtab.data.reader.text_table import read_text_table
 from privtab.data.schema.table_schema import TableSchema
 from privtab.privacy import journal
 from privtab.report import Case, Question, gather
 from privtab.risk import membership_game
-from privtab.steward import assessment, comparison, release, releasing
-from privtab.steward.intake import stated, take_in
+from privtab.steward import assessment, comparison, intake, release, releasing
+from privtab.steward.intake import stated
 
 pytestmark = pytest.mark.usefixtures("brief")
 SPANISH, JAPANESE = ["NIÑERA", "PEÓN"], ["東京", "京都"]
@@ -30,6 +31,10 @@ SPANISH, JAPANESE = ["NIÑERA", "PEÓN"], ["東京", "京都"]
 @pytest.fixture(autouse=True)
 def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+def take_in(table, schema):
+    return intake.take_in(Table.of(table), schema, Question())
 
 
 def table_of(cells, name="in.csv", encoding="utf-8"):
@@ -72,7 +77,7 @@ def test_a_list_in_an_old_encoding_gives_true_labels_or_is_refused(listed):
 
 def test_a_comment_in_an_old_encoding_refuses_no_schema():
     Path("s.yml").write_bytes("# 職業の一覧\ncolumns: {job: {kind: category}}".encode("cp932"))
-    assert "job" in take_in(table_of(["cook"] * 9), TableSchema.read("s.yml")).rows
+    assert "job" in take_in(table_of(["cook"] * 9), TableSchema.read("s.yml")).real
 
 
 @pytest.mark.parametrize("encoding", ["cp850", "utf-8-sig"])
@@ -99,7 +104,7 @@ def test_a_short_year_is_not_taken_for_the_day(pattern, start, step):
     schema = TableSchema.from_yaml(f'columns: {{job: {{kind: date, pattern: "{pattern}"}}}}')
     read = take_in(table, schema)
     unit = f"{read.fields['job'].format.seconds}s"
-    assert read.rows["job"].tolist() == list((days - pd.Timestamp(0)) // pd.Timedelta(unit))
+    assert read.real["job"].tolist() == list((days - pd.Timestamp(0)) // pd.Timedelta(unit))
 
 
 @pytest.mark.parametrize("pattern", ["%d/%m/%y", "%m/%d/%y", "%d.%m.%y"])

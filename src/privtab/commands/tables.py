@@ -93,16 +93,11 @@ def assess(options: Namespace) -> int:
     Report on the utility and risk of a synthetic table from any tool.
     """
     from privtab.commands.reading import read, read_other
-    from privtab.report import Question
-    from privtab.steward.assessment import Assessment, open_case
-    from privtab.steward.intake import stated
 
-    folder = _folder(options, "assessment")
-    question = Question.asked(options.target, options.sensitive, options.keys, options.keep)
-    real, synthetic = read(options), read_other(options.synthetic, options)
-    holdout = read_other(options.holdout, options) if options.holdout else None
-    schema = stated(options.schema, options.decimal, options.dates)
-    Assessment.of(open_case(real, synthetic, holdout, schema, question), question).write(folder)
+    folder, real = _folder(options, "assessment"), read(options)
+    options.synthetic = read_other(options.synthetic, options)
+    options.holdout = read_other(options.holdout, options) if options.holdout else None
+    steward.assess(real, **given(options, steward.assess)).write(folder)
     status = _print_findings(folder)
     return status if options.check else 0
 

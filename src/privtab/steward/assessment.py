@@ -103,16 +103,15 @@ def open_case(
 ) -> Case:
     source, other = Table.of(real, "real table"), Table.of(synthetic, "synthetic table")
     _require_read_alike(source.text, other.text)
-    intake = take_in(source.text, schema)
-    intake.require(question, [name for table in question.keep for name in table])
-    case, made = intake.case(source, schema), take_in_like(intake, other.text, schema.conventions)
+    case = take_in(source, schema, question)
+    rows, notes = take_in_like(case, other.text, schema)
     about = {**case.about, **file_named("synthetic_file", other)}
-    case = replace(case, synthetic=made.rows, notes=(*case.notes, *made.notes), about=about)
+    case = replace(case, synthetic=rows, notes=(*case.notes, *notes), about=about)
     if holdout is not None:
         _require_read_alike(source.text, unseen := Table.of(holdout, "holdout").text)
-        held = take_in_like(intake, unseen, schema.conventions)
-        case = replace(case, control=held.rows, notes=(*case.notes, *held.notes))
-    for name, each in intake.fields.items():
+        rows, notes = take_in_like(case, unseen, schema)
+        case = replace(case, control=rows, notes=(*case.notes, *notes))
+    for name, each in case.fields.items():
         if each.withheld and name in other.text.cells:
             case = _with_reuse(case, name, source.text.cells[name], other.text.cells[name])
     return case

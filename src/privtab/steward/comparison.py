@@ -9,7 +9,7 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import announce
-from privtab.data.reader.rows import Table, TableLike
+from privtab.data.reader.rows import TableLike
 from privtab.data.schema.table_schema import SchemaLike
 from privtab.privacy.ledger import check_budget
 from privtab.report.case import Question
@@ -19,7 +19,6 @@ from privtab.steward.preparation import Preparation, kept_for
 from privtab.synthesizers.cart import CART
 from privtab.synthesizers.independent import IndependentMarginals
 from privtab.synthesizers.interface import synthesize
-from privtab.synthesizers.table_model import method_named
 
 _CONTROL = 0.2  # twice a release's, since only the scores matter here
 
@@ -61,13 +60,11 @@ def compare(
     methods = methods or ["LogLinear", "PrivateDiffusion"]
     if seeds < 1 or not len(epsilons):
         raise PrivtabError("Give one or more epsilons, and 1 or more seeds.")
-    for method, epsilon in product(methods, epsilons):
-        method_named(method)
+    for epsilon in epsilons:
         check_budget(epsilon, delta)
-    question = Question.asked(target, sensitive, keys)
-    keep, schema = kept_for(methods, keep), stated(schema, decimal, dates)
-    prepared = Preparation.of(Table.of(table), schema, question, _CONTROL, seed=0, keep=keep)
-    members = prepared.case.real
+    question = Question.asked(target, sensitive, keys, kept_for(methods, keep))
+    prepared = Preparation.of(table, stated(schema, decimal, dates), question, _CONTROL, seed=0)
+    members, question = prepared.case.real, replace(question, keep=())  # no kept table is scored
     runs, found = list(product(methods, epsilons, range(seeds))), []
     for number, (method, epsilon, seed) in enumerate(runs, 1):
         announce(f"[{number}/{len(runs)}] {method} at epsilon {epsilon:g}")

@@ -8,6 +8,7 @@ from privtab.data.reader.rows import Table, TableLike
 from privtab.data.schema.table_schema import MOST_CATEGORIES, Drafted, TableSchema, bounded
 from privtab.data.values.domains import Categories
 from privtab.data.values.fields import Field
+from privtab.report.case import Question
 from privtab.steward.intake import stated, take_in
 
 
@@ -27,18 +28,14 @@ def draft_schema(
         >>> print(draft_schema(pd.DataFrame({"fee": ["$1.50", "$20.00"]})).columns["fee"])
         number, like $1234.12
     """
-    intake = take_in(Table.of(table).text, stated(None, decimal, dates))
-    fields = {
-        name: field if field.withheld else _described(field, intake.rows[name])
-        for name, field in intake.fields.items()
-    }
+    case = take_in(Table.of(table), stated(None, decimal, dates), Question())
+    fields = {k: v if v.withheld else _described(v, case.real[k]) for k, v in case.fields.items()}
     return TableSchema({name: Drafted(**vars(each)) for name, each in fields.items()}, public=True)
 
 
 def _described(field: Field, values: pd.Series) -> Field:
-    if field.format is not None:
-        return replace(
-            field, domain=bounded(field.format, values.min(), values.max(), values.hasnans)
-        )
+    if field.format:
+        domain = bounded(field.format, values.min(), values.max(), values.hasnans)
+        return replace(field, domain=domain)
     commonest = values.value_counts().index[:MOST_CATEGORIES]
     return replace(field, domain=Categories(tuple(sorted(commonest)), values.hasnans))

@@ -20,12 +20,11 @@ from privtab.data.values.fields import Field
 from privtab.privacy.randomness import Randomness
 from privtab.privacy.unit import ROW, Unit
 from privtab.report.case import Case, Question
-from privtab.steward.intake import Intake, take_in, take_in_like
+from privtab.steward.intake import take_in, take_in_like
 from privtab.synthesizers.loglinear.synthesizer import tables_to_keep
 from privtab.synthesizers.table_model import TableModel, method_named, table_model
 
 Mask = NDArray[np.bool_]
-Kept = Sequence[Sequence[str]]
 _CONTROL_STREAM, _CAP_STREAM = 8, 9
 
 
@@ -35,10 +34,9 @@ class Preparation:
 
     members: Table
     schema: TableSchema
-    target: str | None
-    intake: Intake
-    case: Case
-    keep: Kept = ()
+    question: Question
+    whole: Case  # of all the rows, by which synthetic ones are read
+    case: Case  # of the members and the control rows
 
     @classmethod
     def of(
@@ -49,68 +47,48 @@ class Preparation:
         control: float,
         seed: int | None,
         unit: Unit = ROW,
-        keep: Kept = (),
     ) -> Self:
         """Whatever is wrong with the request is refused here, before any budget is spent."""
-        whole = Table.of(table)
-        whole = replace(whole, heading=replace(whole.heading, unit=unit, share=1 - control))
+        rows = Table.of(table)
+        rows = replace(rows, heading=replace(rows.heading, unit=unit, share=1 - control))
         if unit.person:
-            whole = _by_person(whole, unit.person)
+            rows = _by_person(rows, unit.person)
             schema = replace(schema, columns={**schema.columns, unit.person: Field("identifier")})
-        intake = take_in(whole.text, schema, by_person=unit.person is not None)
-        intake.require(question, [name for each in keep for name in each])
-        refuse_filled(whole.text, schema)
-        members, aside = _parts(whole, control, seed)
+        whole = take_in(rows, schema, question)
+        refuse_filled(rows.text, schema)
+        members, aside = _parts(rows, control, seed)
         if not members.any():
             raise PrivtabError("The table has too few rows: none was left. Give --control 0.")
-        real, others = (intake.rows[part].reset_index(drop=True) for part in (members, aside))
-        case = intake.case(whole, schema)
-        notes = case.notes
-        if whole.people is not None:
-            notes = (
-                f"{dropped_note(whole.people, unit)} The report measures the kept rows.",
-                *notes,
-            )
-        if skipped := skipped_note(schema):
-            notes = (skipped, *notes)
-        case = replace(case, real=real, control=others if len(others) else None, notes=notes)
-        if whole.people is not None:
-            case = replace(case, control_people=tuple(whole.people[aside].tolist()))
-        return cls(
-            whole.where(members),
-            _spelling_sets_step(schema),
-            question.target,
-            intake,
-            case,
-            keep,
-        )
+        real, others = (whole.real[part].reset_index(drop=True) for part in (members, aside))
+        case = replace(whole, real=real, control=others if len(others) else None)
+        notes = [skipped_note(schema)]
+        if rows.people is not None:
+            notes.append(f"{dropped_note(rows.people, unit)} The report measures the kept rows.")
+            case = replace(case, control_people=tuple(rows.people[aside].tolist()))
+        case = replace(case, notes=(*filter(None, notes), *case.notes))
+        return cls(rows.where(members), _spelling_sets_step(schema), question, whole, case)
 
     def fit(
         self, method: str, epsilon: float, delta: float, seed: int | None, device: str = "cpu"
     ) -> TableModel:
         kind = method_named(method)
-        settings: dict[str, Any] = {"target": self.target, "device": device, "keep": self.keep}
-        settings = {
-            each.name: settings[each.name] for each in fields(kind) if each.name in settings
-        }
+        offered = {"target": self.question.target, "keep": self.question.keep, "device": device}
+        settings: Any = {x.name: offered[x.name] for x in fields(kind) if x.name in offered}
         synthesizer = kind(epsilon=epsilon, delta=delta, schema=self.schema, **settings)
-        with warnings.catch_warnings():  # the report says all of these
-            warnings.filterwarnings("ignore", ".*(its schema lacks|left empty|the rule `)")
-            synthesizer.fit(self.members, seed=seed)
-        return table_model(synthesizer)
+        with warnings.catch_warnings():  # the report says all that a synthesizer warns of
+            warnings.filterwarnings("ignore", category=UserWarning, module=r"privtab\.")
+            return table_model(synthesizer.fit(self.members, seed=seed))
 
     def case_of(self, synthetic: pd.DataFrame) -> Case:
         """Synthetic text is read back as its users will read it."""
         text = TextTable(synthetic.astype("category"), "The synthetic table")
-        return replace(
-            self.case, synthetic=take_in_like(self.intake, text, self.schema.conventions).rows
-        )
+        return replace(self.case, synthetic=take_in_like(self.whole, text, self.schema)[0])
 
 
-def kept_for(methods: Sequence[str], keep: Kept) -> Kept:
-    """The tables to keep, which at least one of the methods must be able to use."""
-    tables = tables_to_keep(keep)
-    if tables and not any(x.name == "keep" for each in methods for x in fields(method_named(each))):
+def kept_for(methods: Sequence[str], keep: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
+    """The tables to keep. Each method must exist, and at least one must be able to use them."""
+    settings = [each.name for name in methods for each in fields(method_named(name))]
+    if (tables := tables_to_keep(keep)) and "keep" not in settings:
         raise PrivtabError(
             f"Only LogLinear can keep tables, not {' or '.join(methods)}. "
             "Use that method, or leave --keep out."

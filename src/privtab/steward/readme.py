@@ -1,6 +1,6 @@
 """`public/README.md`: what the users of a synthetic table need to know.
 
-Its two inputs are the contents of `model.npz` and `ledger.json`, so it reveals nothing more.
+Its two inputs, the model and the ledger, are computed from the log, so it reveals nothing more.
 """
 
 from collections.abc import Mapping

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -21,16 +21,8 @@ from privtab.data.reader.rows import Table, TableLike
 from privtab.data.reader.statements import require_stated, stated_holding
 from privtab.data.reader.text_table import read_text_table
 from privtab.data.schema.table_schema import SchemaLike, TableSchema, public_part
-from privtab.privacy import journal
+from privtab.privacy import journal, ledger_file
 from privtab.privacy.ledger import BudgetLedger, check_budget
-from privtab.privacy.ledger_file import (
-    Paths,
-    ledger_record,
-    new_id,
-    read_spent,
-    with_later_releases,
-    write_record,
-)
 from privtab.privacy.unit import Unit
 from privtab.report.case import Case, Question
 from privtab.report.publishing import publish
@@ -41,7 +33,7 @@ from privtab.steward.preparation import Preparation, kept_for
 from privtab.steward.readme import readme
 from privtab.steward.spending import telling_the_cost
 from privtab.synthesizers.loglinear import noisy_tables
-from privtab.synthesizers.table_model import TableModel, log_of, method_named, with_types
+from privtab.synthesizers.table_model import TableModel, log_of, with_types
 
 
 @dataclass(frozen=True)
@@ -90,7 +82,7 @@ class Release:
                 text = tables.astype(str)  # a float's text is the shortest that reads back exactly
                 write_csv(scratch / "public" / "noisy_tables.csv", text, self.model.separator)
             self.model.save(scratch / "public" / "model.npz")
-            write_record(scratch / "public", log_of(self.model), self._record)
+            ledger_file.write_record(scratch / "public", log_of(self.model), self._record)
             write_atomically(scratch / "public" / "README.md", readme(self.model, self._record))
         advice = "`privtab assess` can check it against the real table"
         try:
@@ -114,20 +106,15 @@ def finish_report(folder: Path) -> Path:
     private = folder if (folder / "tables").is_dir() else folder / "private"
     if not (private / "tables").is_dir():
         raise PrivtabError(f"{folder} is not the output folder of a release: it has no tables/.")
-    publish(_with_later_total(private), Question.saved_in(private), private)
-    return private
-
-
-def _with_later_total(private: Path) -> Case:
-    """A verdict that is written after a further release of the same people must count it."""
     case = Case.load(private)
-    if case.ledger and (record := with_later_releases(case.ledger)):
-        path = private / "tables" / "case.json"
+    # A verdict that is written after a further release of the same people must count it.
+    if case.ledger and (record := ledger_file.with_later_releases(case.ledger)):
+        path, case = private / "tables" / "case.json", replace(case, ledger=record)
         facts = json.loads(path.read_bytes()) | {"ledger": record}
         write_atomically(path, json.dumps(facts, ensure_ascii=False))
         announce(f"With the releases since, the total epsilon is {record['total']['epsilon']:g}.")
-        return replace(case, ledger=record)
-    return case
+    publish(case, Question.saved_in(private), private)
+    return private
 
 
 @versioned(4)
@@ -148,7 +135,7 @@ def release(
     person: str | None = None,
     max_rows: int | None = None,
     dataset: str | None = None,
-    previous: Paths = (),
+    previous: ledger_file.Paths = (),
     header_row: int | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -201,7 +188,6 @@ def release(
         (['east', 'west'], 4.0)
     """
     check_budget(epsilon, delta)
-    method_named(method)
     keep = kept_for([method], keep)
     if device != "auto" and device.partition(":")[0] not in ("cpu", "cuda"):
         raise PrivtabError(f"Device {device!r} is not available. Use 'auto', 'cpu' or 'cuda'.")
@@ -214,7 +200,7 @@ def release(
     if not 0 <= control <= 0.5:
         raise PrivtabError(f"control must be from 0 to 0.5, not {control}.")
     check_rows(rows)
-    spent = read_spent(previous)
+    spent = ledger_file.read_spent(previous)
     question = Question.asked(target, sensitive, keys, keep)
     schema = stated(schema, decimal, dates)
     layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
@@ -226,13 +212,13 @@ def release(
     require_stated(whole.text, layout, names_given(schema, target, person, sensitive, keys, *keep))
     holding = stated_holding(whole.text, layout, dataset, one_row_each)
     whole = replace(whole, holding=replace(holding, path=whole.holding.path))
-    prepared = Preparation.of(whole, schema, question, control, seed, unit, keep)
+    prepared = Preparation.of(whole, schema, question, control, seed, unit)
     if seed is None:
         journal.bring_in(whole.holding, spent)
     with telling_the_cost():
         model = prepared.fit(method, epsilon, delta, seed, device)
     text = synthetic = model.sample(rows, seed=seed)
-    record = ledger_record(model.ledger, new_id(), spent) | {
+    record = ledger_file.ledger_record(model.ledger, ledger_file.new_id(), spent) | {
         "method": method,
         "columns": {name: str(each) for name, each in model.fields.items()},
         "left_empty": model.left_empty,
@@ -241,11 +227,7 @@ def release(
         record["noisy_tables_format"] = noisy_tables.FORMAT
     if isinstance(table, pd.DataFrame):
         synthetic = with_types(model, text).set_axis(table.columns, axis=1)
-    case = prepared.case_of(text).cautioned(list(_cautions(record, len(prepared.case.real))))
-    case = case.cautioned(contradictions(prepared.members.text.cells, text, case), alarm=True)
-    about = {**case.about, "synthetic_file": "public/synthetic.csv"}
-    case = replace(case, ledger=record, notes=(*case.notes, *_unlearned(model, case)), about=about)
-    return Release(synthetic, model, text, case, question)
+    return Release(synthetic, model, text, _case_of(prepared, model, text, record), question)
 
 
 def names_given(schema: TableSchema, *arguments: str | Sequence[str] | None) -> set[str]:
@@ -254,18 +236,21 @@ def names_given(schema: TableSchema, *arguments: str | Sequence[str] | None) -> 
     return {*public_part(schema).columns}.union(*lists, *(rule.columns for rule in schema.rules))
 
 
-def _unlearned(model: TableModel, case: Case) -> Iterator[str]:
-    scored = [name for name in model.left_empty if name in case.real]
-    if unlearned := [name for name in scored if case.real[name].notna().any()]:
-        yield Caution(
-            "left empty, since no value was common enough to be learned: "
-            f"{', '.join(unlearned)}. "
+def _case_of(
+    prepared: Preparation, model: TableModel, text: pd.DataFrame, record: dict[str, Any]
+) -> Case:
+    """With what only a release can tell its report: its ledger, and what it has given away."""
+    case = prepared.case_of(text)
+    if record["total"]["delta"] * len(case.real) > 0.1:
+        case = case.cautioned([Caution("delta should be well below one over the number of rows.")])
+    if "total_warning" in record:
+        case = case.cautioned([record["total_warning"]])
+    case = case.cautioned(contradictions(prepared.members.text.cells, text, case), alarm=True)
+    if unlearned := [x for x in model.left_empty if x in case.real and case.real[x].notna().any()]:
+        note = Caution(
+            f"left empty, since no value was common enough to be learned: {', '.join(unlearned)}. "
             "Give their bounds or categories in a public --schema, or raise epsilon."
         )
-
-
-def _cautions(record: Mapping[str, Any], rows: int) -> Iterator[str]:
-    if record["total"]["delta"] * rows > 0.1:
-        yield Caution("delta should be well below one over the number of rows.")
-    if "total_warning" in record:
-        yield record["total_warning"]
+        case = replace(case, notes=(*case.notes, note))
+    about = {**case.about, "synthetic_file": "public/synthetic.csv"}
+    return replace(case, ledger=record, about=about)
