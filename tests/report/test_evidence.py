@@ -9,7 +9,7 @@ from sdmetrics.single_table.privacy.dcr_utils import calculate_dcr
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from privtab.report import Case, Question, gather, headline
-from privtab.report.attack_words import COLUMN_ATTACKS
+from privtab.report.attack_words import KEYS
 from privtab.report.attacks import named_scores
 from privtab.risk import membership_inference, tcap
 from privtab.risk.distances import gower_points, nearest_distances
@@ -50,7 +50,7 @@ def scores_at(leak, seed=0, rows=2000):
 
 def test_a_fresh_sample_has_no_excess():
     runs = [scores_at(0, seed, rows=1000) for seed in range(20)]
-    for name in runs[0].keys() - COLUMN_ATTACKS:
+    for name in runs[0].keys() - KEYS["column"]:
         covered = [low <= 0 <= high for low, high in (run[name]["excess_interval"] for run in runs)]
         assert sum(covered) >= 17, name
     assert sum(any(score["leak"] for score in run.values()) for run in runs) <= 1

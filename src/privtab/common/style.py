@@ -5,8 +5,6 @@ import io
 import sys
 import tomllib
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,15 +25,8 @@ BLUE, SKY, VERMILION, GREY, BLACK = "#0072B2", "#56B4E9", "#D55E00", "#999999", 
 COLOURS: dict[str, str] = tomllib.loads(Path(__file__).with_name("colours.toml").read_text("utf-8"))
 
 
-@contextmanager
-def own_style(more: Mapping[str, Any]) -> Iterator[None]:
-    """Our style with `more` settings, whatever those of the caller are. They come back after."""
-    with mpl.rc_context(mpl.rcParamsDefault | _settings() | more):
-        yield
-
-
 def apply_style() -> None:
-    mpl.rcParams.update(_settings())
+    mpl.rcParams.update(figure_settings())
     # Three decimals also keep a processor's last digits out of what nbval compares.
     pd.set_option("display.float_format", lambda value: f"{round(value, 3) + 0.0:.3f}")
     pd.set_option("display.max_rows", 100, "display.max_columns", 30, "display.max_colwidth", 120)
@@ -61,7 +52,8 @@ def png_of(figure: Figure, *, crop: bool = True) -> str:
 
 
 @cache
-def _settings() -> dict[str, Any]:
+def figure_settings() -> dict[str, Any]:
+    """Those of matplotlib that differ from its defaults."""
     # Importing the Japanese font's package would make it the font of all text.
     package = find_spec("matplotlib_fontja")
     assert package is not None and package.origin is not None

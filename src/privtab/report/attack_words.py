@@ -6,11 +6,11 @@ from privtab.report.wording import Unit, entries, fill, rate
 from privtab.risk.suspicion import FALSE_POSITIVES
 
 _ATTACKS = entries("attacks")
-# By the name that a reader sees, the key in the `risk` part of the metrics.
-ROW_ATTACKS, MEMBERSHIP_ATTACKS, COLUMN_ATTACKS, SECRET_ATTACKS = (
-    {name: each["key"] for name, each in _ATTACKS.items() if each["kind"] == kind}
+# By an attack's kind and the name that a reader sees, its key in the `risk` part of the metrics.
+KEYS = {
+    kind: {name: each["key"] for name, each in _ATTACKS.items() if each["kind"] == kind}
     for kind in ("row", "membership", "column", "secret")
-)
+}
 _MOST_NAMED = 3  # finds of one attack: a board needs examples, and the report lists more
 
 
@@ -23,13 +23,13 @@ def sentences(score: Metrics, unit: Unit) -> list[str]:
     """What one of `named_scores` found. There is nothing to say unless it is a leak."""
     if not score.get("leak"):
         return []
-    if (name := score["attack"]) in COLUMN_ATTACKS:
+    if (name := score["attack"]) in KEYS["column"]:
         named = [find_sentence(name, each, unit) for each in score["found"][:_MOST_NAMED]]
         if more := score["value"] - len(named):
             named[-1] += f" The search for {name} found {more:,} more."
         return named
     words = fill(_ATTACKS[name]["leak"], one=unit.one, secret=score.get("secret"))
-    if name in MEMBERSHIP_ATTACKS:
+    if name in KEYS["membership"]:
         return [f"From {words}, an attacker {_feats(score, unit)}."]
     found, usual = rate(score["value"]), rate(score["control"])
     return [f"{words} {found} of the {unit.many} in the data, against {usual} of outsiders."]
@@ -51,5 +51,5 @@ def _feats(score: Metrics, unit: Unit) -> str:
 
 
 def find_sentence(name: str, found: Metrics, unit: Unit) -> str:
-    """One leak that the attack `name`, of `COLUMN_ATTACKS`, found."""
+    """One leak that the attack `name` found in a column."""
     return fill(_ATTACKS[name]["leak"], **found, **unit._asdict())

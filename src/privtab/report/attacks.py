@@ -1,6 +1,6 @@
 """The attacks that a report runs, and the names that its reader sees."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -9,13 +9,7 @@ from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.values.fields import Field
 from privtab.data.values.tables import require_columns
-from privtab.report.attack_words import (
-    COLUMN_ATTACKS,
-    MEMBERSHIP_ATTACKS,
-    ROW_ATTACKS,
-    SECRET_ATTACKS,
-    sentences,
-)
+from privtab.report.attack_words import KEYS, sentences
 from privtab.report.case import Case, Metrics, Question
 from privtab.report.wording import PERSON, Unit
 from privtab.risk.attribution import attribution_attack, exact_copies, replicated_uniques
@@ -67,8 +61,8 @@ def attack_table(
         require_columns(control, real.columns, "control table")
     if not all(isinstance(name, str) for name in real.columns):
         raise PrivtabError("The columns' names must be text. Use `table.rename(columns=str)`.")
-    labels = {name: asked.target if asked.target != name else None for name in asked.sensitive}
-    risk = _attack(CodedTables(real, synthetic, control), asked.keys, labels, public, {})
+    case = Case(real, synthetic, control, declared=dict.fromkeys(public, ()))
+    risk = run_attacks(case, CodedTables(real, synthetic, control), None, asked.parameters())
     rows = {
         name: {key: score.get(key) for key in ("value", "control", "caught", "p")}
         | {"leak": score.get("leak", False)}
@@ -80,44 +74,37 @@ def attack_table(
 
 
 def run_attacks(
-    case: Case, tables: CodedTables, pairs: pd.DataFrame, plan: Metrics
+    case: Case, tables: CodedTables, pairs: pd.DataFrame | None, plan: Metrics
 ) -> dict[str, Any]:
-    """The `risk` part of the metrics."""
-    labels = {}
+    """The `risk` part of the metrics.
+
+    CSMIA's model predicts the target. If that is the secret, it predicts the column that is most
+    related to it, which only the `pairs` can tell.
+    """
+    keys, labels = plan["keys"], {}
     for secret in plan["sensitive"]:
-        label = plan["target"] if plan["target"] != secret else None
-        labels[secret] = label or next(iter(related(pairs, secret)), None)
-    return _attack(tables, plan["keys"], labels, case.declared, case.fields)
-
-
-def _attack(
-    tables: CodedTables,
-    keys: Sequence[str],
-    labels: Mapping[str, str | None],
-    public: Collection[str],
-    fields: Mapping[str, Field],
-) -> dict[str, Any]:
-    """`labels` has, for each secret, the column that CSMIA's model predicts."""
+        others = [plan["target"], *([] if pairs is None else related(pairs, secret))]
+        labels[secret] = next((each for each in others if each and each != secret), None)
     risk: dict[str, Any] = {
         "exact_copies": exact_copies(tables),
         "replicated_uniques": replicated_uniques(tables, keys),
         **distance_attacks(tables),
         "marginal_ratio": marginal_ratio(tables),
-        **value_attacks(tables, public),
+        **value_attacks(tables, case.declared),
         "attributes": {
             secret: attribution_attack(tables, keys, secret)
             | {"csmia": inversion_attack(tables, secret, label)}
             for secret, label in labels.items()
         },
     }
-    rows = [risk[key] for key in ROW_ATTACKS.values()]
-    secrets = [each[key] for each in risk["attributes"].values() for key in SECRET_ATTACKS.values()]
-    membership = [risk[key] for key in MEMBERSHIP_ATTACKS.values()]
-    values = [risk[key] for key in COLUMN_ATTACKS.values() if key != "extremes"]
+    rows = [risk[key] for key in KEYS["row"].values()]
+    secrets = [each[key] for each in risk["attributes"].values() for key in KEYS["secret"].values()]
+    membership = [risk[key] for key in KEYS["membership"].values()]
+    values = [risk[key] for key in KEYS["column"].values() if key != "extremes"]
     # Only a few rows can show an extreme, so it gets a share of the false alarms to itself.
     mark_leaks([rows + membership, secrets, values, [risk["extremes"]]])
-    for key in COLUMN_ATTACKS.values():
-        _list_finds(risk[key], fields, spelled=key in ("lone_values", "extremes"))
+    for key in KEYS["column"].values():
+        _list_finds(risk[key], case.fields, spelled=key in ("lone_values", "extremes"))
     return risk
 
 
@@ -138,10 +125,10 @@ def named_scores(risk: Metrics) -> dict[str, Metrics]:
 
     Each is given the name of its `attack`, and the column that is its `secret`, if it has one.
     """
-    keys = ROW_ATTACKS | MEMBERSHIP_ATTACKS | COLUMN_ATTACKS
+    keys = KEYS["row"] | KEYS["membership"] | KEYS["column"]
     scores = {name: risk[key] | {"attack": name} for name, key in keys.items()}
     for secret, attacks in risk["attributes"].items():
-        for attack, key in SECRET_ATTACKS.items():
+        for attack, key in KEYS["secret"].items():
             name = f"{attack} {'of' if key == 'disclosed' else 'on'} {secret}"
             scores[name] = attacks[key] | {"attack": attack, "secret": secret}
     return scores
@@ -149,14 +136,14 @@ def named_scores(risk: Metrics) -> dict[str, Metrics]:
 
 def strongest_membership(risk: Metrics) -> tuple[str, Metrics] | None:
     """The name and score of the attack with the best AUROC: its `value`, with an `interval`."""
-    scores = [(name, risk[key]) for name, key in MEMBERSHIP_ATTACKS.items()]
+    scores = [(name, risk[key]) for name, key in KEYS["membership"].items()]
     measured = [(name, score) for name, score in scores if "value" in score]
     return max(measured, key=lambda each: each[1]["value"], default=None)
 
 
 def leak_sentences(risk: Metrics, unit: Unit = PERSON) -> list[str]:
     """A sentence in plain words for each leak that the attacks found. Named values come first."""
-    scores = sorted(named_scores(risk).values(), key=lambda x: x["attack"] not in COLUMN_ATTACKS)
+    scores = sorted(named_scores(risk).values(), key=lambda x: x["attack"] not in KEYS["column"])
     return [sentence for score in scores for sentence in sentences(score, unit)]
 
 
@@ -164,7 +151,7 @@ def attack_headlines(risk: Metrics) -> dict[str, float | None]:
     """The few scores of the attacks that a frontier shows."""
     secret: Metrics = next(iter(risk["attributes"].values()), {"tcap": {}, "csmia": {}})
     strongest = strongest_membership(risk)
-    caught = [risk[key].get("caught") for key in MEMBERSHIP_ATTACKS.values()]
+    caught = [risk[key].get("caught") for key in KEYS["membership"].values()]
     return {
         "exact copies": risk["exact_copies"]["value"],
         "membership": risk["membership"].get("value"),

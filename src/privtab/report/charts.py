@@ -6,16 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from privtab.common.notebook_output import show_figure
-from privtab.common.style import BLACK, BLUE, COLOURS, GREY, SKY, VERMILION, own_style
+from privtab.common.style import BLACK, BLUE, COLOURS, GREY, SKY, VERMILION, figure_settings
 from privtab.report.case import Metrics
 from privtab.report.wording import Unit, short
 
 _WIDTH = 4.6  # inches: the labels are then legible on a phone
+# A dollar sign in a name is no formula. Hinting takes time, and a browser scales the picture.
+_TEXT = {"text.parse_math": False, "text.hinting": "none"}
 _SCORES = {
     "three-way error": "Three-way error\n(lower is better)",
     "prediction": "Prediction\n(higher is better)",
@@ -26,9 +29,9 @@ _MARKERS = "osD^vP*Xhp<>"  # so that methods differ by more than their colour
 
 @contextmanager
 def _figure(caption: str, height: float, width: float = _WIDTH, **grid: Any) -> Iterator[Any]:
-    """Yields the axes, then shows them."""
-    # A dollar sign in a name is no formula, and a script that the fonts lack is no fault.
-    with own_style({"text.parse_math": False}), warnings.catch_warnings():
+    """Yields the axes, then shows them. The caller's own settings are neither used nor changed."""
+    with mpl.rc_context(mpl.rcParamsDefault | figure_settings() | _TEXT), warnings.catch_warnings():
+        # A script that the fonts lack is no fault.
         warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
         figure = Figure((width, height))
         yield figure.subplots(**grid)

@@ -69,9 +69,10 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
         | {"checks": check_column(tables, name, case.declared.get(name, ()), seconds.get(name))}
         for name in tables.names
     }
+    held = 0 if case.control is None else len(case.control)
     metrics = {
         "format": FORMAT,
-        "rows": {name: _length(getattr(case, name)) for name in ("real", "synthetic", "control")},
+        "rows": {"real": len(case.real), "synthetic": len(case.synthetic), "control": held},
         "question": plan,
         "columns": {name: str(field) for name, field in case.fields.items()},
         "declared": list(case.declared),
@@ -100,10 +101,9 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
     tails = {n: tail for n in numbers if (tail := lost_tail(case.real[n], case.synthetic[n]))}
     about = {**case.about, "version": __version__}
     current = metrics | {"ledger": case.ledger and current_record(case.ledger)}
-    decided = {"about": about, "verdict": decide(current, case, tails)}
-    found = all_findings(decided | current, case, tails)
-    plain: dict[str, Any] = _plain(decided | {"findings": found} | metrics)
-    return plain
+    decided: dict[str, Any] = {"about": about, "verdict": decide(current, case, tails)}
+    decided["findings"] = all_findings(decided | current, case, tails)
+    return dict(_plain(decided | metrics))
 
 
 @versioned(2)
@@ -191,14 +191,8 @@ def _plan(tables: CodedTables, question: Question) -> dict[str, Any]:
         "regress": target if target in numbers else next(reversed(numbers), None),
         "sensitive": sensitive,
         "keys": keys,
-        "assumed": [
-            name for name in ("target", "sensitive", "keys") if not getattr(question, name)
-        ],
+        "assumed": [x for x in ("target", "sensitive", "keys") if not getattr(question, x)],
     }
-
-
-def _length(table: pd.DataFrame | None) -> int:
-    return 0 if table is None else len(table)
 
 
 def _plain(value: Any) -> Any:

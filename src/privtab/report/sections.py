@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from privtab.report import charts
-from privtab.report.attack_words import COLUMN_ATTACKS, MEMBERSHIP_ATTACKS
+from privtab.report.attack_words import KEYS
 from privtab.report.attacks import named_scores
 from privtab.report.case import Metrics
 from privtab.report.charts import frontier
@@ -69,10 +69,10 @@ def attacks(metrics: Metrics) -> None:
         metrics: The result of `gather`, or the content of a `metrics.json`.
     """
     scores = named_scores(current_metrics(metrics)["risk"])
-    searches = {name: scores.pop(name) for name in COLUMN_ATTACKS}
+    searches = {name: scores.pop(name) for name in KEYS["column"]}
     if drawn := {name: each for name, each in scores.items() if not each.get("blind")}:
         charts.attacks(drawn, unit_of(metrics["ledger"]))
-    membership = {name: scores.pop(name) for name in MEMBERSHIP_ATTACKS}
+    membership = {name: scores.pop(name) for name in KEYS["membership"]}
     _show("attacks", metrics, searches=searches, membership=membership, rates=scores)
 
 

@@ -81,8 +81,6 @@ def compare(
     shuffled = IndependentMarginals().fit(members).sample(len(members), seed=0)
     landmarks = [("CART", seed, synthesize(CART(), members, seed)) for seed in range(seeds)]
     for name, seed, synthetic in [*landmarks, ("independent", 0, shuffled), ("real", 0, members)]:
-        found.append(
-            {"method": name, "seed": seed}
-            | frontier_scores(replace(prepared.case, synthetic=synthetic), question)
-        )
+        scores = frontier_scores(replace(prepared.case, synthetic=synthetic), question)
+        found.append({"method": name, "seed": seed} | scores)
     return pd.DataFrame(found)
