@@ -52,7 +52,7 @@ def png_of(figure: Figure, *, crop: bool = True) -> str:
 
 
 @cache
-def figure_settings() -> dict[str, Any]:
+def figure_settings() -> Any:
     """Those of matplotlib that differ from its defaults."""
     # Importing the Japanese font's package would make it the font of all text.
     package = find_spec("matplotlib_fontja")

@@ -140,7 +140,8 @@ class Case:
             for name in facts["files"]
         }
         cautions = {each: each for each in starmap(Caution, facts["cautions"])}
-        parts = {name: held.get(name) for name in _TABLES} | {name: facts[name] for name in _PLAIN}
+        parts: dict[str, Any] = {name: held.get(name) for name in _TABLES}
+        parts |= {name: facts[name] for name in _PLAIN}
         parts |= {name: tuple(cautions.get(each, each) for each in facts[name]) for name in _NOTES}
         parts["fields"] = {name: field_from_dict(each) for name, each in facts["fields"].items()}
         return cls(**parts | {"control_people": tuple(facts["control_people"])})
