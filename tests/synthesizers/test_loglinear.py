@@ -15,8 +15,8 @@ from privtab.steward import TableModel
 from privtab.synthesizers import LogLinear
 from privtab.synthesizers.loglinear import views
 from privtab.synthesizers.loglinear.balancing import balanced_rows
-from privtab.synthesizers.loglinear.gibbs import Gibbs
-from privtab.synthesizers.loglinear.particles import Particles, Target
+from privtab.synthesizers.loglinear.factors import Factors, Target
+from privtab.synthesizers.loglinear.particles import Particles
 from privtab.synthesizers.loglinear.views import LEVELS, NO_GROUP, Layout, Views
 
 SIZES = (2, 3, 4, 3)
@@ -96,7 +96,7 @@ def test_gibbs_sampling_reaches_the_product_of_the_factors(rng):
     arrays = {"maps": own.maps, "cliques": layout.axes, "particles": np.zeros((4, 40_000), "u1")}
     arrays |= dict.fromkeys(("shares", "slack", "factors"), factors)
     model = Particles.from_arrays(arrays, list(SIZES), rng)
-    model.redraw([0, 1, 2, 3] * 40)
+    model.factors.redraw(model.groups, [0, 1, 2, 3] * 40, rng)
     assert apart(shares_of(model.groups[::LEVELS]).ravel(), exact / exact.sum()) < 0.02
     np.testing.assert_array_equal(model.groups, own.groups(model.groups[::LEVELS]))
 
@@ -108,11 +108,10 @@ def test_each_band_is_drawn_by_its_coin_however_many_there_are(bands, rng):
     factors = rng.lognormal(0, 2, layout.starts[-1])
     groups = own.groups([rng.integers(0, size, rows) for size in (5, bands, 3)])
     grid = own.groups(np.broadcast_arrays(groups[0], np.arange(bands)[:, None], groups[6]))
-    tables = zip(cliques, layout.split(factors), strict=True)
-    ends = math.prod(table[tuple(grid[list(clique)])] for clique, table in tables).cumsum(axis=0)
-    gibbs = Gibbs(own, layout)
-    gibbs.set_factors(factors)
-    gibbs.redraw(groups, [1], np.random.default_rng(1))
+    tables = dict(zip(cliques, layout.split(factors), strict=True))
+    ends = math.prod(v[tuple(grid[list(k)])] for k, v in tables.items()).cumsum(axis=0)
+    model = Factors(own, {k: Target(v, v) for k, v in tables.items()}, tables)
+    model.redraw(groups, [1], np.random.default_rng(1))
     points = np.random.default_rng(1).random(rows, np.float32) * ends[-1]
     np.testing.assert_array_equal(groups[3], (ends[:-1] <= points).sum(axis=0))
 

@@ -1,22 +1,24 @@
 """Count the real rows that break a rule, with no noise, for their holder alone."""
 
 from collections.abc import Iterator
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
+from privtab.columns.column import Column
 from privtab.columns.inspection import Sample, require_named, sample_of
 from privtab.columns.voting import ordered_kind, shape_of
 from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.rule_plan import RulePlan
-from privtab.data.schema.rule_reading import in_units, is_among, is_gap, misses_sum
-from privtab.data.schema.rules import Determines, Never, Order, Rule, Sum
+from privtab.data.schema.rule_reading import Mask, is_gap
+from privtab.data.schema.rules import Determines, Never, Rule
 from privtab.data.schema.table_schema import TableSchema, public_part
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import Field
+from privtab.rules.derivations import Draft
+from privtab.rules.derived import breaking, matches
 
 
 def rule_notes(table: TextTable, schema: TableSchema) -> list[str]:
@@ -24,8 +26,9 @@ def rule_notes(table: TextTable, schema: TableSchema) -> list[str]:
     if not schema.rules:
         return []
     require_named(table, schema)
-    fields = _fields(table, public_part(schema))
-    return [note for rule in schema.rules for note in _notes(rule, table, fields)]
+    columns = {name: Column(each) for name, each in _fields(table, public_part(schema)).items()}
+    real = Draft(columns, {name: table.cells[name].to_numpy(object) for name in columns})
+    return [note for rule in schema.rules for note in _notes(rule, table, real)]
 
 
 def _fields(table: TextTable, schema: TableSchema) -> dict[str, Field]:
@@ -58,36 +61,24 @@ def _kind(rows: Sample, name: str, given: Field | None) -> str | None:
     return "word" if set(rows.tally(name, shape_of)) - {"gap"} else None
 
 
-def _notes(rule: Rule, table: TextTable, fields: dict[str, Field]) -> Iterator[str]:
-    cells = {name: table.cells[name] for name in rule.columns}
-    texts = {name: each.to_numpy(object) for name, each in cells.items()}
-    values = {
-        name: fields[name].parse(each).to_numpy()
-        if fields[name].format
-        else np.full(len(each), np.nan)
-        for name, each in cells.items()
-    }
-    match rule:
-        case Order():
-            broken = np.zeros(len(table.cells), bool)
-            for a, b in combinations(rule.columns, 2):
-                broken |= in_units(values[a], fields[a].format, fields[b].format) > values[b]
-        case Sum():
-            broken = misses_sum(values[rule.total], [values[part] for part in rule.parts])
-        case Never():
-            found = {k: is_among(texts[k], values[k], fields[k], v) for k, v in rule.values.items()}
-            broken = np.all(list(found.values()), axis=0)
-            for name in (name for name, each in found.items() if not each.any()):
-                yield f"No real row has the {name!r} of the rule `{rule}`. Check its spelling."
-        case Determines():
-            meanings = (np.where(np.isnan(values[k]), texts[k], values[k]) for k in rule.columns)
-            source, to = (pd.factorize(each)[0] for each in meanings)
-            known = ~np.any([is_gap(texts[k], fields[k]) for k in rule.columns], axis=0)
-            pairs = pd.DataFrame({"source": source, "to": to})[known].value_counts().reset_index()
-            usual = pairs.drop_duplicates("source").set_index("source")["to"]
-            broken = known & (usual.reindex(source).to_numpy() != to)
+def _notes(rule: Rule, table: TextTable, real: Draft) -> Iterator[str]:
+    broken = _unusual(rule, real) if isinstance(rule, Determines) else breaking(rule, real)
+    for name, listed in rule.values.items() if isinstance(rule, Never) else ():
+        if not matches(real, name, listed).any():
+            yield f"No real row has the {name!r} of the rule `{rule}`. Check its spelling."
     if broken.any():
         yield Caution(
             f"the rule `{rule}` is broken in {broken.sum():,} of the real rows, first in "
             f"row {table.cells.index[int(broken.argmax())]}. No synthetic row breaks it."
         )
+
+
+def _unusual(rule: Determines, real: Draft) -> Mask:
+    """The rows whose value is not the commonest one for their source."""
+    texts, values = real.texts, real.values
+    meanings = (np.where(np.isnan(values(k)), texts[k], values(k)) for k in rule.columns)
+    source, to = (pd.factorize(each)[0] for each in meanings)
+    known = ~np.any([is_gap(texts[k], real.columns[k].field) for k in rule.columns], axis=0)
+    pairs = pd.DataFrame({"source": source, "to": to})[known].value_counts().reset_index()
+    usual = pairs.drop_duplicates("source").set_index("source")["to"]
+    return np.asarray(known & (usual.reindex(source).to_numpy() != to))

@@ -6,8 +6,7 @@ row alone, and turns drawn rows back into the user's column.
 
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -16,25 +15,24 @@ from privtab.columns.column import UNKNOWN, Codes, Column
 from privtab.data.reader.rows import Computed, Rows
 from privtab.data.schema.rule_reading import Mask, Texts, in_units, is_gap, period_of, values_of
 from privtab.data.values.date_format import DAY, DateFormat
-from privtab.data.values.fields import OTHER, Format
+from privtab.data.values.fields import OTHER
 from privtab.data.values.number_format import NumberFormat
 from privtab.data.values.number_line import Values
 
 SUM, MORE = 0, 1  # a total is the sum of the parts that are known, or has more in it
 NO_SOURCE, OTHER_SOURCE, UNLISTED = -1, -2, -3  # the first two are a lookup's last rows
-KEPT = "is "  # marks a cell that a gap passes on as it is, and keeps it from being read
+KEPT = "is "  # marks a text that an offset passes on as it is, and keeps it from being read
 _HALF_PERIOD = {None: 0, "M": 15, "Y": 183}  # days; months differ in length, so take the nearest
 
 
-@dataclass
 class Draft:
-    """Drawn rows, whose derived columns are being filled in."""
+    """The text of some rows. In drawn rows, the derived columns are being filled in."""
 
-    columns: Mapping[str, Column]
-    texts: dict[str, Texts]
-    valid: Mask
-    ungapped: dict[str, Texts] = field(default_factory=dict)  # a looked-up column, before its gaps
-    _values: dict[str, Values] = field(default_factory=dict)
+    def __init__(self, columns: Mapping[str, Column], texts: dict[str, Texts]) -> None:
+        self.columns, self.texts = columns, texts
+        self.valid = np.ones(len(next(iter(texts.values()))), bool)
+        self.ungapped: dict[str, Texts] = {}  # a looked-up column, before its gaps
+        self._values: dict[str, Values] = {}
 
     def values(self, name: str) -> Values:
         """As the text is read back."""
@@ -60,47 +58,45 @@ class Draft:
 
 @dataclass(frozen=True, eq=False)
 class Offset:
-    """`name` is the last of the `earlier` columns, plus a gap that is modelled as `key`.
+    """`name` is the last of the `earlier` columns, plus an offset that is modelled as `key`.
 
-    The gap is "(other)" where the column has a value but no gap is known, as in a row that breaks
-    the order. Another row's gap is then used, so that such rows add no kind of cell.
+    The offset is "(other)" where the column has a value but no offset is known, as in a row that
+    breaks the order. Another row's is then used, so that such rows add no kind of value.
     """
 
     name: str
     key: str
     earlier: tuple[str, ...]
-    format: NumberFormat  # of the gap
+    format: NumberFormat  # of the offset
     kept: tuple[str, ...] = ()  # common values that mean no distance, such as 9999-12-31
-    exact: tuple[float, ...] = ()  # common gaps, which keep their own time of day
+    exact: tuple[float, ...] = ()  # common offsets, which keep their own time of day
 
     def of_rows(self, rows: Rows, columns: Mapping[str, Column]) -> Values:
-        def values(name: str) -> Values:
-            return read_values(rows, name, columns[name])
+        values = {k: read_values(rows, k, columns[k]) for k in (self.name, *self.earlier)}
+        return values[self.name] - self._start(values.__getitem__, columns)
 
-        return values(self.name) - self._start(values, columns)
-
-    def is_loose(self, gaps: Values, columns: Mapping[str, Column]) -> Mask:
-        """Whether a gap leaves a moment's time of day open."""
+    def is_loose(self, offsets: Values, columns: Mapping[str, Column]) -> Mask:
+        """Whether an offset leaves a moment's time of day open."""
         formats = [columns[name].field.format for name in (self.name, *self.earlier)]
         unit, *others = (each.seconds for each in formats if isinstance(each, DateFormat))
-        return (gaps * unit >= DAY * (min(others) < DAY)) & ~np.isin(gaps, self.exact)
+        return (offsets * unit >= DAY * (min(others) < DAY)) & ~np.isin(offsets, self.exact)
 
     def derive(self, draft: Draft, rng: np.random.Generator) -> None:
-        column, cells = draft.columns[self.name], draft.texts[self.key]
+        column, drawn = draft.columns[self.name], draft.texts[self.key]
         format = column.field.format
-        gaps = np.nan_to_num(_filled(values_of(cells, self.format), rng)).clip(min=0)
+        offsets = np.nan_to_num(_filled(values_of(drawn, self.format), rng)).clip(min=0)
         start = _filled(self._start(draft.values, draft.columns), rng)
-        values = column.on_grid(start + gaps, start)
+        values = column.on_grid(start + offsets, start)
         if isinstance(format, DateFormat):
             if column.hours:
                 midnight = values - values % (DAY // format.seconds)
                 moments = midnight + column.times_of_day(len(values), rng)
-                values = np.where(self.is_loose(gaps, draft.columns), moments, values)
+                values = np.where(self.is_loose(offsets, draft.columns), moments, values)
             values = in_units(values + _HALF_PERIOD[period_of(format)], format, format)
-        kept = pd.Series(cells, dtype=object).str.startswith(KEPT).to_numpy(bool)
-        values[kept | ((cells == "") & ("" in column.labels))] = np.nan
+        kept = pd.Series(drawn, dtype=object).str.startswith(KEPT).to_numpy(bool)
+        values[kept | ((drawn == "") & ("" in column.labels))] = np.nan
         texts = draft.spelled(self.name, values)
-        texts[kept] = [cell.removeprefix(KEPT) for cell in cells[kept]]
+        texts[kept] = [text.removeprefix(KEPT) for text in drawn[kept]]
         draft.put(self.name, texts)
 
     def _start(self, values: Callable[[str], Values], columns: Mapping[str, Column]) -> Values:
@@ -149,11 +145,11 @@ class Total:
         states = _drawn(self.chances, np.isnan(parts).any(axis=0).astype(int), rng)
         # Another row's part stands in for one that is not known, so that totals keep their size.
         known, guessed = np.nansum(parts, axis=0), np.nansum([_filled(p, rng) for p in parts], 0)
-        texts = draft.spelled(
-            self.name, np.select([states == SUM, states == MORE], [known, guessed], np.nan)
-        )
+        totals = np.select([states == SUM, states == MORE], [known, guessed], np.nan)
         labels = np.array(["", "", *(x or column.field.gap for x in column.labels)], object)
-        draft.put(self.name, np.where(states > MORE, labels[states], texts))
+        draft.put(
+            self.name, np.where(states > MORE, labels[states], draft.spelled(self.name, totals))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,10 +178,7 @@ class Lookup:
         if self.mutual:
             _snap(draft, self.sources[0], levels[self.sources[0]])
         given = {name: draft.ungapped.get(name, draft.texts[name]) for name in self.sources}
-        found = {
-            k: place_in(levels[k], v, values_of(v, levels[k].field.format))
-            for k, v in given.items()
-        }
+        found = {name: place_in(levels[name], texts) for name, texts in given.items()}
         places, own = self.places(found.__getitem__, levels), levels[self.name]
         spellings = np.append(fixed_texts(own), OTHER)  # the last is that of UNKNOWN
         bins = _drawn(self.chances, (places == NO_SOURCE).astype(int), rng)
@@ -200,15 +193,15 @@ class Lookup:
             drawn = draft.texts[self.name]
             taken = pd.Index(drawn).isin(texts[sourced]) & (places == OTHER_SOURCE) & self.mutual
             texts = np.where(sourced | taken, texts, drawn)
-        gaps = np.append(self.gaps, [self._gap_chance(own), 0, 0])[places]
+        unlisted_gap = np.sum(self.chances[0], where=spellings[:-1] == own.field.gap)
+        gaps = np.append(self.gaps, [unlisted_gap, 0, 0])[places]
         draft.ungapped[self.name] = texts
         draft.put(self.name, np.where(rng.random(len(texts)) < gaps, own.field.gap, texts))
 
     def examples(self, levels: Mapping[str, Column], known: Mapping[str, list[str]]) -> list[str]:
         """Each text that it can give. `known` has the sources' labels, and their ranges' ends."""
         source, own = levels[self.sources[0]], levels[self.name]
-        texts = np.array(known[self.sources[0]], object)
-        found = place_in(source, texts, values_of(texts, source.field.format))
+        found = place_in(source, np.array(known[self.sources[0]], object))
         places = [*found[found >= 0], *range(len(source.starts))]
         if (found < 0).any():
             places += range(source.size, len(self.picks))
@@ -220,9 +213,6 @@ class Lookup:
         bins -= set() if OTHER in own.labels else {UNKNOWN}
         spellings = np.append(fixed_texts(own), OTHER)[sorted(bins)]
         return [*spellings, *[""] * any(self.gaps[place] for place in places)]
-
-    def _gap_chance(self, own: Column) -> float:
-        return float(np.sum(self.chances[0], where=fixed_texts(own) == own.field.gap))
 
     def _guessed(self, keys: Texts, own: Column) -> Codes:
         """For codes too rare to be looked up: the same guess in every sample, if one is needed."""
@@ -242,28 +232,23 @@ def read_values(rows: Rows, name: str, column: Column) -> Values:
     return values.clip(column.line.low, column.line.high) if column.line else values
 
 
-def place_in(levels: Column, texts: Texts, values: Values) -> Codes:
-    """The bin of each cell that is a value, and otherwise why it has none."""
+def place_in(levels: Column, texts: Texts, values: Values | None = None) -> Codes:
+    """The bin of each text that is a value, and otherwise why it has none."""
+    values = values_of(texts, levels.field.format) if values is None else values
     bins = levels.bins_of(texts, values)
     spellings = np.append(fixed_texts(levels), OTHER)[bins]
     no_value = [is_gap(texts, levels.field) | (spellings == levels.field.gap), texts == OTHER]
-    return np.select(
-        [*no_value, bins == UNKNOWN, spellings == OTHER],
-        [NO_SOURCE, OTHER_SOURCE, UNLISTED, OTHER_SOURCE],
-        bins,
-    )
+    reasons = [*no_value, bins == UNKNOWN, spellings == OTHER]
+    return np.select(reasons, [NO_SOURCE, OTHER_SOURCE, UNLISTED, OTHER_SOURCE], bins)
 
 
 def fixed_texts(levels: Column) -> Texts:
     """One text for each bin. For an interval, that of its middle."""
-    format: Format | None = levels.field.format
-    middles: Any = np.add(levels.starts, levels.stops) / 2
-    spelled = []
-    if format and (line := levels.line):
+    middles, spelled = np.add(levels.starts, levels.stops) / 2, []
+    if (format := levels.field.format) and (line := levels.line):
         ends = line.values(np.array([levels.starts, np.subtract(levels.stops, 1)]))
-        spelled = format.spell(
-            levels.on_grid(line.values(middles // 1 if line.step else middles), *ends)
-        )
+        values = line.values(middles // 1 if line.step else middles)
+        spelled = format.spell(levels.on_grid(values, *ends))
     return np.array([*spelled, *(label or levels.field.gap for label in levels.labels)], object)
 
 
@@ -271,7 +256,7 @@ def _snap(draft: Draft, name: str, levels: Column) -> None:
     """One value for each interval, since no two values may share what they determine."""
     for texts in (draft.texts, draft.ungapped):
         if name in texts:
-            bins = place_in(levels, texts[name], values_of(texts[name], levels.field.format))
+            bins = place_in(levels, texts[name])
             texts[name] = np.where(bins >= 0, fixed_texts(levels)[bins.clip(min=0)], texts[name])
     draft.put(name, draft.texts[name])
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 
 from privtab.columns.column import Column
 from privtab.data.schema.rule_plan import RulePlan
-from privtab.data.schema.rule_reading import Mask, Texts, in_units, is_among, misses_sum, values_of
-from privtab.data.schema.rules import Never, Rule
+from privtab.data.schema.rule_reading import Mask, in_units, is_among, misses_sum
+from privtab.data.schema.rules import Never, Order, Rule, Sum
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_format import NumberFormat
 from privtab.rules.derivations import KEPT, MORE, Derivation, Draft, Lookup, Offset, Total
@@ -26,21 +27,17 @@ class Derived:
     levels: dict[str, Column] = field(default_factory=dict)  # the bins that lookups go by
     mends: bool = True  # a row that breaks a rule; models of format 2 drop it
 
-    def apart(self) -> list[Self]:
+    def apart(self) -> Iterator[Self]:
         """The groups of rules that share no column with another."""
         groups: list[set[str]] = []
         for rule in self.rules:
             names = set(rule.columns)
             joined = names.union(*(each for each in groups if each & names))
             groups = [*(each for each in groups if not each & names), joined]
-        return [
-            replace(
-                self,
-                rules=[rule for rule in self.rules if rule.columns[0] in names],
-                steps={name: step for name, step in self.steps.items() if name in names},
-            )
-            for names in groups
-        ]
+        for names in groups:
+            rules = [rule for rule in self.rules if rule.columns[0] in names]
+            steps = {name: step for name, step in self.steps.items() if name in names}
+            yield replace(self, rules=rules, steps=steps)
 
     def drawn_for(self, name: str) -> tuple[str, ...]:
         """The columns that a model draws to make this one. Its own comes last."""
@@ -65,19 +62,10 @@ class Derived:
     def breaks(self, draft: Draft) -> Iterator[tuple[str, Mask]]:
         """The rows that break each rule, and a column to blame. A lookup cannot break its rule."""
         plan = RulePlan.of(self.rules, {})
-        formats = {name: column.field.format for name, column in draft.columns.items()}
-        for last, earlier in plan.earlier.items():
-            for first in earlier:
-                start = in_units(draft.values(first), formats[first], formats[last])
-                yield last, start > draft.values(last)
-        for total, parts in plan.parts.items():
-            yield total, misses_sum(draft.values(total), list(map(draft.values, parts)))
-        for rule in self.rules:
-            if isinstance(rule, Never):
-                found = [
-                    matches(draft.texts[k], draft.columns[k], v) for k, v in rule.values.items()
-                ]
-                yield rule.columns[-1], np.all(found, axis=0)
+        orders = [Order((first, last)) for last in plan.earlier for first in plan.earlier[last]]
+        sums = [Sum(total, parts) for total, parts in plan.parts.items()]
+        for rule in (*orders, *sums, *(each for each in self.rules if isinstance(each, Never))):
+            yield rule.columns[-1], breaking(rule, draft)
 
     def examples(self, name: str, column: Column, known: Mapping[str, list[str]]) -> list[str]:
         """As `Column.examples`, for a computed column. `known` has those of the model's columns."""
@@ -90,9 +78,8 @@ class Derived:
             chances = np.sum(step.chances, axis=0)[MORE + 1 :]
             found += [label for label, p in zip(column.labels, chances, strict=True) if p]
         else:
-            cells = known[step.key]
-            found += [cell.removeprefix(KEPT) for cell in cells if cell.startswith(KEPT)]
-            found += [""] * ("" in cells and "" in column.labels)
+            found += [x.removeprefix(KEPT) for x in known[step.key] if x.startswith(KEPT)]
+            found += [""] * ("" in known[step.key] and "" in column.labels)
         return found
 
     def to_dict(self) -> dict[str, Any]:
@@ -112,8 +99,22 @@ class Derived:
         return cls(rules, steps, levels, stored["mends"])
 
 
-def matches(texts: Texts, column: Column, listed: Sequence[str]) -> Mask:
-    """Whether a `never` rule names each cell. Outside words, "(other)" comes back as a gap."""
+def breaking(rule: Order | Sum | Never, draft: Draft) -> Mask:
+    """The rows that break a rule by themselves, real or drawn."""
+    if isinstance(rule, Sum):
+        return misses_sum(draft.values(rule.total), list(map(draft.values, rule.parts)))
+    if isinstance(rule, Never):
+        return np.asarray(np.all([matches(draft, *each) for each in rule.values.items()], axis=0))
+    formats = {name: draft.columns[name].field.format for name in rule.columns}
+    broken = np.zeros_like(draft.valid)
+    for first, last in combinations(rule.columns, 2):
+        broken |= in_units(draft.values(first), formats[first], formats[last]) > draft.values(last)
+    return broken
+
+
+def matches(draft: Draft, name: str, listed: Sequence[str]) -> Mask:
+    """Whether a `never` rule names each text. Outside words, "(other)" comes back as a gap."""
+    column = draft.columns[name]
     if "" in listed and (column.type.name != "text" or column.rest != OTHER):
         listed = [*listed, OTHER]
-    return is_among(texts, values_of(texts, column.field.format), column.field, listed)
+    return is_among(draft.texts[name], draft.values(name), column.field, listed)

@@ -1,12 +1,13 @@
-"""Draw rows that keep a schema's rules, from any model of cells. It reads no private row.
+"""Draw rows that keep a schema's rules, from any model of bands. It reads no private row.
 
-Dropping a row that breaks a rule would drop its other cells too, and so bend columns that the rule
-does not name. Such a row stays, and takes the rule's cells from a similar row that keeps it. Those
+Dropping a row that breaks a rule would drop its other values too, and so bend columns that the rule
+does not name. Such a row stays, and takes the rule's values from a similar row that keeps it. Those
 rows are weighted so that each column keeps its shares: no fewer men, and no smaller maternity ward.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,12 +22,13 @@ from privtab.data.values.number_line import Values
 from privtab.rules.derivations import Draft, Lookup, Offset, Total
 from privtab.rules.derived import Derived
 
+Rng = np.random.Generator
 Generate = Callable[[int], Codes]
 Margin = tuple[Codes, Values]  # a code for each row, and the share that each code should have
 _FEWEST_ROWS = 4000  # of a pool; weights from fewer would be mostly chance
 _MOST_ROWS = 200_000  # that are chosen from one pool, for memory
 _MOST_DOUBLINGS = 3  # of a pool; then its rows are repeated
-_REPEATS = 0.01  # the share of rows that may repeat another's cells, before a pool is doubled
+_REPEATS = 0.01  # the share of rows that may repeat another's values, before a pool is doubled
 _PASSES, _WIDE_PASSES = 30, 3  # of raking: at first, and then with any further columns
 _HEAVIEST = 50  # times an equal weight; where shares cannot be met, a few rows would take it all
 _TOTAL_BINS = 10
@@ -35,110 +37,83 @@ _TOTAL_BINS = 10
 def ruled_text(
     derived: Derived,
     columns: Mapping[str, Column],
-    cells: Mapping[str, Bands],
+    bands: Mapping[str, Bands],
     generate: Generate,
     rows: int,
-    rng: np.random.Generator,
+    rng: Rng,
 ) -> pd.DataFrame:
-    """`rows` rows of the user's `columns`. `generate` draws the model's `cells`."""
-
-    def some(size: int) -> pd.DataFrame:
-        if derived.mends:
-            pools = [_Pool(part, columns, cells, rng) for part in derived.apart()]
-            codes, texts = _mended(pools, generate, size)
-        else:
-            pools = [_Pool(derived, columns, cells, rng)]
-            codes, texts = _reweighted(pools[0], generate, size)
-        for place, (key, own) in enumerate(cells.items()):
+    """`rows` rows of the user's `columns`. `generate` draws the model's `bands`."""
+    groups, choose = (list(derived.apart()), _mended) if derived.mends else ([derived], _reweighted)
+    parts = []
+    for start in range(0, rows, _MOST_ROWS):
+        pools = [_Pool(each, columns, bands, rng) for each in groups]
+        codes, texts = choose(pools, generate, min(_MOST_ROWS, rows - start))
+        for place, (key, own) in enumerate(bands.items()):
             if not any(place in pool.places for pool in pools):
                 texts[key] = own.decode(codes[:, place], rng).to_numpy(object)
-        return pd.DataFrame(texts, dtype=object)
-
-    parts = [some(min(_MOST_ROWS, rows - start)) for start in range(0, rows, _MOST_ROWS)]
+        parts.append(pd.DataFrame(texts, dtype=object))
     return pd.concat(parts, ignore_index=True)
 
 
-@dataclass
 class _Pool:
     """Drawn rows, with the text of the columns that some rules name."""
 
-    derived: Derived
-    columns: Mapping[str, Column]
-    cells: Mapping[str, Bands]
-    rng: np.random.Generator
-    codes: list[Codes] = field(default_factory=list)
-    drafts: list[Draft] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.names = list(dict.fromkeys(k for rule in self.derived.rules for k in rule.columns))
-        drawn = {key for name in self.names for key in self.derived.drawn_for(name)}
-        self.places = {place: key for place, key in enumerate(self.cells) if key in drawn}
-
-    @property
-    def valid(self) -> Mask:
-        return np.concatenate([draft.valid for draft in self.drafts])
+    def __init__(
+        self, derived: Derived, columns: Mapping[str, Column], bands: Mapping[str, Bands], rng: Rng
+    ) -> None:
+        self.derived, self.columns, self.bands, self.rng = derived, columns, bands, rng
+        self.names = list(dict.fromkeys(k for rule in derived.rules for k in rule.columns))
+        drawn = {key for name in self.names for key in derived.drawn_for(name)}
+        self.places = {place: key for place, key in enumerate(bands) if key in drawn}
+        self.codes, self.valid = np.empty((0, len(bands)), np.int64), np.empty(0, bool)
+        self._all = Draft(columns, dict.fromkeys(self.names, np.empty(0, object)))
 
     def add(self, codes: Codes) -> None:
-        texts = {name: np.full(len(codes), "", object) for name in self.names}
+        draft = Draft(self.columns, {name: np.full(len(codes), "", object) for name in self.names})
         for place, key in self.places.items():
             # To a rule, a rare value is not yet a gap.
-            own = replace(self.cells[key], column=replace(self.cells[key].column, rest=OTHER))
-            texts[key] = own.decode(codes[:, place], self.rng).to_numpy(object)
-        draft = Draft(self.columns, texts, np.ones(len(codes), bool))
+            own = replace(self.bands[key], column=replace(self.bands[key].column, rest=OTHER))
+            draft.put(key, own.decode(codes[:, place], self.rng).to_numpy(object))
         self.derived.complete(draft, self.rng)
         for _, broken in self.derived.breaks(draft):
             draft.valid &= ~broken
-        self.codes.append(codes)
-        self.drafts.append(draft)
+        self.codes, self.valid = np.vstack([self.codes, codes]), np.append(self.valid, draft.valid)
+        for name in self.names:
+            self._all.put(name, np.append(self._all.texts[name], draft.texts[name]))
 
     def modelled(self) -> list[Margin]:
-        return list(map(_as_drawn, np.concatenate(self.codes)[:, list(self.places)].T))
+        return [_as_drawn(self.codes[:, place]) for place in self.places]
 
-    def computed(self) -> list[Margin]:
-        """The shares to keep that are in no cell of the model: a total's size, and drawn gaps."""
-        found = []
+    def computed(self) -> Iterator[Margin]:
+        """The shares to keep that are in no band of the model: a total's size, and drawn gaps."""
         for name, step in self.derived.steps.items():
             if isinstance(step, Total):
-                ranks = pd.Series(self._values(name)).rank(pct=True).fillna(0).to_numpy()
-                found.append(np.ceil(_TOTAL_BINS * ranks))
+                ranks = pd.Series(self._all.values(name)).rank(pct=True).fillna(0).to_numpy()
+                yield _as_drawn(np.ceil(_TOTAL_BINS * ranks))
             elif isinstance(step, Lookup):
-                found.append(self._texts(name) == self.derived.levels[name].field.gap)
-        return [_as_drawn(each.astype(np.int64)) for each in found]
+                yield _as_drawn(self._all.texts[name] == self.derived.levels[name].field.gap)
 
-    def weekdays(self) -> list[Margin]:
-        """A date plus a gap may fall on any day, so it is held to its own measured weekdays."""
-        steps, found = self.derived.steps, []
-        if not any(isinstance(x, Offset) and self.columns[k].weekdays for k, x in steps.items()):
-            return []
+    def weekdays(self) -> Iterator[Margin]:
+        """A date plus an offset may fall on any day, so it is held to its own measured weekdays."""
+        marks = {k: v.kept for k, v in self.derived.steps.items() if isinstance(v, Offset)}
+        if not any(self.columns[name].weekdays for name in marks):
+            return
         for name in self.names:
             column = self.columns[name]
             if column.weekdays and isinstance(format := column.field.format, DateFormat):
-                values = self._values(name)
+                texts, values = self._all.texts[name], self._all.values(name)
                 days = weekday_of(np.nan_to_num(values), format.seconds)
-                unread = np.isnan(values) | pd.Index(self._texts(name)).isin(self._marks(name))
+                unread = np.isnan(values) | pd.Index(texts).isin(marks.get(name, ()))
                 days, shares = _as_drawn(np.where(unread, WEEKDAYS, days))
-                if isinstance(steps.get(name), Offset):
-                    shares = np.append(
-                        np.multiply(column.weekdays, 1 - unread.mean()), unread.mean()
-                    )
-                found.append((days, shares))
-        return found
+                measured = np.append(np.multiply(column.weekdays, 1 - unread.mean()), unread.mean())
+                yield days, measured if name in marks else shares
 
     def written(self, picks: Codes) -> dict[str, Texts]:
-        texts = {name: self._texts(name)[picks] for name in self.names}
+        texts = {name: each[picks] for name, each in self._all.texts.items()}
         texts = {k: np.where(v == OTHER, self.columns[k].rest, v) for k, v in texts.items()}
         if not self.valid.any():
-            _empty_offenders(self.derived, Draft(self.columns, texts, self.valid[picks]))
+            _empty_offenders(self.derived, Draft(self.columns, texts))
         return texts
-
-    def _marks(self, name: str) -> Sequence[str]:
-        return step.kept if isinstance(step := self.derived.steps.get(name), Offset) else ()
-
-    def _texts(self, name: str) -> Texts:
-        return np.concatenate([draft.texts[name] for draft in self.drafts])
-
-    def _values(self, name: str) -> Values:
-        return np.concatenate([draft.values(name) for draft in self.drafts])
 
 
 def _mended(pools: list[_Pool], generate: Generate, size: int) -> tuple[Codes, dict[str, Texts]]:
@@ -154,7 +129,7 @@ def _mended(pools: list[_Pool], generate: Generate, size: int) -> tuple[Codes, d
             # Where noisy shares contradict a rule, the last ones are met.
             margins = [*pool.weekdays(), *pool.computed(), *pool.modelled()]
             weights = _weights(pool.valid, margins) * len(pool.valid)
-            # A row keeps its cells as often as its weight says, and gives away the rest.
+            # A row keeps its values as often as its weight says, and gives away the rest.
             lacking, gifts = (1 - weights[:own]).clip(min=0), (weights - 1).clip(min=0)
             gifts[: own * bool(turn)] *= 1e-9  # spare rows give first, so that no row is repeated
             gifts *= lacking.sum() / (gifts.sum() or 1)
@@ -173,14 +148,14 @@ def _most_telling_last(places: Mapping[int, str], codes: Codes) -> dict[int, str
 
 
 def _exchanged(pool: _Pool, lacking: Values, gifts: Values) -> Codes:
-    """The row from which each takes its cells. Takers and givers are paired in the order of those.
+    """The row from which each takes its values. Takers and givers are paired in the order of those.
 
-    Both have the same shares, so a taker keeps the cell that says most about its other columns.
+    Both have the same shares, so a taker keeps the band that says most about its other columns.
     """
-    codes, picks = np.concatenate(pool.codes), np.arange(len(lacking))
+    picks = np.arange(len(lacking))
     if not (gifts.any() and pool.places):
         return picks
-    order = np.lexsort(codes[:, list(pool.places)].T)
+    order = np.lexsort(pool.codes[:, list(pool.places)].T)
     own = order[order < len(picks)]
     taking = np.diff(np.floor(np.cumsum(lacking[own]) + pool.rng.random()), prepend=0) > 0
     takers = own[taking | ~pool.valid[own]]
@@ -188,27 +163,31 @@ def _exchanged(pool: _Pool, lacking: Values, gifts: Values) -> Codes:
     return picks
 
 
-def _reweighted(pool: _Pool, generate: Generate, size: int) -> tuple[Codes, dict[str, Texts]]:
+def _reweighted(
+    pools: list[_Pool], generate: Generate, size: int
+) -> tuple[Codes, dict[str, Texts]]:
     """Whole rows by their weights. A model of format 2 has published its rows in this way."""
+    (pool,) = pools
     for _ in range(_MOST_DOUBLINGS + 1):
-        pool.add(generate(sum(map(len, pool.codes)) or max(size, _FEWEST_ROWS)))
-        codes, computed = np.concatenate(pool.codes), pool.computed()
-        wide = [*map(_as_drawn, codes.T), *computed]
+        pool.add(generate(len(pool.codes) or max(size, _FEWEST_ROWS)))
+        computed = list(pool.computed())
+        wide = [*map(_as_drawn, pool.codes.T), *computed]
         expected = size * _weights(pool.valid, [*pool.modelled(), *computed], wide)
         if pool.valid.any() and (expected - 1).clip(min=0).sum() <= _REPEATS * size:
             break
     picks = pool.rng.permutation(_evenly(expected, size, pool.rng))
-    return codes[picks], pool.written(picks)
+    return pool.codes[picks], pool.written(picks)
 
 
-def _evenly(weights: Values, count: int, rng: np.random.Generator) -> Codes:
+def _evenly(weights: Values, count: int, rng: Rng) -> Codes:
     """Evenly spaced picks, so that a row is taken as often as its weight says, within one."""
     ends = np.cumsum(weights)
     points = (np.arange(count) + rng.random()) * (ends[-1] / max(count, 1))
     return np.asarray(np.searchsorted(ends, points, side="right"))
 
 
-def _as_drawn(codes: Codes) -> Margin:
+def _as_drawn(groups: Any) -> Margin:
+    codes = groups.astype(np.int64)
     return codes, np.bincount(codes) / len(codes)
 
 
@@ -234,7 +213,7 @@ def _weights(valid: Mask, margins: Sequence[Margin], wide: Sequence[Margin] = ()
 
 
 def _empty_offenders(derived: Derived, draft: Draft) -> None:
-    """The last resort, when no drawn row keeps the rules: say nothing in the cells to blame."""
+    """The last resort, when no drawn row keeps the rules: say nothing in the columns to blame."""
     for name in derived.steps:
         if line := draft.columns[name].line:
             outside = (draft.values(name) < line.low) | (draft.values(name) > line.high)

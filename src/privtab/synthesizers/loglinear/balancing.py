@@ -32,13 +32,13 @@ def balanced_rows(model: Particles, rows: int, rng: np.random.Generator) -> Code
     """A band for each row and column, in random order. This uses the model up."""
     if rows < _FEWEST_ROWS:
         return rng.permutation(balanced_rows(model, _FEWEST_ROWS, rng))[:rows]
-    columns, fitted = model.views.columns, model.layout.cliques
+    columns, fitted = model.views.columns, model.factors
     implied = _implied(model.views, rng)
-    shares = np.append(model.shares, model.tables(implied, _AVERAGED_STEPS, _AVERAGING_RATE))
-    layout = Layout(model.views, [*fitted, *implied.cliques])
+    shares = np.append(fitted.shares, model.tables(implied, _AVERAGED_STEPS, _AVERAGING_RATE))
+    layout = Layout(model.views, [*fitted.by_clique, *implied.cliques])
     # A table with fewer axes is a margin of more of those that users will make.
     weights = (columns / 2) ** (3.0 - (layout.axes >= 0).sum(axis=1).clip(max=3))
-    weights[: len(fitted)] *= _FITTED_WEIGHT
+    weights[: len(fitted.by_clique)] *= _FITTED_WEIGHT
     passes = int(np.clip(_WORK / rows / len(weights), _FEWEST_PASSES, _MOST_PASSES))
     parts, particles = [], model.groups
     for size in map(len, np.array_split(np.empty(rows, bool), math.ceil(rows / _ROWS_AT_ONCE))):
@@ -50,7 +50,7 @@ def balanced_rows(model: Particles, rows: int, rng: np.random.Generator) -> Code
         model.groups = model.groups.take(rng.permutation(size), axis=1)
         kept = model.groups.copy()
         for column in with_progress([*range(columns)] * passes, "Drawing rows"):
-            model.redraw([column])
+            fitted.redraw(model.groups, [column], rng)
             _keep_better(kept, model.groups, column, layout.tables, layout.holding(column), errors)
         parts.append(kept[::LEVELS].T)
     return np.concatenate(parts, dtype=np.int64)

@@ -11,7 +11,7 @@ import numpy as np
 from privtab.columns.column import Codes
 from privtab.columns.denoising import shrunk, smoothed, tilted
 from privtab.data.values.number_line import Values
-from privtab.synthesizers.loglinear.particles import Target
+from privtab.synthesizers.loglinear.factors import Target
 from privtab.synthesizers.loglinear.views import LEVELS, Clique, Views, along
 
 _UNSEEN = 0.1  # particles that each cell gets on average, since a forecast of zero allows nothing
@@ -83,9 +83,7 @@ class Estimates:
         """Each margin that several tables share is set to their average, weighted by precision."""
         margins = self._best_margins()
         self._wanted = self._views.margins(margins)
-        tables = {
-            k: self._raked(k, self._shifted(k, *v.estimate), 5) for k, v in self.measured.items()
-        }
+        tables = {k: self._shifted(k, *each.estimate) for k, each in self.measured.items()}
         shared = list(self._shared_margins())
         for _ in range(_AGREEMENTS):
             for members, weights in shared:
@@ -94,10 +92,9 @@ class Estimates:
                 for (clique, at), ratio in zip(members.items(), ratios, strict=True):
                     tables[clique] = tables[clique] * ratio[at].reshape(tables[clique].shape)
             tables = {clique: self._raked(clique, each, 2) for clique, each in tables.items()}
-        found: dict[Clique, Target] = {
-            (LEVELS * column,): Target(counts / self.rows, 0 * counts)
-            for column, counts in enumerate(margins)
-        }
+        found: dict[Clique, Target] = {}
+        for column, counts in enumerate(margins):
+            found[(LEVELS * column,)] = Target(counts / self.rows, 0 * counts)
         for clique, each in self.measured.items():
             slack = each.estimate[1] / each.scale
             found[clique] = Target(tables[clique] / self.rows, slack / self.rows)
@@ -117,7 +114,7 @@ class Estimates:
         for axis, view in [*enumerate(clique)] * _SHIFTS:
             step = (self._wanted[view] - _margin(table, axis)) / _margin(variances, axis)
             table = (table + variances * along(step, axis, table.ndim)).clip(table / 2, table * 2)
-        return table
+        return self._raked(clique, table, 5)
 
     def _raked(self, clique: Clique, table: Values, passes: int) -> Values:
         """The table, scaled along each axis in turn to the counts of that column."""
@@ -166,10 +163,8 @@ class Estimates:
                 yield members, weights / weights.sum(axis=0)
 
     def _precision(self, clique: Clique, places: Codes) -> Values:
-        each = self.measured[clique]
-        cells = (
-            np.bincount(places, each.visible.ravel()) + _LEAST_COUNT * np.bincount(places) ** 0.5
-        )
+        each, least = self.measured[clique], _LEAST_COUNT * np.bincount(places) ** 0.5
+        cells = np.bincount(places, each.visible.ravel()) + least
         return np.asarray(1 / (each.scale**2 * cells))
 
 

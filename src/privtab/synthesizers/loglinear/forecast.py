@@ -9,12 +9,7 @@ from itertools import combinations, count, islice, product
 import numpy as np
 import pandas as pd
 
-from privtab.columns.forecast import (
-    USUAL_VALUES,
-    expected_answer,
-    expected_discovery,
-    expected_threshold,
-)
+from privtab.columns import forecast
 from privtab.columns.histograms import Histogram, listed_floor
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.grids import MOST_ROWS
@@ -117,38 +112,37 @@ class _Forecast(LogLinear):
     def figures(self, columns: int | None, rows: int, max_rows: int | None) -> dict[str, float]:
         names = _names(as_schema(self.schema), self._named(), columns)
         schema, self._rows = self._public_schema, rows
+        answer = partial(forecast.expected_answer, rows)
 
         def curator_for(schema: TableSchema) -> Rehearsal:
             votes = self._open_votes(Heading(names), schema)
-            return Rehearsal(
-                partial(expected_answer, rows), self.epsilon, self.delta, max_rows, votes
-            )
+            return Rehearsal(answer, self.epsilon, self.delta, max_rows, votes)
 
         def with_first(field: Field) -> TableSchema:
             return TableSchema({**schema.columns, next(iter(histograms)): field})
 
-        # Under rules, a gap is discovered as one more column, and takes its own column's place.
+        # Under rules, an offset is discovered as one more column, and takes its own's place.
         plan = RulePlan.of(schema.rules, schema.columns)
-        gaps = tuple(f"\0{name}" for name in plan.gapped)  # no column's name has this character
-        heading, curator = Heading((*names, *gaps)), curator_for(schema)
-        histograms = self._histograms(curator, heading, schema, {*gaps, *plan.parts, *plan.sources})
+        offsets = [f"\0{name}" for name in plan.gapped]  # no column's name has this character
+        heading, curator = Heading((*names, *offsets)), curator_for(schema)
+        computed = {*offsets, *plan.parts, *plan.sources}
+        histograms = self._histograms(curator, heading, schema, computed)
         tables = self._tables(curator, list(histograms.values())) if len(histograms) > 1 else {}
 
         # If the schema has only lists or none, one column is taken to be of the other sort.
         if not self._open_votes(heading, schema):
             curator = curator_for(with_first(Field("category")))
         if not (lists := _lists(histograms)):
-            other = with_first(Field("category", domain=Categories(tuple(range(USUAL_VALUES)))))
-            lists = _lists(self._histograms(curator_for(other), heading, other, set(gaps)))
+            listed = Categories(tuple(range(forecast.USUAL_VALUES)))
+            other = with_first(Field("category", domain=listed))
+            lists = _lists(self._histograms(curator_for(other), heading, other, set(offsets)))
         longest = max(lists, key=lambda each: each.column.size)
         # A spread may buy less noise, but a made-up number may not have one.
-        plain = [each for each in histograms.values() if not each.discovered.spread]
+        plain = [x for x in histograms.values() if not x.discovered.spread] or histograms.values()
         return {
-            "smallest category, not listed": expected_threshold(curator, heading, rows),
+            "smallest category, not listed": forecast.expected_threshold(curator, heading, rows),
             "smallest category, listed": listed_floor(longest.column.size) * longest.scale,
-            "cell of a one-way table": float(
-                np.median([x.scale for x in plain or histograms.values()])
-            ),
+            "cell of a one-way table": float(np.median([each.scale for each in plain])),
         } | tables
 
     def _histograms(
@@ -157,9 +151,8 @@ class _Forecast(LogLinear):
         groups = RulePlan.of(schema.rules, schema.columns).groups
         compared = {name: Field("number") for group in groups for name in group}
         schema = replace(schema, columns=compared | dict(schema.columns))
-        found = expected_discovery(
-            curator, heading, schema, 0 if schema.rules else self._listed_steps
-        )
+        steps = 0 if schema.rules else self._listed_steps
+        found = forecast.expected_discovery(curator, heading, schema, steps)
         found = {k: v for k, v in found.items() if not v.is_empty and k not in computed}
         if not found:
             raise PrivtabError("Every column is an identifier or free text.")

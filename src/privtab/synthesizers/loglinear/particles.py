@@ -5,42 +5,20 @@ wanted tables, this form has the greatest entropy: it invents no link. Its table
 exactly once many overlap, so they are counted among the particles.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
 from privtab.common.archive import Arrays
-from privtab.common.compiled import compiled
 from privtab.data.values.number_line import Values
-from privtab.synthesizers.loglinear.gibbs import Gibbs
-from privtab.synthesizers.loglinear.views import (
-    LEVELS,
-    Clique,
-    Groups,
-    Layout,
-    Tables,
-    Views,
-    locate,
-)
-
-_LARGEST_FACTOR = 1e15  # twenty such factors still fit in a float
-_LEAST_EFFECTIVE = 0.25  # the share of particles that the weights may leave in effect
-_LEAST_SLACK = 0.3  # of a particle, so that a cell that should be empty soon is
-
-
-class Target(NamedTuple):
-    """A table that the model should have, as shares of all rows."""
-
-    shares: Values
-    slack: Values  # an uncertain cell pulls more weakly, and gives way where tables conflict
+from privtab.synthesizers.loglinear.factors import Factors, Target
+from privtab.synthesizers.loglinear.views import LEVELS, Clique, Groups, Layout, Views
 
 
 class Particles:
-    def __init__(
-        self, views: Views, groups: Groups, factors: dict[Clique, Values], rng: np.random.Generator
-    ) -> None:
-        self.views, self.groups, self._factors, self._rng = views, groups, factors, rng
+    def __init__(self, factors: Factors, groups: Groups, rng: np.random.Generator) -> None:
+        self.factors, self.views, self.groups, self._rng = factors, factors.views, groups, rng
 
     @classmethod
     def independent(
@@ -48,21 +26,12 @@ class Particles:
     ) -> Self:
         groups = views.groups([rng.choice(len(each), count, p=each) for each in shares])
         singles: dict[Clique, Values] = {(LEVELS * at,): each for at, each in enumerate(shares)}
-        made = cls(views, groups, {k: v / v.max() for k, v in singles.items()}, rng)
-        made.aim({k: Target(v, 0 * v) for k, v in singles.items()})
-        return made
+        targets = {k: Target(v, 0 * v) for k, v in singles.items()}
+        factors = Factors(views, targets, {k: v / v.max() for k, v in singles.items()})
+        return cls(factors, groups, rng)
 
     def aim(self, targets: Mapping[Clique, Target]) -> None:
-        """A table that is new starts with factors of 1. Single columns are adjusted last."""
-        cliques = sorted(targets, key=len, reverse=True)
-        self.layout, self._next = Layout(self.views, cliques), 0
-        self.shares = np.concatenate([targets[each].shares for each in cliques], axis=None)
-        self._slack = np.concatenate([targets[each].slack for each in cliques], axis=None)
-        sizes = zip(cliques, self.layout.sizes, strict=True)
-        self._flat = np.concatenate([self._factors.get(k, np.ones(n)) for k, n in sizes], axis=None)
-        self._factors = dict(zip(cliques, self.layout.split(self._flat), strict=True))
-        self._gibbs = Gibbs(self.views, self.layout)
-        self._gibbs.set_factors(self._flat)
+        self.factors = Factors(self.views, targets, self.factors.by_clique)
 
     def step(self, rate: float, count: int | None = None) -> None:
         """Move the factors towards the targets, and `count` particles towards the new model.
@@ -70,18 +39,12 @@ class Particles:
         Gibbs sampling alone cannot move a row between two regions that each need several bands to
         change at once. Weighting the particles by the change of the factors does that.
         """
-        tables, weights = self.layout.tables, np.ones(rows := self.groups.shape[1])
-        wanted = self.shares * rows, self._slack * rows + _LEAST_SLACK
-        self._next = _adjust(self.groups, tables, *wanted, self._flat, weights, rate, self._next)
-        self._gibbs.set_factors(self._flat)
-        ends = np.cumsum(weights * ((count or rows) / weights.sum())) + self._rng.random()
-        ends[-1] = count or rows
+        weights = self.factors.adjust(self.groups, rate)
+        ends = np.cumsum(weights * ((count or len(weights)) / weights.sum())) + self._rng.random()
+        ends[-1] = count or len(weights)
         copies = np.diff(ends.astype(int), prepend=0)
-        self.groups = self.groups.take(np.arange(rows).repeat(copies), axis=1)
-        self.redraw(range(self.views.columns))
-
-    def redraw(self, columns: Iterable[int]) -> None:
-        self._gibbs.redraw(self.groups, columns, self._rng)
+        self.groups = self.groups.take(np.arange(len(weights)).repeat(copies), axis=1)
+        self.factors.redraw(self.groups, range(self.views.columns), self._rng)
 
     def tables(self, layout: Layout, steps: int = 0, rate: float = 0.0) -> Values:
         """The model's tables, as shares. Each further step averages out more of their chance."""
@@ -95,10 +58,10 @@ class Particles:
         return {
             "maps": self.views.maps,
             "particles": self.groups[::LEVELS].copy(),
-            "cliques": self.layout.axes,
-            "shares": self.shares.astype(np.float32),
-            "slack": self._slack.astype(np.float32),
-            "factors": self._flat.astype(np.float32),
+            "cliques": self.factors.layout.axes,
+            "shares": self.factors.shares.astype(np.float32),
+            "slack": self.factors.slack.astype(np.float32),
+            "factors": self.factors.flat.astype(np.float32),
         }
 
     @classmethod
@@ -113,43 +76,6 @@ class Particles:
         if parts.shape[1:] != (layout.starts[-1],) or not usable.all():
             raise ValueError("the factors do not fit the tables")
         shares, slack, factors = map(layout.split, parts)
-        made = cls(views, views.groups(particles), dict(zip(cliques, factors, strict=True)), rng)
-        made.aim(dict(zip(cliques, map(Target, shares, slack), strict=True)))
-        return made
-
-
-@compiled
-def _adjust(
-    groups: Groups,
-    tables: Tables,
-    wanted: Values,
-    slack: Values,
-    factors: Values,
-    weights: Values,
-    rate: float,
-    first: int,
-) -> int:
-    """One damped pass of iterative proportional fitting. Returns the table to go on from."""
-    rows, starts = len(weights), tables.starts
-    places, total = np.empty(rows, np.uint16), float(rows)
-    for turn in range(len(tables.axes)):
-        table = (first + turn) % len(tables.axes)
-        locate(groups, np.int64(0), rows, tables, table, places)
-        sums = np.zeros((starts[table + 1] - starts[table], 2))  # of weights, and of their squares
-        for row in range(rows):
-            place, weight = places[row], weights[row]
-            sums[place, 0] += weight
-            sums[place, 1] += weight * weight
-        ratios, before, total, squares = np.empty(len(sums)), total, 0.0, 0.0
-        for cell in range(len(sums)):
-            at, has = starts[table] + cell, sums[cell, 0] * rows / before
-            # Close to the logarithm of the ratio, but finite where a cell is empty.
-            ratios[cell] = np.exp(rate * (wanted[at] - has) / ((wanted[at] + has) / 2 + slack[at]))
-            factors[at] = min(max(factors[at] * ratios[cell], 1 / _LARGEST_FACTOR), _LARGEST_FACTOR)
-            total += sums[cell, 0] * ratios[cell]
-            squares += sums[cell, 1] * (ratios[cell] * ratios[cell])
-        for row in range(rows):
-            weights[row] *= ratios[places[row]]
-        if total * total < _LEAST_EFFECTIVE * rows * squares:
-            return (table + 1) % len(tables.axes)
-    return 0
+        targets = dict(zip(cliques, map(Target, shares, slack), strict=True))
+        stored = Factors(views, targets, dict(zip(cliques, factors, strict=True)))
+        return cls(stored, views.groups(particles), rng)
