@@ -22,6 +22,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(1_000_000)  # collections slow the loading of libraries, and free little
     atexit.register(gc.freeze)  # and a last one slows the exit
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle threads would spin for 0.1 s
+    if arguments is None and options.typed[0] in ("release", "assess", "report"):
+        # XGBoost loads scikit-learn if it can, which takes a fifth of a small release.
+        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
         signal.signal(signal.SIGHUP, signal.default_int_handler)

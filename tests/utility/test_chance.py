@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.stats import binom, hypergeom
 from sklearn.metrics import r2_score, roc_auc_score
 
-from privtab.utility.chance import chance_distance
+from privtab.utility.chance import chance_distance, chance_of_so_few, chance_of_so_many
 from privtab.utility.scores import auroc, interval, r_squared
 
 
@@ -19,6 +20,24 @@ def test_chance_distance_is_that_of_dealing_the_rows_again(pooled, first_rows):
     mean, deviation = chance_distance(first[0], pooled - first[0])
     assert mean == pytest.approx(distances.mean(), rel=0.06)
     assert 0.85 * distances.std() < deviation < 1.6 * distances.std() + 0.003
+
+
+@pytest.mark.parametrize(
+    ("rows", "others"), [(1, 1), (7, 3), (2000, 40), (50_000, 45_000), (100_000, 1_000_000)]
+)
+def test_fisher_s_chance_is_scipy_s_in_both_tails(rows, others):
+    rng = np.random.default_rng(0)
+    shares = np.r_[0, 1, rng.beta(0.3, 0.3, 60)]
+    few = rng.binomial(rows, (shares + rng.normal(0, 4 / rows**0.5, 62)).clip(0, 1))
+    many = rng.binomial(others, shares)
+    peer = hypergeom.cdf(few, rows + others, few + many, rows)
+    np.testing.assert_allclose(chance_of_so_few(few, rows, many, others), peer, 1e-8, 1e-300)
+
+
+@pytest.mark.parametrize("case", [(0, 0, 0.5), (0, 9, 0), (1, 9, 0), (9, 9, 1), (40, 900, 0.01)])
+def test_the_binomial_chance_is_scipy_s(case):
+    hits, tries, chance = case
+    assert chance_of_so_many(*case) == pytest.approx(binom.sf(hits - 1, tries, chance), abs=0)
 
 
 def classes(rng, rows):

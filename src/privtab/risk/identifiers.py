@@ -1,10 +1,10 @@
 """Names, keys and free text of real people that a synthetic table repeats."""
 
 import pandas as pd
-from scipy.stats import binom
 
 from privtab.common.thresholds import CHANCE, STANDARD_ERRORS
 from privtab.data.values.fields import GAP_MARKS, OTHER
+from privtab.utility.chance import chance_of_so_many
 
 # Of a column's values. Namesakes keep names below 1, and codes by Zipf's law stay below this.
 _UNIQUE = 0.9
@@ -25,7 +25,7 @@ def reused_identifiers(real: pd.Series, synthetic: pd.Series) -> tuple[int, bool
     twice = int((counts == 2).sum())
     usual = 2 * (twice + STANDARD_ERRORS * (twice + 1) ** 0.5) / len(alone)
     chance = min(usual * len(synthetic) / len(real) + _crowding(made), 1.0)
-    return found, bool(binom.sf(found - 1, len(alone), chance) < CHANCE)
+    return found, chance_of_so_many(found, len(alone), chance) < CHANCE
 
 
 def prolific_values(real: pd.Series, synthetic: pd.Series) -> dict[str, int]:

@@ -9,9 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 from scipy.special import gammainc
-from scipy.stats import binom
 
 from privtab.data.values.fields import OTHER
+from privtab.utility.chance import chance_of_so_many
 from privtab.utility.coding import Column, Score
 
 _TRIED = 100  # the most repeated of a column; others could only add to a list that is long already
@@ -63,7 +63,7 @@ def _on_a_list(column: Column, place: int) -> float:
     """A synthesizer with a public list also repeats categories that no member holds."""
     unheld = (column.real == 0) & (column.labels != OTHER)
     count, rival = column.synthetic[place], column.synthetic[unheld].max(initial=0)
-    return float(binom.sf(count - 1, count + rival, 0.5)) if rival else 0.0
+    return chance_of_so_many(count, count + rival, 0.5) if rival else 0.0
 
 
 def _hit_by_chance(column: Column, place: int) -> float:
@@ -85,7 +85,7 @@ def _like_those_beside(column: Column, place: int) -> float:
     near = np.abs(column.values - value) < reach
     width = min(value + reach, made[-1]) - max(value - reach, made[0])
     share = 1 / (1 + int(width / column.step))
-    return float(binom.sf(column.synthetic[place] - 1, column.synthetic[near].sum(), share))
+    return chance_of_so_many(column.synthetic[place], column.synthetic[near].sum(), share)
 
 
 def _is_round(value: float) -> bool:

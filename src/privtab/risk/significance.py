@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import hypergeom
-from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from privtab.common.thresholds import FALSE_ALARM_CHANCE
-from privtab.utility.coding import Score
+from privtab.utility.chance import chance_of_so_few
+from privtab.utility.coding import Score, Values
+from privtab.utility.scores import REACH
 
 ALPHA = 0.05  # intervals have the customary 95% confidence
 NO_CONTROL = "there are no control rows (see --holdout)"
@@ -23,8 +23,8 @@ Outcomes = NDArray[Any]  # 1 or 0 for each row attacked; NaN where the attacker 
 def fisher(hits: float, rows: int, other_hits: float, other_rows: int, rows_each: float) -> float:
     """Fisher's exact chance that so many of the hits fall on the members, if luck shares them."""
     cells = np.array([hits, rows - hits, other_hits, other_rows - other_hits])
-    hit, missed, other_hit, _ = people = np.rint(cells / rows_each).astype(int)
-    return float(hypergeom.sf(hit - 1, people.sum(), hit + other_hit, hit + missed)) if hit else 1.0
+    hit, missed, other_hit, other_missed = np.rint(cells / rows_each).astype(int)
+    return float(chance_of_so_few(missed, hit + missed, other_missed, other_hit + other_missed))
 
 
 def rate_score(made: Sequence[Outcomes], copied: Sequence[Outcomes], rows_each: float) -> Score:
@@ -48,13 +48,14 @@ def rate_score(made: Sequence[Outcomes], copied: Sequence[Outcomes], rows_each: 
     found |= rate(members, rows_each)
     if not (others := len(control)):
         return found
-    counts = np.array([members.sum(), rows, control.sum(), others]) / rows_each
+    excess = members.mean() - control.mean()
+    ours, theirs = (_wilson(each, rows_each) - each.mean() for each in (members, control))
     copy_counts = copy.sum(), len(copy), beside.sum(), len(beside)
     return found | {
         "control": control.mean(),
         "control_rows": others,
-        "excess": members.mean() - control.mean(),
-        "excess_interval": confint_proportions_2indep(*counts, "newcomb", alpha=ALPHA),
+        "excess": excess,
+        "excess_interval": excess + np.hypot(ours, theirs[::-1]) * [-1, 1],
         "copy_counts": copy_counts,
         "p": fisher(members.mean() * rows, rows, control.mean() * others, others, rows_each),
         "copy_p": fisher(*copy_counts, rows_each),
@@ -63,10 +64,14 @@ def rate_score(made: Sequence[Outcomes], copied: Sequence[Outcomes], rows_each: 
 
 def rate(outcomes: Outcomes, rows_each: float) -> Score:
     """The share of successes as `value`, with Wilson's `interval` for people of `rows_each`."""
-    hits, people = outcomes.sum() / rows_each, len(outcomes) / rows_each
-    ends = proportion_confint(hits, people, ALPHA, "wilson")
     # Rounding leaves an end at a rate of 0 or 1 a hair off it.
-    return {"value": outcomes.mean(), "interval": np.round(ends, 12) + 0.0}
+    return {"value": outcomes.mean(), "interval": _wilson(outcomes, rows_each).round(12) + 0.0}
+
+
+def _wilson(outcomes: Outcomes, rows_each: float) -> Values:
+    share, pull = outcomes.mean(), REACH**2 * rows_each / len(outcomes)
+    reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return np.array([share + pull / 2 - reach, share + pull / 2 + reach]) / (1 + pull)
 
 
 def mark_leaks(families: Sequence[Sequence[Score]]) -> None:

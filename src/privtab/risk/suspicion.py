@@ -1,7 +1,7 @@
 """Score an attack that gives each suspect a number, which should be higher for members."""
 
 import numpy as np
-from scipy.stats import norm
+from scipy.special import ndtr
 
 from privtab.common.thresholds import LEAST_AUROC
 from privtab.risk.significance import NO_CONTROL, fisher
@@ -61,5 +61,5 @@ def auroc_score(inside: Values, outside: Values, rows_each: float = 1) -> Score:
         "control_rows": len(outside),
         "excess": auroc - 0.5,
         "excess_interval": (low - 0.5, high - 0.5),
-        "p": float(norm.sf((auroc - 0.5) / max(error, guessing))),
+        "p": float(ndtr((0.5 - auroc) / max(error, guessing))),
     }

@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 from scipy.special import gammaln
-from scipy.stats import binom
 
 from privtab.risk.lone_values import lone_values
 from privtab.risk.significance import fisher
 from privtab.risk.suspicion import score_beside_copy, suspects_of
+from privtab.utility.chance import chance_of_so_many
 from privtab.utility.coding import CodedTables, Column, Score, Values
 
 _NOTHING_RARE = "no column has rare values that can be compared with chance"
@@ -77,7 +77,7 @@ def _beyond_a_sample(column: Column) -> float:
     twice = column.real + column.synthetic == 2
     across, within = (int(np.sum(twice & (column.real == count))) for count in (1, 2))
     real, made, _ = column.sizes
-    return float(binom.sf(across - 1, across + within, made / (made + (real - 1) / 2)))
+    return chance_of_so_many(across, across + within, made / (made + (real - 1) / 2))
 
 
 def _beyond_a_shift(column: Column) -> float:
@@ -85,7 +85,7 @@ def _beyond_a_shift(column: Column) -> float:
     lone, made = column.values[column.real == 1], column.values[column.synthetic > 0]
     hits = int(np.sum((column.real == 1) & (column.synthetic > 0)))
     ends = lone.searchsorted(made + np.array([[0.999], [1.001]]) * column.step)  # despite rounding
-    return float(binom.sf(hits - 1, hits + int(np.sum(ends[1] > ends[0])), 0.5))
+    return chance_of_so_many(hits, hits + int(np.sum(ends[1] > ends[0])), 0.5)
 
 
 def exact_counts(column: Column, tables: CodedTables) -> Score | None:

@@ -1,13 +1,19 @@
-"""How far two samples lie apart, and how far they would by chance if they had one population."""
+"""How far two samples lie apart, and how far they would by chance if they had one population.
 
+Everything that a report computes uses `scipy.special`, since importing `scipy.stats` takes as long
+as all the measures of a small table. The tests compare the two.
+"""
+
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.special import betainc, betaln
 
 from privtab.utility.coding import Codes, Values
 
 _MOST_EXACT = 25  # rows expected in a cell, above which the normal curve is within 1%
+_REACH = 5  # roots of the number of draws: by Hoeffding, counts farther out have a chance of 1e-22
 
 
 def distance(first: Codes, second: Codes | Values) -> float:
@@ -17,12 +23,32 @@ def distance(first: Codes, second: Codes | Values) -> float:
     return float(np.abs(first / first.sum() - second / second.sum()).sum() / 2)
 
 
-def chance_of_so_few(few: Any, rows: int, many: Any, other_rows: int) -> Any:
+def chance_of_so_many(hits: int, tries: int, chance: float) -> float:
+    """The binomial chance of at least so many `hits`."""
+    return float(betainc(hits, tries - hits + 1, chance)) if hits else 1.0
+
+
+@partial(np.vectorize, otypes=[float])
+def chance_of_so_few(few: int, rows: int, many: int, other_rows: int) -> float:
     """The chance that a cell has at most `few` of `rows`, if the two samples share its rows by lot.
 
-    The other sample has `many` of its `other_rows` there.
+    The other sample has `many` of its `other_rows` there. This is Fisher's exact test.
     """
-    return hypergeom.cdf(few, rows + other_rows, np.add(few, many), rows)
+    size, total = few + many, rows + other_rows
+    mean = size * rows / max(total, 1)
+    reach = _REACH * np.sqrt(min(size, total - size, rows, other_rows))
+    if few >= min(size, rows, mean + reach):
+        return 1.0
+    counts = np.arange(max(0, size - other_rows, int(min(few, mean) - reach)), few + 1)
+    return min(float(_chance_of_exactly(counts, size, rows, total).sum()), 1.0)
+
+
+def _chance_of_exactly(count: Any, size: Any, rows: int, total: int) -> Any:
+    """That `rows` of `total`, drawn by lot, have `count` in a cell of that `size`."""
+    rest, missed = total - size, rows - count
+    ways = betaln(size + 1, 1) + betaln(rest + 1, 1) + betaln(total - rows + 1, rows + 1)
+    ways = ways - betaln(count + 1, size - count + 1) - betaln(missed + 1, rest - missed + 1)
+    return np.exp(ways - betaln(total + 1, 1))
 
 
 def chance_of_so_uneven(first: Any, rows: int, second: Any, other_rows: int) -> Any:
@@ -44,7 +70,7 @@ def chance_distance(first: Codes, second: Codes) -> tuple[float, float]:
     variance = expected * (1 - smaller / rows) * (rows - sizes) / max(rows - 1, 1)
     # A hypergeometric's mean absolute deviation needs only the chance of the count below its mean.
     below = np.floor(expected)
-    chances = np.exp(hypergeom.logpmf(below, rows, sizes, smaller))
+    chances = _chance_of_exactly(below, sizes, smaller, rows)
     exact = 2 * chances * ((sizes - below) * (smaller - below) / rows)
     deviation = np.where(expected <= _MOST_EXACT, exact, np.sqrt(2 * variance / np.pi))
     scale = (1 / ours + 1 / theirs) / 2

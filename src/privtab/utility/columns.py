@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import hypergeom
 
 from privtab.common.thresholds import LOST_TAIL, LOST_TAIL_CHANCE, ONE_SIGNED
 from privtab.data.values.fields import GAP_MARKS, OTHER
+from privtab.utility.chance import chance_of_so_few
 from privtab.utility.coding import BINS, CodedTables, Column, Score
 
 _SHOWN_CATEGORIES, _NAMED_LOSSES = 12, 10  # as many as fit a small chart, and a line of text
@@ -46,7 +46,7 @@ def lost_tail(real: pd.Series, synthetic: pd.Series) -> LostTail | None:
     tail = seen[seen > made.max()] if shortfall > 0 else seen[seen < made.min()]
     explained = (tail - made.mean()).sum() / len(seen) / shortfall
     # The chance that so many of the most extreme values are all real. A t-test needs light tails.
-    chance = hypergeom.pmf(len(tail), len(seen) + len(made), len(seen), len(tail))
+    chance = chance_of_so_few(0, len(made), len(tail), len(seen))
     if explained > 0.5 and chance < LOST_TAIL_CHANCE:
         return LostTail(bool(shortfall > 0), len(tail), float(mean), float(made.mean()))
     return None

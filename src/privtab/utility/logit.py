@@ -1,7 +1,7 @@
 """A logistic regression whose coefficients line up across tables, and whose failures are named."""
 
-import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,11 @@ from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
 from privtab.utility.coding import Mask, Values, design_matrix
+from privtab.utility.scores import REACH
 
 _INTERCEPT = "Intercept"  # as statsmodels names it
 _CERTAIN = 50.0  # log odds that are all but infinite
+_MOST_STEPS, _SETTLED, _RIDGE = 34, 1e-8, 1e-10  # of the fit, all as in statsmodels
 Levels = dict[str, list[str] | None]  # the categories of each predictor, or None for numbers
 
 
@@ -89,7 +91,7 @@ def fit_logit(
     design, categories = _design(table, levels), {name: x for name, x in levels.items() if x}
     rows, certain = _separate(table[list(categories)], outcome)
     free = _independent(design[rows])
-    fitted = _maximise_likelihood(design.loc[rows, free], outcome[rows])
+    fitted = _maximise_likelihood(design.loc[rows, free].to_numpy(), outcome[rows])
 
     found = pd.DataFrame(np.nan, design.columns, ["estimate", "lower", "upper"])
     status, weights = pd.Series("collinear", design.columns), pd.Series(0.0, design.columns)
@@ -166,16 +168,19 @@ def _independent(design: pd.DataFrame) -> list[str]:
     return list(design.columns[free])
 
 
-def _maximise_likelihood(design: pd.DataFrame, outcome: Values) -> Values | None:
-    from statsmodels.discrete.discrete_model import Logit
-
-    if design.empty or np.ptp(outcome) == 0:
+def _maximise_likelihood(design: Values, outcome: Values) -> Values | None:
+    """Each estimate and its interval, by Newton's method, if that converges."""
+    if not design.size or np.ptp(outcome) == 0:
         return None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the caller gets a status instead
-        try:
-            fit = Logit(outcome, design.to_numpy(), check_rank=False).fit(disp=False)
-        except np.linalg.LinAlgError:
-            return None
-        result = np.column_stack([fit.params, fit.conf_int()])
-    return result if fit.mle_retvals["converged"] and np.isfinite(result).all() else None
+    weights, step, ridge = np.zeros(design.shape[1]), np.inf, _RIDGE * np.eye(design.shape[1])
+    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):  # the caller gets a status
+        for _ in range(_MOST_STEPS + 1):
+            fitted = expit(design @ weights)
+            information = (fitted * (1 - fitted) * design.T) @ design
+            if np.abs(step).max() <= _SETTLED:
+                reach = REACH * np.sqrt(np.linalg.inv(information).diagonal())
+                found = np.column_stack([weights, weights - reach, weights + reach])
+                return found if np.isfinite(found).all() else None
+            step = np.linalg.solve(information + len(design) * ridge, (outcome - fitted) @ design)
+            weights += step
+    return None

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from privtab.common.errors import PrivtabError
 from privtab.common.thresholds import GIVEN_AWAY
@@ -13,7 +12,7 @@ from privtab.common.versions import versioned
 from privtab.data.values.tables import is_quantity, require_columns
 from privtab.utility.boosting import MOST_CLASSES, MOST_ROWS, fit_trees
 from privtab.utility.coding import CodedTables, Score, design_matrix, sample
-from privtab.utility.scores import auroc, interval, r_squared
+from privtab.utility.scores import auroc, interval, r_squared, ranks
 
 # A small, slowly learning model, which does well on most tables without tuning.
 _DEFAULT_SETTINGS = {"n_estimators": 150, "max_depth": 4, "learning_rate": 0.08}
@@ -99,7 +98,7 @@ def _giving_away(tables: CodedTables, target: str) -> list[str]:
     column, rows = tables.columns[target], sample(tables.real, MOST_ROWS)
     rows = rows[column.places[rows] >= 0]
     if column.numeric:
-        outcomes = rankdata(column.places[rows])[None]
+        outcomes = ranks(column.places[rows])[None]
     else:
         classes = column.binned(0, MOST_CLASSES).codes[rows]
         outcomes = 1.0 * (classes == np.unique(classes)[:, None])

@@ -1,17 +1,23 @@
 """AUROC and R², each with every test row's influence on it, from which its interval follows."""
 
 import numpy as np
-from scipy.stats import norm, rankdata
+import pandas as pd
+from scipy.special import ndtri
 
-from privtab.utility.coding import Values
+from privtab.utility.coding import Codes, Values
 
-REACH = float(norm.isf(0.025))  # of a 95% interval, in standard errors
+REACH = float(-ndtri(0.025))  # of a 95% interval, in standard errors
+
+
+def ranks(values: Values | Codes) -> Values:
+    """From 1. Equal values share their mean rank."""
+    return pd.Series(values).rank().to_numpy()
 
 
 def placements(inside: Values, outside: Values) -> tuple[Values, Values]:
     """For each row of two groups, the share of the other group that it beats. A tie counts half."""
-    ours, theirs = np.split(rankdata(np.append(inside, outside)), [len(inside)])
-    return (ours - rankdata(inside)) / len(outside), (theirs - rankdata(outside)) / len(inside)
+    ours, theirs = np.split(ranks(np.append(inside, outside)), [len(inside)])
+    return (ours - ranks(inside)) / len(outside), (theirs - ranks(outside)) / len(inside)
 
 
 def auroc(truth: Values, chances: Values) -> tuple[float, Values]:
