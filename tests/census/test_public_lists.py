@@ -99,3 +99,12 @@ def test_sheets_that_disagree_or_lack_the_columns_are_named(tmp_path):
         read_geography(path, ["town"])
     with pytest.raises(PrivtabError, match=r"No sheet has the columns \['ward'\]"):
         read_geography(path, ["ward"])
+
+
+def test_a_list_that_cannot_be_read_is_told_that_no_flag_reaches_it(tmp_path):
+    (path := tmp_path / "towns.csv").write_text("town\nAsh,Birch\n")
+    with pytest.raises(PrivtabError, match="save this list as CSV"):
+        read_geography(path, ["town"])
+    with pytest.raises((PrivtabError, OSError)) as missing:
+        read_geography(tmp_path / "absent.csv", ["town"])
+    assert "save this list" not in str(missing.value)

@@ -13,7 +13,7 @@ import pandas as pd
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.grids import Layout
 from privtab.data.reader.guessed_words import foreign_words, require_borne_out
-from privtab.data.reader.opening import read_grid
+from privtab.data.reader.opening import sheet_names
 from privtab.data.reader.text_table import TextTable, read_text_table, text_table
 
 _Entries = pd.DataFrame | pd.Series
@@ -125,8 +125,8 @@ def _values(categories: TextTable, name: str) -> "pd.Series[str]":
 
 
 def _sheets(path: str | PathLike[str], private: TextTable | None) -> list[TextTable]:
-    sheets = []
-    for name in _sheet_names(Path(path)):
+    sheets, names = [], sheet_names(Path(path))
+    for name in names if len(names) > 1 else ():
         with suppress(PrivtabError):  # such as a sheet of notes
             sheet = read_text_table(path, Layout(sheet=name), confirming=True)
             sheets.append(replace(sheet, source=f"{path}, sheet {name!r}"))
@@ -135,24 +135,12 @@ def _sheets(path: str | PathLike[str], private: TextTable | None) -> list[TextTa
     try:
         return sheets or [read_text_table(path, confirming=True)]
     except PrivtabError as error:
-        if " --" not in str(error):
+        if not Path(path).is_file():
             raise
         raise PrivtabError(
-            f"{error} But flags reach the private file alone: save this list as CSV in UTF-8, "
+            f"{error} Flags reach the private file alone, so save this list as CSV in UTF-8, "
             "with the names of its columns in row 1."
         ) from None
-
-
-def _sheet_names(path: Path) -> list[str]:
-    """Those of a workbook with several. The reader opens it first, since it knows the limits."""
-    try:
-        several = path.is_file() and read_grid(path, Layout()).origin.sheet_chosen
-    except PrivtabError as error:
-        several = "--sheet" in str(error)
-    if several:
-        with suppress(ValueError, KeyError), pd.ExcelFile(path) as book:  # unless it is in a zip
-            return list(map(str, book.sheet_names))
-    return []
 
 
 def _holding(
