@@ -132,7 +132,7 @@ def check_neighbours(row, flags, monkeypatch):
     monkeypatch.setenv("PRIVTAB_JOURNAL", str(Path("other world").absolute()))
     assert run(f"--epsilon 1 {flags} -o second") == 0
     assert len(replayed) == len(asked) > 3 and Path("second/README.md").exists()
-    for path in Path("second").iterdir():
+    for path in sorted(Path("second").iterdir()):
         assert content(path) == content(Path("first", path.name)), f"{path.name} changed"
 
 
@@ -160,7 +160,7 @@ def test_the_property_catches_an_exact_figure_in_the_folder(monkeypatch):
 def test_large_measurements_are_held_in_less_memory_with_the_same_result(monkeypatch):
     table = CountTable(Hierarchy(("town",), ([0, 6],)), {}, [[30_000], [30_000], *[[7]] * 4])
     plain = PrivateCounts(1).release(table, seed=0, margins=True)
-    monkeypatch.setattr("privtab.census.measurement._LARGE", 0)
+    monkeypatch.setattr("privtab.privacy.curator._LARGE", 0)
     compact = PrivateCounts(1).release(table, seed=0, margins=True)
     assert [each.values.itemsize for each in compact.measurements.cells] == [4, 2]
     plain.write("plain")

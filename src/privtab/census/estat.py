@@ -74,7 +74,7 @@ def estat_cells(
                 "It has no column 地域階層レベル, 地域識別番号 or HYOSYO: it is no small-area "
                 "table of e-Stat. For any other table, name its columns of areas with --levels."
             )
-        header = int(is_header.idxmax())
+        header = int(str(is_header.idxmax()))
         rows = _cells(*_areas_and_sexes(grid, header), unknown_age, empty_rests)
     except PrivtabError as error:
         raise PrivtabError(f"{path}: {error}") from None

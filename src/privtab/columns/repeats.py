@@ -21,7 +21,7 @@ _MOST_LEVELS = 20  # a column with no more values is a category, whatever its na
 _MOST_ROWS_OF_A_KEY = 100  # on average; beyond it, a name such as `ward_id` is that of a code
 
 
-def repeat_warnings(cells: pd.DataFrame, identifiers: Collection[str] = ()) -> Iterator[str]:
+def repeat_warnings(cells: pd.DataFrame, identifiers: Collection[str] = ()) -> Iterator[Caution]:
     """For columns that are named like a person's key, or whose values look like `identifiers`."""
     for name in map(str, cells):
         hint, personal = name_hint(name), _PERSON.search(re.sub(r"[\W_]", "", name.lower()))
