@@ -171,7 +171,7 @@ class CountRelease:
         from privtab.census import workbook  # openpyxl is slow to import
 
         workbook.require_fit(self.hierarchy, self.categories)
-        facts = dict(self._facts(str), record=record, sentence=str, bullet="")
+        facts: dict[str, Any] = dict(self._facts(str), record=record, sentence=str, bullet="")
         about = {block: document(_README, block, **facts).split("\n") for block in workbook.ABOUT}
         for _, level in facts["levels"].iterrows():
             about["errors"].append("; ".join(f"{name}: {value}" for name, value in level.items()))
