@@ -129,3 +129,15 @@ def test_python_names_the_extra_too(base_python):
     }
     found = asked(base_python(STATEMENTS, *statements).stdout)
     assert [extra for extra, _ in found] == list(statements.values())
+
+
+def test_a_report_loads_no_slow_package(base_python):
+    code = """
+import sys
+from privtab.cli import main
+
+assert main() == 0 and "xgboost" in sys.modules
+print([name for name in ("scipy.stats", "sklearn") if sys.modules.get(name)])
+"""
+    command = f"release people.csv --epsilon 5 {STATED} -o out"
+    assert base_python(code, *command.split()).stdout.endswith("\n[]\n")

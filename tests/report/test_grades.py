@@ -12,12 +12,10 @@ from privtab.report.fitness import fitness_in_brief
 from privtab.steward import assess
 from privtab.utility.chance import chance_of_so_few
 from privtab.utility.coding import CodedTables
-from privtab.utility.column_checks import check_column
-from privtab.utility.columns import compare_column
-from privtab.utility.links import bent_pairs
+from privtab.utility.columns import check_column, compare_column
+from privtab.utility.links import bent_pairs, broken_rules
 from privtab.utility.number_checks import emptiest_band
 from privtab.utility.prediction import trial_model
-from privtab.utility.rules import broken_rules
 
 ROWS = 12_000
 RNG = np.random.default_rng(0)

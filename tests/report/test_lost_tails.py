@@ -6,7 +6,7 @@ import pytest
 
 from privtab.report import Case, Question, gather
 from privtab.steward import assess
-from privtab.utility.columns import lost_tail
+from privtab.utility.number_checks import lost_tail
 
 
 def claims(rows, seed=0):

@@ -20,8 +20,7 @@ from privtab.report.verdict import decide
 from privtab.risk.identifiers import reused_identifiers
 from privtab.steward import assess
 from privtab.utility.coding import CodedTables
-from privtab.utility.column_checks import check_column
-from privtab.utility.columns import compare_column
+from privtab.utility.columns import check_column, compare_column
 
 BOOK = Path(__file__).parents[2] / "book"
 

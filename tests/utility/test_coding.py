@@ -7,7 +7,7 @@ from scipy.stats import percentileofscore
 
 from privtab.utility.coding import BINS, CodedTables, mid_ranks
 from privtab.utility.columns import compare_column
-from privtab.utility.rules import broken_rules
+from privtab.utility.links import broken_rules
 from privtab.utility.summary import ranked_errors
 
 

@@ -9,7 +9,7 @@ from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import Field
 from privtab.report.case import Metrics
 from privtab.report.wording import amount, counted, percent
-from privtab.utility.columns import LostTail
+from privtab.utility.number_checks import LostTail
 
 Figure = dict[str, Any]  # a `label`, its `real` and `synthetic` values in words, and their `bars`
 _ROLES = ("real", "synthetic")

@@ -23,13 +23,12 @@ from privtab.report.case import Case, Question
 from privtab.report.verdict import all_findings, decide
 from privtab.utility.boosting import MOST_CLASSES
 from privtab.utility.coding import CodedTables
-from privtab.utility.column_checks import check_column
-from privtab.utility.columns import compare_column, lost_tail
-from privtab.utility.joint import cross_table_errors, propensity, three_way_error
-from privtab.utility.links import bent_pairs, kept_table
+from privtab.utility.columns import check_column, compare_column
+from privtab.utility.joint import cross_table_errors, kept_table, propensity, three_way_error
+from privtab.utility.links import bent_pairs, broken_rules
+from privtab.utility.number_checks import lost_tail
 from privtab.utility.overlap import regression_overlap
 from privtab.utility.prediction import compare_predictions, trial_model
-from privtab.utility.rules import broken_rules
 from privtab.utility.summary import ranked_errors, related
 
 FORMAT = 1  # of metrics.json

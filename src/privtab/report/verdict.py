@@ -13,7 +13,7 @@ from privtab.report.findings import Finding, finding, gravest_first, noted
 from privtab.report.fitness import columns_with, graded_uses, judge_kept, judge_uses, why_useless
 from privtab.report.safety import CONDITIONAL, NO, YES, judge_safety
 from privtab.report.wording import unit_of
-from privtab.utility.columns import LostTail
+from privtab.utility.number_checks import LostTail
 
 # Exit statuses of `--check`. 1 is any error, and 2 a wrong flag.
 NOT_SAFE, NOT_FIT, SAFETY_UNKNOWN = 3, 4, 5

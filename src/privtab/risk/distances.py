@@ -32,9 +32,8 @@ def nearest_distances(queries: Points, points: Points, count: int = 1) -> Values
     """
     # Like rows are put together, by categories first, so that most blocks can be passed over.
     keys = np.lexsort((-points.max(axis=1), (points == points.round()).all(axis=1)))
-    rows, asked = (
-        np.lexsort(x[keys].round().clip(max=127).astype(np.int8)) for x in (points, queries)
-    )
+    coarse = (each[keys].round().clip(max=127).astype(np.int8) for each in (points, queries))
+    rows, asked = map(np.lexsort, coarse)
     points, starts = points.take(rows, axis=1), range(0, len(rows), _ROWS_AT_ONCE)
     boxes = np.array([end.reduceat(points, starts, axis=1).T for end in (np.minimum, np.maximum)])
 
@@ -43,7 +42,8 @@ def nearest_distances(queries: Points, points: Points, count: int = 1) -> Values
         return _least_sums(batch, points, boxes, order, count)
 
     batches = np.array_split(queries.T[asked], 1 + len(asked) // _QUERIES_AT_ONCE)
-    return np.concatenate(in_threads(search, batches))[asked.argsort()].astype(float) / len(points)
+    sums: Values = np.concatenate(in_threads(search, batches), dtype=float)
+    return sums[asked.argsort()] / len(points)
 
 
 @compiled

@@ -1,7 +1,7 @@
 """A membership game on one person, with shadow releases (Stadler, Oprisanu and Troncoso, 2022)."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +25,7 @@ from privtab.data.values.tables import require_columns
 from privtab.privacy import journal
 from privtab.risk.clues import Attacker, read_cells
 from privtab.risk.significance import ALPHA
-from privtab.risk.suspicion import auroc_score, caught
+from privtab.risk.suspicion import Membership
 from privtab.utility.coding import Mask, Values
 
 Publisher = Callable[[Path, Path, int | None], object]
@@ -36,7 +36,7 @@ _FARTHEST = 100  # standard deviations; a forest refuses what a 32-bit float can
 
 
 @dataclass(frozen=True)
-class Game:
+class Game(Membership):
     """The outcome of `membership_game`. All of it but `clue` and `threshold` is from scored games.
 
     Attributes:
@@ -54,10 +54,6 @@ class Game:
         outside: The score of each release without.
     """
 
-    auroc: float
-    lower: float
-    upper: float
-    caught: float
     lower_bound: float
     ceiling: float
     threshold: float
@@ -131,20 +127,16 @@ def membership_game(
     threshold = _threshold(practice[taught], practice[~taught], delta)
     inside, outside = scores[asked], scores[~asked]
     right, wrong = int((inside > threshold).sum()), int((outside > threshold).sum())
-    auroc = auroc_score(inside, outside)
     return Game(
-        float(auroc["value"]),
-        float(auroc["interval"][0]),
-        float(auroc["interval"][1]),
-        float(caught(inside, outside)[0] / games),
-        max(float(epsilon_shown(right, wrong, games, delta)), 0.0),
-        max(float(epsilon_shown(games, 0, games, delta)), 0.0),
-        threshold,
-        right,
-        wrong,
-        clue,
-        tuple(inside.tolist()),
-        tuple(outside.tolist()),
+        **asdict(Membership.of(inside, outside)),
+        lower_bound=max(float(epsilon_shown(right, wrong, games, delta)), 0.0),
+        ceiling=max(float(epsilon_shown(games, 0, games, delta)), 0.0),
+        threshold=threshold,
+        true_positives=right,
+        false_positives=wrong,
+        clue=clue,
+        inside=tuple(inside.tolist()),
+        outside=tuple(outside.tolist()),
     )
 
 

@@ -92,8 +92,8 @@ def inversion_attack(tables: CodedTables, secret: str, label: str | None) -> Sco
         The `rate_score` of right guesses, with the `label`, and the `majority`: the score of always
         guessing the commonest value. Or a `reason`.
     """
-    truth = tables.columns[secret].binned(SECRET_BINS, MOST_CLASSES).codes
-    real, _, control = tables.counts(truth)
+    binned = tables.columns[secret].binned(SECRET_BINS, MOST_CLASSES)
+    truth, (real, _, control) = binned.codes, binned.counts
     if label is None or np.count_nonzero(real) < 2:
         return {"reason": "it needs a sensitive column that varies, and another to predict"}
     labels = tables.columns[label].binned(SECRET_BINS, MOST_CLASSES).codes

@@ -4,7 +4,6 @@ The distance is Gower's, with each number replaced by its rank among the real va
 leaks that is stronger on average than Gower's on the values, or Euclid's on the ranks.
 """
 
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -15,13 +14,7 @@ from privtab.common.versions import versioned
 from privtab.data.values.tables import require_columns
 from privtab.risk.distances import gower_points, nearest_distances
 from privtab.risk.significance import NO_CONTROL, rate_score
-from privtab.risk.suspicion import (
-    MOST_SUSPECTS,
-    auroc_score,
-    caught,
-    score_beside_copy,
-    suspects_of,
-)
+from privtab.risk.suspicion import MOST_SUSPECTS, Membership, score_beside_copy, suspects_of
 from privtab.utility.coding import CodedTables, Codes, Score, Values, combine_codes, sample, split
 
 _OFFSET = 1e-3  # added to distances, so that a copy's ratio is finite
@@ -32,23 +25,6 @@ _CONTROL_ROWS = 20  # most per suspect: a larger reference would only slow the s
 _CLOSE = 0.1  # the share of all suspects that count as close: the nearest, yet enough for a rate
 _BINS = 100  # of a number, in `marginal_ratio`: small cells are the ones in which one person shows
 _MOST_TABLES = 200  # every column and pair of 19 columns; each costs a pass over the rows
-
-
-@dataclass(frozen=True)
-class Membership:
-    """How well an attack tells the members from other people.
-
-    Attributes:
-        auroc: The chance that a member looks more suspicious than another person. Guessing is 0.5.
-        lower: The lower end of the 95% interval of `auroc`, by DeLong's method.
-        upper: Its upper end.
-        caught: The share of members caught while accusing at most 1% of the others.
-    """
-
-    auroc: float
-    lower: float
-    upper: float
-    caught: float
 
 
 @versioned(2)
@@ -81,12 +57,8 @@ def membership_inference(
     rows = pd.concat(table[members.columns] for table in tables.values())
     points = gower_points(CodedTables(rows[: -len(synthetic)], rows[-len(synthetic) :]))
     *suspects, known, made = split(points, list(map(len, tables.values())))
-    inside, outside = (
-        _ratio(nearest_distances(x, known), nearest_distances(x, made)) for x in suspects
-    )
-    score = auroc_score(inside, outside)
-    lower, upper = score["interval"]
-    return Membership(score["value"], lower, upper, caught(inside, outside)[0] / len(inside))
+    ratios = (_ratio(nearest_distances(x, known), nearest_distances(x, made)) for x in suspects)
+    return Membership.of(*ratios)
 
 
 def distance_attacks(tables: CodedTables) -> dict[str, Score]:

@@ -71,7 +71,7 @@ def rate(outcomes: Outcomes, rows_each: float) -> Score:
 def _wilson(outcomes: Outcomes, rows_each: float) -> Values:
     share, pull = outcomes.mean(), REACH**2 * rows_each / len(outcomes)
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return np.array([share + pull / 2 - reach, share + pull / 2 + reach]) / (1 + pull)
+    return np.asarray((share + pull / 2 + np.array([-reach, reach])) / (1 + pull))
 
 
 def mark_leaks(families: Sequence[Sequence[Score]]) -> None:

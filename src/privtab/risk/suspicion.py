@@ -1,5 +1,7 @@
 """Score an attack that gives each suspect a number, which should be higher for members."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import ndtr
 
@@ -10,6 +12,30 @@ from privtab.utility.scores import REACH, placements
 
 FALSE_POSITIVES = 0.01  # an average hides a few sure catches, so attacks are judged here too
 MOST_SUSPECTS = 2500  # from each table: they fix an AUROC to within 0.02
+
+
+@dataclass(frozen=True)
+class Membership:
+    """How well an attack tells the members from other people.
+
+    Attributes:
+        auroc: The chance that a member looks more suspicious than another person. Guessing is 0.5.
+        lower: The lower end of the 95% interval of `auroc`, by DeLong's method.
+        upper: Its upper end.
+        caught: The share of members caught while accusing at most 1% of the others.
+    """
+
+    auroc: float
+    lower: float
+    upper: float
+    caught: float
+
+    @staticmethod
+    def of(inside: Values, outside: Values) -> "Membership":
+        """From the suspicion of each member, and of each other person."""
+        score = auroc_score(inside, outside)
+        lower, upper = score["interval"]
+        return Membership(score["value"], lower, upper, caught(inside, outside)[0] / len(inside))
 
 
 def suspects_of(tables: CodedTables, most: int = MOST_SUSPECTS) -> tuple[Codes, int]:

@@ -56,15 +56,12 @@ def _copied_values(column: Column, tables: CodedTables) -> Score | None:
     Chance is the same share among control rows. Without any, only numbers can be tested.
     """
     rare, shown = column.holders <= tables.most_each, column.synthetic > 0
-    rows, hits = int(column.real[rare].sum()), int(column.real[rare & shown].sum())
+    rows, others = (int(each[rare].sum()) for each in (column.real, column.control))
+    hits, other_hits = (int(each[rare & shown].sum()) for each in (column.real, column.control))
     if not rows:
         return None
     found = {"column": column.name, "rows": rows, "value": hits / rows}
     if column.sizes[2]:
-        others, other_hits = (
-            int(column.control[rare].sum()),
-            int(column.control[rare & shown].sum()),
-        )
         p = fisher(hits, rows, other_hits, others, tables.rows_each)
         return found | {"control": other_hits / others, "p": p} if others else None
     if not column.numeric or np.isinf(column.step):

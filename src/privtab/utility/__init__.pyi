@@ -6,9 +6,9 @@ from .association import pearson as pearson
 from .k_marginal import k_marginal as k_marginal
 from .logit import LogitFit as LogitFit
 from .logit import fit_logit as fit_logit
-from .marginals import marginal_errors as marginal_errors
 from .overlap import interval_overlap as interval_overlap
 from .prediction import prediction_scores as prediction_scores
 from .summary import fidelity as fidelity
+from .summary import marginal_errors as marginal_errors
 from .tuning import tune_classifier as tune_classifier
 from .tuning import tune_tabddpm as tune_tabddpm

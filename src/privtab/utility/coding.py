@@ -35,11 +35,13 @@ class Binned:
     Attributes:
         codes: The bin of each real, synthetic and control row, end to end.
         labels: The name of each bin.
+        counts: How many real, synthetic and control rows each bin has.
         pooled: The bin that holds all the rarer categories, if there is one.
     """
 
     codes: Codes
     labels: list[str]
+    counts: Codes
     pooled: int | None
 
 
@@ -94,8 +96,10 @@ class Column:
         most = bins if self.numeric else categories or len(self.values)
         if most not in self._bins:
             codes, labels, pooled = self._cut(most) if self.numeric else self._pool(most)
-            gap = ["(missing)"] if self.places.min() < 0 else []
-            self._bins[most] = Binned(self.of_rows(codes, len(labels)), labels + gap, pooled)
+            codes = self.of_rows(codes, len(labels))
+            labels += ["(missing)"] if self.places.min() < 0 else []
+            counts = count_parts(codes, self.sizes, len(labels))
+            self._bins[most] = Binned(codes, labels, counts, pooled)
         return self._bins[most]
 
     def _pool(self, most: int) -> tuple[Codes, list[str], int | None]:
@@ -181,7 +185,7 @@ def split(rows: NDArray[Any], sizes: Sequence[int]) -> list[NDArray[Any]]:
     return np.split(rows, np.cumsum(sizes)[:-1], axis=-1)
 
 
-def count_parts(codes: Codes, sizes: Sequence[int], size: int = 0) -> Codes:
+def count_parts(codes: NDArray[Any], sizes: Sequence[int], size: int = 0) -> Codes:
     """For each of the tables that lie end to end, its rows with each of at least `size` codes."""
     size = max(size, codes.max() + 1)
     return np.array([np.bincount(part, minlength=size) for part in split(codes, sizes)])

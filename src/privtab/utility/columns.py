@@ -1,70 +1,32 @@
-"""What became of each column: its shape, its gaps, its categories and its tails."""
+"""What became of each column, and whether chance could have made the difference."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from privtab.common.thresholds import LOST_TAIL, LOST_TAIL_CHANCE, ONE_SIGNED
+from privtab.common import thresholds
+from privtab.common.thresholds import CHANCE, STANDARD_ERRORS
 from privtab.data.values.fields import GAP_MARKS, OTHER
-from privtab.utility.chance import chance_of_so_few
-from privtab.utility.coding import BINS, CodedTables, Column, Score
+from privtab.utility.chance import chance_distance, chance_of_so_few, chance_of_so_uneven, distance
+from privtab.utility.coding import BINS, CodedTables, Codes, Column, Score, Values
+from privtab.utility.grids import grid_left, on_whole_steps
+from privtab.utility.number_checks import check_numbers, emptiest_band
 
 _SHOWN_CATEGORIES, _NAMED_LOSSES = 12, 10  # as many as fit a small chart, and a line of text
-
-
-@dataclass(frozen=True)
-class LostTail:
-    """Real values beyond the synthetic range, whose absence moves a column's mean.
-
-    Attributes:
-        upper: Whether they lie above the largest synthetic value, or below the smallest.
-        rows: How many real rows lie there.
-        real_mean: The mean of the real column.
-        synthetic_mean: The mean of the synthetic one.
-    """
-
-    upper: bool
-    rows: int
-    real_mean: float
-    synthetic_mean: float
-
-
-def lost_tail(real: pd.Series, synthetic: pd.Series) -> LostTail | None:
-    """The tail that a synthetic column of numbers lacks, if that spoils its mean.
-
-    The means must differ by over a quarter of the real one, the tail must explain over half of the
-    difference, and it must hold more rows than another sample of the same people would leave there.
-    """
-    seen, made = (each[np.isfinite(each)] for each in (real.astype(float), synthetic.astype(float)))
-    if seen.empty or made.empty:
-        return None
-    mean, shortfall = seen.mean(), seen.mean() - made.mean()
-    # Mean size stands for the spread, since a heavy tail inflates the standard deviation.
-    if abs(shortfall) <= LOST_TAIL * abs(mean) or abs(mean) < ONE_SIGNED * seen.abs().mean():
-        return None
-    tail = seen[seen > made.max()] if shortfall > 0 else seen[seen < made.min()]
-    explained = (tail - made.mean()).sum() / len(seen) / shortfall
-    # The chance that so many of the most extreme values are all real. A t-test needs light tails.
-    chance = chance_of_so_few(0, len(made), len(tail), len(seen))
-    if explained > 0.5 and chance < LOST_TAIL_CHANCE:
-        return LostTail(bool(shortfall > 0), len(tail), float(mean), float(made.mean()))
-    return None
 
 
 def compare_column(tables: CodedTables, name: str) -> Score:
     """A column's shares of gaps, what it lost or gained, and the bars of its two histograms."""
     column = tables.columns[name]
     binned, gaps = column.binned(BINS, _SHOWN_CATEGORIES), column.places < 0
-    real, made, _ = tables.counts(binned.codes, len(binned.labels))
-    found = {
-        "missing": {"real": gaps[tables.real].mean(), "synthetic": gaps[tables.synthetic].mean()}
-    }
-    bars = {"labels": binned.labels, "real": real / real.sum(), "synthetic": made / made.sum()}
-    return found | (_numbers if column.numeric else _categories)(column) | bars
+    missing = {"real": gaps[tables.real].mean(), "synthetic": gaps[tables.synthetic].mean()}
+    changes = _changed_numbers(column) if column.numeric else _changed_categories(column)
+    real, made = (each / each.sum() for each in binned.counts[:2])
+    return {"missing": missing, **changes, "labels": binned.labels, "real": real, "synthetic": made}
 
 
-def _categories(column: Column) -> Score:
+def _changed_categories(column: Column) -> Score:
     real, made = column.real / column.sizes[0], column.synthetic / column.sizes[1]
     lost, new = (real > 0) & (made == 0), (real == 0) & (made > 0) & (column.labels != OTHER)
     named = list(column.labels[lost][:_NAMED_LOSSES])
@@ -75,15 +37,124 @@ def _categories(column: Column) -> Score:
     }
 
 
-def _numbers(column: Column) -> Score:
+def _changed_numbers(column: Column) -> Score:
     real, made = (np.repeat(column.values, each) for each in (column.real, column.synthetic))
     if not (len(real) and len(made)):
         return {}
+    below = column.real.cumsum() / len(real) - column.synthetic.cumsum() / len(made)
     real_at_ends = np.mean((real <= made[0]) | (real >= made[-1]))
     return {
-        "ks": np.abs(
-            column.real.cumsum() / len(real) - column.synthetic.cumsum() / len(made)
-        ).max(),
+        "ks": np.abs(below).max(),
         "out_of_range": np.mean((made < real[0]) | (made > real[-1])),
         "piled_at_ends": np.isin(made, made[[0, -1]]).mean() - real_at_ends,
+    }
+
+
+def check_column(
+    tables: CodedTables, name: str, listed: Collection[str] = (), seconds: int | None = None
+) -> Score:
+    """Measure one column. A part with `beyond_chance` could hardly come from a second sample.
+
+    Args:
+        tables: The rows.
+        name: The column.
+        listed: Categories that are valid even if no real row has them.
+        seconds: The length of one unit, if the column holds dates or times.
+    """
+    column, binned = tables.columns[name], tables.columns[name].binned(BINS)
+    real, made, _ = binned.counts
+    shape = _shape(real, made, binned.labels)
+    if column.numeric:
+        return {"shape": shape} | _checked_numbers(column, seconds)
+    named = column.synthetic * (column.labels != OTHER)
+    unlisted = np.repeat(column.values, named * ~column.labels.isin(listed))
+    invented = _unseen(column.values, column.holders, unlisted, column.synthetic.sum())
+    if "example" in invented:
+        invented["example"] = column.labels[int(invented["example"])]
+    return {
+        "shape": shape,
+        "left": _left(column.real, named, column.sizes),
+        "share": _worst_share(real, made, binned.labels),
+        "gone": _gone(real, made, binned.labels),
+        "invented": invented,
+    }
+
+
+def _checked_numbers(column: Column, seconds: int | None) -> Score:
+    tallies, finite = (column.real, column.synthetic, column.holders), np.isfinite(column.values)
+    values, (real, made, known) = column.values[finite], (each[finite] for each in tallies)
+    found, (real_rows, made_rows, _) = {"left": _left(real, made, column.sizes)}, column.sizes
+    if not (real.any() and made.any()):
+        return found
+    filled = np.array([[real.sum(), real_rows - real.sum()], [made.sum(), made_rows - made.sum()]])
+    rows = [np.repeat(values, each) for each in (real, made, known)]
+    found["gone"] = _gone(filled[0], filled[1], ["(any value)", column.binned(BINS).labels[-1]])
+    found["hole"] = emptiest_band(rows[0], rows[1], real_rows, made_rows)
+    found["grid"] = grid_left(values, real, made, seconds)
+    found |= check_numbers(*rows)
+    if np.count_nonzero(known) <= thresholds.FEW_NUMBERS:
+        rounded = on_whole_steps(rows[1], values[known > 0])
+        found["invented"] = _unseen(values, known, rounded, len(rounded))
+    return found
+
+
+def _shape(real: Codes, made: Codes, labels: list[str]) -> Score:
+    """The total variation distance, and the bin that gained or lost most."""
+    value, (usual, spread) = distance(real, made), chance_distance(real, made)
+    place = np.abs(made / made.sum() - real / real.sum()).argmax()
+    return {
+        "value": value,
+        "by_chance": usual,
+        "beyond_chance": value > usual + STANDARD_ERRORS * spread,
+        "most_changed": _bin(real, made, labels, place),
+    }
+
+
+def _bin(real: Codes, made: Codes, labels: list[str], at: np.intp) -> Score:
+    return {"label": labels[at], "real": real[at] / real.sum(), "synthetic": made[at] / made.sum()}
+
+
+def _left(real: Codes, made: Codes, sizes: list[int]) -> Score:
+    """How many values the synthetic column has. If one or none, how many real rows have another."""
+    if (values := np.count_nonzero(made)) > 1 or np.count_nonzero(real) <= values:
+        return {"values": values}
+    others = int(real[made == 0].sum())
+    chance = (1 + sizes[1] / sizes[0]) ** -others  # that all of them fell to the real table
+    found = {"values": values, "constant": made.sum() == sizes[1], "other_rows": others}
+    return found | {"beyond_chance": chance < CHANCE}
+
+
+def _worst_share(real: Codes, made: Codes, labels: list[str]) -> Score:
+    """The common category whose share is off by the largest factor, of those beyond chance."""
+    two_valued = np.count_nonzero(real) == 2
+    places = np.flatnonzero(real > (0 if two_valued else thresholds.COMMON_CATEGORY * real.sum()))
+    chances = chance_of_so_uneven(made[places], made.sum(), real[places], real.sum())
+    if not len(places := places[chances < CHANCE / 2]):
+        return {"beyond_chance": False}
+    ratios = (made[places] + 0.5) / made.sum() / (real[places] / real.sum())
+    worst = places[np.abs(np.log(ratios)).argmax()]
+    return _bin(real, made, labels, worst) | {"two_valued": two_valued, "beyond_chance": True}
+
+
+def _gone(real: Codes, made: Codes, labels: list[str]) -> Score:
+    """The largest category that is all but gone, by its `label` and shares, and their `count`."""
+    places = np.flatnonzero(made / made.sum() < thresholds.LEAST_KEPT * real / real.sum())
+    chances = chance_of_so_few(made[places], made.sum(), real[places], real.sum())
+    if not len(places := places[chances * np.count_nonzero(real) < CHANCE]):
+        return {}
+    worst = places[real[places].argmax()]
+    return _bin(real, made, labels, worst) | {"rows": int(real[worst]), "count": len(places)}
+
+
+def _unseen(values: Values, holders: Codes, made: Values, rows: int) -> Score:
+    """The share of `rows` with a value that nobody holds, beside Good and Turing's forecast."""
+    if not len(new := made[~np.isin(made, values[holders > 0])]):
+        return {"value": 0.0, "beyond_chance": False}
+    once, twice, size = (holders == 1).sum(), (holders == 2).sum(), max(holders.sum(), 1)
+    spread = np.sqrt((once + 2 * twice + 1) / size**2 + (once + 1) / size / rows)
+    return {
+        "value": len(new) / rows,
+        "by_chance": once / size,
+        "beyond_chance": len(new) / rows > once / size + 2 * STANDARD_ERRORS * spread,  # skewed
+        "example": pd.Series(new).mode().iloc[0],
     }

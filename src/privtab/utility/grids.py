@@ -27,7 +27,8 @@ def grid_left(values: Values, real: Codes, made: Codes, seconds: int | None) -> 
         The shares of `real` and `synthetic` values on it, and an `example` that is not. It is a
         `step` from an `offset`, or a `day` of the month, where -1 is the last. Or nothing.
     """
-    values, seen, drawn = (each[real + made > 0] for each in (values, real, made))
+    present = real + made > 0
+    values, seen, drawn = values[present], real[present], made[present]
     if seen.max() > seen.sum() / 2:  # a spike, as at 0, would be on every grid and hide the rest
         drawn[seen.argmax()], seen[seen.argmax()] = 0, 0
     if not (seen.any() and drawn.any()) or np.abs(values).max() * 10**_MOST_DECIMALS > 2**62:

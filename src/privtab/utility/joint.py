@@ -1,6 +1,7 @@
 """How closely the synthetic rows follow the real ones in several columns at once."""
 
 import math
+from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations
 
@@ -8,10 +9,18 @@ import numpy as np
 
 from privtab.utility.boosting import MOST_ROWS, fit_trees
 from privtab.utility.chance import chance_distance, distance
-from privtab.utility.coding import CodedTables, Score, cross_tables, sample
+from privtab.utility.coding import (
+    CodedTables,
+    Score,
+    combine_codes,
+    count_parts,
+    cross_tables,
+    sample,
+)
 
 _BINS = 8  # a triple has about 500 combinations; with more, sampling noise would fill the score
 _MOST_TABLES = 200  # a random choice of so many fixes the mean to a few percent of itself
+_KEPT_BINS, _KEPT_CATEGORIES = 6, 1000  # a kept table shows all of its areas
 
 
 def cross_table_errors(tables: CodedTables) -> Score:
@@ -32,10 +41,9 @@ def cross_table_errors(tables: CodedTables) -> Score:
         drawn = (rng.choice(count, width, replace=False) for _ in range(_MOST_TABLES))
         choices = [tuple(tables.names[at] for at in each) for each in drawn]
     bins, parts = tables.binned(_BINS, _BINS), (tables.real, tables.synthetic, tables.control)
-    margins = {name: tables.counts(x.codes, len(x.labels))[0] * 1.0 for name, x in bins.items()}
     found = []
     for names, (real, made, control) in cross_tables(bins, choices, parts):
-        apart = reduce(np.multiply.outer, [margins[name] for name in names])
+        apart = reduce(np.multiply.outer, [bins[name].counts[0] * 1.0 for name in names])
         apart /= float(real.sum()) ** (width - 1)
         shuffled = rng.multinomial(made.sum(), apart.ravel() / apart.sum()).reshape(real.shape)
         others = {"synthetic": made, "control": control, "independent": apart, "shuffled": shuffled}
@@ -52,6 +60,17 @@ def three_way_error(crossed: Score) -> Score:
         return {"reason": "it needs three columns"}
     errors = {name: crossed[name] for name in ("synthetic", "control", "independent")}
     return {"triples": crossed["tables"]} | errors
+
+
+def kept_table(tables: CodedTables, names: Sequence[str]) -> Score:
+    """The errors of `cross_table_errors`, for the one table of the columns `names`."""
+    rng, (ours, theirs, _) = np.random.default_rng(0), tables.sizes
+    columns = (tables.columns[name].binned(_KEPT_BINS, _KEPT_CATEGORIES).codes for name in names)
+    rows = (np.append(x[: ours + theirs], rng.choice(x[:ours], theirs)) for x in columns)
+    real, made, shuffled = count_parts(combine_codes(rows), [ours, theirs, theirs])
+    by_chance, spread = chance_distance(real, made)
+    errors = {"synthetic": distance(real, made), "shuffled": distance(real, shuffled)}
+    return {"names": list(names), **errors, "by_chance": by_chance, "spread": spread}
 
 
 def propensity(tables: CodedTables) -> Score:

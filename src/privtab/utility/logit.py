@@ -45,8 +45,7 @@ class LogitFit:
         Returns:
             A probability for each row.
         """
-        design = _design(_as_text(table, self._levels), self._levels)
-        return np.asarray(expit(design @ self._weights))
+        return np.asarray(expit(_design(table, self._levels) @ self._weights))
 
 
 @versioned(1)
@@ -87,9 +86,10 @@ def fit_logit(
         raise PrivtabError(f"Rename the column {_INTERCEPT!r}: the constant term has that name.")
     levels = {name: _sorted_levels(reference[name]) for name in predictors}
     table = table.dropna(subset=[target, *predictors])
-    outcome, table = np.asarray(table[target] == event, float), _as_text(table, levels)
-    design, categories = _design(table, levels), {name: x for name, x in levels.items() if x}
-    rows, certain = _separate(table[list(categories)], outcome)
+    design, outcome = _design(table, levels), np.asarray(table[target] == event, float)
+    categories = {name: known for name, known in levels.items() if known}
+    texts = {name: _as_text(table[name]) for name in categories}
+    rows, certain = _separate(texts, outcome)
     free = _independent(design[rows])
     fitted = _maximise_likelihood(design.loc[rows, free].to_numpy(), outcome[rows])
 
@@ -106,7 +106,7 @@ def fit_logit(
             status[_terms(name, [level])] = "separated"
             weights[_terms(name, [level])] = _CERTAIN if rate else -_CERTAIN
     for name, (base, *others) in categories.items():
-        present = table[name].cat.categories
+        present = texts[name].categories
         if base not in present:
             status[[_INTERCEPT, *_terms(name, others)]] = "no reference"
         status[_terms(name, [level for level in others if level not in present])] = "missing"
@@ -116,14 +116,12 @@ def fit_logit(
 
 
 def _sorted_levels(column: pd.Series) -> list[str] | None:
-    return None if is_quantity(column) else sorted(column.dropna().astype(str).unique())
+    return None if is_quantity(column) else list(_as_text(column.dropna()).categories)
 
 
-def _as_text(table: pd.DataFrame, levels: Levels) -> pd.DataFrame:
-    """The predictors, with each column of categories spelled as its `levels` are."""
-    names = [name for name, known in levels.items() if known is not None]
-    table = table[list(levels)].astype(dict.fromkeys(names, str))
-    return table.astype(dict.fromkeys(names, "category"))
+def _as_text(column: pd.Series) -> pd.Categorical:
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    return pd.Categorical(values.astype(str))[codes]
 
 
 def _terms(name: str, levels: list[str] | None) -> list[str]:
@@ -134,11 +132,12 @@ def _design(table: pd.DataFrame, levels: Levels) -> pd.DataFrame:
     """Built by hand, since a formula would trip over column names such as `weight (kg)`."""
     others = {_INTERCEPT: None} | {name: known and known[1:] for name, known in levels.items()}
     terms = [term for name, known in others.items() for term in _terms(name, known)]
-    matrix = design_matrix(table.assign(**{_INTERCEPT: 1}), others, float)
-    return pd.DataFrame(np.asfortranarray(matrix), columns=terms)
+    columns = {n: table[n].array if x is None else _as_text(table[n]) for n, x in levels.items()}
+    rows = pd.DataFrame({_INTERCEPT: np.ones(len(table))} | columns)
+    return pd.DataFrame(design_matrix(rows, others, float), columns=terms)
 
 
-def _separate(categories: pd.DataFrame, outcome: Values) -> tuple[Mask, list[Any]]:
+def _separate(texts: dict[str, pd.Categorical], outcome: Values) -> tuple[Mask, list[Any]]:
     """A category with one outcome is fitted perfectly, so the rest is estimated without it.
 
     Returns:
@@ -147,10 +146,10 @@ def _separate(categories: pd.DataFrame, outcome: Values) -> tuple[Mask, list[Any
     rows, certain, before = np.ones(len(outcome), bool), [], -1
     while rows.sum() != before:
         before = rows.sum()
-        for name, column in categories.items():
-            rates = pd.Series(outcome[rows]).groupby(column.array[rows], observed=True).mean()
+        for name, column in texts.items():
+            rates = pd.Series(outcome[rows]).groupby(pd.Index(column[rows]), observed=True).mean()
             for level, rate in rates[rates.isin([0, 1])].items():
-                rows &= column.array != level
+                rows &= column != level
                 certain.append((name, level, rate))
     return rows, certain
 
@@ -172,7 +171,8 @@ def _maximise_likelihood(design: Values, outcome: Values) -> Values | None:
     """Each estimate and its interval, by Newton's method, if that converges."""
     if not design.size or np.ptp(outcome) == 0:
         return None
-    weights, step, ridge = np.zeros(design.shape[1]), np.inf, _RIDGE * np.eye(design.shape[1])
+    weights, step = np.zeros(design.shape[1]), np.ones(design.shape[1])
+    ridge = _RIDGE * len(design) * np.eye(len(weights))
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):  # the caller gets a status
         for _ in range(_MOST_STEPS + 1):
             fitted = expit(design @ weights)
@@ -181,6 +181,6 @@ def _maximise_likelihood(design: Values, outcome: Values) -> Values | None:
                 reach = REACH * np.sqrt(np.linalg.inv(information).diagonal())
                 found = np.column_stack([weights, weights - reach, weights + reach])
                 return found if np.isfinite(found).all() else None
-            step = np.linalg.solve(information + len(design) * ridge, (outcome - fitted) @ design)
+            step = np.linalg.solve(information + ridge, (outcome - fitted) @ design)
             weights += step
     return None

@@ -1,15 +1,12 @@
-"""The mean, the width and the holes of a column of numbers, each beside what chance could do."""
+"""A column's mean, width, holes and tails, each beside the difference that chance could make."""
+
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from privtab.common.thresholds import (
-    CHANCE,
-    LEAST_KEPT,
-    LEAST_ROWS,
-    LIMITS,
-    ONE_SIGNED,
-    STANDARD_ERRORS,
-)
+from privtab.common import thresholds
+from privtab.common.thresholds import CHANCE, LIMITS, LOST_TAIL, ONE_SIGNED, STANDARD_ERRORS
 from privtab.utility.chance import chance_of_so_few
 from privtab.utility.coding import Score, Values
 
@@ -55,7 +52,7 @@ def _means_differ(real: Values, made: Values) -> bool:
 def _absurd(real: Values, made: Values) -> bool:
     """Whether the means differ by far more than the real rows' own spread allows."""
     error = real.std() * np.sqrt(1 / len(real) + 1 / len(made))
-    spread_is_known = np.sum(real != np.median(real)) >= LEAST_ROWS
+    spread_is_known = np.sum(real != np.median(real)) >= thresholds.LEAST_ROWS
     return bool(spread_is_known and abs(made.mean() - real.mean()) > _ABSURD * error)
 
 
@@ -91,8 +88,8 @@ def emptiest_band(real: Values, made: Values, real_rows: int, made_rows: int) ->
     seen = np.append(0, counts.cumsum())
     drawn = np.bincount(nearest + 1, minlength=len(seen)).cumsum()
     # A band's lack is a difference of two of these sums, so its best start is a running minimum.
-    lack = LEAST_KEPT * seen / real_rows - drawn / made_rows
-    last_starts = np.searchsorted(seen, seen - LIMITS["hole"].unfit * real_rows, "right") - 1
+    lack = thresholds.LEAST_KEPT * seen / real_rows - drawn / made_rows
+    last_starts = seen.searchsorted(seen - LIMITS["hole"].unfit * real_rows, "right") - 1
     lacks = np.where(last_starts < 0, 0, lack - np.minimum.accumulate(lack)[last_starts])
     if lacks[stop := lacks.argmax()] <= 0:
         return {}
@@ -102,3 +99,42 @@ def emptiest_band(real: Values, made: Values, real_rows: int, made_rows: int) ->
         return {}
     shares = {"real": held / real_rows, "synthetic": kept / made_rows}
     return {"ends": values[[start, stop - 1]]} | shares
+
+
+@dataclass(frozen=True)
+class LostTail:
+    """Real values beyond the synthetic range, whose absence moves a column's mean.
+
+    Attributes:
+        upper: Whether they lie above the largest synthetic value, or below the smallest.
+        rows: How many real rows lie there.
+        real_mean: The mean of the real column.
+        synthetic_mean: The mean of the synthetic one.
+    """
+
+    upper: bool
+    rows: int
+    real_mean: float
+    synthetic_mean: float
+
+
+def lost_tail(real: pd.Series, synthetic: pd.Series) -> LostTail | None:
+    """The tail that a synthetic column of numbers lacks, if that spoils its mean.
+
+    The means must differ by over a quarter of the real one, the tail must explain over half of the
+    difference, and it must hold more rows than another sample of the same people would leave there.
+    """
+    seen, made = (each[np.isfinite(each)] for each in (real.astype(float), synthetic.astype(float)))
+    if seen.empty or made.empty:
+        return None
+    mean, shortfall = seen.mean(), seen.mean() - made.mean()
+    # Mean size stands for the spread, since a heavy tail inflates the standard deviation.
+    if abs(shortfall) <= LOST_TAIL * abs(mean) or abs(mean) < ONE_SIGNED * seen.abs().mean():
+        return None
+    tail = seen[seen > made.max()] if shortfall > 0 else seen[seen < made.min()]
+    explained = (tail - made.mean()).sum() / len(seen) / shortfall
+    # The chance that so many of the most extreme values are all real. A t-test needs light tails.
+    chance = chance_of_so_few(0, len(made), len(tail), len(seen))
+    if explained > 0.5 and chance < thresholds.LOST_TAIL_CHANCE:
+        return LostTail(bool(shortfall > 0), len(tail), float(mean), float(made.mean()))
+    return None
