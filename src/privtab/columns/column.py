@@ -7,6 +7,7 @@ date, or an interval of the spread. Numbers and dates are measured in *steps* al
 import dataclasses
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -55,16 +56,10 @@ class Column:
             return {}
         values = np.array(format.parse(texts), float)
         steps = line.steps(values)
-        allowed = (
-            np.isclose(line.values(steps), values, 1e-12, 0)
-            if self.field.domain
-            else ~np.isnan(values)
-        )
-        return {
-            text: step
-            for text, step, kept in zip(texts, steps.tolist(), allowed, strict=True)
-            if kept
-        }
+        allowed = ~np.isnan(values)
+        if self.field.domain:
+            allowed = np.isclose(line.values(steps), values, 1e-12, 0)
+        return dict(compress(zip(texts, steps.tolist(), strict=True), allowed))
 
     def bins_of(self, texts: Any, values: Values) -> Codes:
         """The bin of each text, from it and its parsed value alone."""
@@ -75,9 +70,8 @@ class Column:
         rest = np.flatnonzero(bins < 0)
         bins[rest] = gap if self.field.format and other < 0 else other
         if self.field.format:
-            bins[[at for at in rest[np.isnan(values[rest])] if texts[at].lower() in GAP_MARKS]] = (
-                gap
-            )
+            unread = rest[np.isnan(values[rest])]
+            bins[[at for at in unread if texts[at].lower() in GAP_MARKS]] = gap
         bins[bins >= 0] += ordered
         if self.line and ordered:
             read = rest[~np.isnan(values[rest])]
@@ -123,27 +117,27 @@ class Column:
 
     def _draw(self, intervals: Codes, rng: np.random.Generator) -> Values:
         assert self.line is not None
+        line = self.line
         starts, stops = np.array(self.starts)[intervals], np.array(self.stops)[intervals]
-        if not self.line.step or max(-self.starts[0], self.stops[-1]) > 2**62:
-            return self.line.values(rng.uniform(starts, stops))
-        values = self.line.values(rng.integers(starts, stops).astype(float))
-        if isinstance(self.field.format, DateFormat):
-            unit, unsettled = self.field.format.seconds, np.arange(len(values))
-            for _ in range(_REDRAWS if self.weekdays else 0):
-                chances = np.array(self.weekdays)[weekday_of(values[unsettled], unit)]
+        if not line.step or max(-self.starts[0], self.stops[-1]) > 2**62:
+            return line.values(rng.uniform(starts, stops))
+
+        def drawn(rows: Any) -> Values:
+            return line.values(rng.integers(starts[rows], stops[rows]).astype(float))
+
+        values = drawn(unsettled := np.arange(len(intervals)))
+        if self.weekdays and isinstance(format := self.field.format, DateFormat):
+            for _ in range(_REDRAWS):
+                chances = np.array(self.weekdays)[weekday_of(values[unsettled], format.seconds)]
                 unsettled = unsettled[rng.random(len(unsettled)) * max(self.weekdays) >= chances]
-                values[unsettled] = self.line.values(
-                    rng.integers(starts[unsettled], stops[unsettled]).astype(float)
-                )
+                values[unsettled] = drawn(unsettled)
         if self.grid:
-            numbers, firsts, ends = map(
-                self._whole, (values, *map(self.line.values, (starts, stops)))
-            )
+            numbers, firsts, ends = map(self._whole, (values, *map(line.values, (starts, stops))))
             moves = self.grid.heaped(numbers, firsts, ends, rng) - numbers
-            values = self.on_grid(values + moves * self.line.step)
+            values = self.on_grid(values + moves * line.step)
         if self.hours:
             values += self.times_of_day(len(values), rng)
-        return values.clip(self.line.low, self.line.high)
+        return values.clip(line.low, line.high)
 
     def on_grid(self, values: Values, low: Any = -np.inf, high: Any = np.inf) -> Values:
         """The nearest values within the bounds and these, if the column never leaves its grid."""
@@ -157,9 +151,7 @@ class Column:
         """As the numbers of the grid."""
         line = self.line
         assert line is not None
-        return np.asarray(
-            values // line.step if line.floor else np.rint((values - line.origin) / line.step)
-        )
+        return values // line.step if line.floor else np.rint((values - line.origin) / line.step)
 
     def times_of_day(self, size: int, rng: np.random.Generator) -> Codes:
         """Drawn by `hours`, in the format's unit."""

@@ -64,7 +64,7 @@ class Derived:
         plan = RulePlan.of(self.rules, {})
         orders = [Order((first, last)) for last in plan.earlier for first in plan.earlier[last]]
         sums = [Sum(total, parts) for total, parts in plan.parts.items()]
-        for rule in (*orders, *sums, *(each for each in self.rules if isinstance(each, Never))):
+        for rule in orders + sums + [each for each in self.rules if isinstance(each, Never)]:
             yield rule.columns[-1], breaking(rule, draft)
 
     def examples(self, name: str, column: Column, known: Mapping[str, list[str]]) -> list[str]:

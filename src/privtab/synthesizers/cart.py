@@ -1,54 +1,54 @@
 """Sequential CART (Reiter, 2005), the default method of R's synthpop. It has no guarantee."""
 
 import warnings
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from privtab.common.errors import PrivtabError, not_fitted, require_positive
+from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
-from privtab.data.values.tables import is_quantity, require_columns
+from privtab.data.values.tables import is_quantity
+from privtab.synthesizers.independent import copied
+from privtab.synthesizers.interface import NotPrivate
 
 Array = NDArray[Any]
 _LEAST_GAIN = 1e-8  # synthpop's `cp`: only a split that explains nothing is refused
 _MOST_CLASSES = 100  # a tree stores a count of each class in each node, so the rest share a class
 
 
-@dataclass(frozen=True)
 class _Column:
-    """A real column as trees read it. `codes` are ranks or categories, and 0 is a gap."""
+    """A real column as trees read it.
 
-    codes: Array
-    outcome: Array  # to be predicted: a class per row, or a matrix of numbers
-    ordered: bool
+    Attributes:
+        codes: Ranks or categories. 0 is a gap.
+        outcome: What is to be predicted: a class for each row, or a matrix of numbers.
+    """
 
-    @classmethod
-    def of(cls, column: pd.Series, min_leaf: int) -> Self:
+    def __init__(self, column: pd.Series, min_leaf: int) -> None:
         if column.dtype.kind in "mM":
             column = (column - column.min()).dt.total_seconds()
-        ordered = is_quantity(column)
+        self.ordered = is_quantity(column)
         try:
-            codes = pd.factorize(column, sort=ordered)[0] + 1
+            self.codes = codes = pd.factorize(column, sort=self.ordered)[0] + 1
         except TypeError:
             raise PrivtabError(f"{column.name!r} must hold numbers, dates or text.") from None
-        if ordered:
+        if self.ordered:
             numbers = column.to_numpy(float, na_value=np.nan)
             known = np.isfinite(numbers)
             numbers = np.where(known, numbers, np.median(numbers[known]) if known.any() else 0)
             # Being empty is a second outcome, so that gaps keep their links too.
             both = np.column_stack([numbers / (np.abs(numbers).max() or 1), ~known])
-            both = (both - both.mean(0)) / np.where(both.std(0) > 0, both.std(0), 1)
-            return cls(codes, both, ordered)
-        counts = np.bincount(codes)
-        places = np.argsort(np.argsort(-counts, kind="stable"))
-        # A category too small to fill a leaf, such as a name, must not tell the trees who it is.
-        pooled = np.where(counts[codes] < min_leaf, len(counts), codes)
-        classes = np.minimum(places[codes], _MOST_CLASSES)
-        return cls(pooled, classes, ordered)
+            self.outcome = (both - both.mean(0)) / np.where(both.std(0) > 0, both.std(0), 1)
+        else:
+            counts = np.bincount(codes)
+            places = np.argsort(np.argsort(-counts, kind="stable"))
+            self.outcome = np.minimum(places[codes], _MOST_CLASSES)
+            # A category too small to fill a leaf, such as a name, must not say who it is.
+            self.codes = np.where(counts[codes] < min_leaf, len(counts), codes)
 
     def feature(self, outcome: Array) -> Array:
         """A number for each row, such that a cut on it is a good split for `outcome`.
@@ -72,29 +72,35 @@ class _Column:
         return np.unique(scores, return_inverse=True)[1][self.codes].astype(np.float32)
 
 
-@dataclass(frozen=True)
 class _Tree:
     """One column's tree, with what it knows of each real row."""
 
-    model: DecisionTreeClassifier | DecisionTreeRegressor
-    features: Array
-    leaves: Array
+    def __init__(self, column: _Column, earlier: list[_Column], min_leaf: int, seed: Any) -> None:
+        self._features = np.column_stack([each.feature(column.outcome) for each in earlier])
+        self._model = (DecisionTreeRegressor if column.ordered else DecisionTreeClassifier)(
+            min_samples_leaf=min_leaf,
+            min_samples_split=3 * min_leaf,  # as in rpart, which synthpop calls
+            min_impurity_decrease=_LEAST_GAIN,
+            random_state=seed,
+        )
+        with warnings.catch_warnings():  # names and codes are classes, however many there are
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            self._leaves = self._model.fit(self._features, column.outcome).apply(self._features)
 
     def donors(self, earlier: Array, rng: np.random.Generator) -> Array:
-        """For each new row, a real row of its leaf. `earlier` has the donors of its other cells."""
-        reached = self.model.apply(np.take_along_axis(self.features, earlier, axis=0))
-        order = np.argsort(self.leaves, kind="stable")
-        first = np.searchsorted(self.leaves[order], reached, "left")
-        last = np.searchsorted(self.leaves[order], reached, "right")
-        return np.asarray(order[rng.integers(first, last)])
+        """For each new row, a real row of its leaf. `earlier` has its donors so far."""
+        reached = self._model.apply(np.take_along_axis(self._features, earlier, axis=0))
+        order = np.argsort(self._leaves, kind="stable")
+        first, stop = np.searchsorted(self._leaves[order], [reached, reached + 1])
+        return np.asarray(order[rng.integers(first, stop)])
 
 
 @versioned(1)
 @dataclass
-class CART:
+class CART(NotPrivate):
     """Draws each column from a tree on the columns to its left. It is not private.
 
-    The first column is resampled. Each later cell is copied from a real row, the donor, in the
+    The first column is resampled. Each later value is copied from a real row, the donor, in the
     leaf that the new row reaches. So every value is a real one, however rare it is. Numbers and
     dates are quantities, all other columns are categories, and gaps are kept.
 
@@ -109,42 +115,22 @@ class CART:
     """
 
     min_leaf: int = 5
-    _table: pd.DataFrame | None = field(default=None, init=False, repr=False, compare=False)
-    _trees: list[_Tree] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.min_leaf, int | np.integer) or self.min_leaf < 1:
             raise PrivtabError(f"min_leaf must be a whole number above 0, not {self.min_leaf!r}.")
 
-    def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
-        """Learn from the rows of `table`, and return the model. A `seed` makes it repeatable."""
-        require_columns(table, [])
-        columns = [_Column.of(column, self.min_leaf) for _, column in table.items()]
-        rng, trees = np.random.default_rng(seed), []
-        for place, column in enumerate(columns[1:], 1):
-            features = np.column_stack([each.feature(column.outcome) for each in columns[:place]])
-            model = (DecisionTreeRegressor if column.ordered else DecisionTreeClassifier)(
-                min_samples_leaf=self.min_leaf,
-                min_samples_split=3 * self.min_leaf,  # as in rpart, which synthpop calls
-                min_impurity_decrease=_LEAST_GAIN,
-                random_state=rng.integers(2**32),
-            )
-            with warnings.catch_warnings():  # names and codes are classes, however many there are
-                warnings.filterwarnings("ignore", "The number of unique classes")
-                model.fit(features, column.outcome)
-            trees.append(_Tree(model, features, model.apply(features)))
-        self._table, self._trees = table.copy(), trees
-        return self
-
-    def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
-        """Draw a table of so many `rows`. A `seed` makes it repeatable."""
-        if self._table is None:
-            raise not_fitted(self)
-        require_positive(rows=rows)
+    def _learn(self, table: pd.DataFrame, seed: int | None) -> None:
         rng = np.random.default_rng(seed)
-        donors = rng.integers(len(self._table), size=(rows, 1))
+        columns = [_Column(column, self.min_leaf) for _, column in table.items()]
+        self._trees = [
+            _Tree(columns[at], columns[:at], self.min_leaf, rng.integers(2**32))
+            for at in range(1, len(columns))
+        ]
+
+    def _drawn(self, table: pd.DataFrame, rows: int, seed: int | None) -> pd.DataFrame:
+        rng = np.random.default_rng(seed)
+        donors = rng.integers(len(table), size=(rows, 1))
         for tree in self._trees:
             donors = np.column_stack([donors, tree.donors(donors, rng)])
-        pairs = zip(self._table.items(), donors.T, strict=True)
-        cells = [column.iloc[own].reset_index(drop=True) for (_, column), own in pairs]
-        return pd.DataFrame(dict(enumerate(cells))).set_axis(self._table.columns, axis=1)
+        return copied(table, donors.T)

@@ -1,38 +1,27 @@
 """The baseline that keeps each column's distribution and nothing between columns."""
 
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from privtab.common.errors import not_fitted, require_positive
 from privtab.common.versions import versioned
-from privtab.data.values.tables import require_columns
+from privtab.synthesizers.interface import NotPrivate
 
 
 @versioned(1)
 @dataclass
-class IndependentMarginals:
+class IndependentMarginals(NotPrivate):
     """Resamples each column on its own. It copies real values, so it is not private."""
 
-    _table: pd.DataFrame | None = field(default=None, init=False, repr=False, compare=False)
+    def _drawn(self, table: pd.DataFrame, rows: int, seed: int | None) -> pd.DataFrame:
+        donors = np.random.default_rng(seed).integers(len(table), size=(table.shape[1], rows))
+        return copied(table, donors)
 
-    def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
-        """Learn from the rows of `table`, and return the model. A `seed` makes it repeatable."""
-        require_columns(table, [])
-        self._table = table.copy()
-        return self
 
-    def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
-        """Draw a table of so many `rows`. A `seed` makes it repeatable."""
-        if self._table is None:
-            raise not_fitted(self)
-        require_positive(rows=rows)
-        rng = np.random.default_rng(seed)
-        return pd.DataFrame(
-            {
-                name: column.sample(rows, replace=True, random_state=rng, ignore_index=True)
-                for name, column in self._table.items()
-            }
-        )
+def copied(table: pd.DataFrame, donors: NDArray[np.int64]) -> pd.DataFrame:
+    """`donors` has a line for each column: the real rows whose values it takes."""
+    pairs = zip(table.items(), donors, strict=True)
+    columns = [column.iloc[own].reset_index(drop=True) for (_, column), own in pairs]
+    return pd.DataFrame(dict(enumerate(columns))).set_axis(table.columns, axis=1)

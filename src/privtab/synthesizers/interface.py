@@ -4,6 +4,9 @@ from typing import Protocol, Self
 
 import pandas as pd
 
+from privtab.common.errors import not_fitted, require_positive
+from privtab.data.values.tables import require_columns
+
 
 class Synthesizer(Protocol):
     """Settings go to the constructor. Without a seed, each call draws fresh randomness."""
@@ -13,6 +16,32 @@ class Synthesizer(Protocol):
 
     def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
         """Draw a table of so many `rows`. A `seed` makes it repeatable."""
+
+
+class NotPrivate:
+    """The base of the synthesizers that read the rows exactly, and keep them."""
+
+    _table: pd.DataFrame | None = None
+
+    def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
+        """Learn from the rows of `table`, and return the model. A `seed` makes it repeatable."""
+        require_columns(table, [])
+        self._learn(table, seed)
+        self._table = table.copy()
+        return self
+
+    def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
+        """Draw a table of so many `rows`. A `seed` makes it repeatable."""
+        if self._table is None:
+            raise not_fitted(self)
+        require_positive(rows=rows)
+        return self._drawn(self._table, rows, seed)
+
+    def _learn(self, table: pd.DataFrame, seed: int | None) -> None:
+        """Whatever is needed besides the table."""
+
+    def _drawn(self, table: pd.DataFrame, rows: int, seed: int | None) -> pd.DataFrame:
+        raise NotImplementedError
 
 
 def synthesize(model: Synthesizer, table: pd.DataFrame, seed: int) -> pd.DataFrame:

@@ -4,28 +4,27 @@ import secrets
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
-from privtab.common.errors import PrivtabError, not_fitted, require_positive
+from privtab.common.errors import PrivtabError, require_positive
 from privtab.common.extras import require
 from privtab.common.progress import progress_stream
 from privtab.common.versions import versioned
-from privtab.data.values.tables import is_quantity, require_columns
+from privtab.data.values.tables import is_quantity
+from privtab.synthesizers.interface import NotPrivate
 
 _TABLE = "table"
 _PAC = 10  # rows that a GAN's critic judges together
 
 
 @dataclass
-class _SDVSynthesizer:
+class _SDVSynthesizer(NotPrivate):
     epochs: int = 300
     batch_size: int = 500
-    _fitted: Any = field(default=None, init=False, repr=False, compare=False)
-    _dtypes: Any = field(default=None, init=False, repr=False, compare=False)
 
     _sdv_class: ClassVar[str]
     _is_gan: ClassVar[bool] = True
@@ -37,41 +36,31 @@ class _SDVSynthesizer:
                 f"batch_size must be a multiple of the critic's pac, {_PAC}, not {self.batch_size}."
             )
 
-    def fit(self, table: pd.DataFrame, *, seed: int | None = None) -> Self:
-        """Learn from the rows of `table`, and return the model. A `seed` makes it repeatable."""
+    def _learn(self, table: pd.DataFrame, seed: int | None) -> None:
         require("book", only="sdv")
-        import sdv.metadata
-        import sdv.single_table
+        from sdv import single_table
+        from sdv.metadata import Metadata
 
-        require_columns(table, [])
         # Explicit kinds: left to guess, SDV invents addresses for a column named "state".
         kinds = {name: "numerical" if is_quantity(table[name]) else "categorical" for name in table}
         columns = {name: {"sdtype": kind} for name, kind in kinds.items()}
         plain = table.astype(dict.fromkeys(table.select_dtypes("category"), object))
         with _seeded(seed), progress_stream() as stream, redirect_stderr(stream):
-            metadata = sdv.metadata.Metadata.load_from_dict(
-                {"tables": {_TABLE: {"columns": columns}}}
-            )
-            model = getattr(sdv.single_table, self._sdv_class)(
-                metadata, epochs=self.epochs, batch_size=self.batch_size, verbose=True
-            )
+            metadata = Metadata.load_from_dict({"tables": {_TABLE: {"columns": columns}}})
+            kind = getattr(single_table, self._sdv_class)
+            model = kind(metadata, epochs=self.epochs, batch_size=self.batch_size, verbose=True)
             model.fit({_TABLE: plain})
         if not np.isfinite(model.get_loss_values().select_dtypes("float")).all(axis=None):
             raise PrivtabError(f"{type(self).__name__} diverged: its loss is not finite.")
-        self._fitted, self._dtypes = model, table.dtypes
-        return self
+        self._fitted = model
 
-    def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
-        """Draw a table of so many `rows`. A `seed` makes it repeatable."""
-        if self._fitted is None:
-            raise not_fitted(self)
-        require_positive(rows=rows)
+    def _drawn(self, table: pd.DataFrame, rows: int, seed: int | None) -> pd.DataFrame:
         with _seeded(seed) as chosen:
             # Otherwise SDV samples from one constant seed of its own.
             self._fitted.reset_sampling()
             self._fitted._set_random_state(chosen)
-            table: pd.DataFrame = self._fitted.sample(num_rows=rows)[_TABLE]
-        return table.astype(self._dtypes)
+            made: pd.DataFrame = self._fitted.sample(num_rows=rows)[_TABLE]
+        return made.astype(table.dtypes)
 
 
 @versioned(1)

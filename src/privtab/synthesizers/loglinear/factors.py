@@ -109,7 +109,7 @@ def _adjust(
     places, total = np.empty(rows, np.uint16), float(rows)
     for turn in range(len(tables.axes)):
         table = (first + turn) % len(tables.axes)
-        locate(groups, np.int64(0), rows, tables, table, places)
+        locate(groups, 0, rows, tables, table, places)
         sums = np.zeros((starts[table + 1] - starts[table], 2))  # of weights, and of their squares
         for row in range(rows):
             place, weight = places[row], weights[row]
@@ -157,7 +157,8 @@ def _redraw(
             for band in range(0, bands, _LANES):
                 part, sums = lines[band:], below[band:]
                 for row in range(rows):
-                    total, chances = sums[0, row], _product(part, begins, count, row)
+                    chances: Any = _product(part, begins, count, row)  # type: ignore[call-arg]
+                    total = sums[0, row]
                     for lane in range(_LANES):
                         total += chances[lane]
                         sums[lane + 1, row] = total

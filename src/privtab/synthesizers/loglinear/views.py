@@ -127,7 +127,7 @@ class Layout:
         return np.flatnonzero((self.axes // LEVELS == column).any(axis=1))
 
 
-def along(line: NDArray[np.number], axis: int, axes: int) -> Values:
+def along(line: NDArray[np.number], axis: int, axes: int) -> NDArray[Any]:
     """The line, shaped to broadcast along one axis of a table."""
     return line.reshape((-1,) + (1,) * (axes - axis - 1))
 

@@ -153,5 +153,5 @@ def _calibrated(network: Masking | GaussianNoise) -> Any:
     for gain in _CALIBRATION_GAINS:
         codes = network.generate(_CALIBRATION_ROWS, coins, _CALIBRATION_STEPS) + network.starts
         drawn = codes.flatten().bincount(minlength=len(wanted)) + _CALIBRATION_PRIOR
-        network.offsets += gain * (wanted / drawn).log()
+        network.offsets.add_(gain * (wanted / drawn).log())
     return network.offsets.cpu().numpy()

@@ -247,7 +247,8 @@ class TabDDPM(Settings):
         how = f"DP-SGD, {steps} steps, rate {rate:.3g}, noise {noise:.3g}"
         charge = Charge("training", how, spent, self.delta)
         ledger = BudgetLedger((charge,), _OUTSIDE, seed is not None)
-        if seed is None and (entry := journal.enter(Holding(tuple(table)), spent_by(ledger))):
+        holding = Holding(tuple(table.columns))
+        if seed is None and (entry := journal.enter(holding, spent_by(ledger))):
             journal.finish(spent_by(ledger := replace(ledger, id=entry)))
         return {"accountant": [noise, rate, steps], "ledger": ledger.to_dict()}
 
