@@ -58,7 +58,7 @@ class TableDiscovery:
         self._curator, self._plan = curator, RulePlan.of(schema.rules, schema.columns)
         self.rows, names = noisy_rows(curator), heading.names
         self._keys: dict[str, str] = {}
-        for name in self._plan.gapped:
+        for name in self._plan.by_offset:
             self._keys[name] = _unused(f"gap before {name}", [*names, *self._keys.values()])
         # An offset counts as one more column, so that it has its own part of the budget.
         self._heading = replace(heading, names=(*names, *self._keys.values()))

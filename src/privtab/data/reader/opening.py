@@ -70,8 +70,9 @@ def read_grid(path: Path, layout: Layout, most_rows: int = MOST_ROWS) -> Grid:
 def sheet_names(path: Path) -> list[str]:
     """The visible sheets of the workbook at `path`. Any other file has none."""
     with suppress(PrivtabError), _naming_damage("Excel"):  # `read_grid` will name the fault
-        if path.is_file() and (content := _joined(_unpacked(path)[0])).startswith((ZIP, XLS)):
-            return list(open_sheets(content, None)[0])
+        pieces = _unpacked(path)[0] if path.is_file() else iter([])  # a pipe can be read only once
+        if (first := next(pieces, b"")).startswith((ZIP, XLS)):
+            return list(open_sheets(_joined(chain([first], pieces)), None)[0])
     return []
 
 

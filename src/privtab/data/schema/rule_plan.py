@@ -17,7 +17,7 @@ Graph = dict[str, tuple[str, ...]]  # for each column, those that come before it
 class RulePlan:
     steps: tuple[str, ...]  # every column with a rule, after those that it may be computed from
     earlier: Graph  # all that must not be above a column, through any chain of orders
-    gapped: tuple[str, ...]  # the columns that may be modelled by their gap to the earlier ones
+    by_offset: tuple[str, ...]  # the columns that may be modelled by their offset from earlier ones
     parts: Graph
     sources: Graph  # all that determine a column, the nearest first
     mutual: frozenset[str]  # the columns that determine their nearest source in turn
@@ -42,20 +42,20 @@ class RulePlan:
         if both := [name for name in parts if name in linked]:
             raise _unsupported(f"{both[0]!r} is a total, and is in a `determines` rule")
         needs = {name: () for rule in rules for name in rule.columns} | parts | sources
-        gapped = []
+        by_offset = []
         for name in earlier:
             # A source needs bins of its own, and no column can be computed from itself.
             if name not in linked and name not in parts:
                 wider = needs | {name: earlier[name]}
                 if name not in _reached(wider, name):
                     needs = wider
-                    gapped.append(name)
+                    by_offset.append(name)
         compared: list[Rule] = [*orders, *sums]
         pairs = [pair for rule in compared for pair in pairwise(rule.columns)]
         alike = _closed(_graph([*pairs, *((b, a) for a, b in pairs)]))
         groups = dict.fromkeys(tuple(sorted(group)) for group in alike.values())
         steps = tuple(TopologicalSorter(needs).static_order())
-        return cls(steps, earlier, tuple(gapped), parts, sources, mutual, tuple(groups))
+        return cls(steps, earlier, tuple(by_offset), parts, sources, mutual, tuple(groups))
 
     def stated_kind(self, group: Sequence[str], fields: Mapping[str, Field]) -> str | None:
         """Gives "number" or "date" if the schema settles it for a group."""

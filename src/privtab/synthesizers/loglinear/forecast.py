@@ -123,7 +123,7 @@ class _Forecast(LogLinear):
 
         # Under rules, an offset is discovered as one more column, and takes its own's place.
         plan = RulePlan.of(schema.rules, schema.columns)
-        offsets = [f"\0{name}" for name in plan.gapped]  # no column's name has this character
+        offsets = [f"\0{name}" for name in plan.by_offset]  # no column's name has this character
         heading, curator = Heading((*names, *offsets)), curator_for(schema)
         computed = {*offsets, *plan.parts, *plan.sources}
         histograms = self._histograms(curator, heading, schema, computed)
