@@ -6,17 +6,11 @@ from functools import reduce
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 
 from privtab.utility.boosting import MOST_ROWS, fit_trees
 from privtab.utility.chance import chance_distance, distance
-from privtab.utility.coding import (
-    CodedTables,
-    Score,
-    combine_codes,
-    count_parts,
-    cross_tables,
-    sample,
-)
+from privtab.utility.coding import CodedTables, Score, count_parts, cross_tables, sample
 
 _BINS = 8  # a triple has about 500 combinations; with more, sampling noise would fill the score
 _MOST_TABLES = 200  # a random choice of so many fixes the mean to a few percent of itself
@@ -66,8 +60,9 @@ def kept_table(tables: CodedTables, names: Sequence[str]) -> Score:
     """The errors of `cross_table_errors`, for the one table of the columns `names`."""
     rng, (ours, theirs, _) = np.random.default_rng(0), tables.sizes
     columns = (tables.columns[name].binned(_KEPT_BINS, _KEPT_CATEGORIES).codes for name in names)
-    rows = (np.append(x[: ours + theirs], rng.choice(x[:ours], theirs)) for x in columns)
-    real, made, shuffled = count_parts(combine_codes(rows), [ours, theirs, theirs])
+    rows = [np.append(x[: ours + theirs], rng.choice(x[:ours], theirs)) for x in columns]
+    cells = pd.Series(rows[0]).groupby(rows).ngroup().to_numpy()
+    real, made, shuffled = count_parts(cells, [ours, theirs, theirs])
     by_chance, spread = chance_distance(real, made)
     errors = {"synthetic": distance(real, made), "shuffled": distance(real, shuffled)}
     return {"names": list(names), **errors, "by_chance": by_chance, "spread": spread}

@@ -11,7 +11,7 @@ REACH = float(-ndtri(0.025))  # of a 95% interval, in standard errors
 
 def ranks(values: Values | Codes) -> Values:
     """From 1. Equal values share their mean rank."""
-    return pd.Series(values).rank().to_numpy(np.float64)
+    return np.asarray(pd.Series(values).rank(), float)
 
 
 def placements(inside: Values, outside: Values) -> tuple[Values, Values]:
