@@ -21,10 +21,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options.typed = list(sys.argv[1:] if arguments is None else arguments)
     gc.set_threshold(1_000_000)  # collections slow the loading of libraries, and free little
     atexit.register(gc.freeze)  # and a last one slows the exit
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # idle threads would spin for 0.1 s
     if arguments is None and options.typed[0] in ("release", "assess", "report"):
         # XGBoost loads scikit-learn if it can, which takes a fifth of a small release.
         sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+    if options.action.__module__ != book.__name__:  # a table's products are too small to share,
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # and waiting threads spin
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
         signal.signal(signal.SIGHUP, signal.default_int_handler)

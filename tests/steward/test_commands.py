@@ -1,5 +1,6 @@
 """The commands, from files to folders."""
 
+import inspect
 import json
 import re
 import subprocess
@@ -11,8 +12,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from privtab import PrivtabError
-from privtab.cli import main
+from privtab import PrivtabError, steward
+from privtab.cli import main, make_parser
+from privtab.data.reader.grids import Layout
 from privtab.report import Question
 from privtab.steward import TableModel, releasing
 
@@ -192,6 +194,21 @@ def test_compare_says_that_it_is_private(file, tmp_path):
     assert main(["compare", file, "--epsilons", "8", "--methods", "LogLinear"]) == 0
     page = (tmp_path / "people-comparison" / "report.html").read_text()
     assert "outside epsilon" in page and "<img" in page and "LogLinear" in page
+
+
+@pytest.mark.parametrize(
+    ("words", "own"),
+    [
+        ("release a --epsilon 1", {"check"}),
+        ("assess a b", {"check"}),
+        ("compare a", set()),
+    ],
+)
+def test_no_flag_is_dropped_on_its_way_to_the_python_function(words, own):
+    options = vars(make_parser().parse_args(words.split()))
+    takers = getattr(steward, words.split()[0]), Layout
+    taken = {name for each in takers for name in inspect.signature(each).parameters}
+    assert set(options) - taken == {"action", "file", "output", *own}
 
 
 def test_schema_prints_a_draft_and_overwrites_nothing(file, tmp_path, capsys):

@@ -20,6 +20,7 @@ from privtab.data.reader.text_table import TextTable
 from privtab.privacy import journal
 from privtab.privacy.unit import Unit
 
+Answers = dict[str, Any]
 ANSWERS_FORMAT = 1
 _OFTEN = 20  # rows; in a column of names, fewer may be namesakes
 _NO_HEADER = "If the file has no header, give --header-row 0."
@@ -38,11 +39,12 @@ def settle(
     `names` will be published, and `given` are those that the holder has written out. `doubts` are
     signs that a person has several rows, and `more` are further lines to show.
     """
-    assert table.origin
+    origin = table.origin
+    assert origin
     person = Unit.asked(options.person, options.max_rows, options.one_row_each).person
     has_unit, doubts = bool(person or options.one_row_each), () if person else doubts
     guessed = unstated(table, layout_of(options), {*names} <= {*given})
-    file = f"The file: {'; '.join(table.origin.phrases())}"
+    file = f"The file: {'; '.join(origin.phrases())}"
     columns = f"The column names: {', '.join(map(repr, names))}"
     shown = "\n  ".join(["These are taken as public:", file, columns, *more])
     screens = [each for each in (sys.stdout, sys.stderr) if each and each.isatty()]
@@ -51,7 +53,12 @@ def settle(
     elif screens and sys.stdin and sys.stdin.isatty():
         with redirect_stdout(screens[0]):
             print(shown)
-            _hold_dialogue(options, table, names, has_unit, doubts)
+            holding = stated_holding(table, layout_of(options), options.dataset, False)
+            answers = _confirm_file(table, holding, names)
+            answers["unit"] = _settle_unit(options, table, answers["unit"], doubts)
+        journal.amend(holding, answers=answers)
+        options.header_row, options.sheet = origin.header_row, origin.sheet
+        options.encoding = origin.encoding if origin.encoding_guessed else options.encoding
     else:
         raise PrivtabError(_refusal(options.typed, guessed, has_unit, [shown, *doubts]))
     return stated_holding(table, layout_of(options), options.dataset, options.one_row_each)
@@ -75,20 +82,13 @@ def doubts_about(cells: pd.DataFrame) -> list[str]:
     return doubts
 
 
-def _hold_dialogue(
-    options: Namespace,
-    table: TextTable,
-    names: Sequence[str],
-    has_unit: bool,
-    doubts: Sequence[str],
-) -> None:
-    origin = table.origin
-    assert origin
-    holding = stated_holding(table, layout_of(options), options.dataset, False)
+def _confirm_file(table: TextTable, holding: Holding, names: Sequence[str]) -> Answers:
+    """The holder's answers, with these `names`. Earlier ones lapse if a fact has changed."""
+    assert table.origin
     known, remark = journal.look_up(holding)
     if remark:
         print(remark)
-    facts, answers = asdict(origin) | {"columns": list(table.cells)}, known.answers
+    facts, answers = asdict(table.origin) | {"columns": list(table.cells)}, known.answers
     del facts["encoding_guessed"], facts["sheet_chosen"]  # how a fact was found does not change it
     if (answers.get("format"), answers.get("facts")) != (ANSWERS_FORMAT, facts):
         answers = {"format": ANSWERS_FORMAT, "facts": facts, "names": [], "unit": None}
@@ -98,23 +98,26 @@ def _hold_dialogue(
         raise PrivtabError(
             f"{_NO_HEADER} If it is in another row, give that row. See also --encoding and --sheet."
         )
-    options.header_row, options.sheet = origin.header_row, origin.sheet
-    options.encoding = origin.encoding if origin.encoding_guessed else options.encoding
-    unit = answers["unit"]
-    if not has_unit and unit and (unit["person"] or not doubts):
+    return answers | {"names": sorted({*names, *answers["names"]})}
+
+
+def _settle_unit(options: Namespace, table: TextTable, unit: Any, doubts: Sequence[str]) -> Any:
+    """A flag overrules the earlier answer, `unit`, and a doubt reopens it. Returns that to keep."""
+    is_stated = options.person or options.one_row_each
+    if not is_stated and unit and (unit["person"] or not doubts):
         flags = f"--person {unit['person']} --max-rows {unit['max_rows']}"
         print(f"As you answered before: {flags if unit['person'] else '--one-row-each'}.")
     else:
         for doubt in doubts:
             print(doubt)
-        unit = unit if has_unit else _ask_unit(table)
-    if not has_unit:
-        vars(options).update(unit, one_row_each=unit["person"] is None)
-    confirmed = sorted({*names, *answers["names"]})
-    journal.amend(holding, answers=answers | {"names": confirmed, "unit": unit})
+        if is_stated:
+            return unit
+        unit = _ask_unit(table)
+    vars(options).update(unit, one_row_each=unit["person"] is None)
+    return unit
 
 
-def _ask_unit(table: TextTable) -> dict[str, Any]:
+def _ask_unit(table: TextTable) -> Answers:
     if _agrees("Is each row a different person?"):
         return {"person": None, "max_rows": None}
     question = "Which column tells people apart? It is never published. (Enter if none does.)"

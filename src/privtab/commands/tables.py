@@ -14,9 +14,9 @@ from privtab.common.errors import PrivtabError
 from privtab.common.methods import METHODS
 
 _TABLE = flag("file FILE", "a table in text, Excel, Parquet, Stata, SPSS or SAS")
-_CHECK = flag("--check", "exit with 3 if not safe, 4 if unusable in part, 5 if safety is unknown")
+_CHECK = flag("--check", "exit with 3 if not safe, 4 if it or a column is unusable, 5 if unknown")
 _REPORTED = [
-    *flag("-o --output DIR", "a new or empty folder (default: named after the file)"),
+    *flag("-o --output DIR", "a new or empty folder (default: NAME-release, and so on)"),
     *flags.COLUMNS,
     *flag("--sensitive COL...", "the columns to keep secret"),
     *flag("--keys COL...", "the columns that an attacker knows"),

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from privtab.columns.discovery import COMMON
 from privtab.common import strength
 from privtab.common.documents import document
 from privtab.data.values.fields import OTHER
@@ -17,7 +18,7 @@ from privtab.synthesizers.table_model import TableModel, contents_of
 def readme(model: TableModel, record: Mapping[str, Any]) -> str:
     """The Markdown for the users of a release, from its `model` and its ledger's `record`."""
     contents = contents_of(model)
-    thresholds = (x.threshold for x in model.ledger.charges if x.purpose == "common values")
+    thresholds = (x.threshold for x in model.ledger.charges if x.purpose == COMMON.purpose)
     has_other = any(OTHER in each.labels for each in contents.columns.values())
     others = {k: shares_of(v)[OTHER] for k, v in contents.bands.items() if k in contents.columns}
     links: dict[tuple[str, ...], list[int]] = {}
