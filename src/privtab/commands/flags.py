@@ -48,7 +48,7 @@ def command(*flags: list[Flag]) -> Callable[[Action], Callable[[Any], None]]:
         summary, _, description = (inspect.getdoc(action) or "").partition("\n\n")
         parser = commands.add_parser(action.__name__, help=summary, description=description)
         parser.set_defaults(action=action)
-        groups = {None: parser}
+        groups: dict[str | None, Any] = {None: parser}
         for names, settings, title in chain(*flags):
             if title not in groups:
                 groups[title] = parser.add_argument_group(title)

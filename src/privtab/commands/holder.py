@@ -13,6 +13,7 @@ import pandas as pd
 
 from privtab.columns.repeats import repeat_warnings
 from privtab.commands.reading import layout_of
+from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.common.holding import Holding
 from privtab.data.reader.statements import stated_holding, unstated
@@ -64,7 +65,7 @@ def settle(
     return stated_holding(table, layout_of(options), options.dataset, options.one_row_each)
 
 
-def doubts_about(cells: pd.DataFrame) -> list[str]:
+def doubts_about(cells: pd.DataFrame) -> list[Caution]:
     """Signs that a person has several rows, shown while the holder can still act on them."""
     doubts = list(repeat_warnings(cells))
     for name, column in cells.items():
@@ -75,10 +76,11 @@ def doubts_about(cells: pd.DataFrame) -> list[str]:
         from privtab.risk.identifiers import prolific_values  # slow to import, and seldom needed
 
         for value, rows in list(prolific_values(column, often).items())[:1]:
-            doubts.append(
-                f"Warning: {name!r} has a different value in nearly every row, but {value[:60]!r} "
-                f"in {rows:,}. If that is a person, --one-row-each does not protect them."
+            doubt = Caution(
+                f"{name!r} has a different value in nearly every row, but {value[:60]!r} in "
+                f"{rows:,}. If that is a person, --one-row-each does not protect them."
             )
+            doubts.append(doubt)
     return doubts
 
 
