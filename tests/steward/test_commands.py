@@ -44,6 +44,7 @@ def test_release_with_no_flag_but_epsilon_and_the_holder_s_statements(file, tmp_
         "noisy_tables.csv",
         "model.npz",
         "ledger.json",
+        "log.npz",
         "README.md",
     }
     made = pd.read_csv(public / "synthetic.csv", sep=";", dtype=str, keep_default_na=False)
