@@ -1,7 +1,9 @@
 """Turn a file's bytes into text."""
 
 import codecs
+import io
 import math
+from itertools import filterfalse, islice
 
 from charset_normalizer import CharsetMatch, from_bytes
 
@@ -11,6 +13,7 @@ from privtab.common.errors import PrivtabError
 _ENCODINGS = ["utf_8", "cp1252", "cp932", "euc_jp"]
 # These have a NUL in each line break. Without one, a first row could pass for their mark.
 _WIDE = ["utf_16", "utf_32"]
+_JUDGED_LINES = 1000
 
 
 def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
@@ -41,9 +44,11 @@ def decode(content: bytes, encoding: str | None) -> tuple[str, str]:
 def encoding_of(content: bytes, stated: str | None) -> str:
     """Python's own name for the `stated` encoding, or else for the library's guess."""
     if not stated:
+        # Lines of ASCII read alike in each encoding, and would drown the few that tell them apart.
+        telling = islice(filterfalse(bytes.isascii, io.BytesIO(content)), _JUDGED_LINES)
         found = from_bytes(
-            content,
-            steps=50,  # stretches of the file to judge; most of them hold only figures
+            content if b"\0" in content else b"".join(telling),
+            steps=50,  # stretches of them to judge
             threshold=math.inf,  # the default suits prose, and rejects rows of figures
             cp_isolation=_ENCODINGS + _WIDE * (b"\0" in content),
             preemptive_behaviour=False,  # a cell such as "charset=cp1252" declares nothing
