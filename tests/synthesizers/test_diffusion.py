@@ -158,6 +158,15 @@ def test_restarting_a_finished_release_spends_nothing(method, people, tmp_path):
         method(**SHORT).fit(people[1:], checkpoint=tmp_path / "state")
 
 
+def test_a_checkpoint_that_names_an_accountant_still_tells_settings_apart(people, tmp_path):
+    path, then = tmp_path / "state", {"clip": 1.0, "accountant": "rdp", "width": 4}
+    training.Checkpoint(path, people, then).save({"settings": then, "steps": 5}, {})
+    training.Checkpoint(path, people, {"clip": 1.0, "width": 4}).save({"steps": 6}, {})
+    assert training.Checkpoint(path, people, {"clip": 1.0, "width": 4}).header["steps"] == 6
+    with pytest.raises(PrivtabError, match="other data, settings or seed"):
+        training.Checkpoint(path, people, {"clip": 1.0, "width": 5})
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
