@@ -52,5 +52,5 @@ def test_running_the_notebook_changes_no_output(write, tmp_path, monkeypatch):
     kernel = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
     nbclient.NotebookClient(notebook, kernel).execute(cwd=str(folder), cleanup_kc=True)
     before, after = ([x.get("outputs") for x in each["cells"]] for each in (written, notebook))
-    assert before == after and "image/png" in str(before)
+    assert before == after and "image/" in str(before)
     assert saved == {path: path.read_bytes() for path in saved}

@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from privtab.common.style import png_of
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -41,8 +43,6 @@ def show(data: dict[str, str], note: dict[str, Any]) -> None:
 
 def show_figure(figure: "Figure", caption: str, *, crop: bool = True) -> None:
     """The caption is its alternative text too."""
-    from privtab.common.style import png_of  # matplotlib is slow to load
-
     show({"image/png": png_of(figure, crop=crop), "text/plain": "Figure"}, {"alt": caption})
     show_paragraph(caption, "figure-caption", {})
 

@@ -1,4 +1,4 @@
-"""One look for every figure and table."""
+"""One look for every figure and table. matplotlib is slow to load, so it waits for its use."""
 
 import base64
 import io
@@ -8,24 +8,25 @@ import warnings
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
 import pandas as pd
-from matplotlib import font_manager
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from PIL import Image
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _DOTS_PER_INCH = 150
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, SKY, VERMILION, GREY, BLACK = "#0072B2", "#56B4E9", "#D55E00", "#999999", "#222222"
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, GREY, BLACK = "#56B4E9", "#999999", "#222222"
 
 COLOURS: dict[str, str] = tomllib.loads(Path(__file__).with_name("colours.toml").read_text("utf-8"))
 
 
 def apply_style() -> None:
+    import matplotlib as mpl
+
     mpl.rcParams.update(figure_settings())
     # Three decimals also keep a processor's last digits out of what nbval compares.
     pd.set_option("display.float_format", lambda value: f"{round(value, 3) + 0.0:.3f}")
@@ -35,8 +36,11 @@ def apply_style() -> None:
     warnings.filterwarnings("ignore", message="IProgress not found")
 
 
-def png_of(figure: Figure, *, crop: bool = True) -> str:
+def png_of(figure: "Figure", *, crop: bool = True) -> str:
     """Close the figure, and give it in base 64. A palette makes it a third of the size."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from PIL import Image
+
     if figure.canvas.manager:  # pyplot made it, and holds on to it
         sys.modules["matplotlib.pyplot"].close(figure)
     if crop:
@@ -54,9 +58,15 @@ def png_of(figure: Figure, *, crop: bool = True) -> str:
 @cache
 def figure_settings() -> Any:
     """Those of matplotlib that differ from its defaults."""
-    # Importing the Japanese font's package would make it the font of all text.
+    from matplotlib import font_manager, rc_params_from_file
+
+    font_manager.fontManager.addfont(japanese_font())
+    own = Path(__file__).with_suffix(".mplstyle")
+    return dict(rc_params_from_file(own, use_default_template=False))
+
+
+def japanese_font() -> Path:
+    """Importing its package would make it the font of all text, so only its file is taken."""
     package = find_spec("matplotlib_fontja")
     assert package is not None and package.origin is not None
-    font_manager.fontManager.addfont(Path(package.origin).parent / "fonts" / "ipaexg.ttf")
-    own = Path(__file__).with_suffix(".mplstyle")
-    return dict(mpl.rc_params_from_file(own, use_default_template=False))
+    return Path(package.origin).parent / "fonts" / "ipaexg.ttf"

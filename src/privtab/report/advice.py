@@ -9,9 +9,10 @@ from privtab.privacy.totals import total_of
 from privtab.report.case import Metrics
 from privtab.report.fitness import columns_with
 from privtab.report.safety import NO
-from privtab.report.wording import listing
+from privtab.report.wording import entries, fill, listing
 
 Step = dict[str, Any]
+_ADVICE = entries("advice")
 
 
 def next_steps(metrics: Metrics, verdict: Metrics) -> list[Step]:
@@ -26,23 +27,23 @@ def next_steps(metrics: Metrics, verdict: Metrics) -> list[Step]:
     if ledger is not None:
         steps += _release_again(metrics, verdict)
     elif verdict["useless"] and verdict["safe"]["answer"] != NO:
-        steps.append(_chosen("Make the table with another generator, such as 'privtab release'."))
+        steps.append(_chosen("other_generator"))
     return steps
 
 
-def _free(change: str) -> Step:
-    return {"change": change, "epsilon": 0.0, "cost": "None."}
+def _free(name: str, /, **fields: Any) -> Step:
+    return {"change": fill(_ADVICE[name], **fields), "epsilon": 0.0, "cost": "None."}
 
 
-def _chosen(change: str, spent: float = 0.0) -> Step:
+def _chosen(name: str, /, spent: float = 0.0, **fields: Any) -> Step:
     cost = f"The epsilon that you choose{f', on top of {spent:.4g}' * bool(spent)}."
-    return {"change": change, "epsilon": None, "cost": cost}
+    return _free(name, **fields) | {"epsilon": None, "cost": cost}
 
 
-def _paid(change: str, epsilon: float, spent: float, total: float) -> Step:
+def _priced(epsilon: float, spent: float, total: float) -> Step:
     cost = f"Epsilon {epsilon:.4g}{f' on top of {spent:.4g}' * bool(spent)}."
     cost += f" The total becomes {total:.4g}: {strength_of(total).name}."
-    return {"change": change, "epsilon": round(epsilon, 6), "total": total, "cost": cost}
+    return {"epsilon": round(epsilon, 6), "total": total, "cost": cost}
 
 
 def _total(ledger: Metrics, *more: float) -> float:
@@ -56,30 +57,23 @@ def _for_safety(metrics: Metrics, safe: Metrics) -> Iterator[Step]:
     ledger = metrics["ledger"]
     if ledger is None:
         if safe["answer"] == UNKNOWN and metrics["rows"]["control"] < LEAST_CONTROL:
-            yield _free("Fit the generator to a part of the rows, and give the rest as --holdout.")
-        yield _chosen("For a table with a guarantee, make it with 'privtab release'.")
+            yield _free("hold_out")
+        yield _chosen("get_a_guarantee")
         return
     strength = strength_of(spent := _total(ledger))
     if ledger["experiment"]:
-        yield _free("Publish nothing of this experiment. Only a release with no seed is private.")
+        yield _free("experiment")
     elif safe["answer"] == NO and strength != NOMINAL:
-        yield _free(
-            "Look for the cause: a person with several rows, or a schema that was copied from the "
-            "rows. Under a sound guarantee, an attack's alarm can also be chance."
-        )
+        yield _free("find_the_cause")
     if strength in (WEAK, NOMINAL):
-        yield _free(
-            f"Stop at the total of {spent:.4g}: 'privtab budget' can set a cap. Deleting this "
-            "release refunds nothing, and one with a smaller epsilon would add to the total too."
-        )
+        yield _free("stop", total=spent)
 
 
 def _at_no_cost(ledger: Metrics | None, verdict: Metrics) -> Iterator[Step]:
     if unfit := columns_with(verdict["columns"], UNFIT):
-        then = "and assess the rest" if verdict["useless"] else "or warn users of each"
-        yield _free(f"Remove the unusable columns ({listing(unfit)}), {then}.")
+        yield _free("remove_columns", names=unfit, useless=verdict["useless"])
     if ledger and "noisy_tables_format" in ledger:
-        yield _free("For figures that need a margin of error, point users to noisy_tables.csv.")
+        yield _free("noisy_tables")
 
 
 def _release_again(metrics: Metrics, verdict: Metrics) -> Iterator[Step]:
@@ -87,6 +81,26 @@ def _release_again(metrics: Metrics, verdict: Metrics) -> Iterator[Step]:
 
     None is advised if the total is weak already, or if it would leave no useful guarantee.
     """
+    ledger, uses, changes = metrics["ledger"], verdict["fit_for"], _changes(metrics, verdict)
+    if strength_of(_total(ledger)) in (WEAK, NOMINAL):
+        return
+    offers = {"release_with_changes": ledger["epsilon"]} if changes else {}
+    grades = [uses[use] for use in ("totals", "cross_tables", "models")]
+    grades += [*verdict["kept"], *verdict["columns"].values()]
+    if any(each["answer"] == UNFIT for each in grades):
+        offers["double_epsilon"] = 2 * ledger["epsilon"]
+    followed: list[float] = []
+    for name, epsilon in offers.items():
+        spent, total = _total(ledger, *followed), _total(ledger, *followed, epsilon)
+        if strength_of(total) == NOMINAL:
+            yield _chosen("no_further_release", spent, epsilon=epsilon)
+            return
+        change = fill(_ADVICE[name], changes=changes, epsilon=epsilon)
+        yield {"change": change} | _priced(epsilon, spent, total)
+        followed.append(epsilon)
+
+
+def _changes(metrics: Metrics, verdict: Metrics) -> list[str]:
     ledger, uses, utility = metrics["ledger"], verdict["fit_for"], metrics["utility"]
     poor = [*columns_with(verdict["columns"], UNFIT), *columns_with(verdict["columns"], CARE)]
     changes = []
@@ -103,26 +117,4 @@ def _release_again(metrics: Metrics, verdict: Metrics) -> Iterator[Step]:
     is_poor = uses["models"]["answer"] == UNFIT or (changes and uses["models"]["answer"] == CARE)
     if is_poor and "target" in metrics["question"]["assumed"]:
         changes.append("Name the column to predict with --target")
-    offers = []
-    if changes:
-        offers.append((f"Release again with these changes. {'. '.join(changes)}.", 1))
-    grades = [uses[use] for use in ("totals", "cross_tables", "models")]
-    grades += [*verdict["kept"], *verdict["columns"].values()]
-    if any(each["answer"] == UNFIT for each in grades):
-        start = "If that is not enough, release once more" if offers else "Release again"
-        larger = f"--epsilon {2 * ledger['epsilon']:.4g}"
-        offers.append((f"{start} with {larger}, for about half the noise.", 2))
-    if strength_of(_total(ledger)) in (WEAK, NOMINAL):
-        return
-    followed: list[float] = []
-    for change, factor in offers:
-        spent, epsilon = _total(ledger, *followed), factor * ledger["epsilon"]
-        followed.append(epsilon)
-        if strength_of(total := _total(ledger, *followed)) == NOMINAL:
-            yield _chosen(
-                f"A further release at epsilon {epsilon:.4g} would leave no useful guarantee. If "
-                "users need only a few tables, 'privtab counts' needs less.",
-                spent,
-            )
-            return
-        yield _paid(change, epsilon, spent, total)
+    return changes

@@ -24,10 +24,8 @@ _HTML.globals |= {"anchors": anchors, "style": style, "FALSE_POSITIVES": FALSE_P
 
 def render(template: str, **fields: Any) -> str:
     """Each field is escaped, so a user's text stays text."""
-    return _HTML.get_template(f"{template}.html").render(fields)
+    return _HTML.get_template(template).render(fields)
 
 
 def show(section: str, **fields: Any) -> None:
-    """Show the template of a `section`, unless it has nothing to say."""
-    if html := render(f"sections/{section}", **fields).strip():
-        show_html(html, {})
+    show_html(render(f"sections/{section}.html", **fields).strip(), {})

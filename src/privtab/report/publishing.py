@@ -1,18 +1,18 @@
 """Write a report as one self-contained page, and as a notebook that has the same outputs."""
 
-import base64
 import json
-import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from markdown_it import MarkdownIt
 
 from privtab.common.files import new_folder, replacing
 from privtab.common.notebook_output import KERNEL_METADATA, Block, collected
 from privtab.common.progress import announce
+from privtab.report import display, sections
 from privtab.report.case import Case, Question
 from privtab.report.evidence import gather, write_metrics
 from privtab.report.wording import entries
@@ -49,10 +49,6 @@ def publish_comparison(runs: pd.DataFrame, folder: Path) -> None:
 
 def _write(name: str, variable: str, value: Any, asked: Mapping[str, Any], folder: Path) -> None:
     """Each section of the outline `name` is given `value`, which the notebook calls `variable`."""
-    from markdown_it import MarkdownIt
-
-    from privtab.report import display, sections  # they load matplotlib
-
     outline = entries(name)
     parts = [Part(**each) for each in outline["parts"]]
     for part in parts:
@@ -61,7 +57,7 @@ def _write(name: str, variable: str, value: Any, asked: Mapping[str, Any], folde
                 getattr(sections, section)(value, **part.options)
     opening = [_code(outline["parameters"].format(**asked), tags=["parameters"])]
     notebook = _notebook(parts, [*opening, _code(outline["setup"])], variable)
-    page = display.render("page", parts=parts, markdown=MarkdownIt().render, pixels=_width)
+    page = display.render("page.html", parts=parts, markdown=MarkdownIt().render)
     for file, text in {"report.ipynb": notebook, "report.html": page}.items():
         with replacing(folder / file) as scratch:
             scratch.touch(0o600)
@@ -85,8 +81,3 @@ def _notebook(parts: Sequence[Part], opening: Sequence[Block], variable: str) ->
 def _code(source: str, blocks: Sequence[Block] = (), **metadata: Any) -> Block:
     cell = {"cell_type": "code", "execution_count": None, "metadata": metadata, "source": source}
     return cell | {"outputs": [{"output_type": "display_data"} | each for each in blocks]}
-
-
-def _width(png: str) -> int:
-    """From the header of an image in base 64."""
-    return int(struct.unpack_from(">I", base64.b64decode(png[:32]), 16)[0])

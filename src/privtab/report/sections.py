@@ -8,7 +8,6 @@ from privtab.report import charts
 from privtab.report.attack_words import KEYS
 from privtab.report.attacks import named_scores
 from privtab.report.case import Metrics
-from privtab.report.charts import frontier
 from privtab.report.display import show
 from privtab.report.migration import current_metrics
 from privtab.report.wording import unit_of
@@ -70,10 +69,9 @@ def attacks(metrics: Metrics) -> None:
     """
     scores = named_scores(current_metrics(metrics)["risk"])
     searches = {name: scores.pop(name) for name in KEYS["column"]}
-    if drawn := {name: each for name, each in scores.items() if not each.get("blind")}:
-        charts.attacks(drawn, unit_of(metrics["ledger"]))
+    drawn = {name: each for name, each in scores.items() if not each.get("blind")}
     membership = {name: scores.pop(name) for name in KEYS["membership"]}
-    _show("attacks", metrics, searches=searches, membership=membership, rates=scores)
+    _show("attacks", metrics, drawn=drawn, searches=searches, membership=membership, rates=scores)
 
 
 def distances(metrics: Metrics) -> None:
@@ -82,7 +80,7 @@ def distances(metrics: Metrics) -> None:
     Args:
         metrics: The result of `gather`, or the content of a `metrics.json`.
     """
-    charts.distances(metrics["risk"]["distance"]["percentiles"])
+    _show("distances", metrics)
 
 
 def groups(metrics: Metrics) -> None:
@@ -101,10 +99,8 @@ def associations(metrics: Metrics) -> None:
         metrics: The result of `gather`, or the content of a `metrics.json`.
     """
     utility = current_metrics(metrics)["utility"]
-    show("bent_links", bent=_asked_first(utility, metrics["question"]))
-    if pairs := [each for each in utility["associations"] if each["real"] is not None]:
-        charts.associations(pairs)
-    show("associations", utility=utility, pairs=pairs)
+    pairs = [each for each in utility["associations"] if each["real"] is not None]
+    _show("associations", metrics, pairs=pairs, bent=_asked_first(utility, metrics["question"]))
 
 
 def analyses(metrics: Metrics) -> None:
@@ -114,8 +110,6 @@ def analyses(metrics: Metrics) -> None:
         metrics: The result of `gather`, or the content of a `metrics.json`.
     """
     _show("analyses", metrics)
-    if "reason" not in (overlap := metrics["utility"]["overlap"]):
-        charts.intervals(overlap)
 
 
 def losses(metrics: Metrics) -> None:
@@ -173,6 +167,20 @@ def signature(metrics: Metrics) -> None:
     _show_judged("signature", metrics)
 
 
+def frontier(runs: pd.DataFrame, title: str = "") -> None:
+    """Draw each method's utility against its budget, and against membership inference.
+
+    Args:
+        runs: The result of `compare`: a row per fit, with its `method`, its `epsilon` and the
+            scores of `headline`. If they have `best membership` too, that is the attack shown. A
+            method with no epsilon has no guarantee.
+        title: Starts the caption, for example with the name of the data.
+    """
+    from privtab.report.frontier import show_frontier  # matplotlib is slow to load
+
+    show_frontier(runs, title)
+
+
 def scores(runs: pd.DataFrame) -> None:
     """List the mean scores of `compare`'s `runs`. The notebook of every comparison calls this."""
     settings = runs.drop(columns="seed").groupby(["method", "epsilon"], sort=False, dropna=False)
@@ -180,7 +188,9 @@ def scores(runs: pd.DataFrame) -> None:
 
 
 def _show(section: str, metrics: Metrics, **more: Any) -> None:
-    show(section, **current_metrics(metrics), unit=unit_of(metrics["ledger"]), **more)
+    show(
+        section, **current_metrics(metrics), unit=unit_of(metrics["ledger"]), charts=charts, **more
+    )
 
 
 def _show_judged(section: str, metrics: Metrics, **more: Any) -> None:

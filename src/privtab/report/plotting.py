@@ -1,0 +1,87 @@
+"""Small charts as SVG. With matplotlib, a report's four took a fifth of a small release."""
+
+import base64
+import io
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+from unicodedata import east_asian_width
+
+import numpy as np
+
+from privtab.common.style import japanese_font
+from privtab.report.display import render
+from privtab.report.wording import short
+
+_LETTER = 14  # the width of an ordinary letter, in the pixels of `chart.svg`
+
+
+class Series(NamedTuple):
+    shape: str  # a line or a marker that `chart.svg` defines
+    colour: str
+    strokes: Any  # each a list of points: one for a marker, more for a line. None is left out
+    label: str = ""
+
+
+class Axis(NamedTuple):
+    title: Sequence[str]  # by line, as is the label of each tick
+    start: float
+    end: float
+    ticks: Mapping[float, Sequence[str]]
+
+    def share(self, value: Any) -> Any:
+        return (value - self.start) / (self.end - self.start)
+
+
+def numbers(values: Any, *title: str) -> Axis:
+    """An axis that holds 0 and the `values`, with at most seven round ticks."""
+    known = np.append(np.array(values, float), 0)
+    start, end = np.nanmin(known), np.nanmax(known)
+    start, end = np.array([start, end]) + np.array([-0.04, 0.04]) * (end - start or 1)
+    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((end - start) / 6))
+    step = steps[steps >= (end - start) / 6][0]
+    ticks = step * np.arange(np.ceil(start / step), end / step) + 0.0
+    return Axis(title, start, end, {tick: [f"{tick:g}".replace("-", "−")] for tick in ticks})
+
+
+def rows(labels: Iterable[str]) -> Axis:
+    """An axis that runs down from 0, with a row for each label."""
+    ticks: dict[float, list[str]] = {}
+    for place, label in enumerate(labels):
+        text = "".join(x if x.isprintable() else "�" for x in short(label, 40))  # as XML requires
+        ticks[place] = textwrap.wrap(text, 14 if _is_wide(text) else 22) or [""]
+    return Axis((), len(ticks) - 0.5, -0.5, ticks)
+
+
+def chart(across: Axis, up: Axis, series: Sequence[Series]) -> str:
+    """The SVG, in base 64."""
+    lines = [line for label in up.ticks.values() for line in label]
+    labels = _LETTER * max(len(line) * (1.5 if _is_wide(line) else 1) for line in lines)
+    drawn = [each._replace(strokes=_shares(each, across, up)) for each in series]
+    font = _font_for("".join(filter(_is_wide, lines)))
+    svg = render("chart.svg", across=across, up=up, series=drawn, labels=labels, font=font)
+    return base64.b64encode(svg.encode()).decode()
+
+
+def _shares(series: Series, across: Axis, up: Axis) -> list[Any]:
+    """Points as shares of the axes. Strokes that would hide each other are drawn once."""
+    x, y = np.moveaxis(np.array(series.strokes, float), -1, 0)
+    shares = np.stack([across.share(x), up.share(y)], axis=-1).round(3)
+    return list(np.unique(shares[np.isfinite(shares).all(axis=(1, 2))], axis=0).tolist())
+
+
+def _is_wide(text: str) -> bool:
+    return any(east_asian_width(letter) in "WF" for letter in text)
+
+
+def _font_for(text: str) -> str:
+    """These letters of our Japanese font, in base 64, since a reader's machine may have none."""
+    if not text:
+        return ""
+    from fontTools import subset, ttLib
+
+    cutter, font = subset.Subsetter(), ttLib.TTFont(japanese_font(), recalcTimestamp=False)
+    cutter.populate(text=text)
+    cutter.subset(font)
+    font.save(saved := io.BytesIO())
+    return base64.b64encode(saved.getvalue()).decode()
