@@ -298,9 +298,11 @@ def test_copied_names_make_a_table_unsafe():
 def test_a_user_s_text_stays_text():
     real, made = (each[:400].rename(columns={"town": "<i>"}) for each in (REAL, FRESH))
     made["<i>"] = made["<i>"].replace({"T0": "<u>", "T2": "<u>"})
+    real, made = (each.rename(columns={"ill": '"><u>'}) for each in (real, made))  # in a caption
     metrics = gather(Case(real, made, about={"file": "<s>.csv"}), Question())
     with collected([]) as blocks:
         for name in set(sections.__all__) - {"frontier"}:
             getattr(sections, name)(metrics)
     page = "".join(each["data"].get("text/html", "") for each in blocks)
     assert not re.search("<[ius]>", page) and all(f"&lt;{tag}&gt;" in page for tag in "ius")
+    assert 'alt="95% intervals of a logistic regression of &#34;&gt;&lt;u&gt; =' in page

@@ -25,11 +25,12 @@ def document(path: Path, block: str | None = None, /, **fields: Any) -> str:
 def _template(path: Path) -> Template:
     jinja = Environment(trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
     jinja.filters |= {"code": code, "prose": prose, "table": table, "format": format}
-    jinja.filters |= {"counted": _counted, "listing": _listing, "percent": _percent}
+    jinja.filters |= {"counted": counted, "listing": _listing, "percent": _percent}
     return jinja.from_string(path.read_text("utf-8").replace("\\\n", ""))
 
 
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
+    """As in "1 row" and "2,000 rows"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 

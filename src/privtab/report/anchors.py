@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from privtab.report.wording import entries
+
 
 def of_heading(title: str) -> str:
     """As Jupyter names it, so that a link works in the notebook too."""
@@ -14,9 +16,4 @@ def of_column(name: str, names: Iterable[str]) -> str:
 
 
 SAFETY, FITNESS = "safety", "fitness"
-OF_USES = {
-    "totals": of_heading("Every column"),
-    "cross_tables": of_heading("Links between columns"),
-    "models": of_heading("Models fitted to the table"),
-    "significance_tests": "regression",
-}
+OF_USES = {use: of_heading(each["see"]) for use, each in entries("uses").items()}

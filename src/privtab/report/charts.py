@@ -32,9 +32,7 @@ def distances(percentiles: Mapping[str, Sequence[float]]) -> str:
         Series(*styles[role], [[(x, rank / 100) for rank, x in enumerate(curve)]], role)
         for role, curve in curves.items()
     ]
-    across = numbers(
-        [*curves.values()], "Gower distance, on ranks,", "to the closest synthetic row"
-    )
+    across = numbers([*curves.values()], "Gower distance, on ranks,\nto the closest synthetic row")
     return chart(across, numbers(1, "Share of rows within it"), series)
 
 
@@ -54,6 +52,6 @@ def intervals(overlap: Metrics) -> str:
         strokes = [[(x, row + shift) for x in each[role]] for row, each in enumerate(terms)]
         series.append(Series("interval", colour, strokes, role))
     ends = [(each["real"], each["synthetic"]) for each in terms]
-    across = numbers(ends, "Log odds (a number is in", "standard deviations)")
+    across = numbers(ends, "Log odds (a number is in\nstandard deviations)")
     labels = (x["term"] + f" ({x['status']})" * (x["status"] != "estimated") for x in terms)
     return chart(across, rows(labels), series)

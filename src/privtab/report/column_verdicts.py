@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from privtab.common.documents import counted
 from privtab.common.thresholds import CARE, FIT, LIMITS, UNFIT
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import Field
 from privtab.report.case import Metrics
-from privtab.report.wording import amount, counted, percent
+from privtab.report.wording import amount, percent
 from privtab.utility.number_checks import LostTail
 
 Figure = dict[str, Any]  # a `label`, its `real` and `synthetic` values in words, and their `bars`

@@ -6,17 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from privtab.common import thresholds
+from privtab.common.documents import counted
 from privtab.common.thresholds import CARE, FIT, LIMITS, STANDARD_ERRORS, UNFIT, UNKNOWN
 from privtab.report.case import Metrics
-from privtab.report.wording import counted, listing, percent
+from privtab.report.wording import entries, fill, listing, percent
 
 Answer = tuple[str, str]  # a grade, and its reason in words
-USES = {
-    "totals": "Totals of single columns",
-    "cross_tables": "Cross-tables",
-    "models": "Models that predict",
-    "significance_tests": "Significance tests",
-}
+_USES = entries("uses")
 _ORDER = (UNKNOWN, FIT, CARE, UNFIT)
 
 
@@ -27,7 +23,7 @@ class Brief(NamedTuple):
 
 
 def judge_uses(metrics: Metrics, columns: Mapping[str, Metrics]) -> dict[str, dict[str, str]]:
-    """The `answer` and its `reason` for each of `USES`, given each column's verdict.
+    """The `answer` and its `reason` for each use, given each column's verdict.
 
     Its `name` says what it was tried on, where that was not the whole table.
     """
@@ -41,11 +37,12 @@ def judge_uses(metrics: Metrics, columns: Mapping[str, Metrics]) -> dict[str, di
         "models": _unmeasured(models[0]) or _models(models, is_named=is_named),
         "significance_tests": _unmeasured(utility["overlap"]) or _tests(utility["overlap"]),
     }
-    names = dict(USES)
-    if target := question["target"]:
-        names["models"] += f" {target}"
-        names["significance_tests"] += f" on {target}"
-    return {use: _graded(names[use], each, metrics) for use, each in answers.items()}
+    target = question["target"]
+    return {use: _graded(name_of(use, target), each, metrics) for use, each in answers.items()}
+
+
+def name_of(use: str, target: str | None = None) -> str:
+    return fill(_USES[use]["name"], target=target)
 
 
 def judge_kept(metrics: Metrics, columns: Mapping[str, Metrics]) -> list[dict[str, str]]:
@@ -74,7 +71,7 @@ def _graded(name: str, answer: Answer, metrics: Metrics) -> dict[str, str]:
 
 
 def graded_uses(verdict: Metrics) -> list[tuple[str, dict[str, Any]]]:
-    """Each use and each kept table, with its key in `USES`."""
+    """Each use and each kept table, with its key in `uses.toml`."""
     uses = list(verdict["fit_for"].items())
     return [*uses[:2], *(("cross_tables", each) for each in verdict["kept"]), *uses[2:]]
 

@@ -5,7 +5,7 @@ from typing import Any
 from privtab.privacy.ledger_file import current_record
 from privtab.report.attack_words import KEYS
 from privtab.report.case import Metrics
-from privtab.report.fitness import USES, judge_model
+from privtab.report.fitness import judge_model, name_of
 
 
 def current_metrics(stored: Metrics) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def _verdict(old: Metrics) -> Metrics:
         "kept": [],
         **old,
         "safe": old["safe"] | {"points": [{"see": ""} | each for each in old["safe"]["points"]]},
-        "fit_for": {use: {"name": USES[use]} | each for use, each in old["fit_for"].items()},
+        "fit_for": {use: {"name": name_of(use)} | each for use, each in old["fit_for"].items()},
         "columns": {name: {"evidence": []} | each for name, each in old["columns"].items()},
     }
 

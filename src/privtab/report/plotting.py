@@ -33,7 +33,7 @@ class Axis(NamedTuple):
         return (value - self.start) / (self.end - self.start)
 
 
-def numbers(values: Any, *title: str) -> Axis:
+def numbers(values: Any, title: str = "") -> Axis:
     """An axis that holds 0 and the `values`, with at most seven round ticks."""
     known = np.append(np.array(values, float), 0)
     start, end = np.nanmin(known), np.nanmax(known)
@@ -41,7 +41,8 @@ def numbers(values: Any, *title: str) -> Axis:
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((end - start) / 6))
     step = steps[steps >= (end - start) / 6][0]
     ticks = step * np.arange(np.ceil(start / step), end / step) + 0.0
-    return Axis(title, start, end, {tick: [f"{tick:g}".replace("-", "−")] for tick in ticks})
+    labels = {tick: [f"{tick:g}".replace("-", "−")] for tick in ticks}
+    return Axis(title.splitlines(), start, end, labels)
 
 
 def rows(labels: Iterable[str]) -> Axis:

@@ -9,15 +9,10 @@ from privtab.common.thresholds import COPIES, LEAST_CONTROL, STANDARD_ERRORS, UN
 from privtab.report.attacks import leak_sentences, named_scores, strongest_membership
 from privtab.report.case import Metrics
 from privtab.report.findings import Finding, finding, gravest_first, noted
-from privtab.report.wording import unit_of
+from privtab.report.wording import entries, unit_of
 
 YES, CONDITIONAL, NO = "yes", "with conditions", "no"
-_REASONS = {
-    YES: "It has a privacy guarantee, and nothing that we checked speaks against it.",
-    CONDITIONAL: "No leak was found, but whoever signs must accept each warning on privacy.",
-    UNKNOWN: "It has no useful guarantee, and the attacks could not test it.",
-    NO: "Do not publish this table.",
-}
+_REASONS = entries("findings")["answers"]
 
 
 def judge_safety(

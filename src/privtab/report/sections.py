@@ -188,9 +188,8 @@ def scores(runs: pd.DataFrame) -> None:
 
 
 def _show(section: str, metrics: Metrics, **more: Any) -> None:
-    show(
-        section, **current_metrics(metrics), unit=unit_of(metrics["ledger"]), charts=charts, **more
-    )
+    unit = unit_of(metrics["ledger"])
+    show(section, **current_metrics(metrics), unit=unit, charts=charts, **more)
 
 
 def _show_judged(section: str, metrics: Metrics, **more: Any) -> None:

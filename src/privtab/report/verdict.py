@@ -17,8 +17,9 @@ from privtab.utility.number_checks import LostTail
 
 # Exit statuses of `--check`. 1 is any error, and 2 a wrong flag.
 NOT_SAFE, NOT_FIT, SAFETY_UNKNOWN = 3, 4, 5
-_LEVELS = {FIT: "good", CARE: "warning", UNFIT: "alarm", UNKNOWN: "note"}
-_LEVELS |= {YES: "good", CONDITIONAL: "warning", NO: "alarm"}
+# The level of the finding whose colour an answer has.
+LEVELS = {FIT: "good", CARE: "warning", UNFIT: "alarm", UNKNOWN: "note"}
+LEVELS |= {YES: "good", CONDITIONAL: "warning", NO: "alarm"}
 _MOST_ALARMS = 8  # on single columns; the others are named together
 
 
@@ -62,11 +63,6 @@ def all_findings(
     return gravest_first(dict.fromkeys([*found, finding("no_proof"), finding("keep_private")]))
 
 
-def level_of(answer: str) -> str:
-    """The level of a finding whose colour an `answer` has."""
-    return _LEVELS[answer]
-
-
 def _fitness(verdict: Metrics) -> Iterator[Finding]:
     if verdict["useless"]:
         yield finding("useless", reason=verdict["useless"])
@@ -78,7 +74,7 @@ def _fitness(verdict: Metrics) -> Iterator[Finding]:
         yield finding("more_unusable_columns", names=more)
     for use, graded in graded_uses(verdict):
         not_asked = graded["answer"] == UNFIT and graded not in verdict["kept"]
-        level = "warning" if not_asked else level_of(graded["answer"])
+        level = "warning" if not_asked else LEVELS[graded["answer"]]
         yield Finding(level, "{name}: {answer}. {reason}".format(**graded), anchors.OF_USES[use])
 
 

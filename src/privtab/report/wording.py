@@ -3,12 +3,14 @@
 import math
 import tomllib
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
 from privtab.common import thresholds
+from privtab.common.documents import counted
 
 TEMPLATES = Path(__file__).with_name("templates")
 _MOST_NAMED = 8  # a longer list is in a table further down
@@ -40,11 +42,6 @@ def listing(names: Sequence[str]) -> str:
     if len(names) > _MOST_NAMED:
         names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    """As in "1 row" and "2,000 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def percent(share: float) -> str:
@@ -82,6 +79,7 @@ JINJA = Environment(undefined=StrictUndefined, optimized=False)
 _FILTERS = amount, capital, counted, format, listing, number, percent, rate, short
 JINJA.filters |= {each.__name__: each for each in _FILTERS}
 JINJA.globals["limits"] = thresholds
+_compiled = cache(JINJA.from_string)
 
 
 def entries(name: str) -> dict[str, Any]:
@@ -91,4 +89,4 @@ def entries(name: str) -> dict[str, Any]:
 
 def fill(sentence: str, /, **fields: Any) -> str:
     """Plain text from the template of a `sentence`, whose line breaks mean nothing."""
-    return JINJA.from_string(" ".join(sentence.split())).render(fields)
+    return _compiled(" ".join(sentence.split())).render(fields)
