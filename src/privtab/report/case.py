@@ -144,7 +144,8 @@ class Case:
         parts |= {name: facts[name] for name in _PLAIN}
         parts |= {name: tuple(cautions.get(each, each) for each in facts[name]) for name in _NOTES}
         parts["fields"] = {name: field_from_dict(each) for name, each in facts["fields"].items()}
-        return cls(**parts | {"control_people": tuple(facts["control_people"])})
+        parts["control_people"] = tuple(facts["control_people"])
+        return cls(**parts)
 
 
 def _upgraded(facts: Metrics, tables: Path) -> dict[str, Any]:
