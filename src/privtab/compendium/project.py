@@ -102,6 +102,6 @@ def _pages(node: Any, prefix: str) -> list[str]:
         return [page for child in node for page in _pages(child, prefix)]
     if not isinstance(node, dict):
         return []
-    file = node.get("root", node.get("file", "")).removesuffix(".ipynb").removesuffix(".md")
+    file = (node.get("root") or node.get("file") or "").removesuffix(".ipynb").removesuffix(".md")
     own = [file.removeprefix(prefix)] if file.startswith(prefix) else []
     return own + _pages(list(node.values()), prefix)
