@@ -34,11 +34,11 @@ def test_a_score_stands_above_its_tick_and_beside_its_name():
 
 
 def test_a_label_stays_text_and_brings_its_japanese_letters():
-    labels = ["</text><script>", "a\x00&\ud800", "年齢", " "]
+    labels = ["</text><script>", "a\x00&\ud800", "年齢ｱ = a", " "]
     svg = drawn({each: {} for each in labels})
-    assert {"</text><script>", "a�&�", "年齢"} <= {x.text for x in svg.findall("{*}text")}
+    assert {"</text><script>", "a�&�", "年齢ｱ = a"} <= {x.text for x in svg.findall("{*}text")}
     (font,) = re.findall("base64,([^)]+)", svg.find("{*}style").text)
-    assert set(TTFont(io.BytesIO(base64.b64decode(font))).getBestCmap()) == set(map(ord, "年齢"))
+    assert set(TTFont(io.BytesIO(base64.b64decode(font))).getBestCmap()) == set(map(ord, "年齢ｱ"))
 
 
 @pytest.mark.parametrize("values", [[], [None], [0, 0], [1e-9], [-0.07, 0.72], [-3e8, None, 4]])

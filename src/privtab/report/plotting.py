@@ -59,7 +59,7 @@ def chart(across: Axis, up: Axis, series: Sequence[Series]) -> str:
     lines = [line for label in up.ticks.values() for line in label]
     labels = _LETTER * max(len(line) * (1.5 if _is_wide(line) else 1) for line in lines)
     drawn = [each._replace(strokes=_shares(each, across, up)) for each in series]
-    font = _font_for("".join(filter(_is_wide, lines)))
+    font = _font_for("".join(x for x in "".join(lines) if x >= "①"))  # it and all Japanese above it
     svg = render("chart.svg", across=across, up=up, series=drawn, labels=labels, font=font)
     return base64.b64encode(svg.encode()).decode()
 
@@ -81,7 +81,8 @@ def _font_for(text: str) -> str:
         return ""
     from fontTools import subset, ttLib
 
-    cutter, font = subset.Subsetter(), ttLib.TTFont(japanese_font(), recalcTimestamp=False)
+    font = ttLib.TTFont(japanese_font(), recalcTimestamp=False)
+    cutter = subset.Subsetter(subset.Options(notdef_outline=True))  # a box for what no font has
     cutter.populate(text=text)
     cutter.subset(font)
     font.save(saved := io.BytesIO())
