@@ -319,7 +319,7 @@ def test_the_property_catches_a_fault_about_people(plant, method, message, monke
 
 def formats_from_the_rows(monkeypatch):
     def exact(self, *arguments, **options):
-        fields = {k: v for k, v in self.intake.fields.items() if not v.withheld}
+        fields = {k: v for k, v in self.case.fields.items() if not v.withheld}
         return fit(
             replace(self, schema=replace(self.schema, columns=fields)), *arguments, **options
         )
