@@ -72,6 +72,14 @@ def test_the_default_model_is_fitted_again_exactly(request_, stays, tmp_path):
     assert journal_bytes() == entered, "a refit was charged"
 
 
+@pytest.mark.parametrize("method", ["LogLinear", "PrivateDiffusion"])
+def test_an_ordered_category_s_rare_value_is_in_no_public_file(method, tmp_path):
+    values = pd.Categorical(["mild", "acute"] * 800 + ["UNIQUE"], ["mild", "UNIQUE", "acute"], True)
+    public = published(pd.DataFrame({"stage": values}), tmp_path, frame=True, method=method)
+    assert not [path.name for path in public.iterdir() if b"UNIQUE" in path.read_bytes()]
+    assert read_log(public / "log.npz").public.heading.orders["stage"][:2] == ("mild", "acute")
+
+
 def journal_bytes():
 
     return Path(os.environ[journal.FOLDER], journal.FILE).read_bytes()

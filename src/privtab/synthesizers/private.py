@@ -113,7 +113,7 @@ class PrivateSynthesizer:
             table: The private rows.
             seed: None for a release. With a seed it is an experiment, and the ledger says so.
         """
-        return self._fitted(self._admit(table, seed), seed)
+        return self._fitted(*self._admit(table, seed), seed)
 
     def sample(self, rows: int | None = None, *, seed: int | None = None) -> pd.DataFrame:
         """Draw synthetic rows, at no cost in privacy.
@@ -133,10 +133,18 @@ class PrivateSynthesizer:
         """The model that was saved at `path`. Loading runs no code from the file."""
         return cls._from_stored(*read_archive(path, cls.__name__))
 
-    def _fitted(self, curator: Curator, seed: int | None) -> Self:
-        self._arrays = self._learn(curator, curator.log.public.heading, seed)
-        self._log, self._ledger = curator.log, curator.ledger()
+    def _fitted(self, curator: Curator, heading: Heading, seed: int | None) -> Self:
+        self._arrays = self._learn(curator, heading, seed)
+        self._ledger = self._closed(curator)
         return self
+
+    def _closed(self, curator: Curator) -> BudgetLedger:
+        """The log gets the order of an ordered category only among the values that were learned."""
+        fit = curator.log.public
+        orders = {name: self._columns[name].labels for name in fit.heading.orders}
+        fit = replace(fit, heading=replace(fit.heading, orders=orders))
+        self._log = replace(curator.log, public=fit)
+        return curator.ledger()
 
     def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
         """Call `_learn_columns`, spend the rest of the budget, and return the model's numbers."""
@@ -146,7 +154,7 @@ class PrivateSynthesizer:
         """A band for each row and modelled column."""
         raise NotImplementedError
 
-    def _admit(self, table: pd.DataFrame | Table, seed: int | None) -> Curator:
+    def _admit(self, table: pd.DataFrame | Table, seed: int | None) -> tuple[Curator, Heading]:
         """The last function to see the rows. A warning goes to their holder alone."""
         is_prepared = isinstance(table, Table)  # by a release, which has looked at all its rows
         self._ledger, table = None, Table.of(table)
@@ -160,10 +168,12 @@ class PrivateSynthesizer:
         kind, heading = type(self), table.heading
         method = kind.__name__, version_of(kind), portable_settings(self, without="schema")
         stated = schema.columns, schema.conventions, schema.rules
-        fit = Fit(*method, heading, *stated, Randomness(seed, _MODEL_STREAM).integer())
+        # pandas may have listed an ordered category's values from the rows.
+        public = replace(heading, orders=dict.fromkeys(heading.orders, ()))
+        fit = Fit(*method, public, *stated, Randomness(seed, _MODEL_STREAM).integer())
         log = Log(self.epsilon, self.delta, heading.unit, self._open_votes(heading, schema))
         log = replace(log, public=fit, assumed=_taken_as_public(heading, schema))
-        return Curator(Rows(table), log, seed=seed)
+        return Curator(Rows(table), log, seed=seed), heading
 
     def _open_votes(self, heading: Heading, schema: TableSchema) -> int:
         return open_votes(heading, schema, self._listed_steps)

@@ -110,7 +110,7 @@ def refitted(log: Log) -> TableModel:
     kind = method_named(fit.method)
     if fit.version != version_of(kind):
         raise PrivtabError(f"{fit.method} has changed: refit with the privtab that wrote this log.")
-    return table_model(kind(**fit.settings, schema=fit.schema)._fitted(curator, None))
+    return table_model(kind(**fit.settings, schema=fit.schema)._fitted(curator, fit.heading, None))
 
 
 def log_of(model: TableModel) -> Log:

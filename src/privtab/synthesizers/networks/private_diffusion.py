@@ -95,8 +95,7 @@ class PrivateDiffusion(PrivateNetwork):
                 returned as it was.
         """
         resolve_device(self.device)
-        curator = self._admit(table, seed)
-        heading = curator.log.public.heading
+        curator, heading = self._admit(table, seed)
         if self.target is not None and self.target not in heading.names:
             raise PrivtabError(f"The table has no column {self.target!r}.")
         rules = [rule.to_dict() for rule in self._public_schema.rules]
@@ -108,7 +107,7 @@ class PrivateDiffusion(PrivateNetwork):
             curator.resume_training(Gaussian(*saved.header["accountant"]))
         else:
             training, rate = self._plan_training(curator, heading)
-            self._log, ledger = curator.log, curator.ledger()
+            ledger = self._closed(curator)
             saved.save(self._header(ledger) | {"accountant": training, "learning_rate": rate}, {})
         network = built(self._network, self._seeds(seed).integer(), self.device)
         losses = partial(network.losses, draws=self.draws)
