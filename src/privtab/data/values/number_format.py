@@ -68,18 +68,18 @@ class NumberFormat:
         return float(f"{parts['before']}{parts['after']}{whole}.{fraction}{parts['power'] or ''}")
 
     def spell(self, values: Iterable[float]) -> list[str]:
+        places = f"{MOST_DECIMALS}g" if self.scientific else f"{self.decimals}f"
+        spec, texts = f"{',' * bool(self.thousands)}.{places}", []
+        trimmed = self.decimals and not (self.padded or self.scientific)
         marks = {ord(","): self.thousands, ord("."): self.decimal}
-        cells = []
-        for value in values:
-            digits = f"{abs(value):,.{self.decimals}f}"
-            if self.scientific:
-                digits = f"{abs(value):,.{MOST_DECIMALS}g}"
-            elif self.decimals and not self.padded:
-                digits = digits.rstrip("0").rstrip(".")
+        for value in map(float, values):
+            digits = format(abs(value), spec)
+            digits = digits.rstrip("0").rstrip(".") if trimmed else digits
             sign = "-" if value < 0 and digits.strip("0.") else ""
-            cell = f"{sign}{self.prefix}{digits.translate(marks)}"
-            cells.append((cell.translate(_TO_WIDE) if self.wide else cell) + self.suffix)
-        return cells
+            digits = digits.translate(marks) if self.thousands or self.decimal == "," else digits
+            text = sign + self.prefix + digits
+            texts.append((text.translate(_TO_WIDE) if self.wide else text) + self.suffix)
+        return texts
 
 
 def is_number(cell: str) -> bool:
