@@ -8,7 +8,7 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.cli import main
-from privtab.columns import discovery as survey
+from privtab.columns import discovery
 from privtab.data import Categories
 from privtab.steward import TableSchema, plan_table, release
 from privtab.synthesizers.loglinear import measuring, synthesizer
@@ -98,10 +98,22 @@ def test_rules_raise_the_threshold_as_they_do_in_a_release():
     assert 2 / 3 < plan[ONE_WAY] / scales_of(made)[0].median() < 3 / 2
 
 
+@pytest.mark.parametrize("stated", ["admitted", "discharged"])
+def test_a_column_with_no_entry_takes_the_kind_of_the_one_it_is_ordered_with(stated):
+    def planned(*dates):
+        entries = ", ".join(f"{name}: {{kind: date}}" for name in dates)
+        text = f"columns: {{{entries}}}\nrules: [order: [admitted, discharged]]"
+        return plan_table(rows=3000, columns=3, epsilons=[1], schema=TableSchema.from_yaml(text))
+
+    # The figure for a list comes from another table, which has no rules.
+    one, both = planned(stated).drop(LISTED), planned("admitted", "discharged").drop(LISTED)
+    pd.testing.assert_frame_equal(one, both)
+
+
 @pytest.mark.parametrize(
     ("module", "name", "value", "figure"),
     [
-        (survey, "COMMON", survey.COMMON._replace(least=0.01, most=0.02), UNLISTED),
+        (discovery, "COMMON", discovery.COMMON._replace(least=0.01, most=0.02), UNLISTED),
         (synthesizer, "_HISTOGRAM_SHARE", 0.03, ONE_WAY),
         (measuring, "_KEPT_SHARE", 0.1, "cell of a × b"),
     ],
@@ -110,7 +122,7 @@ def test_the_plan_follows_the_method_s_own_constants(monkeypatch, module, name, 
     given = {"rows": ROWS, "columns": 5, "epsilons": [1], "keep": [["a", "b"]]}
     before = plan_table(**given)[1][figure]
     monkeypatch.setattr(module, name, value)
-    monkeypatch.setattr("privtab.columns.forecast.COMMON", survey.COMMON)
+    monkeypatch.setattr("privtab.columns.forecast.COMMON", discovery.COMMON)
     assert plan_table(**given)[1][figure] > 1.9 * before
 
 

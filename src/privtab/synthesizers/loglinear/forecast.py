@@ -148,8 +148,9 @@ class _Forecast(LogLinear):
     def _histograms(
         self, curator: Rehearsal, heading: Heading, schema: TableSchema, computed: set[str]
     ) -> dict[str, Histogram]:
-        groups = RulePlan.of(schema.rules, schema.columns).groups
-        compared = {name: Field("number") for group in groups for name in group}
+        plan = RulePlan.of(schema.rules, schema.columns)
+        kinds = {group: plan.stated_kind(group, schema.columns) for group in plan.groups}
+        compared = {name: Field(kinds[group] or "number") for group in kinds for name in group}
         schema = replace(schema, columns=compared | dict(schema.columns))
         steps = 0 if schema.rules else self._listed_steps
         found = forecast.expected_discovery(curator, heading, schema, steps)
