@@ -21,7 +21,7 @@ from privtab.data.schema.table_schema import TableSchema
 from privtab.privacy import journal
 from privtab.report import Case, Question, gather
 from privtab.risk import membership_game
-from privtab.steward import assessment, comparison, intake, release, releasing
+from privtab.steward import assessment, comparison, draft_schema, intake, release, releasing
 from privtab.steward.intake import stated
 
 pytestmark = pytest.mark.usefixtures("brief")
@@ -191,6 +191,24 @@ def test_compare_takes_a_path_and_enters_nothing(monkeypatch):
     assert runs["method"].tolist() == ["LogLinear", "CART", "independent", "real"]
     assert set(seen[0].synthetic["job"]) == {"007", "7"}  # pandas would have made them one
     assert not journal.datasets()
+
+
+@pytest.mark.parametrize(
+    ("call", "files"),
+    [
+        (lambda: draft_schema("a.csv"), "a"),
+        (lambda: comparison.compare("a.csv", epsilons=[9], methods=["LogLinear"]), "a"),
+        (lambda: assessment.assess("a.csv", "b.csv", holdout="c.csv"), "abc"),
+    ],
+)
+def test_a_caller_who_gives_a_path_is_shown_its_notes_once(call, files, monkeypatch, capsys):
+    for name in files:  # UTF-8, with one damaged line
+        Path(f"{name}.csv").write_bytes(b"job\n" + "Zoé\nBo\n".encode() * 300 + b"\xe9\n")
+    monkeypatch.setattr(comparison, "frontier_scores", lambda *_: {})
+    monkeypatch.setattr(assessment, "gather", lambda *_: {})
+    call()
+    lines = capsys.readouterr().err.splitlines()
+    assert [line[0] for line in lines if "looks garbled" in line] == list(files)
 
 
 def test_the_releases_of_a_game_leave_the_journal_alone():

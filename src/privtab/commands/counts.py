@@ -86,7 +86,8 @@ def _tabulated(options: Namespace) -> "CountTable":
     from privtab.census.public_lists import read_categories, read_geography
     from privtab.census.tabulation import Columns, tabulate_text
     from privtab.commands.holder import doubts_about, settle
-    from privtab.commands.reading import layout_of, noted, read
+    from privtab.commands.reading import layout_of, read
+    from privtab.data.reader.text_table import noted
     from privtab.privacy.unit import Unit
 
     unit, geography = Unit.asked(options.person, options.max_rows, options.one_row_each), None

@@ -66,7 +66,7 @@ def _counts(options: Namespace) -> None:
     from privtab.census import PrivateCounts, plan_counts
     from privtab.census.public_lists import listed_values, read_categories, read_geography
     from privtab.census.tabulation import Columns, hierarchy_of
-    from privtab.commands.reading import noted
+    from privtab.data.reader.text_table import noted
 
     if not options.levels or bool(options.by) != bool(options.categories):
         raise PrivtabError("Give --levels with a --geography, and --by together with --categories.")

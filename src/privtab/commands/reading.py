@@ -1,14 +1,13 @@
 """Read a file as the flags say, and show the reader's notes."""
 
 import argparse
-import sys
 from dataclasses import replace
 from typing import Any
 
 from privtab.commands.flags import given
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.grids import Layout
-from privtab.data.reader.text_table import TextTable, read_text_table
+from privtab.data.reader.text_table import TextTable, noted, read_text_table
 
 
 def layout_of(options: argparse.Namespace) -> Layout:
@@ -30,10 +29,3 @@ def read_other(path: str, options: argparse.Namespace) -> TextTable:
     if options.encoding and table.origin and table.origin.encoding_guessed:
         table = read_text_table(path, replace(layout, encoding=options.encoding))
     return noted(table)
-
-
-def noted(table: TextTable) -> TextTable:
-    """Print the notes of `table`, and return it."""
-    for note in table.notes:
-        print(f"{table.source}: {note}", file=sys.stderr)
-    return table

@@ -19,7 +19,7 @@ from privtab.common.versions import versioned
 from privtab.data.reader.grids import Layout
 from privtab.data.reader.rows import Table, TableLike
 from privtab.data.reader.statements import require_stated, stated_holding
-from privtab.data.reader.text_table import read_text_table
+from privtab.data.reader.text_table import noted, read_text_table
 from privtab.data.schema.table_schema import SchemaLike, TableSchema, public_part
 from privtab.privacy import journal, ledger_file
 from privtab.privacy.ledger import BudgetLedger, check_budget
@@ -205,9 +205,7 @@ def release(
     schema = stated(schema, decimal, dates)
     layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
     if isinstance(table, str | PathLike):
-        table = read_text_table(table, layout, confirming=True)
-        for note in table.notes:
-            announce(f"{table.source}: {note}")
+        table = noted(read_text_table(table, layout, confirming=True))
     whole = Table.of(table)
     require_stated(whole.text, layout, names_given(schema, target, person, sensitive, keys, *keep))
     holding = stated_holding(whole.text, layout, dataset, one_row_each)

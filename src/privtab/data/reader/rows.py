@@ -16,7 +16,7 @@ from privtab.common.files import printable
 from privtab.common.holding import Holding
 from privtab.common.storable import Storable
 from privtab.data.reader.grids import MOST_ROWS
-from privtab.data.reader.text_table import TextTable, read_text_table, text_table
+from privtab.data.reader.text_table import TextTable, noted, read_text_table, text_table
 from privtab.data.values.fields import Format
 from privtab.data.values.number_line import Values
 from privtab.data.values.python_types import declared_dtype, text_of, type_names
@@ -52,7 +52,7 @@ class Table:
         if isinstance(table, Table):
             return table
         if isinstance(table, str | PathLike):
-            table = read_text_table(table)
+            table = noted(read_text_table(table))
         cells = table.cells if isinstance(table, TextTable) else table
         rows, columns = cells.shape if isinstance(cells, pd.DataFrame) else (0, 0)
         if rows > MOST_ROWS or columns > MOST_COLUMNS:

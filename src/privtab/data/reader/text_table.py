@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError, concerning
+from privtab.common.progress import announce
 from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, Origin, frame_cells
 from privtab.data.reader.header import (
     VALUE,
@@ -72,6 +73,13 @@ def read_text_table(
             grid = _below_header(grid, layout, confirming)
         cells = _named(grid.cells, grid.names or ())
     return TextTable(cells, str(path), grid.notes, grid.origin.separator, grid.origin)
+
+
+def noted(table: TextTable) -> TextTable:
+    """Show the notes of `table` to its holder, and return it."""
+    for note in table.notes:
+        announce(f"{table.source}: {note}")
+    return table
 
 
 def text_table(frame: pd.DataFrame, source: str) -> TextTable:
