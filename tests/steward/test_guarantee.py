@@ -333,11 +333,11 @@ def no_threshold(monkeypatch):
 
 
 def types_from_the_values(monkeypatch):
-    def looked_up(model, text):
+    def looked_up(contents, text):
         known = {str(value): value for value in ordinary(np.random.default_rng(0))["visit"][:50]}
         return text.map(lambda cell: known.get(cell, cell))
 
-    monkeypatch.setattr(releasing, "with_types", looked_up)
+    monkeypatch.setattr("privtab.synthesizers.contents.Contents.typed", looked_up)
 
 
 def inferred_dtypes_as_public(monkeypatch):

@@ -21,7 +21,7 @@ from privtab.steward.readme import readme
 from privtab.synthesizers import LogLinear
 from privtab.synthesizers.loglinear import candidates
 from privtab.synthesizers.marginals import graphical
-from privtab.synthesizers.table_model import log_of
+from privtab.synthesizers.table_model import contents_of
 
 pytestmark = pytest.mark.usefixtures("brief")
 
@@ -103,7 +103,7 @@ def test_a_network_s_log_has_its_cost_and_cannot_be_fitted_again(stays, tmp_path
 @pytest.fixture
 def log(stays, brief):
     table = stays[0][["sex", "ward", "weight", "room"]]
-    return log_of(release(table, epsilon=10, one_row_each=True, seed=987654321).model)
+    return contents_of(release(table, epsilon=10, one_row_each=True, seed=987654321).model).log
 
 
 def refitted(log, folder):

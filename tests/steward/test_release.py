@@ -15,7 +15,7 @@ from privtab.report import Question
 from privtab.steward import TableModel, TableSchema, compare, draft_schema, release, releasing
 from privtab.steward.preparation import Preparation
 from privtab.synthesizers.networks import training
-from privtab.synthesizers.table_model import log_of
+from privtab.synthesizers.table_model import contents_of
 
 pytestmark = pytest.mark.usefixtures("brief")
 
@@ -175,7 +175,7 @@ def test_earlier_releases_add_up_and_count_once(people, tmp_path):
     paths = []
     for place, epsilon in enumerate((2, 3, 4)):
         made = release(people, one_row_each=True, epsilon=epsilon, previous=paths)
-        write_record(tmp_path / str(place), log_of(made.model), made._record)
+        write_record(tmp_path / str(place), contents_of(made.model).log, made._record)
         paths.append(tmp_path / str(place) / "ledger.json")
     assert made.total == pytest.approx({"epsilon": 9, "delta": 3e-9}, rel=1e-6, abs=0)
     assert all("column names" in each["outside"][0] for each in made._record["previous"])
@@ -248,7 +248,7 @@ def test_an_earlier_release_s_caveats_are_carried_forward(people, tmp_path):
     second = release(
         people, one_row_each=True, epsilon=2, previous=[tmp_path / "counts" / "ledger.json"]
     )
-    write_record(tmp_path, log_of(second.model), second._record)
+    write_record(tmp_path, contents_of(second.model).log, second._record)
     first = release(
         people, one_row_each=True, epsilon=2, previous=[tmp_path / "ledger.json"]
     )._record["previous"][0]

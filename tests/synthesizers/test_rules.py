@@ -33,7 +33,7 @@ class Unlinked(PrivateSynthesizer):
         return {}
 
     def _generate(self, rows, rng, **options):
-        shares = [bands.shares for bands in self._bands.values()]
+        shares = [bands.shares for bands in self._contents.bands.values()]
         return np.column_stack([rng.choice(len(p), rows, p=p) for p in shares])
 
 
@@ -43,6 +43,10 @@ also_by_default = pytest.mark.parametrize("kind", [Unlinked, LogLinear])
 def fitted(table, schema, epsilon=8, kind=Unlinked):
     schema = TableSchema.from_yaml(schema).declared_public()
     return kind(epsilon=epsilon, schema=schema).fit(pd.DataFrame(table), seed=0)
+
+
+def modelled_for(model, name):
+    return tuple(list(model._contents.bands)[place] for place in model._contents.places([name]))
 
 
 def made(table, schema, epsilon=8, kind=Unlinked):
@@ -116,7 +120,7 @@ class Echo(Unlinked):
 
     def _generate(self, rows, rng, **options):
         some = self.drawn.iloc[rng.permutation(max(rows, ROWS))[:rows] % ROWS]
-        bands = self._bands.items()
+        bands = self._contents.bands.items()
         return np.column_stack(
             [v.band_of_bin[v.column.bins_of(some[k], np.full(rows, np.nan))] for k, v in bands]
         )
@@ -162,7 +166,7 @@ def test_computed_columns_stay_on_their_grid(rng):
 def test_what_a_model_is_told(stays):
     with pytest.warns(UserWarning, match="left empty"):
         model = fitted(stays.assign(note=""), RULES)
-    assert list(model._bands) == [
+    assert list(model._contents.bands) == [
         "sex",
         "admitted",
         "gap before discharged",
@@ -170,9 +174,9 @@ def test_what_a_model_is_told(stays):
         "room",
         "drugs",
     ]
-    assert model._modelled_for("total") == ("room", "drugs")
-    assert model._modelled_for("discharged") == ("admitted", "gap before discharged")
-    assert model._modelled_for("floor") == ("ward",) and model._modelled_for("note") == ()
+    assert modelled_for(model, "total") == ("room", "drugs")
+    assert modelled_for(model, "discharged") == ("admitted", "gap before discharged")
+    assert modelled_for(model, "floor") == ("ward",) and modelled_for(model, "note") == ()
 
 
 def test_networks_and_a_resumed_fit(stays, tmp_path, monkeypatch):
@@ -338,7 +342,7 @@ def test_a_source_that_is_mostly_rare_leaves_the_column_to_the_model(rng):
     table = {"code": [f"z{n}" for n in code], "region": np.array(["n", "s", "w"])[code % 3]}
     model = fitted(table, "rules: [determines: {from: code, to: region}]")
     rows = model.sample(seed=0)
-    assert model._modelled_for("region") == ("code", "region")
+    assert modelled_for(model, "region") == ("code", "region")
     assert set(rows.region[rows.code == "z0"]) == {"n"} and set(rows.region) == {"n", "s", "w"}
 
 

@@ -33,7 +33,7 @@ from privtab.steward.preparation import Preparation, kept_for
 from privtab.steward.readme import readme
 from privtab.steward.spending import telling_the_cost
 from privtab.synthesizers.loglinear import noisy_tables
-from privtab.synthesizers.table_model import TableModel, log_of, with_types
+from privtab.synthesizers.table_model import TableModel, contents_of
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Release:
                 text = tables.astype(str)  # a float's text is the shortest that reads back exactly
                 write_csv(scratch / "public" / "noisy_tables.csv", text, self.model.separator)
             self.model.save(scratch / "public" / "model.npz")
-            ledger_file.write_record(scratch / "public", log_of(self.model), self._record)
+            ledger_file.write_record(scratch / "public", contents_of(self.model).log, self._record)
             write_atomically(scratch / "public" / "README.md", readme(self.model, self._record))
         advice = "`privtab assess` can check it against the real table"
         try:
@@ -224,7 +224,7 @@ def release(
     if method == "LogLinear":
         record["noisy_tables_format"] = noisy_tables.FORMAT
     if isinstance(table, pd.DataFrame):
-        synthetic = with_types(model, text).set_axis(table.columns, axis=1)
+        synthetic = contents_of(model).typed(text).set_axis(table.columns, axis=1)
     return Release(synthetic, model, text, _case_of(prepared, model, text, record), question)
 
 

@@ -11,12 +11,13 @@ from privtab.columns.column import Column
 from privtab.common.documents import document
 from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.fields import OTHER
-from privtab.synthesizers.table_model import Contents
+from privtab.synthesizers.contents import Contents
+from privtab.synthesizers.loglinear.noisy_tables import CrossTables
 
 
-def columns_table(contents: Contents) -> str:
+def columns_table(contents: Contents, tables: CrossTables | None) -> str:
     """The README's table, with a row for each column that has values."""
-    modelled = {key: _modelled(key, contents) for key in contents.bands}
+    modelled = {key: _modelled(key, contents, tables) for key in contents.bands}
     columns = {name: each for name, each in contents.columns.items() if name in contents}
     fields = {"columns": columns, "steps": contents.derived.steps, "modelled": modelled}
     template = Path(__file__).with_name("resolution.md.jinja")
@@ -37,12 +38,12 @@ def _written(column: Column) -> list[str]:
     return ["" if each == OTHER and column.rest != OTHER else each for each in column.labels]
 
 
-def _modelled(key: str, contents: Contents) -> dict[str, Any]:
+def _modelled(key: str, contents: Contents, tables: CrossTables | None) -> dict[str, Any]:
     """`groups` is the finest division of a column in anything that was learned with another."""
     bands = contents.bands[key]
     groups = len(bands.shares) if len(contents.bands) > 1 else 1
-    if contents.tables is not None:
-        groups = max((each.groups.get(key, 1) for each in contents.tables), default=1)
+    if tables is not None:
+        groups = max((each.get(key, 1) for each in tables.values()), default=1)
     shares = shares_of(bands)
     facts = {"other": shares.pop(OTHER, 0), "missing": shares.pop("", 0), "groups": groups}
     return facts | {"column": bands.column, "labels": shares, "numbers": _numbers(bands)}

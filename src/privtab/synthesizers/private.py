@@ -5,24 +5,25 @@ can reach a private row only through a charged, noisy answer.
 """
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from privtab.columns.bands import Bands
-from privtab.columns.column import Codes, Column
+from privtab.columns.column import Codes
 from privtab.columns.discovery import MOST_CELLS, Discovered, open_votes
 from privtab.columns.filled import refuse_filled
-from privtab.columns.histograms import LONG_LIST, histogram_scales, noisy_histogram
+from privtab.columns.histograms import LONG_LIST, Histogram, histogram_scales, noisy_histogram
 from privtab.columns.inspection import outside_schema
-from privtab.columns.queries import Axis
 from privtab.columns.vote_check import require_clear_votes
 from privtab.common.archive import (
     Arrays,
     FilePath,
+    damaged,
     portable_settings,
     read_archive,
     write_archive,
@@ -30,7 +31,7 @@ from privtab.common.archive import (
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.storable import Storable
 from privtab.common.versions import version_of
-from privtab.data.reader.rows import Heading, Rows, Source, Table
+from privtab.data.reader.rows import Heading, Rows, Table
 from privtab.data.schema.rules import Rule
 from privtab.data.schema.table_schema import (
     Conventions,
@@ -46,16 +47,14 @@ from privtab.privacy.ledger import BudgetLedger, check_budget
 from privtab.privacy.log import Log
 from privtab.privacy.randomness import Randomness
 from privtab.rules.breaks import rule_notes
-from privtab.rules.derivations import Offset, Offsets
-from privtab.rules.derived import Derived
 from privtab.rules.discovery import TableDiscovery
-from privtab.rules.mending import ruled_text
+from privtab.synthesizers.contents import Contents
 from privtab.synthesizers.migration import migrated
 
 # Rows for each standard deviation of a histogram's noise, if it had all that is left. Below this
 # a model learns little of the links between columns, so the histograms get more of the budget.
 _SMALL_SIGNAL, _SMALL_HISTOGRAM_SHARE = 250, 0.5
-_MODEL_STREAM = 2
+MODEL_STREAM = 2  # of a seed
 _MOST_LISTED_BANDS = 5000  # a little over what discovery allows itself, for public lists
 
 
@@ -91,13 +90,8 @@ class PrivateSynthesizer:
         check_budget(self.epsilon, self.delta)
         require_positive(delta=self.delta or 0, cells=self.cells)
         self._public_schema = public_part(as_schema(self.schema))
-        self._log: Log | None = None  # a model that is loaded has only its ledger
-        self._ledger: BudgetLedger | None = None
-        self._rows, self._derived = 0.0, Derived()
-        self._columns: dict[str, Column] = {}
-        self._bands: dict[str, Bands] = {}
-        self._computed: dict[str, Source] = {}
-        self._arrays: Arrays = {}
+        self._contents = Contents()
+        self._ledger: BudgetLedger | None = None  # until a fit has ended
 
     @property
     def ledger(self) -> BudgetLedger:
@@ -122,28 +116,29 @@ class PrivateSynthesizer:
             rows: By default the noisy count, since the true count is private.
             seed: Makes the sample repeatable. It has no bearing on the guarantee.
         """
-        return self._typed(self._text(rows, seed))
+        return self._contents.typed(self._text(rows, seed))
 
     def save(self, path: FilePath) -> None:
         """Write the model to `path`. It holds only what the ledger covers, so it is public."""
-        write_archive(path, type(self).__name__, self._header(self.ledger), self._arrays)
+        write_archive(path, type(self).__name__, self._header(self.ledger), self._contents.arrays)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         """The model that was saved at `path`. Loading runs no code from the file."""
-        return cls._from_stored(*read_archive(path, cls.__name__))
+        with damaged(path):
+            return cls._from_stored(*read_archive(path, cls.__name__))
 
     def _fitted(self, curator: Curator, heading: Heading, seed: int | None) -> Self:
-        self._arrays = self._learn(curator, heading, seed)
-        self._ledger = self._closed(curator)
+        arrays = self._learn(curator, heading, seed)
+        self._contents.arrays, self._ledger = arrays, self._closed(curator)
         return self
 
     def _closed(self, curator: Curator) -> BudgetLedger:
         """The log gets the order of an ordered category only among the values that were learned."""
         fit = curator.log.public
-        orders = {name: self._columns[name].labels for name in fit.heading.orders}
+        orders = {name: self._contents.columns[name].labels for name in fit.heading.orders}
         fit = replace(fit, heading=replace(fit.heading, orders=orders))
-        self._log = replace(curator.log, public=fit)
+        self._contents.log = replace(curator.log, public=fit)
         return curator.ledger()
 
     def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
@@ -170,20 +165,17 @@ class PrivateSynthesizer:
         stated = schema.columns, schema.conventions, schema.rules
         # pandas may have listed an ordered category's values from the rows.
         public = replace(heading, orders=dict.fromkeys(heading.orders, ()))
-        fit = Fit(*method, public, *stated, Randomness(seed, _MODEL_STREAM).integer())
-        log = Log(self.epsilon, self.delta, heading.unit, self._open_votes(heading, schema))
-        log = replace(log, public=fit, assumed=_taken_as_public(heading, schema))
+        fit = Fit(*method, public, *stated, Randomness(seed, MODEL_STREAM).integer())
+        votes, assumed = open_votes(heading, schema, self._listed_steps), _assumed(heading, schema)
+        log = Log(self.epsilon, self.delta, heading.unit, votes, public=fit, assumed=assumed)
         return Curator(Rows(table), log, seed=seed), heading
-
-    def _open_votes(self, heading: Heading, schema: TableSchema) -> int:
-        return open_votes(heading, schema, self._listed_steps)
 
     def _discover(self, curator: Curator, heading: Heading) -> dict[str, Discovered]:
         """Learn the row count and the columns. Returns those that are to be modelled."""
         table = TableDiscovery(curator, heading, self._public_schema, self._listed_steps)
-        self._rows, self._columns, self._derived = table.rows, table.columns, table.derived
         found = table.modelled
-        self._computed = {k: v.source for k, v in found.items() if k not in self._columns}
+        offsets = {name: each.source for name, each in found.items() if name not in table.columns}
+        self._contents = Contents(table.rows, table.columns, table.derived, offsets)
         if empty := [k for k, v in found.items() if v.is_empty and not v.column.field.withheld]:
             message = f"{empty} will be left empty: no value was common enough to be learned."
             warnings.warn(message, stacklevel=2)
@@ -191,99 +183,63 @@ class PrivateSynthesizer:
 
     def _learn_columns(
         self, curator: Curator, heading: Heading, share: float, alone: float | None = None
-    ) -> tuple[dict[str, float], bool]:
+    ) -> tuple[dict[str, Histogram], bool]:
         """Discover the columns, and spend `share` of the rest on their histograms.
 
-        `alone` is the share if one column is modelled. Returns each histogram's noise scale, and
+        `alone` is the share if one column is modelled. Returns the histograms, and
         whether the table is small for its budget.
         """
         modelled = self._discover(curator, heading)
         part = curator.account.left / len(modelled)
-        small = self._rows < _SMALL_SIGNAL * curator.scale(part)
+        small = self._contents.rows < _SMALL_SIGNAL * curator.scale(part)
         share = max(share, _SMALL_HISTOGRAM_SHARE) if small else share
         cost = part * (alone if alone and len(modelled) == 1 else share)
-        scales = histogram_scales(curator, self._rows, modelled, dict.fromkeys(modelled, cost))
-        most, self._bands = min(self.cells, MOST_CELLS // len(modelled) - 1), {}
-        for name, discovered in modelled.items():
-            found = noisy_histogram(curator, discovered, scales[name])
-            is_long = found.is_listed and found.column.size > LONG_LIST + 1
-            counts = found.estimate(self._rows) if is_long else found.standing_out()
-            labels = int(np.sum(counts > 2 * found.scale)) if is_long else len(counts)
-            self._bands[name] = Bands.from_histogram(found.column, counts, most, labels)
-        self._columns |= {k: v.column for k, v in self._bands.items() if k in self._columns}
-        sizes = {name: len(bands.shares) for name, bands in self._bands.items()}
+        histograms = self._histograms(curator, modelled, dict.fromkeys(modelled, cost))
+        sizes = {name: len(bands.shares) for name, bands in self._contents.bands.items()}
         if sum(sizes.values()) > _MOST_LISTED_BANDS:
             widest = max(sizes, key=sizes.__getitem__)
             raise PrivtabError(
                 f"The columns have more than {_MOST_LISTED_BANDS:,} cells; {widest!r} has "
                 f"{sizes[widest]:,}. Drop it or group its categories."
             )
-        return scales, small
+        return histograms, small
 
-    def _axes(self) -> list[Axis]:
-        """Each modelled column by its bands, for a query."""
-        bands = self._bands.items()
-        return [Axis(self._computed.get(k, k), v.column, v.band_of_bin) for k, v in bands]
+    def _histograms(
+        self, curator: Curator, found: Mapping[str, Discovered], costs: Mapping[str, float]
+    ) -> dict[str, Histogram]:
+        """Measure each column, and cut it into bands."""
+        own, room = self._contents, MOST_CELLS // len(found)
+        scales = histogram_scales(curator, own.rows, found, costs)
+        measured = {k: noisy_histogram(curator, each, scales[k]) for k, each in found.items()}
+        own.bands = {name: self._banded(each, room) for name, each in measured.items()}
+        own.columns |= {k: v.column for k, v in measured.items() if k in own.columns}
+        return measured
 
-    def _modelled_for(self, name: str, among: Collection[str] = ()) -> tuple[str, ...]:
-        """The keys, of `_bands` by default, that stand for a user's column, unless it is empty.
-
-        They are a total's parts, a determined column's source, or the earlier columns and then the
-        offset from them.
-        """
-        return tuple(key for key in self._derived.drawn_for(name) if key in (among or self._bands))
+    def _banded(self, histogram: Histogram, room: int) -> Bands:
+        """`room` is a column's equal part of all bands."""
+        is_long = histogram.is_listed and histogram.column.size > LONG_LIST + 1
+        counts = histogram.estimate(self._contents.rows) if is_long else histogram.standing_out()
+        labels = int(np.sum(counts > 2 * histogram.scale)) if is_long else len(counts)
+        return Bands.from_histogram(histogram.column, counts, min(self.cells, room - 1), labels)
 
     def _text(self, rows: int | None, seed: int | None, **options: Any) -> pd.DataFrame:
         if self._ledger is None:
             raise not_fitted(self)
-        rows = round(self._rows) if rows is None else rows
+        rows = round(self._contents.rows) if rows is None else rows
         require_positive(rows=rows)
         rng = np.random.default_rng(seed)
-
-        def generate(size: int) -> Codes:
-            return self._generate(size, rng, **options)
-
-        if self._derived.rules:
-            text = ruled_text(self._derived, self._columns, self._bands, generate, rows, rng)
-        else:
-            drawn = zip(self._bands.items(), generate(rows).T, strict=True)
-            text = pd.DataFrame({name: bands.decode(codes, rng) for (name, bands), codes in drawn})
-        return text.reindex(columns=list(self._columns), fill_value="")
-
-    def _typed(self, text: pd.DataFrame) -> pd.DataFrame:
-        possible = {k: v.column.examples(v.bin_shares > 0) for k, v in self._bands.items()}
-        for name in self._derived.steps:
-            possible[name] = self._derived.examples(name, self._columns[name], possible)
-        columns = self._columns.items()
-        return pd.DataFrame({k: v.type.convert(text[k], possible.get(k, [""])) for k, v in columns})
+        return self._contents.text(partial(self._generate, rng=rng, **options), rows, rng)
 
     def _header(self, ledger: BudgetLedger) -> dict[str, Any]:
         schema: Any = None if self.schema is None else self._public_schema.to_yaml()
         if isinstance(self.schema, Mapping):
             schema = {name: asdict(domain) for name, domain in self.schema.items()}
-        added = {k: v.column.to_dict() for k, v in self._bands.items() if k not in self._columns}
-        ruled = {"derived": self._derived.to_dict(), "gaps": added} if self._derived.rules else {}
-        return ruled | {
-            "settings": portable_settings(self, without="schema"),
-            "schema": schema,
-            "noisy_rows": self._rows,
-            "columns": {name: column.to_dict() for name, column in self._columns.items()},
-            "cells": {name: bands.to_dict() for name, bands in self._bands.items()},
-            "ledger": ledger.to_dict(),
-        }
+        own = {"settings": portable_settings(self, without="schema"), "schema": schema}
+        return own | self._contents.to_dict() | {"ledger": ledger.to_dict()}
 
     def _restore(self, header: dict[str, Any]) -> BudgetLedger:
-        header = migrated(header)
-        self._rows = header["noisy_rows"]
-        self._columns = {name: Column.from_dict(each) for name, each in header["columns"].items()}
-        columns = dict(self._columns)
-        if "derived" in header:
-            self._derived = Derived.from_dict(self._public_schema.rules, header["derived"])
-            columns |= {name: Column.from_dict(each) for name, each in header["gaps"].items()}
-            offsets = [step for step in self._derived.steps.values() if isinstance(step, Offset)]
-            self._computed = {each.key: Offsets(each, self._columns) for each in offsets}
-        stored = header["cells"].items()
-        self._bands = {k: Bands.from_dict(columns[k], v) for k, v in stored}
+        """From a `header` of today's format."""
+        self._contents = Contents.from_dict(self._public_schema.rules, header)
         return BudgetLedger.from_dict(header["ledger"])
 
     @classmethod
@@ -296,11 +252,12 @@ class PrivateSynthesizer:
                 k: (Categories if "values" in v else Quantity)(**v) for k, v in schema.items()
             }
         model = cls(**header["settings"], schema=schema)
-        model._ledger, model._arrays = model._restore(header), arrays
+        model._ledger = model._restore(header)
+        model._contents.arrays = arrays
         return model
 
 
-def _taken_as_public(heading: Heading, schema: TableSchema) -> list[str]:
+def _assumed(heading: Heading, schema: TableSchema) -> list[str]:
     """The statements of a ledger's `outside`. None of them depends on a row."""
     facts = ["The column names, and a file's encoding, separator and header line, are public."]
     if declared := [name for name, dtype in (heading.dtypes or {}).items() if dtype]:

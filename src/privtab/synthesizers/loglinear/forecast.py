@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from privtab.columns import forecast
+from privtab.columns.discovery import open_votes
 from privtab.columns.histograms import Histogram, listed_floor
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.grids import MOST_ROWS
@@ -111,11 +112,11 @@ class _Forecast(LogLinear):
 
     def figures(self, columns: int | None, rows: int, max_rows: int | None) -> dict[str, float]:
         names = _names(as_schema(self.schema), self._named(), columns)
-        schema, self._rows = self._public_schema, rows
+        schema, self._contents.rows = self._public_schema, rows
         answer = partial(forecast.expected_answer, rows)
 
         def curator_for(schema: TableSchema) -> Rehearsal:
-            votes = self._open_votes(Heading(names), schema)
+            votes = open_votes(Heading(names), schema, self._listed_steps)
             return Rehearsal(answer, self.epsilon, self.delta, max_rows, votes)
 
         def with_first(field: Field) -> TableSchema:
@@ -126,16 +127,16 @@ class _Forecast(LogLinear):
         offsets = [f"\0{name}" for name in plan.by_offset]  # no column's name has this character
         heading, curator = Heading((*names, *offsets)), curator_for(schema)
         computed = {*offsets, *plan.parts, *plan.sources}
-        histograms = self._histograms(curator, heading, schema, computed)
+        histograms = self._stand_ins(curator, heading, schema, computed)
         tables = self._tables(curator, list(histograms.values())) if len(histograms) > 1 else {}
 
         # If the schema has only lists or none, one column is taken to be of the other sort.
-        if not self._open_votes(heading, schema):
+        if not open_votes(heading, schema, self._listed_steps):
             curator = curator_for(with_first(Field("category")))
         if not (lists := _lists(histograms)):
             listed = Categories(tuple(range(forecast.USUAL_VALUES)))
             other = with_first(Field("category", domain=listed))
-            lists = _lists(self._histograms(curator_for(other), heading, other, set(offsets)))
+            lists = _lists(self._stand_ins(curator_for(other), heading, other, set(offsets)))
         longest = max(lists, key=lambda each: each.column.size)
         # A spread may buy less noise, but a made-up number may not have one.
         plain = [x for x in histograms.values() if not x.discovered.spread] or histograms.values()
@@ -145,7 +146,7 @@ class _Forecast(LogLinear):
             "cell of a one-way table": float(np.median([each.scale for each in plain])),
         } | tables
 
-    def _histograms(
+    def _stand_ins(
         self, curator: Rehearsal, heading: Heading, schema: TableSchema, computed: set[str]
     ) -> dict[str, Histogram]:
         plan = RulePlan.of(schema.rules, schema.columns)
@@ -159,10 +160,10 @@ class _Forecast(LogLinear):
             raise PrivtabError("Every column is an identifier or free text.")
         if empty := [k for k in self._named() if k not in found and k not in computed]:
             raise PrivtabError(f"The column {empty[0]!r} is left empty, so no table can hold it.")
-        return dict(zip(found, self._measure_columns(curator, found, self._named()), strict=True))
+        return self._measure_columns(curator, found)
 
     def _tables(self, curator: Rehearsal, histograms: list[Histogram]) -> dict[str, float]:
-        views, left = Views.of(self._bands.values()), curator.account.left
+        views, left = Views.of(self._contents.bands.values()), curator.account.left
         kept, predicting = self._kept_cliques(views), self._target_pairs(views)
         scales: list[dict[Clique, float]] = []
         for _, cliques, share in measuring.named_tables(kept, predicting):
@@ -170,7 +171,7 @@ class _Forecast(LogLinear):
             scales.append(dict(zip(cliques, map(curator.scale, budgets), strict=True)))
             left -= float(budgets.sum())
         scale = curator.scale(left / views.columns)
-        tables = measuring.tables_to_choose(self._rows, scale, views.columns)
+        tables = measuring.tables_to_choose(self._contents.rows, scale, views.columns)
         choosing = measuring.cost_of_a_choice(left, tables, views.columns)
         usual = left / tables - choosing
         costs = self._costs(views, curator.scale(usual))
@@ -182,7 +183,7 @@ class _Forecast(LogLinear):
         if own := list(scales[1].values()):
             found[f"cell of a table with {self.target}"] = float(np.median(own))
         for names in self.keep:
-            places = self._places(names)
+            places = self._contents.places(names)
             own = [v for k, v in scales[0].items() if [view // LEVELS for view in k] == places]
             own = [histograms[places[0]].scale] if len(places) == 1 else own
             found[f"cell of {' × '.join(names)}"] = own[0] if own else math.nan
@@ -191,11 +192,11 @@ class _Forecast(LogLinear):
     def _costs(self, views: Views, scale: float) -> Values:
         """Of pairs of columns, as multiples of the usual budget."""
         pairs = list(combinations(range(views.columns), 2))
-        shares = views.margins([each.shares for each in self._bands.values()])
+        shares = views.margins([each.shares for each in self._contents.bands.values()])
         visible = []
         for pair, level in product(pairs[:: 1 + len(pairs) // _MOST_PAIRS], _USUAL_LEVELS):
-            counts = self._rows * np.outer(*(shares[view] for view in views.clique(pair, level)))
-            visible.append(visibility(counts, scale).sum())
+            joint = np.outer(*(shares[view] for view in views.clique(pair, level)))
+            visible.append(visibility(self._contents.rows * joint, scale).sum())
         return costs_of(np.array(visible))
 
 

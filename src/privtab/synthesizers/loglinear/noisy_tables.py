@@ -4,29 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import dropwhile, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from privtab.columns.bands import Bands
 from privtab.columns.column import UNKNOWN, Codes, Column
 from privtab.columns.histograms import HISTOGRAMS
 from privtab.columns.queries import Axis
 from privtab.common.archive import Arrays
 from privtab.privacy.log import Log, Measurement
+from privtab.synthesizers.contents import Contents
 from privtab.synthesizers.loglinear.views import LEVELS, Views
 
+CrossTables = dict[int, dict[str, int]]  # by number in the file: the groups of each column
 FORMAT = 1  # of noisy_tables.csv
 _REST = "(all the rest)"
 _MOST_NAMED = 8  # labels in one group
-
-
-class TableShape(NamedTuple):
-    """A measured table of several columns, by its number in the file."""
-
-    number: int
-    groups: dict[str, int]  # into which each column was cut
 
 
 def view_axes(views: Views, banded: Sequence[Axis]) -> list[Axis]:
@@ -51,12 +45,13 @@ def answer_arrays(log: Log, axes: Sequence[Axis]) -> Arrays:
     }
 
 
-def cross_tables(arrays: Arrays, names: Sequence[str]) -> list[TableShape]:
-    sizes = Views(arrays["maps"]).sizes.tolist()
-    return [
-        TableShape(number, {names[view // LEVELS]: sizes[view] for view in clique})
-        for number, clique in enumerate(_cliques(arrays), len(names) + 1)
-    ]
+def cross_tables(contents: Contents) -> CrossTables | None:
+    """The measured tables of several columns. None if the method publishes none."""
+    if "noisy_cliques" not in contents.arrays:
+        return None
+    names, sizes = list(contents.bands), Views(contents.arrays["maps"]).sizes.tolist()
+    numbered = enumerate(_cliques(contents.arrays), len(names) + 1)
+    return {number: {names[v // LEVELS]: sizes[v] for v in clique} for number, clique in numbered}
 
 
 def _cliques(arrays: Arrays) -> list[list[int]]:
@@ -64,12 +59,13 @@ def _cliques(arrays: Arrays) -> list[list[int]]:
     return [each[:-1].tolist() for each in np.split(flat, np.flatnonzero(flat < 0) + 1)[:-1]]
 
 
-def answers_as_frame(arrays: Arrays, columns: Mapping[str, Bands]) -> pd.DataFrame:
+def answers_as_frame(contents: Contents) -> pd.DataFrame:
     """A row for each cell of each table. A table with fewer columns leaves the last pairs empty."""
-    views, names, flat = Views(arrays["maps"]), list(columns), arrays["noisy_cliques"]
+    arrays, columns = contents.arrays, contents.bands
+    views, names = Views(arrays["maps"]), list(columns)
     tables = [{k: _labels(v.column, np.arange(v.column.size))} for k, v in columns.items()]
     labels = {}
-    for view in set(flat.tolist()) - {-1}:
+    for view in set(arrays["noisy_cliques"].tolist()) - {-1}:
         bands = columns[names[view // LEVELS]]
         labels[view] = _labels(bands.column, np.append(views.of_bands(view), -1)[bands.band_of_bin])
     for clique in _cliques(arrays):

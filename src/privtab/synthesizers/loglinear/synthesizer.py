@@ -10,8 +10,8 @@ import pandas as pd
 
 from privtab.columns.bands import Bands
 from privtab.columns.column import Codes
-from privtab.columns.discovery import MOST_CELLS, Discovered
-from privtab.columns.histograms import Histogram, histogram_scales, noisy_histogram
+from privtab.columns.discovery import Discovered
+from privtab.columns.histograms import Histogram
 from privtab.common.archive import Arrays
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.versions import versioned
@@ -85,26 +85,24 @@ class LogLinear(PrivateSynthesizer):
 
         These counts are unbiased and may be negative. They may be published.
         """
-        if not self._arrays:
+        if self._ledger is None:
             raise not_fitted(self)
-        return answers_as_frame(self._arrays, self._bands)
+        return answers_as_frame(self._contents)
 
     def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
-        named = self._named()
-        if absent := [name for name in named if name not in heading.names]:
+        if absent := [name for name in self._named() if name not in heading.names]:
             raise PrivtabError(f"The table has no column {absent[0]!r}.")
-        histograms = self._measure_columns(curator, self._discover(curator, heading), named)
+        histograms = list(self._measure_columns(curator, self._discover(curator, heading)).values())
+        rows, bands = self._contents.rows, self._contents.bands.values()
         rng = np.random.default_rng(curator.log.public.seed)
-        views, shares = Views.of(self._bands.values()), [x.shares for x in self._bands.values()]
-        count = min(
-            _PARTICLES_PER_ROW * self._rows, _MOST_PARTICLES, _PARTICLE_VALUES / views.columns
-        )
+        views, shares = Views.of(bands), [each.shares for each in bands]
+        count = min(_PARTICLES_PER_ROW * rows, _MOST_PARTICLES, _PARTICLE_VALUES / views.columns)
         model = Particles.independent(views, shares, max(int(count), _FEWEST_PARTICLES), rng)
-        axes = view_axes(views, self._axes())
+        axes = view_axes(views, self._contents.axes())
         if views.columns > 1:
-            counts = [self._rows * each for each in shares]
-            variances = list(map(_variances, self._bands.values(), histograms))
-            kept, ordered = self._kept_cliques(views), [x.ordered for x in self._bands.values()]
+            counts = [rows * each for each in shares]
+            variances = list(map(_variances, bands, histograms))
+            kept, ordered = self._kept_cliques(views), [each.ordered for each in bands]
             estimates = Estimates(views, counts, variances, ordered, kept)
             candidates = self._candidates(views, histograms, rng)
             measuring = Measuring(curator, axes, model, estimates, candidates)
@@ -115,10 +113,10 @@ class LogLinear(PrivateSynthesizer):
         return [*filter(None, [self.target]), *(name for each in self.keep for name in each)]
 
     def _measure_columns(
-        self, curator: Curator, found: dict[str, Discovered], named: list[str]
-    ) -> list[Histogram]:
+        self, curator: Curator, found: dict[str, Discovered]
+    ) -> dict[str, Histogram]:
         """A histogram with more bins gets more of the budget."""
-        asked = {key for name in named for key in self._modelled_for(name, found)}
+        asked = {key for name in self._named() for key in self._contents.derived.drawn_for(name)}
         weights = {
             name: math.sqrt(x.column.size + len(x.common) + _BINS_OF_A_SPREAD * bool(x.spread))
             for name, x in found.items()
@@ -128,18 +126,14 @@ class LogLinear(PrivateSynthesizer):
         }
         unit = curator.account.left * (_HISTOGRAM_SHARE if len(found) > 1 else 1)
         unit /= sum(weights.values())
-        costs = {name: unit * weight for name, weight in weights.items()}
-        scales = histogram_scales(curator, self._rows, found, costs)
-        measured = [noisy_histogram(curator, each, scales[k]) for k, each in found.items()]
-        room, self._bands = MOST_CELLS // len(found), {}
-        for name, each in zip(found, measured, strict=True):
-            counts = each.estimate(self._rows)
-            visible = int(np.sum(counts[len(each.column.starts) :] > 2 * each.scale))
-            labels = min(max(visible, _MANY_LABELS), max(room, _MANY_LABELS), _MOST_LABELS)
-            most = min(self.cells, max(room, 2))
-            self._bands[name] = Bands.from_histogram(each.column, counts, most, labels, evenly=True)
-        self._columns |= {k: v.column for k, v in self._bands.items() if k in self._columns}
-        return measured
+        return self._histograms(curator, found, {k: unit * v for k, v in weights.items()})
+
+    def _banded(self, histogram: Histogram, room: int) -> Bands:
+        column, counts = histogram.column, histogram.estimate(self._contents.rows)
+        visible = int(np.sum(counts[len(column.starts) :] > 2 * histogram.scale))
+        labels = min(max(visible, _MANY_LABELS), max(room, _MANY_LABELS), _MOST_LABELS)
+        most = min(self.cells, max(room, 2))
+        return Bands.from_histogram(column, counts, most, labels, evenly=True)
 
     def _candidates(
         self, views: Views, histograms: list[Histogram], rng: np.random.Generator
@@ -147,15 +141,15 @@ class LogLinear(PrivateSynthesizer):
         def is_asked(columns: set[int]) -> bool:
             return not (target or kept) or bool(columns & target) or any(columns <= x for x in kept)
 
-        target = set(self._places([self.target] if self.target else []))
-        kept = [set(self._places(each)) for each in self.keep]
-        coverage = np.array([each.coverage(self._rows) for each in histograms])
-        return Candidates(views, self._axes(), coverage, is_asked, rng)
+        target = set(self._contents.places([self.target] if self.target else []))
+        kept = [set(self._contents.places(each)) for each in self.keep]
+        coverage = np.array([each.coverage(self._contents.rows) for each in histograms])
+        return Candidates(views, self._contents.axes(), coverage, is_asked, rng)
 
     def _kept_cliques(self, views: Views) -> list[Clique]:
         """Each at the finest level that is small enough. If none is, its parts stand for it."""
         found = []
-        for places in map(self._places, self.keep):
+        for places in map(self._contents.places, self.keep):
             levels = (views.clique(places, level) for level in range(LEVELS * (len(places) > 1)))
             found += [x for x in levels if math.prod(views.shape(x)) <= _LARGEST_KEPT][:1]
         return list(dict.fromkeys(found))
@@ -166,22 +160,18 @@ class LogLinear(PrivateSynthesizer):
             return []
         pairs = (
             sorted({*views.clique([own], LEVELS - 1), LEVELS * other})
-            for own in self._places([self.target])[-1:]
+            for own in self._contents.places([self.target])[-1:]
             for other in range(views.columns)
             if other != own
         )
         return list(map(tuple, pairs))
 
-    def _places(self, names: Sequence[str]) -> list[int]:
-        keys = {key for name in names for key in self._modelled_for(name)}
-        return [place for place, key in enumerate(self._bands) if key in keys]
-
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
         return balanced_rows(self._model(rng), rows, rng)
 
     def _model(self, rng: np.random.Generator) -> Particles:
-        sizes = [len(each.shares) for each in self._bands.values()]
-        return Particles.from_arrays(self._arrays, sizes, rng)
+        sizes = [len(each.shares) for each in self._contents.bands.values()]
+        return Particles.from_arrays(self._contents.arrays, sizes, rng)
 
     @classmethod
     def _from_stored(cls, header: dict[str, Any], arrays: Arrays) -> Self:

@@ -61,16 +61,17 @@ class _MarginalBased(PrivateSynthesizer):
 
     def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
         require("marginals")  # before the first charge. Sampling needs no extra
-        scales, _ = self._learn_columns(curator, heading, self._histogram_share, alone=1.0)
-        estimator = Estimator([len(each.shares) for each in self._bands.values()], self._rows)
-        for column, (name, bands) in enumerate(self._bands.items()):
+        histograms, _ = self._learn_columns(curator, heading, self._histogram_share, alone=1.0)
+        rows, columns = self._contents.rows, self._contents.bands
+        estimator = Estimator([len(each.shares) for each in columns.values()], rows)
+        for column, (name, bands) in enumerate(columns.items()):
             bins_per_band = np.count_nonzero(bands.bin_shares) / len(bands.shares)
-            scale = scales[name] * math.sqrt(bins_per_band)
-            estimator.add((column,), self._rows * bands.shares, scale)
-        if len(axes := self._axes()) > 1:
+            scale = histograms[name].scale * math.sqrt(bins_per_band)
+            estimator.add((column,), rows * bands.shares, scale)
+        if len(axes := self._contents.axes()) > 1:
             pairs = combinations(range(len(axes)), 2)
             self._pairs = {pair: CrossTable([axes[at] for at in pair]) for pair in pairs}
-            unlinked = enumerate(self._bands.values())
+            unlinked = enumerate(columns.values())
             self._measure_pairs(curator, estimator, {(at,): each.shares for at, each in unlinked})
         model = estimator.fit(self.iterations)
         estimator.close()
@@ -87,7 +88,7 @@ class _MarginalBased(PrivateSynthesizer):
         return list(estimates)[curator.choose("choice of pairs", query, rho)]
 
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
-        model = {tuple(map(int, key.split())): chances for key, chances in self._arrays.items()}
+        model = {tuple(map(int, k.split())): v for k, v in self._contents.arrays.items()}
         return graphical.draw(model, rows, rng)
 
     def _measure_pairs(self, curator: Curator, estimator: Estimator, model: Conditionals) -> None:
@@ -110,8 +111,8 @@ class MST(_MarginalBased):
     _histogram_share = 1 / 3  # the rest is split evenly between choosing and measuring
 
     def _measure_pairs(self, curator: Curator, estimator: Estimator, model: Conditionals) -> None:
-        columns = len(model)
-        pairs = {pair: self._rows * marginal(model, pair) for pair in self._pairs}
+        rows, columns = self._contents.rows, len(model)
+        pairs = {pair: rows * marginal(model, pair) for pair in self._pairs}
         each, component = curator.account.left / 2 / (columns - 1), np.arange(columns)
         for _ in range(columns - 1):
             bridges = {k: v for k, v in pairs.items() if component[k[0]] != component[k[1]]}
@@ -144,7 +145,7 @@ class AIM(_MarginalBased):
         require_positive(rounds_per_column=self.rounds_per_column, megabytes=self.megabytes)
 
     def _measure_pairs(self, curator: Curator, estimator: Estimator, model: Conditionals) -> None:
-        columns = len(model)
+        rows, columns = self._contents.rows, len(model)
         rounds = math.ceil(self.rounds_per_column * columns)
         each, pairs = curator.account.left / rounds, self._pairs
         for _ in with_progress(range(rounds), "measuring"):
@@ -153,7 +154,7 @@ class AIM(_MarginalBased):
             each = left if last else each
             sizes = {pair: estimator.megabytes_with(pair) for pair in pairs}
             limit = max(self.megabytes, min(sizes.values()))
-            estimates = {k: self._rows * marginal(model, k) for k in pairs if sizes[k] <= limit}
+            estimates = {k: rows * marginal(model, k) for k in pairs if sizes[k] <= limit}
             measuring = (1 - _SELECTION_SHARE) * each
             pair = self._select(curator, estimates, each - measuring, curator.scale(measuring))
             noisy, sigma = self._measure(curator, pair, measuring)
@@ -161,6 +162,6 @@ class AIM(_MarginalBased):
             if last:
                 return
             model = estimator.fit(100)
-            moved = np.abs(self._rows * marginal(model, pair) - estimates[pair]).sum()
+            moved = np.abs(rows * marginal(model, pair) - estimates[pair]).sum()
             if moved <= _expected_error(sigma, noisy.size):  # it taught nothing: halve the noise
                 each *= 4

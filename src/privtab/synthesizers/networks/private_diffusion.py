@@ -14,6 +14,7 @@ from privtab.common.versions import versioned
 from privtab.data.reader.rows import Table
 from privtab.privacy.accounting import Gaussian
 from privtab.privacy.coins import Coins
+from privtab.synthesizers.migration import migrated
 from privtab.synthesizers.networks.denoisers import GaussianNoise, Masking
 from privtab.synthesizers.networks.private_network import PrivateNetwork
 from privtab.synthesizers.networks.training import Checkpoint, Schedule, built, resolve_device
@@ -103,19 +104,19 @@ class PrivateDiffusion(PrivateNetwork):
         settings = portable_settings(self, without="schema")
         saved = Checkpoint(checkpoint, rows, settings, self.schema, seed, *rules)
         if saved.header:
-            ledger = self._restore(saved.header)
+            ledger = self._restore(migrated(saved.header))
             curator.resume_training(Gaussian(*saved.header["accountant"]))
         else:
             training, rate = self._plan_training(curator, heading)
             ledger = self._closed(curator)
             saved.save(self._header(ledger) | {"accountant": training, "learning_rate": rate}, {})
-        network = built(self._network, self._seeds(seed).integer(), self.device)
+        own, network = self._contents, built(self._network, curator.log.public.seed, self.device)
         losses = partial(network.losses, draws=self.draws)
-        set_gradients = curator.gradients(network, Examples(self._axes()), losses, self.clip)
+        set_gradients = curator.gradients(network, Examples(own.axes()), losses, self.clip)
         _, share, steps = saved.header["accountant"]
         rate = saved.header.get("learning_rate", self.learning_rate)
-        network.learn(set_gradients, Schedule(steps, share * self._rows, rate, self.ema), saved)
-        self._arrays, self._ledger = network.weights() | {"offsets": _calibrated(network)}, ledger
+        network.learn(set_gradients, Schedule(steps, share * own.rows, rate, self.ema), saved)
+        own.arrays, self._ledger = network.weights() | {"offsets": _calibrated(network)}, ledger
         return self
 
     def sample(
@@ -130,14 +131,15 @@ class PrivateDiffusion(PrivateNetwork):
                 and by default 40 at most.
         """
         require_positive(reverse_steps=1 if reverse_steps is None else reverse_steps)
-        return self._typed(self._text(rows, seed, steps=reverse_steps))
+        return self._contents.typed(self._text(rows, seed, steps=reverse_steps))
 
     def _network(self) -> Masking | GaussianNoise:
-        columns = list(self._bands.values())
+        own, columns = self._contents, list(self._contents.bands.values())
         if self.process == "gaussian":
             return GaussianNoise(columns, self.width, self.waves)
-        keys = self._modelled_for(self.target) if self.target is not None else ()
-        last = list(self._bands).index(keys[-1]) if keys else None
+        # Under rules, the target may be computed. It is then the last of its inputs that counts.
+        keys = () if self.target is None else own.derived.drawn_for(self.target)
+        last = next((list(own.bands).index(key) for key in keys[::-1] if key in own.bands), None)
         return Masking(columns, self.width, self.waves, last)
 
 

@@ -15,8 +15,10 @@ from privtab.data.reader.rows import Heading
 from privtab.privacy.coins import Coins
 from privtab.privacy.curator import Curator
 from privtab.privacy.dpsgd import DPSGD
+from privtab.privacy.randomness import Randomness
 from privtab.synthesizers.networks.private_network import BandNetwork, PrivateNetwork
 from privtab.synthesizers.networks.training import built, require_finite, resolve_device
+from privtab.synthesizers.private import MODEL_STREAM
 
 _LATENT = 16
 _FAKE_ROWS = 512
@@ -61,7 +63,7 @@ class PrivateGAN(PrivateNetwork):
     clip: float = 1.0
 
     def _learn(self, curator: Curator, heading: Heading, seed: int | None) -> Arrays:
-        device, seeds = resolve_device(self.device), self._seeds(seed)
+        device, seeds = resolve_device(self.device), Randomness(seed, MODEL_STREAM)
         (_, rate, steps), learning_rate = self._plan_training(curator, heading)
         maker_seed, critic_seed, coin_seed = (seeds.integer() for _ in range(3))
         maker, coins = built(self._network, maker_seed, self.device), Coins(coin_seed, device)
@@ -78,7 +80,8 @@ class PrivateGAN(PrivateNetwork):
         def real_loss(codes: Tensor, _: Coins) -> Tensor:
             return loss(maker.one_hot(codes), -1)
 
-        set_gradients = curator.gradients(critic, Examples(self._axes()), real_loss, self.clip)
+        examples = Examples(self._contents.axes())
+        set_gradients = curator.gradients(critic, examples, real_loss, self.clip)
         # Fake rows need no noise. They are clipped too, or they would outweigh the real ones.
         clipper = DPSGD(critic, clip=self.clip, noise_multiplier=1, sample_rate=1)
         for step in with_progress(range(steps), "training"):
@@ -89,7 +92,7 @@ class PrivateGAN(PrivateNetwork):
             sums = clipper.clipped_sum(lambda hot: loss(hot, 1), fake.detach())
             for parameter, total in zip(critic.parameters(), sums, strict=True):
                 assert parameter.grad is not None
-                parameter.grad.div_(rate * self._rows).add_(total / _FAKE_ROWS)
+                parameter.grad.div_(rate * self._contents.rows).add_(total / _FAKE_ROWS)
             optimisers[0].step()
             optimisers[1].zero_grad()
             loss(fake, -1).mean().backward(inputs=list(maker.parameters()))
@@ -98,7 +101,7 @@ class PrivateGAN(PrivateNetwork):
         return maker.weights()
 
     def _network(self) -> _Generator:
-        return _Generator(list(self._bands.values()), self.width)
+        return _Generator(list(self._contents.bands.values()), self.width)
 
 
 def _perceptron(inputs: int, width: int, outputs: int) -> nn.Module:

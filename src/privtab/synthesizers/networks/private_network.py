@@ -15,11 +15,9 @@ from privtab.data.reader.rows import Heading
 from privtab.privacy.accounting import Gaussian
 from privtab.privacy.coins import Coins
 from privtab.privacy.curator import Curator
-from privtab.privacy.randomness import Randomness
 from privtab.synthesizers.networks.training import ROWS_AT_ONCE, Network, built
 from privtab.synthesizers.private import PrivateSynthesizer
 
-_WEIGHTS_STREAM = 2
 # On a table that is small for its budget, longer or faster training only fits the noise.
 _SMALL_STEPS, _SMALL_LEARNING_RATE = 200, 0.01
 
@@ -69,19 +67,16 @@ class PrivateNetwork(PrivateSynthesizer):
         """The one that draws rows, with new weights."""
         raise NotImplementedError
 
-    def _seeds(self, seed: int | None) -> Randomness:
-        return Randomness(seed, _WEIGHTS_STREAM)
-
     def _plan_training(self, curator: Curator, heading: Heading) -> tuple[Gaussian, float]:
         """Learn the columns, and pay for the training. Returns it, with its learning rate."""
         _, small = self._learn_columns(curator, heading, self.histogram_share)
         steps = min(self.steps, _SMALL_STEPS) if small else self.steps
-        training = curator.pay_for_training(min(1.0, self.batch_size / self._rows), steps)
+        training = curator.pay_for_training(min(1.0, self.batch_size / self._contents.rows), steps)
         return training, min(self.learning_rate, _SMALL_LEARNING_RATE if small else float("inf"))
 
     @torch.no_grad()
     def _generate(self, rows: int, rng: np.random.Generator, **options: Any) -> Codes:
         network = built(self._network, 0, self.device)
-        network.set_weights(self._arrays)
+        network.set_weights(self._contents.arrays)
         coins, sizes = network.coins(rng), np.diff([*range(0, rows, ROWS_AT_ONCE), rows]).tolist()
         return torch.cat([network.generate(size, coins, **options) for size in sizes]).cpu().numpy()
