@@ -83,7 +83,7 @@ def open_votes(heading: Heading, schema: TableSchema, listed_steps: int) -> int:
     """
     steps = 0 if schema.rules else listed_steps  # a rule needs to know where the values lie
     given = [x for x in schema.columns.values() if needs_nothing(x) or _every_step(x, steps)]
-    offsets = RulePlan.of(schema.rules, schema.columns).by_offset
+    offsets = RulePlan(schema.rules, schema.columns).by_offset
     return 2 * (len(heading.names) - len(given)) + len(offsets)
 
 

@@ -12,13 +12,11 @@ from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.rule_plan import RulePlan
-from privtab.data.schema.rule_reading import Mask, is_gap
 from privtab.data.schema.rules import Determines, Never, Rule
 from privtab.data.schema.table_schema import TableSchema, public_part
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import Field
-from privtab.rules.derivations import Draft
-from privtab.rules.derived import breaking, matches
+from privtab.rules.draft import Draft, Mask, is_gap
 
 
 def rule_notes(table: TextTable, schema: TableSchema) -> list[str]:
@@ -32,11 +30,11 @@ def rule_notes(table: TextTable, schema: TableSchema) -> list[str]:
 
 
 def _fields(table: TextTable, schema: TableSchema) -> dict[str, Field]:
-    plan, given = RulePlan.of(schema.rules, schema.columns), dict(schema.columns)
+    plan, given = RulePlan(schema.rules, schema.columns), dict(schema.columns)
     rows = sample_of(table)
-    for group in plan.groups:
+    for group, stated in plan.kinds.items():
         held = {name: each for name in group if (each := _kind(rows, name, given.get(name)))}
-        kind = plan.stated_kind(group, given) or next(iter(held.values()), "number")
+        kind = stated or next(iter(held.values()), "number")
         if any(each != kind for each in held.values()):
             raise PrivtabError(
                 "A sum needs numbers, and an order all numbers or all dates, but "
@@ -45,7 +43,7 @@ def _fields(table: TextTable, schema: TableSchema) -> dict[str, Field]:
             )
         given = {name: Field(kind) for name in group} | given
     fields = {name: rows.field(name, given.get(name), schema.conventions) for name in plan.steps}
-    for group in plan.groups:
+    for group in plan.kinds:
         formats = [fields[name].format for name in group if _kind(rows, name, None)]
         if len({each.dated for each in formats if isinstance(each, DateFormat)}) > 1:
             raise PrivtabError(f"The rules order a time of day against a date: {', '.join(group)}.")
@@ -62,9 +60,9 @@ def _kind(rows: Sample, name: str, given: Field | None) -> str | None:
 
 
 def _notes(rule: Rule, table: TextTable, real: Draft) -> Iterator[str]:
-    broken = _unusual(rule, real) if isinstance(rule, Determines) else breaking(rule, real)
+    broken = _unusual(rule, real) if isinstance(rule, Determines) else real.breaking(rule)
     for name, listed in rule.values.items() if isinstance(rule, Never) else ():
-        if not matches(real, name, listed).any():
+        if not real.among(name, listed).any():
             yield f"No real row has the {name!r} of the rule `{rule}`. Check its spelling."
     if broken.any():
         yield Caution(

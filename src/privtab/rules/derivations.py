@@ -13,47 +13,17 @@ import pandas as pd
 
 from privtab.columns.column import UNKNOWN, Codes, Column
 from privtab.data.reader.rows import Computed, Rows
-from privtab.data.schema.rule_reading import Mask, Texts, in_units, is_gap, period_of, values_of
+from privtab.data.schema.rules import in_units, period_of
 from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_format import NumberFormat
 from privtab.data.values.number_line import Values
+from privtab.rules.draft import Draft, Mask, Texts, is_gap, values_of
 
 SUM, MORE = 0, 1  # a total is the sum of the parts that are known, or has more in it
 NO_SOURCE, OTHER_SOURCE, UNLISTED = -1, -2, -3  # the first two are a lookup's last rows
 KEPT = "is "  # marks a text that an offset passes on as it is, and keeps it from being read
 _HALF_PERIOD = {None: 0, "M": 15, "Y": 183}  # days; months differ in length, so take the nearest
-
-
-class Draft:
-    """The text of some rows. In drawn rows, the derived columns are being filled in."""
-
-    def __init__(self, columns: Mapping[str, Column], texts: dict[str, Texts]) -> None:
-        self.columns, self.texts = columns, texts
-        self.valid = np.ones(len(next(iter(texts.values()))), bool)
-        self.ungapped: dict[str, Texts] = {}  # a looked-up column, before its gaps
-        self._values: dict[str, Values] = {}
-
-    def values(self, name: str) -> Values:
-        """As the text is read back."""
-        if name not in self._values:
-            self._values[name] = values_of(self.texts[name], self.columns[name].field.format)
-        return self._values[name]
-
-    def put(self, name: str, texts: Texts) -> None:
-        self.texts[name] = texts
-        self._values.pop(name, None)
-
-    def spelled(self, name: str, values: Values) -> Texts:
-        """A row whose value is beyond the column's bounds, or its declared dtype, is invalid."""
-        column = self.columns[name]
-        assert column.line is not None
-        low, high = column.line.low, column.line.high
-        if "int" in (dtype := (column.type.dtype or "").lower().removesuffix("[pyarrow]")):
-            low, high = max(low, np.iinfo(dtype).min), min(high, np.iinfo(dtype).max)
-        slack = 1e-12 * np.abs(values)
-        self.valid &= ~((values + slack < low) | (values - slack > high))
-        return column.field.spell(pd.Series(values)).to_numpy(object)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,14 +134,14 @@ class Lookup:
     chances: Sequence[Sequence[float]] = ()  # of each bin, for OTHER_SOURCE and for NO_SOURCE
     modelled: bool = False  # so many rows have no source that the model draws theirs
 
-    def places(self, locate: Callable[[str], Codes], levels: Mapping[str, Column]) -> Codes:
-        """`locate` gives `place_in` for a source."""
-        found, offset = locate(self.sources[0]), levels[self.sources[0]].size
+    def places(self, located: Mapping[str, Codes], levels: Mapping[str, Column]) -> Codes:
+        """`located` has `place_in` for each source."""
+        found, before = located[self.sources[0]], levels[self.sources[0]].size
         for name in self.sources[1:]:
-            own, is_open = locate(name), (found == NO_SOURCE) | (found == OTHER_SOURCE)
-            found = np.where(is_open & (own >= 0), own + offset, found)
+            own, is_open = located[name], (found == NO_SOURCE) | (found == OTHER_SOURCE)
+            found = np.where(is_open & (own >= 0), own + before, found)
             found = np.where(is_open & (own == UNLISTED), UNLISTED, found)
-            offset += levels[name].size
+            before += levels[name].size
         return found
 
     def derive(self, draft: Draft, levels: Mapping[str, Column], rng: np.random.Generator) -> None:
@@ -179,7 +149,7 @@ class Lookup:
             _snap(draft, self.sources[0], levels[self.sources[0]])
         given = {name: draft.ungapped.get(name, draft.texts[name]) for name in self.sources}
         found = {name: place_in(levels[name], texts) for name, texts in given.items()}
-        places, own = self.places(found.__getitem__, levels), levels[self.name]
+        places, own = self.places(found, levels), levels[self.name]
         spellings = np.append(fixed_texts(own), OTHER)  # the last is that of UNKNOWN
         bins = _drawn(self.chances, (places == NO_SOURCE).astype(int), rng)
         bins[places >= 0] = np.array(self.picks, int)[places[places >= 0]]

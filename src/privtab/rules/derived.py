@@ -2,18 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
 
 from privtab.columns.column import Column
-from privtab.data.schema.rule_plan import RulePlan
-from privtab.data.schema.rule_reading import Mask, in_units, is_among, misses_sum
+from privtab.data.schema.rule_plan import RulePlan, groups_of
 from privtab.data.schema.rules import Never, Order, Rule, Sum
-from privtab.data.values.fields import OTHER
 from privtab.data.values.number_format import NumberFormat
-from privtab.rules.derivations import KEPT, MORE, Derivation, Draft, Lookup, Offset, Total
+from privtab.rules.derivations import KEPT, MORE, Derivation, Lookup, Offset, Total
+from privtab.rules.draft import Draft, Mask
 
 _KINDS: dict[str, type[Derivation]] = {"gap": Offset, "total": Total, "lookup": Lookup}
 
@@ -28,13 +26,8 @@ class Derived:
     mends: bool = True  # a row that breaks a rule; models of format 2 drop it
 
     def apart(self) -> Iterator[Self]:
-        """The groups of rules that share no column with another."""
-        groups: list[set[str]] = []
-        for rule in self.rules:
-            names = set(rule.columns)
-            joined = names.union(*(each for each in groups if each & names))
-            groups = [*(each for each in groups if not each & names), joined]
-        for names in groups:
+        """The groups of rules that share no column with another. They follow their last rules."""
+        for names in reversed(groups_of(self.rules[::-1])):
             rules = [rule for rule in self.rules if rule.columns[0] in names]
             steps = {name: step for name, step in self.steps.items() if name in names}
             yield replace(self, rules=rules, steps=steps)
@@ -61,11 +54,11 @@ class Derived:
 
     def breaks(self, draft: Draft) -> Iterator[tuple[str, Mask]]:
         """The rows that break each rule, and a column to blame. A lookup cannot break its rule."""
-        plan = RulePlan.of(self.rules, {})
+        plan = RulePlan(self.rules, {})
         orders = [Order((first, last)) for last in plan.earlier for first in plan.earlier[last]]
         sums = [Sum(total, parts) for total, parts in plan.parts.items()]
         for rule in orders + sums + [each for each in self.rules if isinstance(each, Never)]:
-            yield rule.columns[-1], breaking(rule, draft)
+            yield rule.columns[-1], draft.breaking(rule)
 
     def examples(self, name: str, column: Column, known: Mapping[str, list[str]]) -> list[str]:
         """As `Column.examples`, for a computed column. `known` has those of the model's columns."""
@@ -97,24 +90,3 @@ class Derived:
             steps[entry["name"]] = kind(**entry)
         levels = {name: Column.from_dict(each) for name, each in stored["levels"].items()}
         return cls(rules, steps, levels, stored["mends"])
-
-
-def breaking(rule: Order | Sum | Never, draft: Draft) -> Mask:
-    """The rows that break a rule by themselves, real or drawn."""
-    if isinstance(rule, Sum):
-        return misses_sum(draft.values(rule.total), list(map(draft.values, rule.parts)))
-    if isinstance(rule, Never):
-        return np.asarray(np.all([matches(draft, *each) for each in rule.values.items()], axis=0))
-    formats = {name: draft.columns[name].field.format for name in rule.columns}
-    broken = np.zeros_like(draft.valid)
-    for first, last in combinations(rule.columns, 2):
-        broken |= in_units(draft.values(first), formats[first], formats[last]) > draft.values(last)
-    return broken
-
-
-def matches(draft: Draft, name: str, listed: Sequence[str]) -> Mask:
-    """Whether a `never` rule names each text. Outside words, "(other)" comes back as a gap."""
-    column = draft.columns[name]
-    if "" in listed and (column.type.name != "text" or column.rest != OTHER):
-        listed = [*listed, OTHER]
-    return is_among(draft.texts[name], draft.values(name), column.field, listed)

@@ -36,7 +36,7 @@ _HOURS = ZOOM._replace(purpose=PURPOSE)
 _LOOKUP_SHARE = 0.75  # of a column's part of what is left; all rows of a code share its errors
 _LOOKUP_RESOLUTION = 1 / 5000  # of the rows, so that one code in a thousand stands out
 _COVERED = 0.998  # with this share in common values, a determined column needs no spread
-_NARROW = 0.5  # of the earlier column's width; a model's few cells would blur a narrower offset
+_NARROW = 0.5  # of the earlier column's width; a model's few bands would blur a narrower offset
 _USUAL_OFFSET = 0.25  # of the offsets; they would also lose one value that so many rows share
 _FAR = 2  # widths beyond the earlier column, at which a common value is a mark like 9999-12-31
 
@@ -55,16 +55,20 @@ class TableDiscovery:
         self, curator: Curator, heading: Heading, schema: TableSchema, listed_steps: int
     ) -> None:
         self._listed_steps = 0 if schema.rules else listed_steps
-        self._curator, self._plan = curator, RulePlan.of(schema.rules, schema.columns)
+        self._curator, self._plan = curator, RulePlan(schema.rules, schema.columns)
         self.rows, names = noisy_rows(curator), heading.names
         self._keys: dict[str, str] = {}
         for name in self._plan.by_offset:
             self._keys[name] = _unused(f"gap before {name}", [*names, *self._keys.values()])
         # An offset counts as one more column, so that it has its own part of the budget.
         self._heading = replace(heading, names=(*names, *self._keys.values()))
-        self._schema = schema
-        self._schema = replace(schema, columns=self._kinds() | dict(schema.columns), rules=())
-        self._discoveries = {name: self._discovery(name) for name in names}
+        discovery = partial(Discovery, curator, self.rows, self._heading)
+        kinds: dict[str, Field] = {}  # columns that are compared get one kind
+        for group, kind in self._plan.kinds.items():
+            kind = kind or KINDS[discovery(schema, group[0]).ask(FORMAT, KindVote(group)).argmax()]
+            kinds |= dict.fromkeys(group, Field(kind))
+        with_kinds = replace(schema, columns=kinds | dict(schema.columns), rules=())
+        self._discoveries = {name: discovery(with_kinds, name) for name in names}
         self._found: dict[str, Discovered] = {}
         self._whole: set[str] = set()  # those whose spread has been measured
         self._ranges: dict[str, Values] = {}
@@ -76,9 +80,8 @@ class TableDiscovery:
             self._learn(name)
         self._learn_lookups()
         self.columns = {name: self.columns[name] for name in names}
-        places = {name: at for at, name in enumerate(names)}
-        places |= {key: places[name] for name, key in self._keys.items()}
-        self.modelled = {k: self.modelled[k] for k in sorted(self.modelled, key=places.__getitem__)}
+        keys = (key for name in names for key in (name, self._keys.get(name, name)))
+        self.modelled = {key: self.modelled[key] for key in keys if key in self.modelled}
         steps = {k: self.derived.steps[k] for k in self._plan.steps if k in self.derived.steps}
         self.derived = replace(self.derived, steps=steps)
         if all(each.is_empty for each in self.modelled.values()):
@@ -89,18 +92,6 @@ class TableDiscovery:
                 f"{least or ''}. Give them from public knowledge with --schema "
                 "(`privtab schema` drafts one), use fewer columns, or raise epsilon."
             )
-
-    def _discovery(self, name: str) -> Discovery:
-        return Discovery(self._curator, self.rows, self._heading, self._schema, name)
-
-    def _kinds(self) -> dict[str, Field]:
-        """Columns that are compared get one kind. In a vote, a row's first such value speaks."""
-        fields: dict[str, Field] = {}
-        for group in self._plan.groups:
-            if not (kind := self._plan.stated_kind(group, self._schema.columns)):
-                kind = KINDS[self._discovery(group[0]).ask(FORMAT, KindVote(group)).argmax()]
-            fields |= dict.fromkeys(group, Field(kind))
-        return fields
 
     def _discovered(self, name: str, spreads: bool) -> Discovered:
         if name not in self._whole and (spreads or name not in self._found):
@@ -127,11 +118,8 @@ class TableDiscovery:
         column = self._discovered(name, spreads=False).column
         column = self.columns[name] = _fine_enough(column, [self.columns[k] for k in parts])
         self._ranges[name] = np.sum([self._ranges[part] for part in parts], axis=0)
-        own, query = (
-            self._discoveries[name],
-            TotalStates({k: self.columns[k] for k in (name, *parts)}),
-        )
-        noisy = own.ask(_STATES, query)
+        own = self._discoveries[name]
+        noisy = own.ask(_STATES, TotalStates({k: self.columns[k] for k in (name, *parts)}))
         counts = np.where(noisy > STANDS_OUT * own.scale(_STATES), noisy, 0.0)
         counts[0, MORE] = 0
         counts[[0, 1], [SUM, MORE]] += ~counts.any(axis=1)
@@ -212,7 +200,7 @@ class TableDiscovery:
 
     def _learn_lookups(self) -> None:
         plan, levels = self._plan, self.derived.levels
-        linked = [k for k in plan.steps if any(k in (to, *v) for to, v in plan.sources.items())]
+        linked = [k for k in plan.steps if k in plan.linked]
         # A column's list may need a count of its own, and a determined one may yet need a spread.
         part = _LOOKUP_SHARE * self._curator.account.left / (len(self._heading.names) + len(linked))
         scale = max(self._curator.scale(part), _LOOKUP_RESOLUTION * self.rows)

@@ -12,11 +12,11 @@ from privtab.columns.column import UNKNOWN, Codes, Column
 from privtab.columns.discovery import Discovered
 from privtab.columns.queries import Axis, CrossTable
 from privtab.columns.spread import STANDS_OUT
-from privtab.data.schema.rule_reading import Mask
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.rules.derivations import Lookup, fixed_texts
+from privtab.rules.draft import Mask
 from privtab.rules.queries import LookupTable
 
 PURPOSE = "rules"

@@ -15,12 +15,12 @@ from scipy.special import xlogy
 
 from privtab.columns.bands import Bands
 from privtab.columns.column import WEEKDAYS, Codes, Column, weekday_of
-from privtab.data.schema.rule_reading import Mask, Texts
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
-from privtab.rules.derivations import Draft, Lookup, Offset, Total
+from privtab.rules.derivations import Lookup, Offset, Total
 from privtab.rules.derived import Derived
+from privtab.rules.draft import Draft, Mask, Texts
 
 Rng = np.random.Generator
 Generate = Callable[[int], Codes]

@@ -9,7 +9,6 @@ from privtab.columns.column import HOURS, UNKNOWN, Codes, Column
 from privtab.columns.queries import Axis, Hours, tallied
 from privtab.columns.voting import ordered_kind
 from privtab.data.reader.rows import Rows
-from privtab.data.schema.rule_reading import misses_sum
 from privtab.privacy.log import Query
 from privtab.rules.derivations import (
     MORE,
@@ -21,6 +20,7 @@ from privtab.rules.derivations import (
     place_in,
     read_values,
 )
+from privtab.rules.draft import misses_sum
 
 KINDS = ("number", "date")
 
@@ -50,9 +50,7 @@ class TotalStates(Query):
         label = own.codes(rows)
         label = np.where(label == UNKNOWN, UNKNOWN, MORE + 1 + label)
         state = np.where(np.isnan(total), label, np.where(more, MORE, SUM))
-        return tallied(
-            [np.where(lacks_a_part, 1, 0), state], [2, MORE + 1 + len(own.column.labels)]
-        )
+        return tallied([lacks_a_part.astype(int), state], [2, MORE + 1 + len(own.column.labels)])
 
 
 class LooseHours(Query):
@@ -76,13 +74,12 @@ class LookupTable(Query):
 
     def exact(self, rows: Rows) -> Codes:
         lookup, levels = self.lookup, self.levels
-
-        def locate(name: str) -> Codes:
-            code = partial(place_in, levels[name])
-            return np.asarray(rows.encode(name, levels[name].field.format, code))
-
+        located = {
+            name: rows.encode(name, levels[name].field.format, partial(place_in, levels[name]))
+            for name in lookup.sources
+        }
         own = Axis(lookup.name, levels[lookup.name])
         size = sum(levels[each].size for each in lookup.sources) + 2
-        places = lookup.places(locate, levels)
+        places = lookup.places(located, levels)
         places = np.where(places == UNLISTED, OTHER_SOURCE, places) % size
         return tallied([places, own.codes(rows)], [size, len(own)])

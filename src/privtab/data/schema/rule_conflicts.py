@@ -8,8 +8,7 @@ import numpy as np
 
 from privtab.common.errors import PrivtabError
 from privtab.data.schema.rule_plan import RulePlan
-from privtab.data.schema.rule_reading import in_units
-from privtab.data.schema.rules import Never, Rule
+from privtab.data.schema.rules import Never, Rule, in_units
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.domains import Categories, Quantity
 from privtab.data.values.fields import Field
@@ -28,17 +27,17 @@ def check_rules(rules: Sequence[Rule], fields: Mapping[str, Field]) -> None:
                 raise PrivtabError(
                     f"The rule `{rule}` names {name!r}, which is withheld as {fields[name].kind}."
                 )
-    plan = RulePlan.of(rules, fields)
-    for group in plan.groups:
+    plan = RulePlan(rules, fields)
+    for group in plan.kinds:
         _check_kinds(plan, group, fields)
     _check_bounds(plan, fields)
     _check_nevers([rule for rule in rules if isinstance(rule, Never)], fields)
 
 
-def _check_kinds(plan: RulePlan, group: Sequence[str], fields: Mapping[str, Field]) -> None:
-    kind, given = plan.stated_kind(group, fields), {k: fields[k] for k in group if k in fields}
+def _check_kinds(plan: RulePlan, group: tuple[str, ...], fields: Mapping[str, Field]) -> None:
+    given = {name: fields[name] for name in group if name in fields}
     for name, field in given.items():
-        if field.kind != kind or kind == "category":
+        if field.kind != plan.kinds[group] or field.kind == "category":
             raise PrivtabError(
                 f"The rules contradict the kind of {name!r}, {field.kind}: a sum needs numbers, "
                 f"and an order all numbers or all dates. They link {', '.join(group)}."
@@ -63,7 +62,7 @@ def _check_bounds(plan: RulePlan, fields: Mapping[str, Field]) -> None:
 
     def require_room(name: str, least: float) -> None:
         if least > high[name] + 1e-9 * max(abs(least), 1) * (name not in dates):
-            group = next(group for group in plan.groups if name in group)
+            group = next(group for group in plan.kinds if name in group)
             raise PrivtabError(
                 f"The rules contradict the bounds of {', '.join(k for k in group if k in given)}: "
                 f"no value is left for {name!r}."

@@ -1,10 +1,8 @@
 """Which columns can be computed from which, as the rules alone say."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from itertools import pairwise
-from typing import Self
 
 from privtab.common.errors import PrivtabError
 from privtab.data.schema.rules import Determines, Order, Rule, Sum
@@ -13,69 +11,68 @@ from privtab.data.values.fields import Field
 Graph = dict[str, tuple[str, ...]]  # for each column, those that come before it
 
 
-@dataclass(frozen=True)
 class RulePlan:
-    steps: tuple[str, ...]  # every column with a rule, after those that it may be computed from
-    earlier: Graph  # all that must not be above a column, through any chain of orders
-    by_offset: tuple[str, ...]  # the columns that may be modelled by their offset from earlier ones
-    parts: Graph
-    sources: Graph  # all that determine a column, the nearest first
-    mutual: frozenset[str]  # the columns that determine their nearest source in turn
-    groups: tuple[tuple[str, ...], ...]  # of columns that must be all numbers or all dates
+    """Refuses rules that go round in a circle, or that compute a column in two ways.
 
-    @classmethod
-    def of(cls, rules: Sequence[Rule], fields: Mapping[str, Field]) -> Self:
-        """Refuses rules that go round in a circle, or that compute a column in two ways."""
-        orders = [rule for rule in rules if isinstance(rule, Order)]
+    Attributes:
+        earlier: All that must not be above a column, through any chain of orders.
+        parts: Those of each total.
+        sources: All that determine a column, the nearest first.
+        mutual: The columns that determine their nearest source in turn.
+        linked: The columns that are in a `determines` rule.
+        by_offset: The columns that may be modelled by their offset from earlier ones.
+        steps: Every column with a rule, after those that it may be computed from.
+        kinds: The groups of columns that must be all numbers or all dates, each with its kind if
+            the schema settles it.
+    """
+
+    def __init__(self, rules: Sequence[Rule], fields: Mapping[str, Field]) -> None:
         sums = [rule for rule in rules if isinstance(rule, Sum)]
-        earlier = _closed(_graph(pair for rule in orders for pair in pairwise(rule.columns)))
-        within = _closed(_graph((part, rule.total) for rule in sums for part in rule.parts))
-        for graph, what in ((earlier, "come before itself"), (within, "be a part of itself")):
-            if circle := [name for name in graph if name in graph[name]]:
-                raise PrivtabError(f"The rules contradict each other: {circle[0]!r} would {what}.")
-        parts: Graph = {}
+        ordered = (pair for x in rules if isinstance(x, Order) for pair in pairwise(x.columns))
+        self.earlier = _chains(ordered, "come before itself")
+        _chains(((part, x.total) for x in sums for part in x.parts), "be a part of itself")
+        self.parts: Graph = {}
         for rule in sums:
-            if set(parts.setdefault(rule.total, rule.parts)) != set(rule.parts):
+            if set(self.parts.setdefault(rule.total, rule.parts)) != set(rule.parts):
                 raise _unsupported(f"{rule.total!r} is the total of two sums")
-        sources, mutual = _sources([r for r in rules if isinstance(r, Determines)], fields)
-        linked = {name for to in sources for name in (to, *sources[to])}
-        if both := [name for name in parts if name in linked]:
+        self.sources, self.mutual = _sources(rules, fields)
+        self.linked = set(self.sources).union(*self.sources.values())
+        if both := [name for name in self.parts if name in self.linked]:
             raise _unsupported(f"{both[0]!r} is a total, and is in a `determines` rule")
-        needs = {name: () for rule in rules for name in rule.columns} | parts | sources
-        by_offset = []
-        for name in earlier:
+        needs = {name: () for rule in rules for name in rule.columns} | self.parts | self.sources
+        self.by_offset: list[str] = []
+        for name, earlier in self.earlier.items():
             # A source needs bins of its own, and no column can be computed from itself.
-            if name not in linked and name not in parts:
-                wider = needs | {name: earlier[name]}
-                if name not in _reached(wider, name):
-                    needs = wider
-                    by_offset.append(name)
-        compared: list[Rule] = [*orders, *sums]
-        pairs = [pair for rule in compared for pair in pairwise(rule.columns)]
-        alike = _closed(_graph([*pairs, *((b, a) for a, b in pairs)]))
-        groups = dict.fromkeys(tuple(sorted(group)) for group in alike.values())
-        steps = tuple(TopologicalSorter(needs).static_order())
-        return cls(steps, earlier, tuple(by_offset), parts, sources, mutual, tuple(groups))
-
-    def stated_kind(self, group: Sequence[str], fields: Mapping[str, Field]) -> str | None:
-        """Gives "number" or "date" if the schema settles it for a group."""
-        kinds = (fields[name].kind for name in group if name in fields)
-        return "number" if set(group) & set(self.parts) else next(kinds, None)
+            is_free = name not in self.linked and name not in self.parts
+            if is_free and name not in _reached(needs | {name: earlier}, name):
+                needs[name] = earlier
+                self.by_offset.append(name)
+        self.steps = tuple(TopologicalSorter(needs).static_order())
+        self.kinds: dict[tuple[str, ...], str | None] = {}
+        compared = [*(rule for rule in rules if isinstance(rule, Order)), *sums]
+        for group in groups_of(compared):
+            stated = (fields[name].kind for name in group if name in fields)
+            self.kinds[group] = "number" if self.parts.keys() & group else next(stated, None)
 
 
-def _sources(
-    rules: Sequence[Determines], fields: Mapping[str, Field]
-) -> tuple[Graph, frozenset[str]]:
+def groups_of(rules: Sequence[Rule]) -> list[tuple[str, ...]]:
+    """The columns that `rules` join, through any chain. The groups follow their first rules."""
+    pairs = [(rule.columns[0], name) for rule in rules for name in rule.columns]
+    graph = _graph([*pairs, *((b, a) for a, b in pairs)])
+    return list(dict.fromkeys(tuple(sorted(_reached(graph, name))) for name in graph))
+
+
+def _sources(rules: Sequence[Rule], fields: Mapping[str, Field]) -> tuple[Graph, set[str]]:
     """Columns that determine each other are laid in a line, so that each has one nearest source."""
-    direct = _graph(rule.columns for rule in rules)
-    names = list(dict.fromkeys(name for rule in rules for name in rule.columns))
-    above = {name: {name, *_reached(direct, name)} for name in names}
+    pairs = [rule.columns for rule in rules if isinstance(rule, Determines)]
+    direct = _graph(pairs)
+    above = {name: {name, *_reached(direct, name)} for pair in pairs for name in pair}
     sources: Graph = {}
     mutual: set[str] = set()
-    for name in sorted(names, key=lambda name: len(above[name])):
+    for name in sorted(above, key=lambda name: len(above[name])):
         if name in sources:
             continue
-        ring = [each for each in names if above[each] == above[name]]
+        ring = [each for each in above if above[each] == above[name]]
         # The first is modelled, and a category keeps its rare values better than a number.
         ring.sort(key=lambda each: each in fields and fields[each].kind != "category")
         outer = [each for to in ring for each in direct.get(to, ()) if each not in ring]
@@ -88,7 +85,7 @@ def _sources(
         for each in ring:
             sources[each], line = line, (each, *line)
         mutual.update(ring[1:])
-    return {name: line for name, line in sources.items() if line}, frozenset(mutual)
+    return {name: line for name, line in sources.items() if line}, mutual
 
 
 def _unsupported(what: str) -> PrivtabError:
@@ -111,5 +108,10 @@ def _reached(graph: Graph, name: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _closed(graph: Graph) -> Graph:
-    return {name: _reached(graph, name) for name in graph}
+def _chains(pairs: Iterable[Sequence[str]], circular: str) -> Graph:
+    """All that come before each column. One that comes before itself is refused as `circular`."""
+    graph = _graph(pairs)
+    chains = {name: _reached(graph, name) for name in graph}
+    if circle := [name for name in chains if name in chains[name]]:
+        raise PrivtabError(f"The rules contradict each other: {circle[0]!r} would {circular}.")
+    return chains

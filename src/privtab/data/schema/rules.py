@@ -4,8 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from privtab.common.errors import PrivtabError
-from privtab.data.values.fields import OTHER
+from privtab.data.values.date_format import DateFormat
+from privtab.data.values.fields import OTHER, Format
+from privtab.data.values.number_line import Values
 
 _SHAPES = {
     "order": "order: [admitted, discharged]",
@@ -85,6 +89,27 @@ class Determines:
 
 
 Rule = Order | Sum | Never | Determines
+
+
+def period_of(format: Format | None) -> str | None:
+    """NumPy's unit for a date that names no day."""
+    if not isinstance(format, DateFormat) or not format.dated or "%d" in format.pattern:
+        return None
+    return "M" if any(field in format.pattern for field in ("%m", "%b", "%B")) else "Y"
+
+
+def in_units(values: Values, own: Format | None, other: Format | None) -> Values:
+    """An order compares dates as `other` would show them. So a moment is not after its own day."""
+    if not (isinstance(own, DateFormat) and isinstance(other, DateFormat)):
+        return values
+    if own.dated != other.dated:
+        return np.full(len(values), np.nan)
+    seconds = values * own.seconds
+    if period := period_of(other):
+        moments = np.nan_to_num(seconds).astype("int64").astype("datetime64[s]")
+        starts = moments.astype(f"datetime64[{period}]").astype("datetime64[s]").astype("int64")
+        seconds = np.where(np.isnan(seconds), np.nan, starts)
+    return np.floor(seconds / other.seconds)
 
 
 def rule_from_dict(entry: Any) -> Rule:

@@ -123,7 +123,7 @@ class _Forecast(LogLinear):
             return TableSchema({**schema.columns, next(iter(histograms)): field})
 
         # Under rules, an offset is discovered as one more column, and takes its own's place.
-        plan = RulePlan.of(schema.rules, schema.columns)
+        plan = RulePlan(schema.rules, schema.columns)
         offsets = [f"\0{name}" for name in plan.by_offset]  # no column's name has this character
         heading, curator = Heading((*names, *offsets)), curator_for(schema)
         computed = {*offsets, *plan.parts, *plan.sources}
@@ -149,8 +149,7 @@ class _Forecast(LogLinear):
     def _stand_ins(
         self, curator: Rehearsal, heading: Heading, schema: TableSchema, computed: set[str]
     ) -> dict[str, Histogram]:
-        plan = RulePlan.of(schema.rules, schema.columns)
-        kinds = {group: plan.stated_kind(group, schema.columns) for group in plan.groups}
+        kinds = RulePlan(schema.rules, schema.columns).kinds
         compared = {name: Field(kinds[group] or "number") for group in kinds for name in group}
         schema = replace(schema, columns=compared | dict(schema.columns))
         steps = 0 if schema.rules else self._listed_steps
