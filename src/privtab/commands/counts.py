@@ -41,9 +41,8 @@ def counts(options: Namespace) -> None:
     from privtab.common.files import require_unused
     from privtab.privacy import journal
     from privtab.privacy.ledger_file import read_spent
-    from privtab.steward.spending import telling_the_cost
 
-    with telling_the_cost():
+    with journal.telling_the_cost():
         method = PrivateCounts(**given(options, PrivateCounts))
         require_unused(options.output)
         earlier = read_spent(options.previous)

@@ -46,7 +46,8 @@ def plan(options: Namespace) -> None:
 
 def _table(options: Namespace) -> None:
     from privtab.data.schema.table_schema import as_schema, skipped_note
-    from privtab.synthesizers.loglinear.forecast import TABLES, plan_table
+    from privtab.steward.planning import plan_table
+    from privtab.synthesizers.loglinear.forecast import TABLES
 
     def shown(name: str, value: float) -> str:
         if name == TABLES or math.isnan(value):

@@ -39,11 +39,11 @@ def release(options: Namespace) -> int:
     from privtab.commands.holder import doubts_about, settle
     from privtab.commands.reading import read
     from privtab.data.schema.table_schema import public_part
+    from privtab.privacy import journal
     from privtab.steward.intake import stated
     from privtab.steward.releasing import names_given
-    from privtab.steward.spending import telling_the_cost
 
-    with telling_the_cost():
+    with journal.telling_the_cost():
         folder = _folder(options, "release")
         options.schema = schema = stated(options.schema, options.decimal, options.dates)
         table = read(options, confirming=True)

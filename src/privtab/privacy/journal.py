@@ -30,7 +30,7 @@ from privtab.privacy.totals import Spent, total_of
 FOLDER, FILE, FORMAT = "PRIVTAB_JOURNAL", "journal.sqlite3", 1
 # Set by a page of the book or a benchmark: a table with no file or name is then only an example.
 PRACTICE = Event()
-ENTERED_HERE: list[tuple[float, str]] = []  # each epsilon that this process has spent, and on what
+_ENTERED_HERE: list[tuple[float, str]] = []  # each epsilon that this process has spent, and on what
 _TABLES = (
     "datasets (name TEXT PRIMARY KEY, cap REAL, answers TEXT)",
     # `source` and `columns` are NULL for a release that was brought in from a ledger.
@@ -84,7 +84,7 @@ def enter(holding: Holding, spent: Spent) -> str | None:
             )
         remark = _remark(db, holding, known)
         _add(db, known.name, [spent], holding)
-    ENTERED_HERE.append((spent["epsilon"], known.name))
+    _ENTERED_HERE.append((spent["epsilon"], known.name))
     if remark:
         announce(remark)
     return str(spent["id"])
@@ -131,6 +131,21 @@ def amend(holding: Holding, **changes: Any) -> None:
     with _transaction() as db:
         name, cap, answers, _ = _dataset(db, _name_of(db, holding))._replace(**changes)
         db.execute("REPLACE INTO datasets VALUES (?, ?, ?)", (name, cap, json.dumps(answers)))
+
+
+@contextmanager
+def telling_the_cost() -> Iterator[None]:
+    """Note on whatever stops the block what it had spent by then."""
+    before = len(_ENTERED_HERE)
+    try:
+        yield
+    except BaseException as error:
+        spent = "Epsilon {:g} was spent on {}, and the journal counts it."
+        notes = [spent.format(*each) for each in _ENTERED_HERE[before:]]
+        for note in notes or ["No budget was spent."]:
+            if note not in getattr(error, "__notes__", ()):  # a command's block holds another
+                error.add_note(note)
+        raise
 
 
 @contextmanager

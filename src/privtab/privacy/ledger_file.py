@@ -59,14 +59,12 @@ def ledger_record(ledger: BudgetLedger, release_id: str, previous: list[Spent]) 
     `previous` are from other ledgers. A release that is in the journal gets the rest from there.
     """
     earlier = journal.beside(ledger.id, previous) if ledger.id else previous
-    record = ledger.to_dict() | {"id": ledger.id or release_id, "previous": earlier}
-    return record | totals_of([spent_by(ledger), *earlier])
+    return _totalled(ledger.to_dict() | {"id": ledger.id or release_id}, earlier)
 
 
 def current_record(record: Mapping[str, Any]) -> dict[str, Any]:
     """A `ledger.json` of any format, with the fields that the present one has."""
-    own, earlier = with_unit_fields(record), list(map(_checked, record.get("previous", ())))
-    return own | {"previous": earlier} | totals_of([own, *earlier])
+    return _totalled(with_unit_fields(record), list(map(_checked, record.get("previous", ()))))
 
 
 def with_later_releases(record: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -75,9 +73,7 @@ def with_later_releases(record: Mapping[str, Any]) -> dict[str, Any] | None:
         return None
     own = current_record(record)
     others = journal.beside(own["id"], own["previous"])
-    if len(others) == len(own["previous"]):
-        return None
-    return own | {"previous": others} | totals_of([own, *others])
+    return None if len(others) == len(own["previous"]) else _totalled(own, others)
 
 
 def write_record(folder: Path, log: Log, ledger: Mapping[str, Any]) -> None:
@@ -95,6 +91,10 @@ def read_log(path: Path) -> Log:
         if not isinstance(log := unpacked(header["objects"], arrays), Log):
             raise TypeError("it holds no log")
         return log
+
+
+def _totalled(record: dict[str, Any], previous: list[Spent]) -> dict[str, Any]:
+    return record | {"previous": previous} | totals_of([record, *previous])
 
 
 def _checked(stored: Mapping[str, Any]) -> Spent:

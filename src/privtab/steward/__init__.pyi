@@ -1,10 +1,10 @@
 from .assessment import Assessment as Assessment
 from .assessment import assess as assess
 from .comparison import compare as compare
+from .drafting import TableSchema as TableSchema
 from .drafting import draft_schema as draft_schema
-from .reexports import TableModel as TableModel
-from .reexports import TableSchema as TableSchema
-from .reexports import plan_table as plan_table
+from .planning import plan_table as plan_table
 from .refitting import refit as refit
 from .releasing import Release as Release
+from .releasing import TableModel as TableModel
 from .releasing import release as release

@@ -50,7 +50,7 @@ class Assessment:
         return dict(self.metrics["verdict"])
 
     def write(self, folder: str | PathLike[str]) -> None:
-        """Make `folder`, with `metrics.json`, the executed notebook and `report.html`."""
+        """Make `folder`, with `metrics.json`, `report.ipynb` and `report.html`."""
         with new_folder(Path(folder), private=True) as scratch:
             self._case.save(scratch, self._question)
             publish(self._case, self._question, scratch, self.metrics)

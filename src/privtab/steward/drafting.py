@@ -5,7 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from privtab.data.reader.rows import Table, TableLike
-from privtab.data.schema.table_schema import MOST_CATEGORIES, Drafted, TableSchema, bounded
+from privtab.data.schema.table_schema import MOST_CATEGORIES, Drafted, bounded
+from privtab.data.schema.table_schema import TableSchema as TableSchema  # the package offers it
 from privtab.data.values.domains import Categories
 from privtab.data.values.fields import Field
 from privtab.report.case import Question

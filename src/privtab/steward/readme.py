@@ -3,16 +3,22 @@
 Its two inputs, the model and the ledger, are computed from the log, so it reveals nothing more.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from privtab.columns.bands import Bands
+from privtab.columns.column import Column
 from privtab.columns.discovery import COMMON
 from privtab.common import strength
 from privtab.common.documents import document
+from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.fields import OTHER
-from privtab.steward.resolution import columns_table, shares_of
-from privtab.synthesizers.loglinear.noisy_tables import cross_tables
+from privtab.synthesizers.contents import Contents
+from privtab.synthesizers.loglinear.noisy_tables import CrossTables, cross_tables
 from privtab.synthesizers.table_model import TableModel, contents_of
 
 
@@ -22,14 +28,14 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
     tables = cross_tables(contents)
     thresholds = (x.threshold for x in model.ledger.charges if x.purpose == COMMON.purpose)
     has_other = any(OTHER in each.labels for each in contents.columns.values())
-    others = {k: shares_of(v)[OTHER] for k, v in contents.bands.items() if k in contents.columns}
+    others = {k: _shares_of(v)[OTHER] for k, v in contents.bands.items() if k in contents.columns}
     links: dict[tuple[str, ...], list[int]] = {}
     for number, groups in (tables or {}).items():
         links.setdefault(tuple(groups), []).append(number)
     facts = {
         "strength": strength,
         "withheld": [name for name, field in model.fields.items() if field.withheld],
-        "columns_table": columns_table(contents, tables),
+        "columns_table": _columns_table(contents, tables),
         "has_tables": tables is not None,
         "threshold": next(thresholds, None) if has_other else None,
         "other_shares": sorted(filter(lambda x: x[1], others.items()), key=lambda x: -x[1]),
@@ -38,3 +44,64 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
     }
     template = Path(__file__).with_name("readme.md.jinja")
     return document(template, model=model, record=record, contents=contents, OTHER=OTHER, **facts)
+
+
+def _columns_table(contents: Contents, tables: CrossTables | None) -> str:
+    """How finely the release keeps each column that has values."""
+    modelled = {key: _modelled(key, contents, tables) for key in contents.bands}
+    columns = {name: each for name, each in contents.columns.items() if name in contents}
+    fields = {"columns": columns, "steps": contents.derived.steps, "modelled": modelled}
+    template = Path(__file__).with_name("resolution.md.jinja")
+    return document(template, **fields, written=_written, OTHER=OTHER)
+
+
+def _shares_of(bands: Bands) -> dict[str, float]:
+    """The share of the rows in which each label is written. That of the gaps is under ""."""
+    shares: dict[str, float] = defaultdict(float)
+    own = bands.bin_shares[len(bands.column.starts) :].tolist()
+    for label, share in zip(_written(bands.column), own, strict=True):
+        shares[label] += share
+    return shares
+
+
+def _written(column: Column) -> list[str]:
+    """Its labels. Among numbers and dates, a rare text is left as a gap."""
+    return ["" if each == OTHER and column.rest != OTHER else each for each in column.labels]
+
+
+def _modelled(key: str, contents: Contents, tables: CrossTables | None) -> dict[str, Any]:
+    """`groups` is the finest division of a column in anything that was learned with another."""
+    bands = contents.bands[key]
+    groups = len(bands.shares) if len(contents.bands) > 1 else 1
+    if tables is not None:
+        groups = max((each.get(key, 1) for each in tables.values()), default=1)
+    shares = _shares_of(bands)
+    facts = {"other": shares.pop(OTHER, 0), "missing": shares.pop("", 0), "groups": groups}
+    return facts | {"column": bands.column, "labels": shares, "numbers": _numbers(bands)}
+
+
+def _numbers(bands: Bands) -> dict[str, Any] | None:
+    """The range, the values that have a count of their own, and the bins of all others."""
+    column, line, format = bands.column, bands.column.line, bands.column.field.format
+    used = np.flatnonzero(bands.bin_shares[: len(column.starts)])
+    if not (line and format and len(used)):
+        return None
+    starts, stops = np.array(column.starts)[used], np.array(column.stops)[used]
+    lows = format.spell(line.values(starts).clip(line.low, line.high))
+    highs = line.values(stops) - (1 if line.floor else line.step)
+    shares, exact = bands.bin_shares[used], np.isin(used, list(column.common))
+    exact |= (stops <= line.after(starts)) & (not line.floor or line.step == 1)
+    widths, seconds = (stops - starts)[~exact], None
+    if isinstance(format, DateFormat):
+        seconds = DAY if format.dated else format.seconds
+    else:
+        widths = widths * (line.step or 1)
+    facts: dict[str, Any] = {
+        "ends": (lows[0], format.spell(highs.clip(line.low, line.high))[-1]),
+        "exact": {column.common.get(used[at], lows[at]): shares[at] for at in exact.nonzero()[0]},
+        "exact_share": shares[exact].sum(),
+    }
+    if len(widths):
+        usual = np.quantile(widths, 0.5, weights=shares[~exact], method="inverted_cdf")
+        facts["widths"] = widths.min(), usual, widths.max()
+    return facts | {"bins": len(widths), "seconds": seconds}

@@ -31,9 +31,9 @@ from privtab.steward.csv_file import check_rows, write_csv
 from privtab.steward.intake import stated
 from privtab.steward.preparation import Preparation, kept_for
 from privtab.steward.readme import readme
-from privtab.steward.spending import telling_the_cost
 from privtab.synthesizers.loglinear import noisy_tables
-from privtab.synthesizers.table_model import TableModel, contents_of
+from privtab.synthesizers.table_model import TableModel as TableModel  # the package offers it
+from privtab.synthesizers.table_model import contents_of
 
 
 @dataclass(frozen=True)
@@ -213,7 +213,7 @@ def release(
     prepared = Preparation.of(whole, schema, question, control, seed, unit)
     if seed is None:
         journal.bring_in(whole.holding, spent)
-    with telling_the_cost():
+    with journal.telling_the_cost():
         model = prepared.fit(method, epsilon, delta, seed, device)
     text = synthetic = model.sample(rows, seed=seed)
     record = ledger_file.ledger_record(model.ledger, ledger_file.new_id(), spent) | {

@@ -7,20 +7,18 @@ from functools import partial
 from itertools import combinations, count, islice, product
 
 import numpy as np
-import pandas as pd
 
 from privtab.columns import forecast
 from privtab.columns.discovery import open_votes
 from privtab.columns.histograms import Histogram, listed_floor
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.grids import MOST_ROWS
 from privtab.data.reader.rows import MOST_COLUMNS, Heading
 from privtab.data.schema.rule_plan import RulePlan
-from privtab.data.schema.table_schema import SchemaLike, TableSchema, as_schema
+from privtab.data.schema.table_schema import TableSchema, as_schema
 from privtab.data.values.domains import Categories
 from privtab.data.values.fields import Field
 from privtab.data.values.number_line import Values
-from privtab.privacy.without_rows import Rehearsal, require_rows
+from privtab.privacy.without_rows import Rehearsal
 from privtab.synthesizers.loglinear import measuring
 from privtab.synthesizers.loglinear.candidates import costs_of, visibility
 from privtab.synthesizers.loglinear.synthesizer import LogLinear
@@ -28,67 +26,7 @@ from privtab.synthesizers.loglinear.views import LEVELS, Clique, Views
 
 TABLES = "cross-tables"  # the one figure that is no number of rows
 _USUAL_LEVELS = (1, 2)  # a table is seldom chosen at the finest of its three resolutions
-_TENTH = 0.1  # the share of the rows in a cell that is large, and still common
 _MOST_PAIRS = 300  # are enough to find the usual table
-
-
-def plan_table(
-    *,
-    rows: int,
-    epsilons: Sequence[float],
-    schema: SchemaLike = None,
-    columns: int | None = None,
-    delta: float = 1e-9,
-    control: float = 0.1,
-    max_rows: int | None = None,
-    target: str | None = None,
-    keep: Sequence[Sequence[str]] = (),
-) -> pd.DataFrame:
-    """Forecast the noise of a `release` by the default method, from public facts alone.
-
-    The errors are those of the measured counts. They leave out the model's error, which is all
-    that there is to a table that is not measured.
-
-    Args:
-        rows: A rough number of rows, known without the data. With `max_rows`, of those kept.
-        epsilons: The budgets to compare.
-        schema: As for `release`.
-        columns: How many the table has. By default, those that the schema names.
-        delta: As for `release`.
-        control: As for `release`.
-        max_rows: The most rows to keep of each person, if a person is to be protected.
-        target: As for `release`.
-        keep: As for `release`.
-
-    Returns:
-        A column for each epsilon, and a line for each figure, in rows of the whole table.
-        "smallest category, not listed" is the size at which a value is published half of the time.
-        "smallest category, listed" is where a value of the schema's longest list stands out from
-        the noise. Each "cell" line is the standard deviation of the noise in one count, or NaN if
-        that table is not measured. The "control" line is that of the chance in setting rows aside,
-        which no budget lessens. "cross-tables" is how many will be measured.
-
-    Example:
-        >>> figures = plan_table(rows=50_000, columns=12, epsilons=[0.5, 2])
-        >>> smallest = figures.loc["smallest category, not listed"]
-        >>> bool(smallest[0.5] > smallest[2] > 0)
-        True
-    """
-    require_rows(rows, MOST_ROWS)
-    if not 0 <= control <= 0.5:
-        raise PrivtabError(f"control must be from 0 to 0.5, not {control}.")
-    if not len(epsilons):
-        raise PrivtabError("Give one or more epsilons.")
-    stated, figures = as_schema(schema), {}
-    variance = rows * _TENTH * (1 - _TENTH) * control / (1 - control)
-    chance = {f"control's error in a cell of {_TENTH:.0%}": math.sqrt(variance)} if control else {}
-    for epsilon in epsilons:
-        model = _Forecast(epsilon=epsilon, delta=delta, schema=stated, target=target, keep=keep)
-        fitted = max(1, round(rows * (1 - control)))
-        found = model.figures(columns, fitted, max_rows)
-        tables = {TABLES: found.pop(TABLES)} if TABLES in found else {}
-        figures[epsilon] = {k: v / (1 - control) for k, v in found.items()} | chance | tables
-    return pd.DataFrame(figures).rename_axis(columns="epsilon")
 
 
 def _names(schema: TableSchema, named: Sequence[str], columns: int | None) -> tuple[str, ...]:
@@ -107,10 +45,11 @@ def _names(schema: TableSchema, named: Sequence[str], columns: int | None) -> tu
     return (*names, *islice(unnamed, columns - len(names)))
 
 
-class _Forecast(LogLinear):
+class Forecast(LogLinear):
     """It measures the histograms of a stand-in, and then prices the tables without any fit."""
 
     def figures(self, columns: int | None, rows: int, max_rows: int | None) -> dict[str, float]:
+        """The lines of `plan_table`, in the `rows` that are fitted."""
         names = _names(as_schema(self.schema), self._named(), columns)
         schema, self._contents.rows = self._public_schema, rows
         answer = partial(forecast.expected_answer, rows)
