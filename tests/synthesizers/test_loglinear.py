@@ -6,6 +6,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 import pytest
+from numba import TypingError
 
 from privtab import PrivtabError
 from privtab.columns.denoising import shrunk
@@ -114,6 +115,14 @@ def test_each_band_is_drawn_by_its_coin_however_many_there_are(bands, rng):
     model.redraw(groups, [1], np.random.default_rng(1))
     points = np.random.default_rng(1).random(rows, np.float32) * ends[-1]
     np.testing.assert_array_equal(groups[3], (ends[:-1] <= points).sum(axis=0))
+
+
+def test_factors_of_another_width_are_never_read_as_doubles(rng):
+    own, half = views_of((2,)), np.full(2, 0.5, np.float32)
+    model = Factors(own, {(0,): Target(half, half)}, {(0,): half})
+    model._lines = model._lines.astype(np.float32)
+    with pytest.raises(TypingError):
+        model.redraw(own.groups([np.zeros(5, int)]), [0], rng)
 
 
 def test_a_table_whose_places_would_wrap_round_is_refused():
@@ -313,6 +322,7 @@ def first_set_to(value):
         ("particles", lambda x: x[:1]),
         ("particles", lambda x: x[:, :0]),
         ("particles", lambda x: x[:, :, None]),
+        ("particles", lambda x: 0 * x[:, :, None]),
         ("cliques", first_set_to(99)),
         ("cliques", lambda x: x[:1]),
         ("cliques", lambda x: x.astype(float)),
@@ -329,5 +339,6 @@ def test_damaged_arrays_are_refused_on_load(name, damage, saved, tmp_path):
     write_archive(
         tmp_path / "model.npz", "LogLinear", header, arrays | {name: damage(arrays[name])}
     )
-    with pytest.raises(PrivtabError, match="is damaged"):
-        TableModel.load(tmp_path / "model.npz")
+    for kind in (TableModel, LogLinear):
+        with pytest.raises(PrivtabError, match="is damaged"):
+            kind.load(tmp_path / "model.npz")

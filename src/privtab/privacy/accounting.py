@@ -99,12 +99,27 @@ def noise_for_budget(
         accountant: As in `epsilon_spent`.
     """
     check_budget(epsilon, delta)
-    mechanisms = plan(1.0)
-    strength = math.sqrt(
-        sum(m.steps * (m.sample_rate / m.noise_multiplier) ** 2 for m in mechanisms)
-    )
+    strength = math.sqrt(sum(steps * (rate / noise) ** 2 for noise, rate, steps in plan(1.0)))
     guess = 0.5 + strength * math.sqrt(-math.log(delta)) / epsilon
-    return _solve(lambda noise: epsilon_spent(plan(noise), delta, accountant), epsilon, guess)
+
+    def spent(log_noise: float) -> float:
+        return epsilon_spent(plan(math.exp(log_noise)), delta, accountant)
+
+    def excess(log_noise: float) -> float:
+        over = math.log(spent(log_noise) / epsilon)
+        return 0.0 if -_SLACK <= over <= 0 else over + _SLACK / 2
+
+    near = far = math.log(guess)
+    for _ in range(40):
+        if excess(near) * excess(far) <= 0:
+            break
+        near, far = far, far + math.copysign(0.3, excess(far))
+    else:
+        raise PrivtabError(f"epsilon = {epsilon:g} is beyond what the accountant can certify.")
+    root = far if excess(far) == 0 else brentq(excess, near, far, xtol=1e-4)
+    while spent(root) > epsilon:
+        root += 1e-3
+    return math.exp(root)
 
 
 @versioned(1)
@@ -161,21 +176,3 @@ def noise_for_rho(rho: float, order: float, sample_rate: float, steps: int) -> f
         enough = training_rho(Gaussian(middle, sample_rate, steps), order) <= rho * (1 - 1e-12)
         low, high = (low, middle) if enough else (middle, high)
     return high
-
-
-def _solve(spent: Callable[[float], float], epsilon: float, guess: float) -> float:
-    def excess(log_value: float) -> float:
-        over = math.log(spent(math.exp(log_value)) / epsilon)
-        return 0.0 if -_SLACK <= over <= 0 else over + _SLACK / 2
-
-    near = far = math.log(guess)
-    for _ in range(40):
-        if excess(near) * excess(far) <= 0:
-            break
-        near, far = far, far + math.copysign(0.3, excess(far))
-    else:
-        raise PrivtabError(f"epsilon = {epsilon:g} is beyond what the accountant can certify.")
-    root = far if excess(far) == 0 else brentq(excess, near, far, xtol=1e-4)
-    while spent(math.exp(root)) > epsilon:
-        root += 1e-3
-    return math.exp(root)

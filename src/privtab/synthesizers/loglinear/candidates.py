@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,15 +65,6 @@ class Scores(Query):
         return np.asarray(np.concatenate(scores)[self.among])
 
 
-class Offer(NamedTuple):
-    """A round's candidates. Each needs `costs` times the usual budget of a table."""
-
-    cliques: Sequence[Clique]
-    columns: Codes  # -1 where a table has no more
-    costs: Values
-    batches: Sequence[Errors]
-
-
 def visibility(counts: Values, scale: float) -> Values:
     """Near 1 for a cell that stands far above the noise, and near 0 for one far below it."""
     return counts / (counts + np.float32(scale))
@@ -89,7 +79,11 @@ class Candidates:
     """Every pair, and each triple in which two pairs have been measured.
 
     `is_asked` says whether the user asked for a table of these columns. `coverage` is the share of
-    each column's real cells that have a place in the model.
+    each column's real values that have a place in the model.
+
+    Attributes:
+        cliques: All candidates so far.
+        columns: Those of each, and then -1.
     """
 
     def __init__(
@@ -103,6 +97,7 @@ class Candidates:
         self._views, self._axes, self._is_asked, self._rng = views, axes, is_asked, rng
         self._coverage, self._triples = np.append(coverage, 1), set[tuple[int, ...]]()
         self._batches: list[tuple[Layout, Values]] = []
+        self.cliques, self.columns = list[Clique](), np.empty((0, 3), np.int64)
         pairs, kept = list(combinations(range(views.columns), 2)), set[Clique]()
         for level in reversed(range(LEVELS)):
             more = kept | {views.clique(pair, level) for pair in pairs}
@@ -130,23 +125,23 @@ class Candidates:
     def covered(self, clique: Clique) -> float:
         return float(self._coverage[[view // LEVELS for view in clique]].prod())
 
-    def offer(self, model: Particles, rows: float, scale: float) -> Offer:
-        """`scale` is that of the noise which the usual budget buys."""
-        costs, queries = zip(
-            *(self._scored(*batch, model, rows, scale) for batch in self._batches), strict=True
-        )
-        layouts = [layout for layout, _ in self._batches]
-        columns = [
-            np.pad(x.axes, ((0, 0), (0, 3 - x.axes.shape[1])), constant_values=-1) for x in layouts
-        ]
-        cliques = [clique for layout in layouts for clique in layout.cliques]
-        return Offer(cliques, np.concatenate(columns) // LEVELS, np.concatenate(costs), queries)
+    def offer(self, model: Particles, rows: float, scale: float) -> tuple[Values, Sequence[Errors]]:
+        """The multiple of the usual budget that each would get, and the queries of their scores.
+
+        `scale` is that of the noise which the usual budget buys.
+        """
+        scored = (self._scored(*batch, model, rows, scale) for batch in self._batches)
+        costs, batches = zip(*scored, strict=True)
+        return np.concatenate(costs), batches
 
     def _add(self, cliques: set[Clique]) -> None:
         if ordered := sorted(cliques):
+            layout, width = Layout(self._views, ordered), len(ordered[0])
             asked = [self._is_asked({view // LEVELS for view in each}) for each in ordered]
-            weights = np.where(asked, 1, _UNASKED_WEIGHT) * _TRIPLE_WEIGHT ** (len(ordered[0]) - 2)
-            self._batches.append((Layout(self._views, ordered), weights))
+            weights = np.where(asked, 1, _UNASKED_WEIGHT) * _TRIPLE_WEIGHT ** (width - 2)
+            self._batches.append((layout, weights))
+            own = np.pad(layout.axes // LEVELS, ((0, 0), (0, 3 - width)), constant_values=-1)
+            self.cliques, self.columns = self.cliques + ordered, np.vstack([self.columns, own])
 
     def _scored(
         self, layout: Layout, weights: Values, model: Particles, rows: float, scale: float

@@ -11,6 +11,7 @@ import numpy as np
 from privtab.columns.column import Codes
 from privtab.columns.denoising import shrunk, smoothed, tilted
 from privtab.data.values.number_line import Values
+from privtab.synthesizers.contents import Contents
 from privtab.synthesizers.loglinear.factors import Target
 from privtab.synthesizers.loglinear.views import LEVELS, Clique, Views, along
 
@@ -48,18 +49,17 @@ class _Measured:
 
 
 class Estimates:
-    """All that has been measured. It starts from each column's counts, and their variances."""
+    """All that has been measured. It starts from the histograms, whose noise had these `scales`."""
 
     def __init__(
-        self,
-        views: Views,
-        counts: list[Values],
-        variances: list[Values],
-        ordered: Sequence[int],
-        kept: Collection[Clique],
+        self, views: Views, contents: Contents, scales: Sequence[float], kept: Collection[Clique]
     ) -> None:
-        self._kept = kept
-        self._views, self._ordered, self.rows = views, ordered, float(counts[0].sum())
+        bands = contents.bands.values()
+        counts = [contents.rows * each.shares for each in bands]
+        self._views, self._kept, self.rows = views, kept, float(counts[0].sum())
+        self._ordered = [each.ordered for each in bands]
+        bins = (np.bincount(each.band_of_bin + 1, each.bin_shares > 0)[1:] for each in bands)
+        variances = (scale**2 * own for scale, own in zip(scales, bins, strict=True))
         self._histograms = list(zip(counts, variances, strict=True))
         self._wanted = views.margins(counts)
         self.measured: dict[Clique, _Measured] = {}

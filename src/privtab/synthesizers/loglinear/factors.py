@@ -178,8 +178,12 @@ def _redraw(
 def _product(_: Any, lines: Any, begins: Any, count: Any, row: Any) -> Any:
     """`math.prod(lines[begin : begin + _LANES] for begin in begins[:count, row])`, as a tuple.
 
-    numba makes no vector instructions of so short a loop, so this writes them in LLVM's terms.
+    numba makes no vector instructions of so short a loop, so this writes them in LLVM's terms,
+    which hold for any processor. Each lane is a plain product, so the width changes no result.
+    It checks no index: `_lines` pads the end.
     """
+    if (lines, begins) != (types.float64[::1], types.uint32[:, ::1]):
+        return None  # numba then refuses the call
     vector, lanes = ir.VectorType(ir.DoubleType(), _LANES), types.UniTuple(types.float64, _LANES)
 
     def build(context: Any, code: Any, _: Any, given: Any) -> Any:
@@ -193,4 +197,4 @@ def _product(_: Any, lines: Any, begins: Any, count: Any, row: Any) -> Any:
             code.store(code.fmul(code.load(product), line), product)
         return code.load(code.bitcast(product, context.get_value_type(lanes).as_pointer()))
 
-    return lanes(lines, begins, count, row), build
+    return lanes(lines, begins, types.intp, types.intp), build

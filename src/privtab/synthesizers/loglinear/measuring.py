@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -52,72 +53,65 @@ def cost_of_a_choice(budget: float, tables: float, columns: int) -> float:
     return float(_CHOICE_SHARE * (columns / 10) ** (1 / 3) * budget / tables)
 
 
+@dataclass(frozen=True)
 class Measuring:
-    """`axes` has an axis for each view."""
-
-    def __init__(
-        self,
-        curator: Curator,
-        axes: Sequence[Axis],
-        model: Particles,
-        estimates: Estimates,
-        candidates: Candidates,
-    ) -> None:
-        self._curator, self._axes, self._model = curator, axes, model
-        self._estimates, self._candidates = estimates, candidates
+    curator: Curator
+    axes: Sequence[Axis]  # one for each view
+    model: Particles
+    estimates: Estimates
+    candidates: Candidates
 
     def run(self, kept: Sequence[Clique], predicting: Sequence[Clique], rounds: int) -> None:
         """Measure the given tables and then those of each round, until the budget is spent."""
-        account, views = self._curator.account, self._model.views
+        account, views = self.curator.account, self.model.views
         for purpose, cliques, share in named_tables(kept, predicting):
             budgets = zip(cliques, shared_budget(views, cliques, share * account.left), strict=True)
             self._learn_from([self._measure(purpose, clique, rho) for clique, rho in budgets])
-        scale = self._curator.scale(account.left / views.columns)
-        tables = tables_to_choose(self._estimates.rows, scale, views.columns)
+        scale = self.curator.scale(account.left / views.columns)
+        tables = tables_to_choose(self.estimates.rows, scale, views.columns)
         rounds = min(rounds, round(tables))
         for left in with_progress(range(rounds, 0, -1), "Measuring tables"):
             self._learn_from(self._round(account.left / left, tables / rounds, last=left == 1))
         for rate in with_progress(_LAST_RATES, "Fitting the model"):
-            self._model.step(rate)
+            self.model.step(rate)
 
     def _round(self, budget: float, tables: float, last: bool) -> list[tuple[Clique, Measurement]]:
         """The choices of a round share no pair and few columns, whose error would count twice."""
-        account, columns = self._curator.account, self._model.views.columns
+        account, columns = self.curator.account, self.model.views.columns
         choosing = cost_of_a_choice(budget, tables, columns)
         usual, stop = budget / tables - choosing, account.left - budget + budget / tables / 2
-        self._candidates.extend(self._estimates.measured, self._estimates.rows)
-        offer = self._candidates.offer(
-            self._model, self._estimates.rows, self._curator.scale(usual)
-        )
-        allowed, answers, uses = np.ones(len(offer.costs), bool), [], Counter[int]()
+        candidates, rows = self.candidates, self.estimates.rows
+        candidates.extend(self.estimates.measured, rows)
+        costs, batches = candidates.offer(self.model, rows, self.curator.scale(usual))
+        allowed, answers, uses = np.ones(len(costs), bool), [], Counter[int]()
         while True:
             among = np.flatnonzero(allowed)
-            query, purpose = Scores(offer.batches, among), "choice of tables"
-            chosen = among[self._curator.choose(purpose, query, choosing) if among[1:].size else 0]
-            own = [view // LEVELS for view in offer.cliques[chosen]]
+            query, purpose = Scores(batches, among), "choice of tables"
+            chosen = among[self.curator.choose(purpose, query, choosing) if among[1:].size else 0]
+            own = [view // LEVELS for view in candidates.cliques[chosen]]
             uses.update(own)
             full = [column for column in own if uses[column] >= 3 * tables / columns]
-            allowed &= np.isin(offer.columns, own).sum(axis=1) < 2
-            allowed &= ~np.isin(offer.columns, full).any(axis=1)
-            rho = min(usual * offer.costs[chosen], account.left / (1 if last else 2))
+            allowed &= np.isin(candidates.columns, own).sum(axis=1) < 2
+            allowed &= ~np.isin(candidates.columns, full).any(axis=1)
+            rho = min(usual * costs[chosen], account.left / (1 if last else 2))
             if last and (account.left - rho <= stop or not allowed.any()):
                 rho = account.left
-            answers.append(self._measure("chosen tables", offer.cliques[chosen], rho))
+            answers.append(self._measure("chosen tables", candidates.cliques[chosen], rho))
             if account.left <= stop or not allowed.any():
                 return answers
 
     def _measure(self, purpose: str, clique: Clique, rho: float) -> tuple[Clique, Measurement]:
-        query = CrossTable([self._axes[view] for view in clique])
-        return clique, self._curator.count(purpose, query, self._curator.scale(rho))
+        query = CrossTable([self.axes[view] for view in clique])
+        return clique, self.curator.count(purpose, query, self.curator.scale(rho))
 
     def _learn_from(self, answers: list[tuple[Clique, Measurement]]) -> None:
         if not answers:
             return
-        model, layout = self._model, Layout(self._model.views, [clique for clique, _ in answers])
+        model, layout = self.model, Layout(self.model.views, [clique for clique, _ in answers])
         forecasts = layout.split(model.tables(layout, _FORECAST_STEPS, _FORECAST_RATE))
         for (clique, found), shares in zip(answers, forecasts, strict=True):
-            covered, unit = self._candidates.covered(clique), 1 / model.groups.shape[1]
-            self._estimates.add(clique, found.answer / covered, found.scale / covered, shares, unit)
-        model.aim(self._estimates.targets())
+            covered, unit = self.candidates.covered(clique), 1 / model.groups.shape[1]
+            self.estimates.add(clique, found.answer / covered, found.scale / covered, shares, unit)
+        model.aim(self.estimates.targets())
         for rate in _RATES_OF_A_ROUND:
             model.step(rate)

@@ -68,7 +68,8 @@ class Particles:
     def from_arrays(cls, arrays: Arrays, bands: Sequence[int], rng: np.random.Generator) -> Self:
         """Compiled loops check no index, so a file's arrays are checked here."""
         views, particles = Views.checked(arrays["maps"], bands), arrays["particles"]
-        if particles.dtype != np.uint8 or not (particles.max(axis=1) < bands).all():
+        is_shaped = particles.dtype == np.uint8 and particles.shape[:-1] == (len(bands),)
+        if not (is_shaped and (particles.max(axis=1) < bands).all()):
             raise ValueError("the particles do not fit the columns")
         cliques = [tuple(each[each >= 0].tolist()) for each in arrays["cliques"]]
         parts = np.array([arrays[name] for name in ("shares", "slack", "factors")], float)

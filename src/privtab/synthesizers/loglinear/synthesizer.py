@@ -16,7 +16,6 @@ from privtab.common.archive import Arrays
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.versions import versioned
 from privtab.data.reader.rows import Heading
-from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.synthesizers.loglinear.balancing import balanced_rows
 from privtab.synthesizers.loglinear.candidates import Candidates
@@ -100,10 +99,8 @@ class LogLinear(PrivateSynthesizer):
         model = Particles.independent(views, shares, max(int(count), _FEWEST_PARTICLES), rng)
         axes = view_axes(views, self._contents.axes())
         if views.columns > 1:
-            counts = [rows * each for each in shares]
-            variances = list(map(_variances, bands, histograms))
-            kept, ordered = self._kept_cliques(views), [each.ordered for each in bands]
-            estimates = Estimates(views, counts, variances, ordered, kept)
+            kept = self._kept_cliques(views)
+            estimates = Estimates(views, self._contents, [each.scale for each in histograms], kept)
             candidates = self._candidates(views, histograms, rng)
             measuring = Measuring(curator, axes, model, estimates, candidates)
             measuring.run(kept, self._target_pairs(views), self.rounds)
@@ -191,8 +188,3 @@ def tables_to_keep(keep: Sequence[Sequence[str]]) -> tuple[tuple[str, ...], ...]
             f"A table to keep has 1 to {_MOST_KEPT_COLUMNS} columns, not {len(wrong[0])}."
         )
     return tables
-
-
-def _variances(bands: Bands, histogram: Histogram) -> Values:
-    bins = np.bincount(bands.band_of_bin + 1, bands.bin_shares > 0)[1:]
-    return np.asarray(histogram.scale**2 * bins, float)
