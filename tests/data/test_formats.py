@@ -324,7 +324,7 @@ MIB = 2**20
 def test_a_small_file_that_unpacks_to_too_much_is_refused_first(opened, monkeypatch, make, message):
     content = make()
     monkeypatch.setattr(grids, "MOST_BYTES", 16 * MIB)
-    monkeypatch.setattr(grids, "MOST_CELLS", 3_000_000)
+    monkeypatch.setattr(grids, "MOST_TEXTS", 3_000_000)
     with pytest.raises(PrivtabError, match=message):
         opened(content)
 

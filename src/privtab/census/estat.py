@@ -67,7 +67,7 @@ def estat_cells(
     """
     try:
         opened = read_grid(Path(path), layout, _MOST_ROWS)
-        grid = opened.cells.map(partial(unicodedata.normalize, "NFKC"))
+        grid = opened.texts.map(partial(unicodedata.normalize, "NFKC"))
         grid = grid[(grid != "").any(axis=1)].astype(object)
         if not (is_header := grid[:20].isin(_LEVEL_COLUMNS).any(axis=1)).any():
             raise PrivtabError(

@@ -92,7 +92,7 @@ def _borne_out(listed: TextTable, used: pd.DataFrame, private: TextTable | None)
     if not (private and listed.origin and listed.origin.encoding_guessed):
         return listed
     words = foreign_words(used.to_numpy().ravel())
-    require_borne_out(listed.source, words, private.source, private.cells)
+    require_borne_out(listed.source, words, private)
     return replace(listed, notes=listed.notes[1:])  # the first advises --encoding
 
 

@@ -100,7 +100,7 @@ def inspect_fields(table: TextTable, schema: TableSchema) -> tuple[dict[str, Fie
 
 def require_named(table: TextTable, schema: TableSchema) -> None:
     for source, words in schema.guessed.items():
-        require_borne_out(source, words, table.source, table.cells)
+        require_borne_out(source, words, table)
     if absent := [name for name in (*schema.columns, *schema.unfilled) if name not in table.cells]:
         raise PrivtabError(f"The schema has the columns {absent}, which {table.source} lacks.")
     for rule in schema.rules:

@@ -120,8 +120,8 @@ def open_case(
 def _require_read_alike(first: TextTable, second: TextTable) -> None:
     """A wrong guess of an encoding would make the same label differ, and hide a copy."""
     for one, other in (second, first), (first, second):
-        if one.origin and one.origin.encoding_guessed and words_in(other.cells):
-            require_borne_out(one.source, words_in(one.cells), other.source, other.cells)
+        if one.origin and one.origin.encoding_guessed and words_in(other):
+            require_borne_out(one.source, words_in(one), other)
 
 
 def _with_reuse(case: Case, name: str, real: pd.Series, synthetic: pd.Series) -> Case:

@@ -33,8 +33,8 @@ def read_code_list(
         grid = read_grid(path, Layout(), _MOST_ROWS)
         if grid.origin.separator and not column and _is_plain_list(grid):
             grid = read_grid(path, _WHOLE_LINES, _MOST_ROWS)
-        cells = _named(grid, column) if column else _first(grid, name, header)
-        codes = list(dict.fromkeys(filter(None, cells)))
+        texts = _named(grid, column) if column else _first(grid, name, header)
+        codes = list(dict.fromkeys(filter(None, texts)))
         if not 0 < len(codes) <= MOST_CODES:
             raise PrivtabError(f"It has {len(codes):,} codes. A list needs 1 to {MOST_CODES:,}.")
     except (PrivtabError, OSError) as error:
@@ -50,21 +50,21 @@ def _is_plain_list(grid: Grid) -> bool:
 
 def _named(grid: Grid, column: str) -> list[str]:
     if grid.names is not None and column in grid.names:
-        return list(grid.cells[list(grid.names).index(column)])
-    for place, row in enumerate(grid.cells[:SEARCHED_ROWS].to_numpy().tolist()):
+        return list(grid.texts[list(grid.names).index(column)])
+    for place, row in enumerate(grid.texts[:SEARCHED_ROWS].to_numpy().tolist()):
         if grid.names is None and column in row:
-            return [x for x in grid.cells.iloc[place + 1 :, row.index(column)] if x != column]
+            return [x for x in grid.texts.iloc[place + 1 :, row.index(column)] if x != column]
     raise PrivtabError(f"No column is headed {column!r}.")
 
 
 def _first(grid: Grid, name: str, header: bool | None) -> list[str]:
     if grid.names is not None or grid.filled_rows.empty:
-        return list(grid.cells.iloc[:, :1].to_numpy().ravel())
-    leads = enumerate(grid.cells[0][:SEARCHED_ROWS], 1)
-    marked = (row for row, cell in leads if cell.startswith(_NO_CODES))
+        return list(grid.texts.iloc[:, :1].to_numpy().ravel())
+    leads = enumerate(grid.texts[0][:SEARCHED_ROWS], 1)
+    marked = (row for row, text in leads if text.startswith(_NO_CODES))
     first, top = find_header(replace(grid, comments=frozenset(marked)), Layout())
-    cells = grid.cells.loc[first:, top.index(next(filter(None, top)))]
-    if not (lines := [cell for cell in cells if cell and not cell.startswith(_NO_CODES)]):
+    texts = grid.texts.loc[first:, top.index(next(filter(None, top)))]
+    if not (lines := [text for text in texts if text and not text.startswith(_NO_CODES)]):
         return []
     lead, *rest = lines
     likely = [x for x in top if x.casefold() == name.casefold() or _OF_CODES.fullmatch(x)]

@@ -51,7 +51,7 @@ def encoding_of(content: bytes, stated: str | None) -> str:
             steps=50,  # stretches of them to judge
             threshold=math.inf,  # the default suits prose, and rejects rows of figures
             cp_isolation=_ENCODINGS + _WIDE * (b"\0" in content),
-            preemptive_behaviour=False,  # a cell such as "charset=cp1252" declares nothing
+            preemptive_behaviour=False,  # a text such as "charset=cp1252" declares nothing
         )
         stated = min(found, key=_rank).encoding if found else "utf-8"
     try:

@@ -1,4 +1,4 @@
-"""Cut a CSV or TSV file into cells, so that no row can change how another is cut."""
+"""Cut a CSV or TSV file into texts, so that no row can change how another is cut."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ import pyarrow.compute
 from privtab.common.errors import PrivtabError
 from privtab.data.reader import grids
 from privtab.data.reader.decoding import decode
-from privtab.data.reader.grids import Grid, Layout, Origin, cells_of, in_blocks, require_size
+from privtab.data.reader.grids import Grid, Layout, Origin, in_blocks, require_size, texts_of
 from privtab.data.reader.header import COMMENT_MARKS, SEARCHED_ROWS
 
 _SEPARATORS = "\t|;,"  # a tie goes to the first, since commas also occur inside names
@@ -38,13 +38,13 @@ def within_limits(pieces: Iterable[bytes], most_rows: int) -> Iterator[bytes]:
         line = len(piece) - 1 - max(ends) if ends else line + len(piece)
         counts += [np.count_nonzero(np.frombuffer(piece, np.uint8) == mark) for mark in marks]
         require_size(int(counts[:2].max()), 1, most_rows)
-        if counts[2:].max() > grids.MOST_CELLS:
-            raise PrivtabError(f"The file is over the limit of {grids.MOST_CELLS:,} cells.")
+        if counts[2:].max() > grids.MOST_TEXTS:
+            raise PrivtabError(f"The file is over the limit of {grids.MOST_TEXTS:,} cells.")
         yield piece
 
 
 def read_delimited(content: bytes, layout: Layout, most_rows: int) -> Grid:
-    """The cells of a text file of at most `most_rows` lines, read as `layout` says."""
+    """The grid of a text file of at most `most_rows` lines, read as `layout` says."""
     text, encoding = decode(content, layout.encoding)
     if (at := text.find("\0")) >= 0:
         line = text.count("\n", 0, at) + 1
@@ -64,10 +64,10 @@ def read_delimited(content: bytes, layout: Layout, most_rows: int) -> Grid:
     require_size(1, text.count(separator) // (text.count("\n") + text.count("\r") + 1))
     quoted = '"' in text and layout.quotes != "literal"
     rows = _quoted_rows(text, separator, checked=layout.quotes is None)
-    cells, lengths = cells_of(in_blocks(rows) if quoted else _split(text, separator), most_rows)
+    texts, lengths = texts_of(in_blocks(rows) if quoted else _split(text, separator), most_rows)
     guessed = not (layout.encoding or encoding.startswith("utf"))
     origin = Origin("delimited text", None, encoding, guessed, separator)
-    return Grid(cells, origin, lengths=lengths, comments=comments)
+    return Grid(texts, origin, lengths=lengths, comments=comments)
 
 
 def _lines(text: str) -> io.TextIOWrapper:
@@ -156,6 +156,6 @@ def _quoted_rows(text: str, separator: str, *, checked: bool) -> Iterator[list[s
 
 
 def _look_like_rows(lines: list[str], separator: str, width: int) -> bool:
-    """Whether most of the lines that quotes joined have just the cells of a whole row."""
+    """Whether most of the lines that quotes joined have just the separators of a whole row."""
     whole = sum(line.count(separator) == width - 1 for line in lines)
     return whole >= 2 and whole > len(lines) / 2 and (width > 1 or len(lines) > 5)

@@ -1,4 +1,4 @@
-"""A file or a DataFrame as a grid of text cells. A cell's text depends on that cell alone."""
+"""A file or a DataFrame as a grid of texts, each of which depends on its own value alone."""
 
 import unicodedata
 from collections import defaultdict
@@ -20,7 +20,7 @@ from privtab.data.values.python_types import text_of
 
 MOST_ROWS = 5_000_000
 MOST_COLUMNS = 2000
-MOST_CELLS = 300_000_000  # several GiB while they are read
+MOST_TEXTS = 300_000_000  # several GiB while they are read
 MOST_BYTES = 2**31
 MOST_LINE_BYTES = 2**22
 _ROWS_AT_ONCE = 200  # few enough to stay in the processor's cache
@@ -84,37 +84,34 @@ class Origin:
 
     def phrases(self) -> tuple[str, ...]:
         """The facts in words, such as `("Excel workbook", "sheet 'Data'", "header in row 1")`."""
-        first, header = self.header_row, None if self.header_row is None else "no header"
-        if first:
-            last = first + self.header_rows - 1
-            header = (
-                f"header in rows {first} to {last}" if last > first else f"header in row {last}"
-            )
+        first, more = self.header_row, self.header_rows - 1
+        rows = f"rows {first} to {first + more}" if first and more else f"row {first}"
+        header = f"header in {rows}" if first else "no header"
         phrases = (
             self.format,
             self.member and f"{self.member!r} in the zip",
             self.encoding and f"encoding {self.encoding}",
             self.separator and f"separator {self.separator!r}",
             self.sheet and f"sheet {self.sheet!r}",
-            header,
+            None if first is None else header,
         )
         return tuple(filter(None, phrases))
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Every cell of a file, before its header is found.
+    """Every text of a file, before its header is found.
 
     Args:
-        cells: Columns of categorical text. The index is the row number that a spreadsheet shows.
+        texts: Columns of categorical text. The index is the row number that a spreadsheet shows.
         origin: What was taken as public to read it.
         notes: Warnings for the data's holder.
-        lengths: The number of cells that each row was written with, unless there are `names`.
+        lengths: The number of texts that each row was written with, unless there are `names`.
         names: The columns' names, if the format keeps them apart from the rows.
         comments: The rows of a delimited file that are comments, and so cannot be the header.
     """
 
-    cells: pd.DataFrame
+    texts: pd.DataFrame
     origin: Origin
     notes: tuple[str, ...] = ()
     lengths: "pd.Series[int]" = field(default_factory=pd.Series)
@@ -123,14 +120,14 @@ class Grid:
 
     @cached_property
     def filled_rows(self) -> pd.DataFrame:
-        """The `cells`, without the blank rows."""
-        return self.cells[(self.cells != "").any(axis=1)]
+        """The `texts`, without the blank rows."""
+        return self.texts[(self.texts != "").any(axis=1)]
 
 
 def require_size(rows: int, columns: int = 1, most_rows: int = MOST_ROWS) -> None:
-    """Refuse a table with too many `rows`, `columns` or cells, before memory is spent on it."""
+    """Refuse a table with too many `rows`, `columns` or texts, before memory is spent on it."""
     # A title and a header do not count against the limit.
-    sizes = (rows - 100, most_rows), (columns, MOST_COLUMNS), (rows * columns, MOST_CELLS)
+    sizes = (rows - 100, most_rows), (columns, MOST_COLUMNS), (rows * columns, MOST_TEXTS)
     for unit, (size, most) in zip(("rows", "columns", "cells"), sizes, strict=True):
         if size > most:
             raise PrivtabError(f"The file is over the limit of {most:,} {unit}.")
@@ -142,8 +139,8 @@ def require_bytes(size: int) -> None:
         raise PrivtabError(f"The file, once unpacked, is over the limit of {MOST_BYTES >> 30} GiB.")
 
 
-def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
-    """The text of each cell of `frame`, with columns numbered from 0 and rows from 1."""
+def frame_texts(frame: pd.DataFrame) -> pd.DataFrame:
+    """The text of each value of `frame`, with columns numbered from 0 and rows from 1."""
     columns = {}
     for place, (name, column) in enumerate(frame.items()):
         with concerning(f"Column {name!r}"):
@@ -152,10 +149,10 @@ def frame_cells(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _text_column(column: pd.Series) -> "pd.Categorical[Any]":
-    """The tidy text of each cell of `column`, as categories."""
+    """The tidy text of each value of `column`, as categories."""
     if column.dtype.kind == "O":  # not by distinct value: 1, 1.0 and True are equal
-        cells = column.to_numpy(object)
-        return _categorical(*_coded(x if type(x) is str else text_of(x) for x in cells))
+        held = column.to_numpy(object)
+        return _categorical(*_coded(x if type(x) is str else text_of(x) for x in held))
     places, values = pd.factorize(column)
     codes, texts = _coded([*map(text_of, values.array), ""])
     return _categorical(codes[places], texts)
@@ -167,13 +164,13 @@ def in_blocks(rows: Iterator[list[str]]) -> Iterator[pa.Array]:
         yield pa.array(block, pa.list_(pa.large_string()))
 
 
-def cells_of(blocks: Iterable[pa.Array], most_rows: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
-    """Tidy and pad `blocks` of rows. Returns the cells, and the length that each row had."""
+def texts_of(blocks: Iterable[pa.Array], most_rows: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
+    """Tidy and pad `blocks` of rows. Returns the texts, and the length that each row had."""
     rows, size, counts, pieces = 0, 0, [np.zeros(0, np.int32)], []
     for block in blocks:
         counts.append(block.value_lengths().to_numpy())
         require_size(rows := rows + len(block), int(counts[-1].max()), most_rows)
-        # A workbook stores a text once, however many cells hold it.
+        # A workbook stores a text once, however often it is used.
         size += pyarrow.compute.binary_length(block.flatten()).sum().as_py() or 0
         require_bytes(size)
         pieces.append(block.flatten().dictionary_encode())
@@ -188,10 +185,10 @@ def cells_of(blocks: Iterable[pa.Array], most_rows: int) -> tuple[pd.DataFrame, 
     return pd.DataFrame(columns, index), pd.Series(lengths, index)
 
 
-def _coded(cells: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[Any]]:
-    """A code for each cell, and the tidy text of each code. Code 0 is the empty cell."""
+def _coded(written: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[Any]]:
+    """A code for each text, and the tidy form of each code. Code 0 is the empty text."""
     raw: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    codes = np.fromiter(map(raw.__getitem__, cells), np.int32)
+    codes = np.fromiter(map(raw.__getitem__, written), np.int32)
     tidied: dict[str, int] = defaultdict(count().__next__)
     merged = np.fromiter(map(tidied.__getitem__, map(tidy, raw)), np.int32)
     return merged[codes], np.array(list(tidied), object)
@@ -203,7 +200,7 @@ def _categorical(codes: NDArray[Any], texts: NDArray[Any]) -> "pd.Categorical[An
 
 
 def tidy(text: str) -> str:
-    """The `text` of a cell, without the spaces and marks that a spreadsheet does not show."""
+    """The `text`, without the spaces and marks that a spreadsheet does not show."""
     if text.isalnum() and text.isascii():
         return text
     if not (text.isascii() and text.isprintable()):

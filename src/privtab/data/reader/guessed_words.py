@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Set
 from itertools import chain, filterfalse
 
-import pandas as pd
-
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.grids import tidy
+from privtab.data.reader.text_table import TextTable
 
 _WORD = re.compile(r"[A-Za-z\x80-\U0010ffff]+")
 
@@ -18,15 +17,16 @@ def foreign_words(texts: Iterable[str]) -> frozenset[str]:
     return frozenset(filterfalse(str.isascii, words))
 
 
-def words_in(cells: pd.DataFrame) -> frozenset[str]:
-    """The `foreign_words` of the names and the `cells` of a text table."""
-    return foreign_words(chain(map(str, cells), *(cells[name].unique() for name in cells)))
+def words_in(table: TextTable) -> frozenset[str]:
+    """The `foreign_words` of the names and the rows of `table`."""
+    texts = (column.unique() for _, column in table.cells.items())
+    return foreign_words(chain(map(str, table.cells), *texts))
 
 
-def require_borne_out(source: str, guessed: Set[str], other: str, cells: pd.DataFrame) -> None:
-    """Refuse the `guessed` words of the file `source` if the `cells` of the `other` have none."""
-    if guessed and guessed.isdisjoint(words_in(cells)):
+def require_borne_out(source: str, guessed: Set[str], other: TextTable) -> None:
+    """Refuse the `guessed` words of the file `source` if the `other` table has none of them."""
+    if guessed and guessed.isdisjoint(words_in(other)):
         raise PrivtabError(
             f"{source} is not Unicode, and the guess of its encoding may be wrong: it gives "
-            f"{sorted(guessed)[:3]}, and {other} has none of its words. Save it as UTF-8."
+            f"{sorted(guessed)[:3]}, and {other.source} has none of its words. Save it as UTF-8."
         )

@@ -25,15 +25,15 @@ def find_header(grid: Grid, layout: Layout) -> tuple[int, list[str]]:
     if layout.header_row == 0:
         return 0, _numbered(grid)
     first = layout.header_row or _first_row_of_names(grid)
-    lines = grid.cells.loc[first : first + layout.header_rows - 1].to_numpy()
+    lines = grid.texts.loc[first : first + layout.header_rows - 1].to_numpy()
     if not lines[:1].any():
         raise PrivtabError(f"Row {first} is empty, so it cannot be the header.")
     names = list(lines[0])
     for line in lines[1:]:  # a name above spans the columns up to the next name
         above = ""
-        for place, cell in enumerate(line):
+        for place, text in enumerate(line):
             above = names[place] or above
-            names[place] = f"{above} {cell}".strip() if cell else names[place]
+            names[place] = f"{above} {text}".strip() if text else names[place]
     return first, names
 
 
@@ -41,10 +41,10 @@ def refuse_data_as_names(first: int, names: list[str], rows: pd.DataFrame) -> No
     """Refuse `names` from row `first` that are numbers, or words that the `rows` below repeat."""
     below = [(name, list(rows.iloc[:_SAMPLE_ROWS, at])) for at, name in enumerate(names) if name]
     above_numbers = any(
-        name.lower() not in GAP_MARKS and 2 * len([*filter(VALUE.fullmatch, cells)]) > len(cells)
-        for name, cells in below
+        name.lower() not in GAP_MARKS and 2 * len([*filter(VALUE.fullmatch, texts)]) > len(texts)
+        for name, texts in below
     )
-    repeated = not above_numbers and any(name in cells for name, cells in below)
+    repeated = not above_numbers and any(name in texts for name, texts in below)
     if repeated or any(VALUE.fullmatch(name) and not _RANGE.fullmatch(name) for name in names):
         raise PrivtabError(
             f"Row {first} looks like data, not column names. If the file has no header, give "
@@ -54,7 +54,7 @@ def refuse_data_as_names(first: int, names: list[str], rows: pd.DataFrame) -> No
 
 def require_one_header(grid: Grid, first: int, names: list[str], rows: pd.DataFrame) -> None:
     """Refuse `names` that were found in row `first`, if another row may be a part of the header."""
-    for number, row in enumerate(grid.cells.loc[: first - 1].to_numpy(), 1):
+    for number, row in enumerate(grid.texts.loc[: first - 1].to_numpy(), 1):
         if row[0].startswith(COMMENT_MARKS) and sum(row != "") == sum(map(bool, names)):
             raise PrivtabError(
                 f"Row {number} could be a comment, or the column names. Give --header-row "
@@ -72,8 +72,8 @@ def require_one_header(grid: Grid, first: int, names: list[str], rows: pd.DataFr
 
 def _first_row_of_names(grid: Grid) -> int:
     """The first row that is not a title, a comment or a label with its value."""
-    top = grid.cells[:SEARCHED_ROWS]
-    rows = {number: [cell for cell in row if cell] for number, *row in top.itertuples()}
+    top = grid.texts[:SEARCHED_ROWS]
+    rows = {number: [text for text in row if text] for number, *row in top.itertuples()}
     rows = {n: row for n, row in rows.items() if row and n not in grid.comments}
     rows = {n: row for n, row in rows.items() if row[1:] or not row[0].startswith(COMMENT_MARKS)}
     # pandas heads a Series with `,name`, which is no title.
@@ -82,7 +82,7 @@ def _first_row_of_names(grid: Grid) -> int:
     first: int | None = next(iter(wide or rows), None)
     if first is None or first > _MOST_TITLE_ROWS:
         raise PrivtabError("No header was found near the top. Give its row with --header-row.")
-    # Otherwise one row with two cells would turn the top of a single column into titles.
+    # Otherwise one row with two texts would turn the top of a single column into titles.
     if first != min(rows) and len(wide) - 1 <= sum(n > first for n in rows) / 2:
         raise PrivtabError(
             f"Row {first} has more cells than most rows. Quote any cell that holds the separator, "
@@ -101,4 +101,4 @@ def _numbered(grid: Grid) -> list[str]:
             f"Row {row} has {'more' if length > width else 'fewer'} cells than most rows, "
             "and no header says how many columns there are. Mend the row, or add a row of names."
         )
-    return [f"column {place + 1}" if place < width else "" for place in range(grid.cells.shape[1])]
+    return [f"column {place + 1}" if place < width else "" for place in range(grid.texts.shape[1])]

@@ -59,7 +59,7 @@ def read_grid(path: Path, layout: Layout, most_rows: int = MOST_ROWS) -> Grid:
         most_rows: A file with more rows is refused.
 
     Returns:
-        Its cells as text.
+        All of it, as text.
     """
     pieces, member = _unpacked(path)
     grid = _by_format(pieces, layout, most_rows)
@@ -78,7 +78,7 @@ def sheet_names(path: Path) -> list[str]:
 
 def _guess_note(grid: Grid) -> str:
     """Few people know an encoding's name, but anyone can see that a word is garbled."""
-    texts = chain(grid.names or (), *(grid.cells[key].cat.categories for key in grid.cells))
+    texts = chain(grid.names or (), *(grid.texts[key].cat.categories for key in grid.texts))
     examples = [text[:30] for text in islice(filterfalse(str.isascii, texts), 3)]
     return f"Read as {grid.origin.encoding}. If {examples} looks garbled, give another --encoding."
 

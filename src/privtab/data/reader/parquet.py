@@ -6,13 +6,13 @@ import pyarrow as pa
 import pyarrow.compute
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.grids import Grid, Layout, Origin, frame_cells, require_bytes, require_size
+from privtab.data.reader.grids import Grid, Layout, Origin, frame_texts, require_bytes, require_size
 
 _ROWS_AT_ONCE = 1000
 
 
 def read_parquet(content: bytes, _: Layout, most_rows: int) -> Grid:
-    """The cells of a Parquet file of at most `most_rows` rows, with any named index in front."""
+    """The grid of a Parquet file of at most `most_rows` rows, with any named index in front."""
     from pyarrow.parquet import ParquetFile
 
     # In nanoseconds, Spark's year 9999 would overflow to 1816.
@@ -28,7 +28,7 @@ def read_parquet(content: bytes, _: Layout, most_rows: int) -> Grid:
     frame = file.read().to_pandas(integer_object_nulls=True)
     if levels := [name for name in frame.index.names if name and name not in frame]:
         frame = frame.reset_index(levels)
-    return Grid(frame_cells(frame), Origin("Parquet file"), names=list(map(str, frame.columns)))
+    return Grid(frame_texts(frame), Origin("Parquet file"), names=list(map(str, frame.columns)))
 
 
 def _require_unpacked_size(content: bytes, about: "pa.parquet.FileMetaData") -> None:

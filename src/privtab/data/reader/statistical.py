@@ -16,7 +16,7 @@ import pandas as pd
 from privtab.common.errors import PrivtabError
 from privtab.data.reader import grids
 from privtab.data.reader.decoding import encoding_of
-from privtab.data.reader.grids import Grid, Layout, Origin, frame_cells, tidy
+from privtab.data.reader.grids import Grid, Layout, Origin, frame_texts, tidy
 from privtab.data.values.python_types import clock_text, text_of
 
 _BYTE_FOR_BYTE = "ISO-8859-1"  # read so, the text can be decoded here as that of any other file
@@ -28,7 +28,7 @@ _MONTHS_IN = {"months": 1, "quarters": 3, "half-years": 6}
 def read_statistical(
     program: str, reader: str, content: bytes, layout: Layout, most_rows: int
 ) -> Grid:
-    """The cells of a file of `program`, which pyreadstat's function `reader` opens."""
+    """The grid of a file of `program`, which pyreadstat's function `reader` opens."""
     import pyreadstat
 
     def read(**settings: Any) -> Any:
@@ -59,7 +59,7 @@ def read_statistical(
         frame[name] = np.array([*texts, ""], object)[places]
     guessed = bool(words) and not (layout.encoding or encoding.startswith("utf"))
     origin = Origin(f"{program} file", encoding=encoding, encoding_guessed=guessed)
-    return Grid(frame_cells(frame), origin, names=[decoded.get(name, name) for name in frame])
+    return Grid(frame_texts(frame), origin, names=[decoded.get(name, name) for name in frame])
 
 
 def _long_text_size(content: bytes) -> int:
@@ -73,8 +73,8 @@ def _long_text_size(content: bytes) -> int:
 
 def _words_beyond_ascii(frame: pd.DataFrame, about: Any) -> list[str]:
     labels = (table.values() for table in about.variable_value_labels.values())
-    cells = (column.unique() for _, column in frame.select_dtypes(object).items())
-    words = (word for some in (frame.columns, *labels, *cells) for word in some)
+    texts = (column.unique() for _, column in frame.select_dtypes(object).items())
+    words = (word for some in (frame.columns, *labels, *texts) for word in some)
     return [word for word in words if isinstance(word, str) and not word.isascii()]
 
 

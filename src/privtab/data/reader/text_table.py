@@ -15,7 +15,7 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError, concerning
 from privtab.common.progress import announce
-from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, Origin, frame_cells
+from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, Origin, frame_texts
 from privtab.data.reader.header import (
     VALUE,
     find_header,
@@ -71,8 +71,8 @@ def read_text_table(
         grid = read_grid(Path(path), layout, most_rows)
         if grid.names is None:
             grid = _below_header(grid, layout, confirming)
-        cells = _named(grid.cells, grid.names or ())
-    return TextTable(cells, str(path), grid.notes, grid.origin.separator, grid.origin)
+        texts = _named(grid.texts, grid.names or ())
+    return TextTable(texts, str(path), grid.notes, grid.origin.separator, grid.origin)
 
 
 def noted(table: TextTable) -> TextTable:
@@ -99,11 +99,11 @@ def text_table(frame: pd.DataFrame, source: str) -> TextTable:
     if not isinstance(frame, pd.DataFrame):
         raise PrivtabError(f"{source} must be a DataFrame, not a {type(frame).__name__}.")
     with concerning(source):
-        return TextTable(_named(frame_cells(frame), map(str, frame.columns)), source)
+        return TextTable(_named(frame_texts(frame), map(str, frame.columns)), source)
 
 
-def _named(cells: pd.DataFrame, given: Iterable[str]) -> pd.DataFrame:
-    if cells.empty:
+def _named(texts: pd.DataFrame, given: Iterable[str]) -> pd.DataFrame:
+    if texts.empty:
         raise PrivtabError("The table has no rows.")
     names = pd.Index(name or f"column {place}" for place, name in enumerate(given, 1))
     if names.has_duplicates:
@@ -111,7 +111,7 @@ def _named(cells: pd.DataFrame, given: Iterable[str]) -> pd.DataFrame:
             f"More than one column is named {sorted(set(names[names.duplicated()]))}. Give each "
             "its own name, or see --header-row and --header-rows."
         )
-    return cells.set_axis(names, axis=1)
+    return texts.set_axis(names, axis=1)
 
 
 def _below_header(grid: Grid, layout: Layout, confirming: bool) -> Grid:
@@ -137,7 +137,7 @@ def _below_header(grid: Grid, layout: Layout, confirming: bool) -> Grid:
     named = [place for place, name in enumerate(names) if name]
     rows = rows[named]
     kept = (rows != "").any(axis=1)
-    for what, marked in _not_data(rows, grid.cells.loc[first:last, named]):
+    for what, marked in _not_data(rows, grid.texts.loc[first:last, named]):
         notes += _note(marked & kept, f"skipped as {what}")
         kept &= ~marked
     rows = rows[kept]
@@ -147,9 +147,9 @@ def _below_header(grid: Grid, layout: Layout, confirming: bool) -> Grid:
         longer = lengths > max(lengths.median(), named[-1] + 1)
         notes += _note(longer, "longer than most: see if a cell needs quotes")
     notes += _doubts(rows) if len(rows) > 2 and len(named) > 1 else []
-    cells = pd.DataFrame({key: rows[key].cat.remove_unused_categories() for key in rows})
+    texts = pd.DataFrame({key: rows[key].cat.remove_unused_categories() for key in rows})
     origin = replace(grid.origin, header_row=first, header_rows=layout.header_rows)
-    return Grid(cells, origin, tuple(notes), names=list(filter(None, names)))
+    return Grid(texts, origin, tuple(notes), names=list(filter(None, names)))
 
 
 def _refuse_misfits(grid: Grid, layout: Layout, rows: pd.DataFrame, width: int) -> None:
@@ -185,7 +185,7 @@ def _not_data(rows: pd.DataFrame, header: pd.DataFrame) -> Iterator[tuple[str, "
 
 def _doubts(rows: pd.DataFrame) -> Iterator[str]:
     """Rows that may not be data. Only other rows suggest so, which is why they are kept."""
-    values = np.vectorize(lambda cell: bool(VALUE.fullmatch(cell)))(rows[:50].to_numpy())
+    values = np.vectorize(lambda text: bool(VALUE.fullmatch(text)))(rows[:50].to_numpy())
     if not values[0].any() and (values[1:].mean(axis=0) > 0.9).any():
         yield (
             f"Row {rows.index[0]} has no number, but was read as data. If it holds units or the "

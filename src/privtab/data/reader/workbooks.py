@@ -3,14 +3,14 @@
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.cell_formats import is_elapsed, shown
-from privtab.data.reader.grids import Grid, Layout, Origin, cells_of, in_blocks, tidy
+from privtab.data.reader.display_formats import is_elapsed, shown
+from privtab.data.reader.grids import Grid, Layout, Origin, in_blocks, texts_of, tidy
 
 ZIP, XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # first bytes; an .xlsx file is a zip
 _MOST_GIB = 1  # unpacked: a full sheet of a million rows and twenty columns
@@ -28,15 +28,13 @@ def read_workbook(content: bytes, layout: Layout, most_rows: int) -> Grid:
     sheet = sheet or next(iter(sheets), "")
     if sheet not in sheets:
         raise PrivtabError(f"There is no sheet {sheet!r}. The sheets are {list(sheets)}.")
-    cells, lengths = cells_of(in_blocks(sheets[sheet]()), most_rows)
-    return Grid(cells, Origin("Excel workbook", sheet=sheet, sheet_chosen=chosen), notes, lengths)
+    texts, lengths = texts_of(in_blocks(sheets[sheet]()), most_rows)
+    return Grid(texts, Origin("Excel workbook", sheet=sheet, sheet_chosen=chosen), notes, lengths)
 
 
 def open_sheets(content: bytes, wanted: str | None) -> tuple[Sheets, tuple[str, ...]]:
     """The visible sheets and the `wanted` one, and any notes for the holder."""
-    return (
-        _open_xlsx(content, wanted) if content.startswith(ZIP) else (_open_xls(content, wanted), ())
-    )
+    return (_open_xlsx if content.startswith(ZIP) else _open_xls)(content, wanted)
 
 
 def _open_xlsx(content: bytes, wanted: str | None) -> tuple[Sheets, tuple[str, ...]]:
@@ -55,20 +53,18 @@ def _open_xlsx(content: bytes, wanted: str | None) -> tuple[Sheets, tuple[str, .
             value = to_excel(value, book.epoch)
         return "" if cell.data_type == "e" else shown(value, style)
 
-    def rows(page: Any) -> Iterator[list[str]]:
-        page.reset_dimensions()  # some programs write a wrong size
-        return (_trimmed(list(map(text, row))) for row in page.iter_rows())
-
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     pages = [each for each in book if each.sheet_state == "visible" or each.title == wanted]
+    for page in pages:
+        page.reset_dimensions()  # some programs write a wrong size
     note = (
         f"{unsaved:,} formula cells hold an error or no saved result, and count as empty. "
         "To fill them, open the workbook in a spreadsheet and save it."
     )
-    return {page.title: partial(rows, page) for page in pages}, (note,) if unsaved else ()
+    return {x.title: partial(_rows, x.iter_rows, text) for x in pages}, (note,) if unsaved else ()
 
 
-def _open_xls(content: bytes, wanted: str | None) -> Sheets:
+def _open_xls(content: bytes, wanted: str | None) -> tuple[Sheets, tuple[str, ...]]:
     """A workbook of Excel 97 to 2003."""
     import xlrd
 
@@ -83,11 +79,8 @@ def _open_xls(content: bytes, wanted: str | None) -> Sheets:
             return shown(moment.time() if cell.value < 1 else moment, style)
         return shown(value.get(cell.ctype, cell.value), style)
 
-    def rows(page: Any) -> Iterator[list[str]]:
-        return (_trimmed(list(map(text, row))) for row in page.get_rows())
-
     pages = [each for each in book if not each.visibility or each.name == wanted]
-    return {page.name: partial(rows, page) for page in pages}
+    return {page.name: partial(_rows, page.get_rows, text) for page in pages}, ()
 
 
 def _table_sheet(sheets: Sheets) -> str:
@@ -102,8 +95,10 @@ def _table_sheet(sheets: Sheets) -> str:
     return first
 
 
-def _trimmed(row: list[str]) -> list[str]:
-    """A sheet's row ends at its last filled cell."""
-    while row and not tidy(row[-1]):
-        row.pop()
-    return row
+def _rows(stored: Callable[[], Iterable[Any]], text: Callable[[Any], str]) -> Iterator[list[str]]:
+    """A sheet's row ends at its last text."""
+    for row in stored():
+        texts = list(map(text, row))
+        while texts and not tidy(texts[-1]):
+            texts.pop()
+        yield texts

@@ -41,7 +41,7 @@ class Drafted(Field):
 
 @dataclass(frozen=True)
 class Conventions:
-    """Settles what the cells leave open: `decimal` is "." or ",", and `dates` "dmy" or "mdy"."""
+    """Settles what the texts leave open: `decimal` is "." or ",", and `dates` "dmy" or "mdy"."""
 
     decimal: str | None = None
     dates: str | None = None
