@@ -6,9 +6,6 @@ differ. B is shared by the level. Its off-diagonal terms let one cell predict an
 30 suggest many women of 30.
 """
 
-from dataclasses import dataclass, field
-from typing import Self
-
 import numpy as np
 
 from privtab.census.table import Array
@@ -24,21 +21,16 @@ _LEAST_PART_OF_EXPECTED = 0.2  # a linear prediction from noisy cells could othe
 _MOST_RELATIVE_VARIANCE = 4  # a nearly empty cell's ratio would otherwise be unbounded
 
 
-@dataclass(frozen=True)
 class Dispersion:
-    mix: Array  # of the whole territory
-    diagonal_scale: float  # B is this times diag(mix²), if cells are taken one at a time
-    covariance: Array | None  # B itself
-    _regressions: dict[int, tuple[Array, Array]] = field(default_factory=dict)
+    """B, by the weighted method of moments.
 
-    @classmethod
-    def learn(
-        cls, mix: Array, residuals: Array, sizes: Array, fpc: Array, noise: Array, link: bool
-    ) -> Self:
-        """By the weighted method of moments.
+    `mix` is that of the whole territory. `fpc` is the finite population correction: the share of
+    the parent outside an area. Without `link`, cells are taken one at a time.
+    """
 
-        `fpc` is the finite population correction: the share of the parent outside an area.
-        """
+    def __init__(
+        self, mix: Array, residuals: Array, sizes: Array, fpc: Array, noise: Array, link: bool
+    ) -> None:
         exposure, squares = fpc * sizes**_POWER, float(mix @ mix)
         chance = fpc * sizes + len(mix) * noise
         excess = (residuals**2).sum(axis=1) - chance
@@ -47,9 +39,12 @@ class Dispersion:
             weights = exposure / (exposure * diagonal_scale * squares + chance + 1e-9) ** 2
             observed = weights @ excess * squares + _PRIOR_SCALE
             diagonal_scale = max(_LEAST_SCALE, observed / (weights @ exposure * squares**2 + 1))
+        self._mix, self._scale = mix, diagonal_scale  # B is this times diag(mix²), if not linked
+        self._covariance: Array | None = None  # B itself
+        self._regressions: dict[int, tuple[Array, Array]] = {}
         most_linked = min(_MOST_LINKED_CELLS, len(sizes) / _AREAS_PER_LINKED_CELL)
         if not (link and 2 < len(mix) <= most_linked):
-            return cls(mix, diagonal_scale, None)
+            return
         unit = np.sqrt(mix + 0.1 / len(mix))  # the offset keeps rare cells from dominating
         halves = []
         for half in (slice(0, None, 2), slice(1, None, 2)):
@@ -67,11 +62,11 @@ class Dispersion:
         agreement = np.vdot(*halves) / (np.square(halves[0] + halves[1]).sum() / 4 + 1e-300)
         agreement = np.clip(agreement, 0, 1) ** 2
         linked = agreement * covariance * np.outer(unit, unit)
-        return cls(mix, diagonal_scale, linked + (1 - agreement) * diagonal_scale * np.diag(mix**2))
+        self._covariance = linked + (1 - agreement) * diagonal_scale * np.diag(mix**2)
 
     def unlinked(self, sizes: Array) -> Array:
         """For each area, a cell's overdispersion over its squared mean, if cells are not linked."""
-        return np.asarray(self.diagonal_scale * sizes ** (_POWER - 2))
+        return np.asarray(self._scale * sizes ** (_POWER - 2))
 
     def prior(
         self, expected: Array, sizes: Array, size_variances: Array, seen: Array, noise: Array
@@ -84,7 +79,7 @@ class Dispersion:
         means = expected.copy()
         relative = np.empty_like(expected)
         relative[:] = self.unlinked(sizes)[:, None]
-        if self.covariance is not None:
+        if self._covariance is not None:
             # Areas alike in size and noise, to within a factor of two, share one regression.
             # A class packs both exponents in one number.
             classes = 1000 * np.log2(sizes).round() + np.log2(noise.clip(2.0**-4, 2.0**60)).round()
@@ -101,12 +96,12 @@ class Dispersion:
     def _regression(self, key: int) -> tuple[Array, Array]:
         """Slopes of each cell on all the others, and the relative variance that they leave."""
         if key not in self._regressions:
-            assert self.covariance is not None
+            assert self._covariance is not None
             size, noise = 2.0 ** round(key / 1000), 2.0 ** (key - 1000 * round(key / 1000))
-            chance = size * self.mix + noise
-            precision = np.linalg.inv(size**_POWER * self.covariance + np.diag(chance))
+            chance = size * self._mix + noise
+            precision = np.linalg.inv(size**_POWER * self._covariance + np.diag(chance))
             diagonal = precision.diagonal()
-            left = (1 / diagonal - chance).clip(0) / (size * self.mix + 0.01) ** 2
+            left = (1 / diagonal - chance).clip(0) / (size * self._mix + 0.01) ** 2
             slopes = np.eye(len(chance)) - precision / diagonal
             self._regressions[key] = slopes, left.clip(0, _MOST_RELATIVE_VARIANCE)
         return self._regressions[key]

@@ -14,8 +14,8 @@ from pathlib import Path
 import pandas as pd
 
 from privtab.census.public_lists import with_names
-from privtab.census.table import CountTable
-from privtab.census.tabulation import Columns, tabulate_text
+from privtab.census.table import Categories, CountTable
+from privtab.census.tabulation import tabulate
 from privtab.common.errors import PrivtabError
 from privtab.common.versions import versioned
 from privtab.data.reader.grids import Layout
@@ -24,7 +24,7 @@ from privtab.data.reader.text_table import TextTable, text_table
 
 _SEXES = {"男": "male", "女": "female"}
 _AGE = re.compile(r"(\d+)[~〜](\d+)歳|(\d+)歳以上")
-COLUMNS = Columns(("municipality", "town", "subdivision"), ("sex", "age"), "count")
+LEVELS, BY, COUNT = ("municipality", "town", "subdivision"), ("sex", "age"), "count"
 _LEVEL_COLUMNS = ("地域階層レベル", "地域識別番号", "HYOSYO")  # table 3, that of 2015, and GIS
 _TOP_AGE = 85
 _MOST_ROWS = 1_000_000  # table 3 of all Japan would have 750,000
@@ -54,14 +54,16 @@ def read_estat(path: str | PathLike[str], *, unknown_age: bool = True) -> CountT
     return _tabulated(*estat_cells(path, Layout(), unknown_age=unknown_age))
 
 
-def _tabulated(cells: TextTable, categories: TextTable) -> CountTable:
-    return tabulate_text(cells, COLUMNS, None, categories, domain_is_public=True, local_codes=False)
+def _tabulated(cells: TextTable, lists: Categories) -> CountTable:
+    return tabulate(
+        cells, levels=LEVELS, by=BY, count=COUNT, categories=lists, domain_is_public=True
+    )
 
 
 def estat_cells(
     path: str | PathLike[str], layout: Layout, *, unknown_age: bool = True, empty_rests: bool = True
-) -> tuple[TextTable, TextTable]:
-    """What `read_estat` counts: a row per cell with `COLUMNS`, and the header's categories.
+) -> tuple[TextTable, Categories]:
+    """What `read_estat` counts: a row per cell, and the header's categories.
 
     Without `empty_rests`, a `TOWN+` exists only if it has people, which no release may show.
     """
@@ -80,15 +82,14 @@ def estat_cells(
         raise PrivtabError(f"{path}: {error}") from None
     except (KeyError, IndexError) as error:
         raise PrivtabError(f"{path}: a column or row of sex by age is missing ({error}).") from None
-    lists = pd.DataFrame({name: pd.Series(rows[name].unique()) for name in COLUMNS.by})
+    lists = {name: list(rows[name].unique()) for name in BY}
     origin = replace(opened.origin, header_row=header)
-    return replace(text_table(rows, str(path)), origin=origin), text_table(lists, str(path))
+    return replace(text_table(rows, str(path)), origin=origin), lists
 
 
 def with_rests(geography: TextTable) -> TextTable:
     """A public geography, with a `TOWN+` for each town that it divides."""
-    areas = with_names(geography, COLUMNS.levels).cells.astype(object)
-    areas = areas.reindex(columns=[*COLUMNS.levels]).dropna()
+    areas = with_names(geography, LEVELS).cells.astype(object).reindex(columns=[*LEVELS]).dropna()
     towns = areas[areas["subdivision"] != areas["town"]]
     rests = towns.assign(subdivision=towns["town"] + "+")
     cells = pd.concat([areas, rests]).drop_duplicates().astype("category")
@@ -191,7 +192,7 @@ def _cells(
         raise PrivtabError(f"The areas of {wrong.idxmax()} do not add up to its total row.")
     if not unknown_age:
         leaves = leaves.drop(columns="unknown", level="age")
-    cells = leaves.rename_axis("subdivision").melt(value_name="count", ignore_index=False)
+    cells = leaves.rename_axis("subdivision").melt(value_name=COUNT, ignore_index=False)
     rows: pd.DataFrame = cells.reset_index()
     return rows.assign(municipality=rows["subdivision"].str[:5], town=rows["subdivision"].str[:9])
 

@@ -5,9 +5,6 @@ family is estimated from that evidence and from its parent's mix, then fitted to
 The robust estimator smooths an area only as far as its measurements rule out a group of people.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import numpy as np
 
 from privtab.census.dispersion import Dispersion
@@ -32,13 +29,10 @@ def estimate(measurements: Measurements) -> list[Array]:
     """The table of every level, from the top down."""
     facts = measurements.facts
     cells, totals = gather(measurements, pool=uses(facts.estimator, "pool"))
-    tables = [_top_table(cells[0], totals[0], facts.exact)]
-    mix = _mixes(tables[0])[0]
-    for depth in with_progress(range(1, len(cells)), "Estimating levels"):
-        del cells[0]  # a finished level's evidence is large
-        level = _Level(facts, depth, tables[-1], cells[0], measurements.shows_groups)
-        prior = level.learn(totals[depth], mix) if uses(facts.estimator, "shrink") else None
-        tables.append(level.solve(prior))
+    tables = [_top_table(facts, cells.pop(0), totals.pop(0))]
+    for _ in with_progress(facts.hierarchy.levels, "Estimating levels"):
+        # A level's evidence is large, so it is let go as soon as it has been used.
+        tables.append(_next_table(measurements, tables, cells.pop(0), totals.pop(0)))
     return tables
 
 
@@ -46,11 +40,11 @@ def uses(estimator: str, idea: str) -> bool:
     return ESTIMATORS.index(estimator) >= ESTIMATORS.index(idea)
 
 
-def _top_table(cells: Evidence, total: Evidence, invariant: Array | None) -> Array:
+def _top_table(facts: CountFacts, cells: Evidence, total: Evidence) -> Array:
+    if facts.exact is not None and facts.is_top_exact:
+        return facts.exact.astype(np.int32)
     values = cells.linear().values[0]
-    if invariant is not None and invariant.size == len(values):
-        return invariant.astype(np.int32)
-    people = np.maximum(total.linear().values.round(), 0) if invariant is None else invariant
+    people = np.maximum(total.linear().values.round(), 0) if facts.exact is None else facts.exact
     rounded = np.empty((len(values), 1), np.int32)
     column = project(values[:, None], people[0])
     round_families(column, people.astype(np.float64), np.array([0, len(values)]), rounded)
@@ -63,67 +57,59 @@ def _mixes(counts: Array) -> Array:
     return mixes
 
 
-class _Prior(NamedTuple):
-    sizes: Array
-    size_variances: Array
-    dispersion: Dispersion
+def _next_table(
+    measurements: Measurements, tables: list[Array], cells: Evidence, totals: Evidence
+) -> Array:
+    """The level below the finished `tables`, from the evidence on its `cells` and `totals`."""
+    facts, depth, shown = measurements.facts, len(tables), measurements.shows_groups
+    table = np.empty((facts.hierarchy.sizes[depth], facts.cells), np.int32)
+    if shrinks := uses(facts.estimator, "shrink"):
+        all_sizes, all_size_variances, dispersion = _learn(facts, tables, cells, totals)
+
+    def solve(batch: Batch) -> None:
+        areas, parents = batch.children, tables[-1][batch.parents].astype(np.float64)
+        seen = cells.linear(areas)
+        noise = seen.variances.clip(LEAST_VARIANCE, UNKNOWN)
+        if shrinks:
+            sizes, size_variances = all_sizes[areas], all_size_variances[areas]
+            expected = np.repeat(_mixes(parents), np.diff(batch.starts), axis=0)
+            expected *= sizes[:, None]
+            means, variances = dispersion.prior(expected, sizes, size_variances, *seen)
+            cells.update(means, variances, areas)
+        else:
+            means, variances = seen.values.astype(np.float64), np.outer(noise, np.ones(facts.cells))
+        if uses(facts.estimator, "robust"):
+            # Medians err less than means. But the fit returns the difference to the areas that
+            # were not smoothed, so it would inflate them if they are many.
+            if not shown:
+                means -= _SKEW * variances / means.clip(_PSEUDOCOUNT)
+            relative = dispersion.unlinked(sizes)
+            kept = kept_shares(seen, expected, size_variances, relative, shown, cells.gaussian)
+            means += kept[:, None] * (seen.values - means)
+            variances += kept[:, None] * (noise[:, None] - variances)
+        project_families(means, variances, parents, batch.starts)
+        round_families(means, parents, batch.starts, table[areas])
+
+    in_threads(solve, facts.hierarchy.batches(depth, facts.cells))
+    return table
 
 
-@dataclass(frozen=True)
-class _Level:
-    facts: CountFacts
-    depth: int
-    above: Array  # the finished table of the parents
-    evidence: Evidence  # on the cells of this level
-    shows_groups: bool
-
-    def learn(self, totals: Evidence, mix: Array) -> _Prior:
-        tree = self.facts.hierarchy
-        parents, starts = tree.parents(self.depth), tree.starts[self.depth - 1]
-        people = self.above.sum(axis=1, keepdims=True, dtype=float)
-        sizes, size_variances = _sizes(totals, people, starts, parents)
-        step = max(1, len(parents) * len(mix) // _LEARNING_CELLS)
-        sample = np.arange(0, len(parents), step)
-        seen = self.evidence.linear(sample)
-        usable = np.isfinite(seen.variances) & (np.diff(starts)[parents[sample]] > 1)
-        sample = sample[usable]
-        residuals = seen.values[usable] - sizes[sample, None] * _mixes(self.above[parents[sample]])
-        fpc = (1 - sizes[sample] / people[parents[sample], 0].clip(1)).clip(_LEAST_FACTOR)
-        noise, link = seen.variances[usable], uses(self.facts.estimator, "regress")
-        dispersion = Dispersion.learn(mix, residuals, sizes[sample], fpc, noise, link)
-        return _Prior(sizes, size_variances, dispersion)
-
-    def solve(self, prior: _Prior | None) -> Array:
-        table = np.empty((self.facts.hierarchy.sizes[self.depth], self.facts.cells), np.int32)
-
-        def solve_batch(batch: Batch) -> None:
-            areas, parents = batch.children, self.above[batch.parents].astype(np.float64)
-            seen = self.evidence.linear(areas)
-            noise = seen.variances.clip(LEAST_VARIANCE, UNKNOWN)
-            if prior is None:
-                means = seen.values.astype(np.float64)
-                variances = np.outer(noise, np.ones(means.shape[1]))
-            else:
-                sizes, size_variances = prior.sizes[areas], prior.size_variances[areas]
-                expected = np.repeat(_mixes(parents), np.diff(batch.starts), axis=0)
-                expected *= sizes[:, None]
-                means, variances = prior.dispersion.prior(expected, sizes, size_variances, *seen)
-                self.evidence.update(means, variances, areas)
-                if uses(self.facts.estimator, "robust"):
-                    # Medians err less than means. But the fit returns the difference to the areas
-                    # that were not smoothed, so it would inflate them if they are many.
-                    if not self.shows_groups:
-                        means -= _SKEW * variances / means.clip(_PSEUDOCOUNT)
-                    relative = prior.dispersion.unlinked(sizes)
-                    noised = {"shown": self.shows_groups, "gaussian": self.evidence.gaussian}
-                    kept = kept_shares(seen, expected, size_variances, relative, **noised)
-                    means += kept[:, None] * (seen.values - means)
-                    variances += kept[:, None] * (noise[:, None] - variances)
-            project_families(means, variances, parents, batch.starts)
-            round_families(means, parents, batch.starts, table[areas])
-
-        in_threads(solve_batch, self.facts.hierarchy.batches(self.depth, table.shape[1]))
-        return table
+def _learn(
+    facts: CountFacts, tables: list[Array], cells: Evidence, totals: Evidence
+) -> tuple[Array, Array, Dispersion]:
+    """The size of each area of the next level, its variance, and how far such areas differ."""
+    depth, above, mix = len(tables), tables[-1], _mixes(tables[0])[0]
+    parents, starts = facts.hierarchy.parents(depth), facts.hierarchy.starts[depth - 1]
+    people = above.sum(axis=1, keepdims=True, dtype=float)
+    sizes, size_variances = _sizes(totals, people, starts, parents)
+    sample = np.arange(0, len(parents), max(1, len(parents) * len(mix) // _LEARNING_CELLS))
+    seen = cells.linear(sample)
+    usable = np.isfinite(seen.variances) & (np.diff(starts)[parents[sample]] > 1)
+    sample = sample[usable]
+    residuals = seen.values[usable] - sizes[sample, None] * _mixes(above[parents[sample]])
+    fpc = (1 - sizes[sample] / people[parents[sample], 0].clip(1)).clip(_LEAST_FACTOR)
+    noise, link = seen.variances[usable], uses(facts.estimator, "regress")
+    return sizes, size_variances, Dispersion(mix, residuals, sizes[sample], fpc, noise, link)
 
 
 def _sizes(totals: Evidence, people: Array, starts: Array, parents: Array) -> tuple[Array, Array]:

@@ -38,7 +38,6 @@ def kept_shares(
     expected: Array,
     size_variances: Array,
     relative_variances: Array,
-    *,
     shown: bool,
     gaussian: bool,
 ) -> Array:

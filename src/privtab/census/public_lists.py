@@ -25,7 +25,7 @@ def read_geography(
 ) -> TextTable:
     """The file's table, or the sheet that has the `levels` and is not the `private` table."""
     sheets = [with_names(each, levels) for each in _sheets(path, private)]
-    found = _holding(sheets, levels, lambda each: each.cells.reindex(columns=[*levels]).dropna())
+    found = _sheet_with(sheets, levels, lambda each: each.cells.reindex(columns=[*levels]).dropna())
     return _borne_out(found, found.cells.filter([*levels]), private)
 
 
@@ -34,7 +34,7 @@ def read_categories(
 ) -> TextTable:
     """As `read_geography`, for the variables in `by`. Each may have its own sheet."""
     sheets = _sheets(path, private)
-    found = {name: _holding(sheets, [name], partial(_values, name=name)) for name in by}
+    found = {name: _sheet_with(sheets, [name], partial(_values, name=name)) for name in by}
     lists = {name: _values(each, name).reset_index(drop=True) for name, each in found.items()}
     if len({id(each) for each in found.values()}) <= 1:
         sheet = next(iter(found.values()), sheets[0])
@@ -69,20 +69,20 @@ def refuse_private_rows(
 
     `used` are all the columns of the table that are counted.
     """
-    cells = with_names(listed, map(str, table.cells)).cells
-    shared = [name for name in cells if name in table.cells]
+    texts = with_names(listed, map(str, table.cells)).cells
+    shared = [name for name in texts if name in table.cells]
     if not set(shared) & set(used):
         return
     has_all = set(used) <= set(shared)
-    sizes = len(cells), len(table.cells)
-    if min(sizes) >= _SAME_ROWS * max(sizes) and (has_all or cells.duplicated(shared).any()):
-        ours, theirs = (_repeats(each[shared]) for each in (cells, table.cells))
+    sizes = len(texts), len(table.cells)
+    if min(sizes) >= _SAME_ROWS * max(sizes) and (has_all or texts.duplicated(shared).any()):
+        ours, theirs = (_repeats(each[shared]) for each in (texts, table.cells))
         if ours.clip(upper=theirs.reindex(ours.index, fill_value=0)).sum() >= _SAME_ROWS * sizes[0]:
             raise _private(listed, f"holds the rows of {table.source}", flag)
     # A list may repeat an area for each of its parts, which another column then names, or evenly
     # for each category. People repeat it unevenly, and a column that names them does not count.
-    is_twin = set(cells) == set(table.cells) and 2 * sizes[0] >= sizes[1]
-    repeats = _repeats(cells[used] if is_twin or (has_all and len(used) > len(names)) else cells)
+    is_twin = set(texts) == set(table.cells) and 2 * sizes[0] >= sizes[1]
+    repeats = _repeats(texts[used] if is_twin or (has_all and len(used) > len(names)) else texts)
     if repeats.mean() >= 2 and repeats.nunique() > 1:
         raise _private(listed, "repeats its entries as a table with a row per person does", flag)
 
@@ -104,9 +104,9 @@ def _private(listed: TextTable, fault: str, flag: str) -> PrivtabError:
     )
 
 
-def _repeats(cells: _Entries) -> "pd.Series[int]":
+def _repeats(texts: _Entries) -> "pd.Series[int]":
     """How often each row occurs, by a hash of its text."""
-    return pd.util.hash_pandas_object(cells, index=False).value_counts()
+    return pd.util.hash_pandas_object(texts, index=False).value_counts()
 
 
 def _plain(name: str) -> str:
@@ -114,11 +114,11 @@ def _plain(name: str) -> str:
 
 
 def _values(categories: TextTable, name: str) -> "pd.Series[str]":
-    cells = with_names(categories, [name]).cells
-    if name in cells:
-        values = cells[name]
-    elif cells.shape[1] == 2:
-        values = cells.iloc[:, 1][cells.iloc[:, 0].map(_plain) == _plain(name)]
+    texts = with_names(categories, [name]).cells
+    if name in texts:
+        values = texts[name]
+    elif texts.shape[1] == 2:
+        values = texts.iloc[:, 1][texts.iloc[:, 0].map(_plain) == _plain(name)]
     else:
         values = pd.Series()
     return values[values != ""].astype(object)
@@ -143,7 +143,7 @@ def _sheets(path: str | PathLike[str], private: TextTable | None) -> list[TextTa
         ) from None
 
 
-def _holding(
+def _sheet_with(
     sheets: list[TextTable], names: Sequence[str], entries: Callable[[TextTable], _Entries]
 ) -> TextTable:
     """The sheet that has any `entries` of these `names`. Sheets that have some must agree."""

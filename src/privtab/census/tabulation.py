@@ -5,7 +5,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 from functools import partial
 
@@ -14,15 +14,16 @@ import pandas as pd
 
 from privtab.census.output import OWN_COLUMNS
 from privtab.census.public_lists import listed_values, refuse_private_rows, with_names
-from privtab.census.table import MOST_PEOPLE, Array, CountTable, Hierarchy
+from privtab.census.table import MOST_PEOPLE, Array, Categories, CountTable, Hierarchy
 from privtab.census.totals import refuse_totals
 from privtab.columns.repeats import repeat_warnings
 from privtab.common.errors import PrivtabError
+from privtab.common.progress import announce
 from privtab.data.reader.people import dropped_note, people_of
 from privtab.data.reader.rows import holding_of
 from privtab.data.reader.text_table import TextTable, text_table
 from privtab.privacy.randomness import Randomness
-from privtab.privacy.unit import ROW, Unit
+from privtab.privacy.unit import Unit
 
 MOST_CELLS = 300_000_000  # areas of all levels × categories; about 4 GiB of memory
 _PEOPLE = (
@@ -30,18 +31,17 @@ _PEOPLE = (
     "counted. If a row is a person, leave out --count. For amounts, such as hours or pay, release "
     "the rows with `privtab release`"
 )
-_WARN = partial(warnings.warn, stacklevel=3)  # at the caller of `tabulate`
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, '.])\d{3}(\1\d{3})*")
 
 
 def tabulate(
-    rows: pd.DataFrame,
+    rows: pd.DataFrame | TextTable,
     *,
     levels: Sequence[str],
     by: Sequence[str] = (),
     count: str | None = None,
-    geography: pd.DataFrame | None = None,
-    categories: Mapping[str, Sequence[object]] | None = None,
+    geography: pd.DataFrame | TextTable | None = None,
+    categories: Mapping[str, Sequence[object]] | TextTable | None = None,
     domain_is_public: bool = False,
     local_codes: bool = False,
     person: str | None = None,
@@ -74,78 +74,77 @@ def tabulate(
         >>> tabulate(people, levels=["town"], by=["sex"], domain_is_public=True).counts.tolist()
         [[1, 1], [1, 0]]
     """
-    lists = {name: pd.Series(list(each), dtype=object) for name, each in (categories or {}).items()}
     levels, by, honest = ([x] if isinstance(x, str) else list(x) for x in (levels, by, not_a_total))
-    text = text_table(rows, "the table")
-    table = tabulate_text(
-        text,
-        Columns(levels, by, count, Unit.asked(person, max_rows), honest),
-        None if geography is None else text_table(geography, "the geography"),
-        text_table(pd.DataFrame(lists), "the categories") if lists else None,
-        domain_is_public=domain_is_public,
-        local_codes=local_codes,
-    )
-    if person is None and count is None:
-        others = with_names(text, [*levels, *by]).cells.drop(columns=[*levels, *by])
-        for caution in repeat_warnings(others):
-            warnings.warn(caution.words, stacklevel=2)
-    return table
+    unit, used = Unit.asked(person, max_rows), [*levels, *by, *filter(None, [count])]
+    check_roles(levels, by, count, unit.person)
+    text = _as_text(rows, "the table")
+    table = _required(text, used)
+    areas = None if geography is None else _as_text(geography, "the geography")
+    listed = _lists_as_text(categories) if categories else None
+    for flag, public, names in ("geography", areas, levels), ("categories", listed, by):
+        if public:
+            refuse_private_rows(public, flag, names, table, used)
+    own = ["geography"] * (not areas) + ["categories"] * bool(by and not listed)
+    assumed = _declared_public(own, domain_is_public)
+    tree = hierarchy_of(areas or table, levels, local_codes)
+    lists = {x: listed_values(listed, x) if listed else _sorted(table.cells[x]) for x in by}
+    places, counts = _counted(table, tree, lists, count)
+    whole = CountTable(tree, lists, counts, assumed, holding=holding_of(text), unit=unit)
+    refuse_totals(whole, places, table.source, honest)
+    is_frame = isinstance(rows, pd.DataFrame)
+    tell: Callable[[str], None] = partial(warnings.warn, stacklevel=2) if is_frame else announce
+    if unit.person:
+        people = people_of(table, unit.person)
+        dropped = ~unit.kept(people, Randomness(None).uniform(len(people)))
+        np.subtract.at(counts.reshape(-1), places[dropped], np.int32(1))
+        tell(dropped_note(people, unit))
+    elif count is None and is_frame:  # the command has shown these already, when it asked
+        for caution in repeat_warnings(table.cells.drop(columns=used)):
+            tell(caution.words)
+    return replace(whole, counts=counts)  # anew, since `whole` has kept its sums of all the rows
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The role of each column, as the arguments of `tabulate` give it."""
-
-    levels: Sequence[str]
-    by: Sequence[str]
-    count: str | None
-    unit: Unit = ROW
-    not_a_total: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        keys = [*self.levels, *self.by]
-        if not self.levels or len({*keys, self.count}) <= len(keys):
-            raise PrivtabError("Name one or more levels, and give each column one role.")
-        if self.unit.person and self.count is not None:
-            raise PrivtabError("--person needs each person's own rows, so it cannot take --count.")
-        if self.unit.person in keys:
-            raise PrivtabError(f"The person column {self.unit.person!r} cannot be counted by.")
-        if taken := [name for name in keys if name in OWN_COLUMNS]:
-            raise PrivtabError(f"The output has its own column {taken[0]!r}: rename yours.")
+def check_roles(
+    levels: Sequence[str], by: Sequence[str], count: str | None = None, person: str | None = None
+) -> None:
+    keys = [*levels, *by]
+    if not levels or len({*keys, count}) <= len(keys):
+        raise PrivtabError("Name one or more levels, and give each column one role.")
+    if person and count is not None:
+        raise PrivtabError("--person needs each person's own rows, so it cannot take --count.")
+    if person in keys:
+        raise PrivtabError(f"The person column {person!r} cannot be counted by.")
+    if taken := [name for name in keys if name in OWN_COLUMNS]:
+        raise PrivtabError(f"The output has its own column {taken[0]!r}: rename yours.")
 
 
-def tabulate_text(
-    table: TextTable,
-    columns: Columns,
-    geography: TextTable | None,
-    categories: TextTable | None,
-    *,
-    domain_is_public: bool,
-    local_codes: bool,
-    tell: Callable[[str], None] = _WARN,
-) -> CountTable:
-    """As `tabulate`, for tables that are already text. `categories` has a column per variable.
+def _as_text(table: pd.DataFrame | TextTable, source: str) -> TextTable:
+    return table if isinstance(table, TextTable) else text_table(table, source)
 
-    `tell` is given the note on the rows that were dropped, for their holder.
-    """
-    used = [*columns.levels, *columns.by, *filter(None, [columns.count])]
-    table, holding = _required(table, used), holding_of(table)
-    if geography:
-        refuse_private_rows(geography, "geography", columns.levels, table, used)
-    if categories:
-        refuse_private_rows(categories, "categories", columns.by, table, used)
-    own = ["geography"] * (geography is None) + ["categories"] * bool(columns.by and not categories)
+
+def _lists_as_text(lists: Mapping[str, Sequence[object]] | TextTable) -> TextTable:
+    if isinstance(lists, TextTable):
+        return lists
+    columns = {name: pd.Series(list(each), dtype=object) for name, each in lists.items()}
+    return text_table(pd.DataFrame(columns), "the categories")
+
+
+def _declared_public(own: list[str], domain_is_public: bool) -> tuple[str, ...]:
+    """The ledger's sentences on the lists that are the private file's `own`."""
     if own and not domain_is_public:
         raise PrivtabError(
             "A list of the areas or categories that occur would reveal people by itself. Give "
             f"public lists with --{' and --'.join(own)}, or declare the file's own lists public "
             "with --domain-is-public."
         )
-    hierarchy = hierarchy_of(geography or table, columns.levels, local_codes)
-    lists = {
-        name: listed_values(categories, name) if categories else _sorted(table.cells[name])
-        for name in columns.by
-    }
+    words = "taken from the private file, and declared public with --domain-is-public."
+    return tuple(f"The {name}: {words}" for name in own)
+
+
+def _counted(
+    table: TextTable, hierarchy: Hierarchy, lists: Categories, count: str | None
+) -> tuple[Array, Array]:
+    """The cell of each row, and the table of the smallest areas."""
     width = math.prod(map(len, lists.values()))
     require_cells(hierarchy, width)
     places = _find_areas(table, hierarchy)
@@ -154,24 +153,12 @@ def tabulate_text(
         _refuse(table, found < 0, name, "is not among the public categories")
         places = places * len(values) + found
     counts = np.zeros(hierarchy.sizes[-1] * width, np.int32)
-    if columns.count is None:
+    if count is None:
         np.add.at(counts, places, np.int32(1))
     else:
         _refuse_duplicates(table, places)
-        counts[places] = _counts(table, columns.count)
-    whole = CountTable(hierarchy, lists, counts.reshape(-1, width))
-    refuse_totals(whole, places, table.source, columns.not_a_total)
-    if person := columns.unit.person:
-        people = people_of(table, person)
-        dropped = ~columns.unit.kept(people, Randomness(None).uniform(len(people)))
-        np.subtract.at(counts, places[dropped], np.int32(1))
-        tell(dropped_note(people, columns.unit))
-    assumed = [
-        f"The {name}: taken from the private file, and declared public with --domain-is-public."
-        for name in own
-    ]
-    kept = counts.reshape(-1, width)
-    return CountTable(hierarchy, lists, kept, tuple(assumed), holding=holding, unit=columns.unit)
+        counts[places] = _counts(table, count)
+    return places, counts.reshape(-1, width)
 
 
 def require_cells(hierarchy: Hierarchy, width: int) -> None:

@@ -4,7 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from privtab.commands import flags
 from privtab.commands.flags import command, flag, given
@@ -83,44 +83,37 @@ def _tabulated(options: Namespace) -> "CountTable":
     """The exact counts, with what their holder has stated."""
     from privtab.census import estat
     from privtab.census.public_lists import read_categories, read_geography
-    from privtab.census.tabulation import Columns, tabulate_text
+    from privtab.census.tabulation import check_roles, tabulate
     from privtab.commands.holder import doubts_about, settle
     from privtab.commands.reading import layout_of, read
     from privtab.data.reader.text_table import noted
     from privtab.privacy.unit import Unit
 
-    unit, geography = Unit.asked(options.person, options.max_rows, options.one_row_each), None
+    person = Unit.asked(options.person, options.max_rows, options.one_row_each).person
+    asked: dict[str, Any] = {"levels": options.levels, "by": options.by, "count": options.count}
     if options.levels:
-        columns = Columns(options.levels, options.by, options.count, unit, options.not_a_total)
-        rows, categories = read(options, most_rows=MOST_ROWS, confirming=True), None
-    elif unit.person:
+        check_roles(**asked, person=person)
+        rows = read(options, most_rows=MOST_ROWS, confirming=True)
+    elif person:
         raise PrivtabError("--person needs each person's own rows, and --levels for their areas.")
     else:
-        rows, categories = estat.estat_cells(options.file, layout_of(options))
-        columns = replace(estat.COLUMNS, not_a_total=options.not_a_total)
+        rows, lists = estat.estat_cells(options.file, layout_of(options))
+        asked = {"levels": estat.LEVELS, "by": estat.BY, "count": estat.COUNT, "categories": lists}
         if options.count:
             raise PrivtabError(
                 "A table of e-Stat has its own columns of counts: leave out --count."
             )
     if options.geography:
-        geography = noted(read_geography(options.geography, columns.levels, rows))
-        geography = geography if options.levels else estat.with_rests(geography)
+        areas = noted(read_geography(options.geography, asked["levels"], rows))
+        asked["geography"] = areas if options.levels else estat.with_rests(areas)
     if options.categories:
-        categories = noted(read_categories(options.categories, columns.by, rows))
-    names = [*columns.levels, *columns.by]
-    doubts = [] if columns.count else doubts_about(rows.cells.drop(columns=names, errors="ignore"))
-    options.one_row_each |= columns.count is not None  # cells count people
+        asked["categories"] = noted(read_categories(options.categories, asked["by"], rows))
+    names, are_cells = [*asked["levels"], *asked["by"]], asked["count"] is not None
+    doubts = [] if are_cells else doubts_about(rows.cells.drop(columns=names, errors="ignore"))
+    options.one_row_each |= are_cells  # cells count people
     holding = settle(options, rows, names, names, doubts)
-    table = tabulate_text(
-        rows,
-        replace(columns, unit=Unit.asked(options.person, options.max_rows)),
-        geography,
-        categories,
-        domain_is_public=options.domain_is_public,
-        local_codes=options.local_codes,
-        tell=lambda note: print(note, file=sys.stderr),
-    )
-    return replace(table.by(*options.by or columns.by), holding=holding)
+    table = tabulate(rows, **given(options, tabulate) | asked)
+    return replace(table.by(*options.by or asked["by"]), holding=holding)
 
 
 def _print_public(table: "CountTable", options: Namespace) -> None:

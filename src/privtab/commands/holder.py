@@ -65,10 +65,10 @@ def settle(
     return stated_holding(table, layout_of(options), options.dataset, options.one_row_each)
 
 
-def doubts_about(cells: pd.DataFrame) -> list[Caution]:
+def doubts_about(texts: pd.DataFrame) -> list[Caution]:
     """Signs that a person has several rows, shown while the holder can still act on them."""
-    doubts = list(repeat_warnings(cells))
-    for name, column in cells.items():
+    doubts = list(repeat_warnings(texts))
+    for name, column in texts.items():
         sizes = column.value_counts()
         often = pd.Series([x for x in sizes.index[sizes >= _OFTEN] if any(map(str.isalpha, x))])
         if often.empty or not (sizes == 1).any():

@@ -66,18 +66,18 @@ def _table(options: Namespace) -> None:
 def _counts(options: Namespace) -> None:
     from privtab.census import PrivateCounts, plan_counts
     from privtab.census.public_lists import listed_values, read_categories, read_geography
-    from privtab.census.tabulation import Columns, hierarchy_of
+    from privtab.census.tabulation import check_roles, hierarchy_of
     from privtab.data.reader.text_table import noted
 
     if not options.levels or bool(options.by) != bool(options.categories):
         raise PrivtabError("Give --levels with a --geography, and --by together with --categories.")
-    columns = Columns(options.levels, options.by, None)
+    check_roles(options.levels, options.by)
     methods = [PrivateCounts(each, **given(options, PrivateCounts)) for each in options.epsilons]
-    areas = noted(read_geography(options.geography, columns.levels))
-    hierarchy, lists, lines = hierarchy_of(areas, columns.levels, options.local_codes), {}, []
+    areas = noted(read_geography(options.geography, options.levels))
+    hierarchy, lists, lines = hierarchy_of(areas, options.levels, options.local_codes), {}, []
     if options.categories:
-        categories = noted(read_categories(options.categories, columns.by))
-        lists = {name: listed_values(categories, name) for name in columns.by}
+        categories = noted(read_categories(options.categories, options.by))
+        lists = {name: listed_values(categories, name) for name in options.by}
     plan = plan_counts(
         hierarchy, lists, rows=options.rows, methods=methods, max_rows=options.max_rows
     )
@@ -86,8 +86,8 @@ def _counts(options: Namespace) -> None:
         level, size = own.index[0][1], _number(own["cell size"].iloc[0])
         lines.append([f"{level}: {count:,} area{'s' * int(count > 1)}, {size} in a mean cell"])
         for name, words in _ERRORS.items():
-            cells = ("not measured" if math.isnan(x) else f"±{_number(x)}" for x in own[name])
-            lines += [[f"  {words}", *cells]] if lists or name != "total error" else []
+            texts = ("not measured" if math.isnan(x) else f"±{_number(x)}" for x in own[name])
+            lines += [[f"  {words}", *texts]] if lists or name != "total error" else []
     _print("counts", options, lines, cells=math.prod(map(len, lists.values())))
 
 
@@ -97,7 +97,7 @@ def _number(value: float) -> str:
 
 
 def _print(block: str, options: Namespace, lines: list[list[str]], **fields: Any) -> None:
-    """`lines` have a cell for each budget, after their own name. One with no more is a heading."""
+    """`lines` have a text for each budget, after their own name. One with no more is a heading."""
     from privtab.common.documents import document
 
     def width(text: str) -> int:
@@ -110,8 +110,8 @@ def _print(block: str, options: Namespace, lines: list[list[str]], **fields: Any
     ]
     lines, grid = [*budgets, [""], *lines], []
     widths = [max(map(width, each)) for each in zip(*(x for x in lines if x[1:]), strict=True)]
-    for first, *cells in lines:
-        padded = (cell.rjust(own + 3) for cell, own in zip(cells, widths[1:], strict=False))
+    for first, *texts in lines:
+        padded = (text.rjust(own + 3) for text, own in zip(texts, widths[1:], strict=False))
         grid.append((first + " " * (widths[0] - width(first)) + "".join(padded)).rstrip())
     template = Path(__file__).with_name("plan.txt.jinja")
     print(document(template, block, rows=options.rows, grid="\n".join(grid), **fields), end="")

@@ -26,7 +26,7 @@ def stream_csv(file: BinaryIO, text: pd.DataFrame, separator: str) -> None:
     distinct = [*text.columns, *pd.unique(text.to_numpy().ravel("K"))]
     if (guarded := as_text(distinct)) != distinct:
         guard = dict(zip(distinct, guarded, strict=True))
-        text = text.apply(lambda cells: cells.map(guard)).rename(columns=guard)
+        text = text.apply(lambda texts: texts.map(guard)).rename(columns=guard)
     # Without the mark, Excel reads UTF-8 as the local code page.
     encoding = "utf-8" if all(map(str.isascii, distinct)) else "utf-8-sig"
     text.to_csv(file, sep=separator, index=False, encoding=encoding, lineterminator="\r\n")

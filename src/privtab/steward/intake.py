@@ -79,14 +79,14 @@ def take_in_like(case: Case, table: TextTable, schema: TableSchema) -> tuple[pd.
         raise PrivtabError(f"{table.source} lacks the columns {absent}.")
     columns, notes = {}, Notes()
     for name in map(str, case.real):
-        field, cells, real = case.fields[name], table.cells[name], case.real[name]
-        if (ours := field.format) and OTHER in cells.cat.categories:  # no number, and no stray text
-            cells = cells.astype(object).replace(OTHER, "").astype("category")
-        values = field.parse(cells)
-        if ours and len(unread_cells(cells, values)) > (_STRAY + real.isna().mean()) * len(cells):
+        field, texts, real = case.fields[name], table.cells[name], case.real[name]
+        if (ours := field.format) and OTHER in texts.cat.categories:  # no number, and no stray text
+            texts = texts.astype(object).replace(OTHER, "").astype("category")
+        values = field.parse(texts)
+        if ours and len(unread_cells(texts, values)) > (_STRAY + real.isna().mean()) * len(texts):
             kind = TableSchema({name: Field(field.kind)}, conventions=schema.conventions)
-            field = inspect_fields(replace(table, cells=cells.to_frame()), kind)[0][name]
-            values = field.parse(cells)
+            field = inspect_fields(replace(table, cells=texts.to_frame()), kind)[0][name]
+            values = field.parse(texts)
         notes += _unread_note(table, name, field, values)
         if isinstance(field.format, DateFormat) and isinstance(ours, DateFormat):
             values = values * field.format.seconds / ours.seconds // 1
@@ -112,22 +112,22 @@ def _unread_note(table: TextTable, name: str, field: Field, values: pd.Series) -
         )
 
 
-def _near_twins(cells: pd.Series) -> tuple[str, str] | None:
+def _near_twins(texts: pd.Series) -> tuple[str, str] | None:
     """Two spellings that differ only in case, width or a final full stop."""
     seen: dict[str, str] = {}
-    for cell in cells.cat.categories:
-        plain = unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")
-        if plain and seen.setdefault(plain, cell) != cell:
-            return seen[plain], cell
+    for text in texts.cat.categories:
+        plain = unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+        if plain and seen.setdefault(plain, text) != text:
+            return seen[plain], text
     return None
 
 
 def _respelled(values: pd.Series, real: pd.Series) -> pd.Series:
     """Match 1.0 to the real category 1, TRUE to True, and 1101 to 01101, where that is unique."""
 
-    def meanings(cells: list[str]) -> list[float | str]:
-        numbers = NumberFormat().parse(cells)
-        return [n if n == n else cell.casefold() for n, cell in zip(numbers, cells, strict=True)]
+    def meanings(texts: list[str]) -> list[float | str]:
+        numbers = NumberFormat().parse(texts)
+        return [n if n == n else text.casefold() for n, text in zip(numbers, texts, strict=True)]
 
     known, own = list(real.dropna().unique()), list(values.dropna().unique())
     if not (strange := list(set(own) - set(known))):

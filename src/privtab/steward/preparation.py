@@ -98,9 +98,9 @@ def kept_for(methods: Sequence[str], keep: Sequence[Sequence[str]]) -> Sequence[
 
 def _by_person(table: Table, person: str) -> Table:
     """The person column is emptied, so that no query can read it."""
-    people, cells = people_of(table.text, person), table.text.cells.copy(deep=False)
-    cells[person] = pd.Categorical.from_codes(np.zeros(len(cells), int), pd.Index([""]))
-    return replace(table, text=replace(table.text, cells=cells), people=people)
+    people, texts = people_of(table.text, person), table.text.cells.copy(deep=False)
+    texts[person] = pd.Categorical.from_codes(np.zeros(len(texts), int), pd.Index([""]))
+    return replace(table, text=replace(table.text, cells=texts), people=people)
 
 
 def _parts(table: Table, control: float, seed: int | None) -> tuple[Mask, Mask]:
