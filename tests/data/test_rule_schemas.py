@@ -8,6 +8,7 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.data.reader import code_list
+from privtab.data.reader.text_table import text_table
 from privtab.data.schema.table_schema import TableSchema
 from privtab.synthesizers import PrivateGAN
 
@@ -94,6 +95,20 @@ def test_a_draft_s_entries_contradict_no_rule_until_they_are_public():
     )
     with pytest.raises(PrivtabError, match="names 'u'"):
         draft.declared_public()
+
+
+def test_a_value_matches_the_table_however_its_accent_was_typed(tmp_path):
+    typed = "Zu\u0308rich"
+    text = f"columns: {{town: {{kind: category, values: [{typed}, Bern]}}}}\n"
+    text += f"rules: [never: {{town: {typed}, ward: x}}]"
+    (tmp_path / "schema.yml").write_bytes(text.encode())
+    read = text_table(pd.DataFrame({"town": [typed]}), "table").cells["town"].iloc[0]
+    # The second is how a saved model, whose labels are fixed, gets its schema.
+    schemas = {read: TableSchema.read(tmp_path / "schema.yml"), typed: TableSchema.from_yaml(text)}
+    assert len(schemas) == 2
+    for value, schema in schemas.items():
+        assert schema.columns["town"].domain.values == (value, "Bern")
+        assert schema.rules[0].values["town"] == (value,)
 
 
 def listed(folder, content, keys=""):

@@ -1,7 +1,8 @@
 """All that a table's holder states about its columns, and the YAML file that holds it."""
 
 import math
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -16,7 +17,7 @@ from privtab.data.reader.code_list import MOST_CODES, read_code_list
 from privtab.data.reader.decoding import decode
 from privtab.data.reader.guessed_words import foreign_words
 from privtab.data.schema.rule_conflicts import check_rules
-from privtab.data.schema.rules import Rule, rule_from_dict
+from privtab.data.schema.rules import Never, Rule, rule_from_dict
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.domains import Categories, Domain, Quantity
 from privtab.data.values.fields import KINDS, Field, Format
@@ -164,7 +165,10 @@ class TableSchema:
                 columns[name] = field_from_dict(_with_listed_codes(name, entry, folder, guessed))
         for number, entry in enumerate(content.rules, 1):
             with concerning(f"rule {number}"):
-                rules.append(rule_from_dict(entry))
+                rule = rule_from_dict(entry)
+            if folder and isinstance(rule, Never):
+                rule = Never({name: _composed(values) for name, values in rule.values.items()})
+            rules.append(rule)
         # In format 3 each entry has its own mark, so one that has none is the holder's statement.
         public = content.public if "public" in content.model_fields_set else content.format >= 3
         is_whole = all(each.domain or each.withheld for each in columns.values())
@@ -217,11 +221,12 @@ def _used_columns(schema: TableSchema) -> dict[str, Field]:
 def _with_listed_codes(
     name: str, entry: Any, folder: Path | None, guessed: dict[str, frozenset[str]]
 ) -> Any:
-    """The entry with `values` in place of the file that has them. It adds to `guessed`."""
-    is_category = isinstance(entry, dict) and entry.get("kind") == "category"
-    if not (is_category and entry.keys() & {"values_file", "values_column", "values_header"}):
+    """The entry with `values` as a table has them, also from a file. It adds to `guessed`."""
+    if not (isinstance(entry, dict) and entry.get("kind") == "category"):
         return entry
     given = _Category.checked(entry)
+    if not entry.keys() & {"values_file", "values_column", "values_header"}:
+        return entry | {"values": _composed(given.values)} if folder and given.values else entry
     if not given.values_file or given.values is not None:
         raise PrivtabError("Give either `values`, or `values_file` with the keys that describe it.")
     if folder is None:  # such as the schema in a model, which may come from anyone
@@ -231,6 +236,11 @@ def _with_listed_codes(
     if is_guess:
         guessed[str(path)] = foreign_words(codes) | guessed.get(str(path), frozenset())
     return {"kind": given.kind, "values": codes, "missing": given.missing, "draft": given.draft}
+
+
+def _composed(values: Iterable[str]) -> tuple[str, ...]:
+    """With accents as the reader gives them. A saved model, unlike a file, keeps its own."""
+    return tuple(unicodedata.normalize("NFC", each) for each in values)
 
 
 def bounded(format: Format | None, low: float, high: float, missing: bool) -> Quantity:
