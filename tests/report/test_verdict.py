@@ -224,7 +224,7 @@ def test_advice_states_its_cost_with_the_earlier_releases():
     again, larger = (each for each in metrics["verdict"]["next"] if each["epsilon"])
     assert "categories for rare" in again["change"] and "total becomes 2.5" in again["cost"]
     assert larger["epsilon"] == 2 and "total becomes 4.5: weak" in larger["cost"]
-    spent = decide(metrics | {"ledger": ledger(4), "declared": ["rare"]}, case, {})
+    spent = decide(metrics | {"ledger": ledger(4), "declared": ["rare"]}, case)["verdict"]
     assert not any("--epsilon 8" in each["change"] for each in spent["next"])
     assert not any("--schema" in each["change"] for each in spent["next"])
 

@@ -185,7 +185,7 @@ def test_the_headlines_are_the_best_of_the_attacks():
     risk, scores = gather(case, Question())["risk"], frontier_scores(case, Question())
     attacks = [each for each in named_scores(risk).values() if "caught" in each]
     assert len(attacks) == 4 and all(each["leak"] for each in attacks)
-    assert strongest_membership(risk)[1]["value"] == max(each["value"] for each in attacks)
+    assert strongest_membership(risk)["value"] == max(each["value"] for each in attacks)
     assert scores["best membership"] == pytest.approx(max(each["value"] for each in attacks))
     assert scores["caught at 1%"] == pytest.approx(1 / 3, abs=0.05)
 

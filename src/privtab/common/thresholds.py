@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import NormalDist
 
 FIT, CARE, UNFIT, UNKNOWN = "fit", "with care", "not fit", "cannot tell"
+GRADES = UNFIT, CARE, FIT, UNKNOWN  # the worst first
 
 
 @dataclass(frozen=True)

@@ -40,12 +40,6 @@ def _chosen(name: str, /, spent: float = 0.0, **fields: Any) -> Step:
     return _free(name, **fields) | {"epsilon": None, "cost": cost}
 
 
-def _priced(epsilon: float, spent: float, total: float) -> Step:
-    cost = f"Epsilon {epsilon:.4g}{f' on top of {spent:.4g}' * bool(spent)}."
-    cost += f" The total becomes {total:.4g}: {strength_of(total).name}."
-    return {"epsilon": round(epsilon, 6), "total": total, "cost": cost}
-
-
 def _total(ledger: Metrics, *more: float) -> float:
     """With `more` releases at these epsilons. An experiment adds nothing."""
     own = more if ledger["experiment"] else (ledger["epsilon"], *more)
@@ -95,8 +89,10 @@ def _release_again(metrics: Metrics, verdict: Metrics) -> Iterator[Step]:
         if strength_of(total) == NOMINAL:
             yield _chosen("no_further_release", spent, epsilon=epsilon)
             return
+        cost = f"Epsilon {epsilon:.4g}{f' on top of {spent:.4g}' * bool(spent)}. "
+        cost += f"The total becomes {total:.4g}: {strength_of(total).name}."
         change = fill(_ADVICE[name], changes=changes, epsilon=epsilon)
-        yield {"change": change} | _priced(epsilon, spent, total)
+        yield {"change": change, "epsilon": round(epsilon, 6), "total": total, "cost": cost}
         followed.append(epsilon)
 
 

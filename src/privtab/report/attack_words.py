@@ -2,7 +2,7 @@
 
 from privtab.common.thresholds import LEAST_AUROC
 from privtab.report.case import Metrics
-from privtab.report.wording import Unit, entries, fill, rate
+from privtab.report.wording import Nouns, entries, fill, rate
 from privtab.risk.suspicion import FALSE_POSITIVES
 
 _ATTACKS = entries("attacks")
@@ -14,12 +14,12 @@ KEYS = {
 _MOST_NAMED = 3  # finds of one attack: a board needs examples, and the report lists more
 
 
-def description(name: str, unit: Unit) -> str:
+def description(name: str, unit: Nouns) -> str:
     """What the attack `name` does."""
     return fill(_ATTACKS[name]["does"], **unit._asdict())
 
 
-def sentences(score: Metrics, unit: Unit) -> list[str]:
+def sentences(score: Metrics, unit: Nouns) -> list[str]:
     """What one of `named_scores` found. There is nothing to say unless it is a leak."""
     if not score.get("leak"):
         return []
@@ -35,7 +35,7 @@ def sentences(score: Metrics, unit: Unit) -> list[str]:
     return [f"{words} {found} of the {unit.many} in the data, against {usual} of outsiders."]
 
 
-def _feats(score: Metrics, unit: Unit) -> str:
+def _feats(score: Metrics, unit: Nouns) -> str:
     feats, caught = [], score.get("caught")
     if score["value"] >= LEAST_AUROC or caught is None:
         feats.append(
@@ -50,6 +50,6 @@ def _feats(score: Metrics, unit: Unit) -> str:
     return ", and ".join(feats)
 
 
-def find_sentence(name: str, found: Metrics, unit: Unit) -> str:
+def find_sentence(name: str, found: Metrics, unit: Nouns) -> str:
     """One leak that the attack `name` found in a column."""
     return fill(_ATTACKS[name]["leak"], **found, **unit._asdict())

@@ -11,7 +11,7 @@ from privtab.data.values.fields import Field
 from privtab.data.values.tables import require_columns
 from privtab.report.attack_words import KEYS, sentences
 from privtab.report.case import Case, Metrics, Question
-from privtab.report.wording import PERSON, Unit
+from privtab.report.wording import PERSON, Nouns
 from privtab.risk.attribution import attribution_attack, exact_copies, replicated_uniques
 from privtab.risk.inversion import inversion_attack
 from privtab.risk.membership import distance_attacks, marginal_ratio
@@ -134,14 +134,13 @@ def named_scores(risk: Metrics) -> dict[str, Metrics]:
     return scores
 
 
-def strongest_membership(risk: Metrics) -> tuple[str, Metrics] | None:
-    """The name and score of the attack with the best AUROC: its `value`, with an `interval`."""
-    scores = [(name, risk[key]) for name, key in KEYS["membership"].items()]
-    measured = [(name, score) for name, score in scores if "value" in score]
-    return max(measured, key=lambda each: each[1]["value"], default=None)
+def strongest_membership(risk: Metrics) -> Score:
+    """The score of the attack with the best AUROC. It has no `value` if none could be run."""
+    scores: list[Score] = [risk[key] for key in KEYS["membership"].values()]
+    return max(scores, key=lambda score: score.get("value", -1))
 
 
-def leak_sentences(risk: Metrics, unit: Unit = PERSON) -> list[str]:
+def leak_sentences(risk: Metrics, unit: Nouns = PERSON) -> list[str]:
     """A sentence in plain words for each leak that the attacks found. Named values come first."""
     scores = sorted(named_scores(risk).values(), key=lambda x: x["attack"] not in KEYS["column"])
     return [sentence for score in scores for sentence in sentences(score, unit)]
@@ -150,7 +149,6 @@ def leak_sentences(risk: Metrics, unit: Unit = PERSON) -> list[str]:
 def attack_headlines(risk: Metrics) -> dict[str, float | None]:
     """The few scores of the attacks that a frontier shows."""
     secret: Metrics = next(iter(risk["attributes"].values()), {"tcap": {}, "csmia": {}})
-    strongest = strongest_membership(risk)
     caught = [risk[key].get("caught") for key in KEYS["membership"].values()]
     return {
         "exact copies": risk["exact_copies"]["value"],
@@ -159,7 +157,7 @@ def attack_headlines(risk: Metrics) -> dict[str, float | None]:
         "TCAP excess": secret["tcap"].get("excess"),
         "CSMIA": secret["csmia"].get("value"),
         "CSMIA excess": secret["csmia"].get("excess"),
-        "best membership": strongest[1]["value"] if strongest else None,
+        "best membership": strongest_membership(risk).get("value"),
         "caught at 1%": max((each for each in caught if each is not None), default=None),
         "exposed values": sum(risk[key].get("value", 0) for key in ("lone_values", "extremes")),
         "leaks": sum(score.get("leak", False) for score in named_scores(risk).values()),

@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from privtab.common.documents import counted
-from privtab.common.thresholds import CARE, FIT, LIMITS, UNFIT
+from privtab.common.thresholds import CARE, FIT, GRADES, LIMITS, UNFIT
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import Field
 from privtab.report.case import Metrics
 from privtab.report.wording import amount, percent
-from privtab.utility.number_checks import LostTail
 
 Figure = dict[str, Any]  # a `label`, its `real` and `synthetic` values in words, and their `bars`
 _ROLES = ("real", "synthetic")
-_WORST_FIRST = (UNFIT, CARE, FIT)
 
 
 class Fault(NamedTuple):
@@ -45,7 +43,7 @@ class _Scale(NamedTuple):
 
 
 def judge_column(
-    measured: Metrics, field: Field | None, mean_is_wrong: bool, tail: LostTail | None = None
+    measured: Metrics, field: Field | None, mean_is_wrong: bool, tail: str | None = None
 ) -> dict[str, Any]:
     """The column's `answer`, its `faults` in words, gravest first, and a line of its `figures`.
 
@@ -75,14 +73,8 @@ def worst_first(utility: Metrics, verdict: Metrics | None) -> list[str]:
     """The columns by their grade, and then by their total variation distance."""
     names = sorted(utility["marginals"], key=lambda name: -utility["marginals"][name]["tvd"])
     if verdict:
-        names.sort(key=lambda name: _WORST_FIRST.index(verdict["columns"][name]["answer"]))
+        names.sort(key=lambda name: GRADES.index(verdict["columns"][name]["answer"]))
     return names
-
-
-def tail_in_words(tail: LostTail) -> str:
-    """Where the real rows of a lost `tail` lie."""
-    where = "above the largest" if tail.upper else "below the smallest"
-    return f"{tail.rows:,} real rows lie {where} synthetic value"
 
 
 def _scale(checks: Metrics, field: Field | None) -> _Scale:
@@ -151,17 +143,17 @@ def _grid(grid: Metrics, scale: _Scale) -> Iterator[Fault]:
     yield Fault(grade, words, _share({**grid, "label": kind}))
 
 
-def _mean(checks: Metrics, scale: _Scale, is_wrong: bool, tail: LostTail | None) -> Iterator[Fault]:
+def _mean(checks: Metrics, scale: _Scale, is_wrong: bool, tail: str | None) -> Iterator[Fault]:
     mean = checks["mean"]
     if not (mean["beyond_chance"] or mean["absurd"] or is_wrong):
         return
     real, made, deviation = mean["real"], mean["synthetic"], mean["real_deviation"]
     grade = LIMITS["mean_shift"].grade(abs(made - real) / deviation if deviation else math.inf)
     if mean["one_signed"] and not scale.is_date:
-        grade = min(grade, LIMITS["mean_ratio"].grade(_factor(real, made)), key=_WORST_FIRST.index)
+        grade = min(grade, LIMITS["mean_ratio"].grade(_factor(real, made)), key=GRADES.index)
     words = f"its mean is {scale.spell(made)} where the real one is {scale.spell(real)}"
     if tail:
-        words += f", since {tail_in_words(tail)}"
+        words += f", since {tail}"
     elif not (mean["beyond_chance"] or is_wrong) and grade != FIT:
         grade, words = CARE, f"{words}, because of one or two extreme values"
     yield Fault(grade, words, [scale.figure("mean", real, made), *scale.ends(checks["range"])])

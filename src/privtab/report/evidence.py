@@ -17,16 +17,14 @@ from privtab.common.versions import versioned
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.number_format import NumberFormat
 from privtab.data.values.tables import require_columns
-from privtab.privacy.ledger_file import current_record
 from privtab.report.attacks import attack_headlines, run_attacks
 from privtab.report.case import Case, Question
-from privtab.report.verdict import all_findings, decide
+from privtab.report.verdict import decide
 from privtab.utility.boosting import MOST_CLASSES
 from privtab.utility.coding import CodedTables
 from privtab.utility.columns import check_column, compare_column
 from privtab.utility.joint import cross_table_errors, kept_table, propensity, three_way_error
 from privtab.utility.links import bent_pairs, broken_rules
-from privtab.utility.number_checks import lost_tail
 from privtab.utility.overlap import regression_overlap
 from privtab.utility.prediction import compare_predictions, trial_model
 from privtab.utility.summary import ranked_errors, related
@@ -68,10 +66,9 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
         | {"checks": check_column(tables, name, case.declared.get(name, ()), seconds.get(name))}
         for name in tables.names
     }
-    held = 0 if case.control is None else len(case.control)
     metrics = {
         "format": FORMAT,
-        "rows": {"real": len(case.real), "synthetic": len(case.synthetic), "control": held},
+        "rows": dict(zip(("real", "synthetic", "control"), tables.sizes, strict=True)),
         "question": plan,
         "columns": {name: str(field) for name, field in case.fields.items()},
         "declared": list(case.declared),
@@ -95,14 +92,8 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
         "risk": run_attacks(case, tables, pairs, plan),
         "thresholds": [asdict(limit) for limit in LIMITS.values()],
     }
-    # A date's zero is arbitrary, so a share of its mean says nothing.
-    numbers = [n for n in tables.numeric if n not in case.fields or case.fields[n].kind == "number"]
-    tails = {n: tail for n in numbers if (tail := lost_tail(case.real[n], case.synthetic[n]))}
     about = {**case.about, "version": __version__}
-    current = metrics | {"ledger": case.ledger and current_record(case.ledger)}
-    decided: dict[str, Any] = {"about": about, "verdict": decide(current, case, tails)}
-    decided["findings"] = all_findings(decided | current, case, tails)
-    return dict(_plain(decided | metrics))
+    return dict(_plain({"about": about} | decide(metrics, case) | metrics))
 
 
 @versioned(2)

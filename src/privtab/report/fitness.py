@@ -7,13 +7,12 @@ import numpy as np
 
 from privtab.common import thresholds
 from privtab.common.documents import counted
-from privtab.common.thresholds import CARE, FIT, LIMITS, STANDARD_ERRORS, UNFIT, UNKNOWN
+from privtab.common.thresholds import CARE, FIT, GRADES, LIMITS, STANDARD_ERRORS, UNFIT, UNKNOWN
 from privtab.report.case import Metrics
 from privtab.report.wording import entries, fill, listing, percent
 
 Answer = tuple[str, str]  # a grade, and its reason in words
 _USES = entries("uses")
-_ORDER = (UNKNOWN, FIT, CARE, UNFIT)
 
 
 class Brief(NamedTuple):
@@ -30,10 +29,11 @@ def judge_uses(metrics: Metrics, columns: Mapping[str, Metrics]) -> dict[str, di
     utility, question = metrics["utility"], metrics["question"]
     models = [utility["classification"], utility["regression"]]
     models.sort(key=lambda found: found.get("target") != question["target"])
-    is_named, unfit = "target" not in question["assumed"], columns_with(columns, UNFIT)
+    is_named, crossed = "target" not in question["assumed"], utility["cross_tables"]
+    typical = f"a typical table of {'three' if crossed.get('columns') == 3 else 'two'} columns"
     answers = {
         "totals": _totals(columns),
-        "cross_tables": _unmeasured(utility["cross_tables"]) or _cross_tables(utility, unfit),
+        "cross_tables": _unmeasured(crossed) or _table(typical, crossed, utility, columns),
         "models": _unmeasured(models[0]) or _models(models, is_named=is_named),
         "significance_tests": _unmeasured(utility["overlap"]) or _tests(utility["overlap"]),
     }
@@ -47,15 +47,13 @@ def name_of(use: str, target: str | None = None) -> str:
 
 def judge_kept(metrics: Metrics, columns: Mapping[str, Metrics]) -> list[dict[str, str]]:
     """The `name`, `answer` and `reason` of each table that was asked for."""
-    found, pairs = [], metrics["utility"]["bent_pairs"]
+    found = []
     for table in metrics["utility"]["kept_tables"]:
-        names = table["names"]
-        bent = [each for each in pairs if {each["given"], each["column"]} <= set(names)]
-        unfit = [name for name in columns_with(columns, UNFIT) if name in names]
-        grade, words = _table("this table", table, bent, unfit)
+        own = {name: each for name, each in columns.items() if name in table["names"]}
+        grade, words = _table("this table", table, metrics["utility"], own)
         if grade == FIT and table["synthetic"] > LIMITS["moved"].unfit:
             grade, words = UNKNOWN, f"{words} It has too many cells for so few rows."
-        found.append(_graded(f"The table {' × '.join(names)}", (grade, words), metrics))
+        found.append(_graded(f"The table {' × '.join(table['names'])}", (grade, words), metrics))
     return found
 
 
@@ -97,7 +95,7 @@ def fitness_in_brief(found: Metrics) -> Brief:
     """A verdict's second answer."""
     if found["useless"]:
         return Brief("not fit for use as it stands", found["useless"], UNFIT)
-    uses: dict[str, list[str]] = {grade: [] for grade in _ORDER}
+    uses: dict[str, list[str]] = {grade: [] for grade in GRADES}
     for _, each in graded_uses(found):
         uses[each["answer"]].append(each["name"][0].lower() + each["name"][1:])
     unfit = columns_with(found["columns"], UNFIT)
@@ -152,13 +150,10 @@ def _beyond_chance(tables: Metrics) -> bool:
     return bool(tables["synthetic"] > tables["by_chance"] + STANDARD_ERRORS * tables["spread"])
 
 
-def _cross_tables(utility: Metrics, unfit: Sequence[str]) -> Answer:
-    tables = utility["cross_tables"]
-    which = f"a typical table of {'three' if tables['columns'] == 3 else 'two'} columns"
-    return _table(which, tables, utility["bent_pairs"], unfit)
-
-
-def _table(which: str, tables: Metrics, bent: Sequence[Metrics], unfit: Sequence[str]) -> Answer:
+def _table(which: str, tables: Metrics, utility: Metrics, columns: Mapping[str, Metrics]) -> Answer:
+    """Judge the errors of cross-`tables`, given the verdicts of the `columns` that they cross."""
+    bent = [x for x in utility["bent_pairs"] if {x["given"], x["column"]} <= columns.keys()]
+    unfit = columns_with(columns, UNFIT)
     words = (
         f"In {which}, {percent(tables['synthetic'])} of the rows are in the wrong cell. A second "
         f"real sample would have {percent(tables['by_chance'])}, and columns with no links "
@@ -180,7 +175,7 @@ def _table(which: str, tables: Metrics, bent: Sequence[Metrics], unfit: Sequence
         )
     if unfit:
         words += f" Leave out what is unusable: {listing(unfit)}."
-    return max(grades, key=_ORDER.index), words
+    return min(grades, key=GRADES.index), words
 
 
 def _models(tasks: Sequence[Metrics], *, is_named: bool) -> Answer:

@@ -25,7 +25,7 @@ def judge_safety(
     levels = {point.level for point in points}
     if "alarm" in levels:
         answer = NO
-    elif metrics["ledger"] is None and not _tested(metrics):
+    elif metrics["ledger"] is None and "good" not in levels:  # the attacks could not test it
         answer = UNKNOWN
     else:
         answer = CONDITIONAL if "warning" in levels else YES
@@ -46,16 +46,6 @@ def _guarantee(ledger: Metrics | None) -> Finding:
     return finding("guarantee", level, unit=unit, strength=strength.name, sure=sure, **spent)
 
 
-def _attacks_that_are(metrics: Metrics, *, blind: bool) -> list[str]:
-    scores = named_scores(metrics["risk"])
-    return [name for name, score in scores.items() if score.get("blind") is blind]
-
-
-def _tested(metrics: Metrics) -> bool:
-    enough = metrics["rows"]["control"] >= LEAST_CONTROL
-    return bool(enough and _attacks_that_are(metrics, blind=False))
-
-
 def _attacks(metrics: Metrics) -> Iterator[Finding]:
     """A guarantee holds whether or not attacks could be run, so their absence is then a note."""
     risk, ledger = metrics["risk"], metrics["ledger"]
@@ -68,15 +58,17 @@ def _attacks(metrics: Metrics) -> Iterator[Finding]:
         if ledger is None and _too_many_copies(risk["exact_copies"], metrics["rows"]):
             yield finding("too_many_copies", **risk["exact_copies"])
     elif not leaks:
-        yield _no_leak(metrics, "good" if _tested(metrics) else untested)
+        yield _no_leak(metrics, untested)
 
 
-def _no_leak(metrics: Metrics, level: str) -> Finding:
-    able, blind = (_attacks_that_are(metrics, blind=each) for each in (False, True))
-    if not able:
-        return finding("blind_attacks", level)
-    best, control = strongest_membership(metrics["risk"]), metrics["rows"]["control"]
-    reach = best[1]["interval"][1] if best and best[0] in able else None
+def _no_leak(metrics: Metrics, untested: str) -> Finding:
+    scores, control = named_scores(metrics["risk"]), metrics["rows"]["control"]
+    blind = [name for name, score in scores.items() if score.get("blind")]
+    if not (able := [name for name, score in scores.items() if score.get("blind") is False]):
+        return finding("blind_attacks", untested)
+    best = strongest_membership(metrics["risk"])
+    reach = best["interval"][1] if best.get("blind") is False else None
+    level = "good" if control >= LEAST_CONTROL else untested
     rows = {"control": control, "many": unit_of(metrics["ledger"]).many}
     return finding("failed_attacks", level, able=able, blind=blind, reach=reach, **rows)
 

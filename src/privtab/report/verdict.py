@@ -5,15 +5,16 @@ from typing import Any
 
 from privtab.common.cautions import Caution
 from privtab.common.thresholds import CARE, FIT, UNFIT, UNKNOWN
+from privtab.privacy.ledger_file import current_record
 from privtab.report import anchors
 from privtab.report.advice import next_steps
 from privtab.report.case import Case, Metrics
-from privtab.report.column_verdicts import judge_column, tail_in_words
+from privtab.report.column_verdicts import judge_column
 from privtab.report.findings import Finding, finding, gravest_first, noted
 from privtab.report.fitness import columns_with, graded_uses, judge_kept, judge_uses, why_useless
 from privtab.report.safety import CONDITIONAL, NO, YES, judge_safety
 from privtab.report.wording import unit_of
-from privtab.utility.number_checks import LostTail
+from privtab.utility.number_checks import lost_tail
 
 # Exit statuses of `--check`. 1 is any error, and 2 a wrong flag.
 NOT_SAFE, NOT_FIT, SAFETY_UNKNOWN = 3, 4, 5
@@ -23,22 +24,32 @@ LEVELS |= {YES: "good", CONDITIONAL: "warning", NO: "alarm"}
 _MOST_ALARMS = 8  # on single columns; the others are named together
 
 
-def decide(metrics: Metrics, case: Case, lost_tails: Mapping[str, LostTail]) -> dict[str, Any]:
-    """The `verdict` part of the metrics, from all their other parts."""
-    columns = {}
+def decide(metrics: Metrics, case: Case) -> dict[str, Any]:
+    """The `verdict` and the `findings` of the metrics, from all their other parts."""
+    metrics = {**metrics, "ledger": metrics["ledger"] and current_record(metrics["ledger"])}
+    columns, tails = {}, {}
     for name, measured in metrics["utility"]["marginals"].items():
+        field, mean = case.fields.get(name), measured["checks"].get("mean")
+        # A date's zero is arbitrary, so a share of its mean says nothing.
+        is_number = mean and (field is None or field.kind == "number")
+        if is_number and (tail := lost_tail(case.real[name], case.synthetic[name])):
+            tails[name] = tail
         # One absurd value can be a typing error in a real sample, but not in a private release.
-        absurd = case.ledger is not None and measured["checks"].get("mean", {}).get("absurd", False)
-        columns[name] = judge_column(measured, case.fields.get(name), absurd, lost_tails.get(name))
+        absurd = bool(case.ledger is not None and mean and mean["absurd"])
+        columns[name] = judge_column(measured, field, absurd, tails.get(name))
     uses = judge_uses(metrics, columns)
-    verdict = {
+    verdict: dict[str, Any] = {
         "safe": judge_safety(metrics, case.privacy_notes, case.alarms),
         "useless": why_useless(metrics, uses),
         "fit_for": uses,
         "kept": judge_kept(metrics, columns),
         "columns": columns,
     }
-    return verdict | {"next": next_steps(metrics, verdict), "status": _status(verdict)}
+    verdict |= {"next": next_steps(metrics, verdict), "status": _status(verdict)}
+    found = [Finding(**point) for point in verdict["safe"]["points"]]
+    found += [*_fitness(verdict), *_lookups(metrics), *_losses(metrics["utility"], tails)]
+    found += [*_notes(case), finding("no_proof"), finding("keep_private")]
+    return {"verdict": verdict, "findings": gravest_first(dict.fromkeys(found))}
 
 
 def _status(verdict: Metrics) -> int:
@@ -50,17 +61,10 @@ def _status(verdict: Metrics) -> int:
     return SAFETY_UNKNOWN if verdict["safe"]["answer"] == UNKNOWN else 0
 
 
-def all_findings(
-    metrics: Metrics, case: Case, lost_tails: Mapping[str, LostTail]
-) -> list[dict[str, str]]:
-    """The verdict and the rest of the evidence as one list of findings, gravest first."""
-    found = [Finding(**point) for point in metrics["verdict"]["safe"]["points"]]
-    found += [*_fitness(metrics["verdict"]), *_lookups(metrics)]
-    found += _losses(metrics["utility"], lost_tails)
+def _notes(case: Case) -> Iterator[Finding]:
     for note in case.notes:
         if note not in (*case.privacy_notes, *case.alarms):  # those are among the points
-            found.append(noted(note.level if isinstance(note, Caution) else "note", note))
-    return gravest_first(dict.fromkeys([*found, finding("no_proof"), finding("keep_private")]))
+            yield noted(note.level if isinstance(note, Caution) else "note", note)
 
 
 def _fitness(verdict: Metrics) -> Iterator[Finding]:
@@ -88,11 +92,11 @@ def _lookups(metrics: Metrics) -> Iterator[Finding]:
             yield finding("lookups", secret=secret, **known, **attacks["tcap"])
 
 
-def _losses(utility: Metrics, tails: Mapping[str, LostTail]) -> Iterator[Finding]:
+def _losses(utility: Metrics, tails: Mapping[str, str]) -> Iterator[Finding]:
     columns = utility["marginals"]
     for name, tail in tails.items():
-        see = anchors.of_column(name, columns)
-        yield finding("lost_tail", see=see, name=name, tail=tail, where=tail_in_words(tail))
+        see, mean = anchors.of_column(name, columns), columns[name]["checks"]["mean"]
+        yield finding("lost_tail", see=see, name=name, mean=mean, where=tail)
     lost = {name: each.get("lost", {}).get("count") for name, each in columns.items()}
     if counts := [f"{count} of {name}" for name, count in lost.items() if count]:
         yield finding("lost_categories", counts=counts)

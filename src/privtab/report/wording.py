@@ -16,7 +16,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 _MOST_NAMED = 8  # a longer list is in a table further down
 
 
-class Unit(NamedTuple):
+class Nouns(NamedTuple):
     """What a report calls whatever one real row stands for."""
 
     one: str
@@ -24,10 +24,10 @@ class Unit(NamedTuple):
     owners: str
 
 
-PERSON, RECORD = Unit("person", "people", "people's"), Unit("record", "records", "records'")
+PERSON, RECORD = Nouns("person", "people", "people's"), Nouns("record", "records", "records'")
 
 
-def unit_of(ledger: Mapping[str, Any] | None) -> Unit:
+def unit_of(ledger: Mapping[str, Any] | None) -> Nouns:
     """A row may be a visit or a household, so it is a person only if its holder said so."""
     return PERSON if ledger and ledger.get("one_row_each") else RECORD
 
@@ -65,9 +65,9 @@ def short(text: str, most: int = 24) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
 
 
-def amount(value: float, spread: float) -> str:
-    """With enough decimals to show a difference of a hundredth of `spread`."""
-    size = spread or abs(value) or 1.0
+def amount(value: float, scale: float) -> str:
+    """With enough decimals to show a difference of a hundredth of `scale`."""
+    size = scale or abs(value) or 1.0
     if not 1e-6 < size < 1e15:
         return f"{value:.4g}"
     text = f"{value:,.{max(2 - math.floor(math.log10(size)), 0)}f}"

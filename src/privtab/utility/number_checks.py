@@ -1,7 +1,5 @@
 """A column's mean, width, holes and tails, each beside the difference that chance could make."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -50,10 +48,10 @@ def _means_differ(real: Values, made: Values) -> bool:
 
 
 def _absurd(real: Values, made: Values) -> bool:
-    """Whether the means differ by far more than the real rows' own spread allows."""
+    """Whether the means differ by far more than the real rows' own variance allows."""
     error = real.std() * np.sqrt(1 / len(real) + 1 / len(made))
-    spread_is_known = np.sum(real != np.median(real)) >= thresholds.LEAST_ROWS
-    return bool(spread_is_known and abs(made.mean() - real.mean()) > _ABSURD * error)
+    error_is_known = np.sum(real != np.median(real)) >= thresholds.LEAST_ROWS
+    return bool(error_is_known and abs(made.mean() - real.mean()) > _ABSURD * error)
 
 
 def _width(real: Values, made: Values) -> Score:
@@ -101,25 +99,8 @@ def emptiest_band(real: Values, made: Values, real_rows: int, made_rows: int) ->
     return {"ends": values[[start, stop - 1]]} | shares
 
 
-@dataclass(frozen=True)
-class LostTail:
-    """Real values beyond the synthetic range, whose absence moves a column's mean.
-
-    Attributes:
-        upper: Whether they lie above the largest synthetic value, or below the smallest.
-        rows: How many real rows lie there.
-        real_mean: The mean of the real column.
-        synthetic_mean: The mean of the synthetic one.
-    """
-
-    upper: bool
-    rows: int
-    real_mean: float
-    synthetic_mean: float
-
-
-def lost_tail(real: pd.Series, synthetic: pd.Series) -> LostTail | None:
-    """The tail that a synthetic column of numbers lacks, if that spoils its mean.
+def lost_tail(real: pd.Series, synthetic: pd.Series) -> str | None:
+    """In words, the tail that a synthetic column of numbers lacks, if that spoils its mean.
 
     The means must differ by over a quarter of the real one, the tail must explain over half of the
     difference, and it must hold more rows than another sample of the same people would leave there.
@@ -128,7 +109,7 @@ def lost_tail(real: pd.Series, synthetic: pd.Series) -> LostTail | None:
     if seen.empty or made.empty:
         return None
     mean, shortfall = seen.mean(), seen.mean() - made.mean()
-    # Mean size stands for the spread, since a heavy tail inflates the standard deviation.
+    # Mean size stands for the width, since a heavy tail inflates the standard deviation.
     if abs(shortfall) <= LOST_TAIL * abs(mean) or abs(mean) < ONE_SIGNED * seen.abs().mean():
         return None
     tail = seen[seen > made.max()] if shortfall > 0 else seen[seen < made.min()]
@@ -136,5 +117,6 @@ def lost_tail(real: pd.Series, synthetic: pd.Series) -> LostTail | None:
     # The chance that so many of the most extreme values are all real. A t-test needs light tails.
     chance = chance_of_so_few(0, len(made), len(tail), len(seen))
     if explained > 0.5 and chance < thresholds.LOST_TAIL_CHANCE:
-        return LostTail(bool(shortfall > 0), len(tail), float(mean), float(made.mean()))
+        where = "above the largest" if shortfall > 0 else "below the smallest"
+        return f"{len(tail):,} real rows lie {where} synthetic value"
     return None
