@@ -12,7 +12,7 @@ from privtab import PrivtabError
 from privtab.data import Quantity
 from privtab.data.reader.text_table import read_text_table
 from privtab.risk import membership_game
-from privtab.risk.clues import Attacker, read_cells
+from privtab.risk.clues import Attacker, read_texts
 from privtab.risk.game import epsilon_shown
 from privtab.steward import release
 from privtab.synthesizers import CART
@@ -87,7 +87,7 @@ def test_bounds_read_from_the_rows_show_in_the_model(tmp_path):
 def test_the_noisy_tables_give_the_person_away_at_a_huge_epsilon(tmp_path):
     file = tmp_path / "table.csv"
     pd.concat([TABLE, pd.DataFrame([PERSON])]).to_csv(file, index=False)
-    attacker = Attacker(read_cells(file))
+    attacker = Attacker(read_texts(file))
     for world, sign in [("in", 1), ("out", -1)]:
         ours(file, tmp_path / world, 0, epsilon=1000)
         clues = attacker.clues(tmp_path / world / "public")

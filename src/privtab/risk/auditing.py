@@ -83,8 +83,8 @@ def epsilon_lower_bound(canaries: int, guesses: int, correct: int, delta: float)
 
     def p_value(epsilon: float) -> float:
         luck = binom(guesses, expit(epsilon))
-        gaps = np.arange(1, correct + 1)
-        slope = np.max(np.cumsum(luck.pmf(correct - gaps)) / gaps, initial=0.0)
+        fewer = np.arange(1, correct + 1)
+        slope = np.max(np.cumsum(luck.pmf(correct - fewer)) / fewer, initial=0.0)
         return float(luck.sf(correct - 1) + 2 * canaries * delta * slope)
 
     if p_value(0.0) >= ALPHA:

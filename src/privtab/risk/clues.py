@@ -25,9 +25,9 @@ _LISTED = 20  # items of a list that are clues themselves; more would bury the u
 _SUREST = 10  # log odds from one table, so that a label that we misread cannot outvote the rest
 
 
-def read_cells(file: Path | BinaryIO) -> pd.DataFrame:
-    cells = pd.read_csv(file, dtype=str, keep_default_na=False, skip_blank_lines=False)
-    return cells.map(without_guard).rename(columns=without_guard)
+def read_texts(file: Path | BinaryIO) -> pd.DataFrame:
+    texts = pd.read_csv(file, dtype=str, keep_default_na=False, skip_blank_lines=False)
+    return texts.map(without_guard).rename(columns=without_guard)
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,9 @@ class Attacker:
         if path.suffix == ".json":
             yield from _nested("", json.loads(text))
         elif path.name == "synthetic.csv":
-            yield from self._rows(read_cells(path))
+            yield from self._rows(read_texts(path))
         elif path.name == "noisy_tables.csv":
-            yield "log odds of the person's cells", self._log_odds(read_cells(path))
+            yield "log odds of the person's cells", self._log_odds(read_texts(path))
         else:
             yield from _nested("text", text)
         for name, value in self.known.iloc[-1].items():
@@ -106,13 +106,13 @@ class Attacker:
         return total
 
 
-def _numbers(cells: pd.Series) -> NDArray[np.float64]:
-    return pd.to_numeric(cells, errors="coerce").to_numpy(float)
+def _numbers(texts: pd.Series) -> NDArray[np.float64]:
+    return pd.to_numeric(texts, errors="coerce").to_numpy(float)
 
 
-def _labelled(cells: pd.Series, labels: list[str]) -> NDArray[Any]:
-    """The label under which a noisy table counts each cell, such as "30 to 34 | 40", or None."""
-    codes, values = pd.factorize(cells)
+def _labelled(texts: pd.Series, labels: list[str]) -> NDArray[Any]:
+    """The label under which a noisy table counts each text, such as "30 to 34 | 40", or None."""
+    codes, values = pd.factorize(texts)
     parts = {part: label for label in labels for part in label.split(" | ")}
     found = np.full(len(values), next((parts[x] for x in _REST if x in parts), None), object)
     numbers = _numbers(pd.Series(values))

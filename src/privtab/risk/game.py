@@ -23,7 +23,7 @@ from privtab.common.progress import with_progress
 from privtab.common.versions import versioned
 from privtab.data.values.tables import require_columns
 from privtab.privacy import journal
-from privtab.risk.clues import Attacker, read_cells
+from privtab.risk.clues import Attacker, read_texts
 from privtab.risk.significance import ALPHA
 from privtab.risk.suspicion import Membership
 from privtab.utility.coding import Mask, Values
@@ -85,7 +85,7 @@ def membership_game(
     Args:
         pipeline: `pipeline(file, folder, seed)` reads the CSV `file`, and writes what it would
             publish into `folder / "public"`, which it makes. Any rows go in `synthetic.csv`, with
-            commas between cells.
+            commas between values.
         table: Everyone else.
         person: A value for each column. An unusual person is the hardest to hide.
         shadows: The releases of each world, with and without, on which the attacker learns.
@@ -166,7 +166,7 @@ def _play(
     without = table.to_csv(index=False)
     own = pd.DataFrame([[person[name] for name in table.columns]], dtype=object)
     files = without.encode(), (without + own.to_csv(index=False, header=False)).encode()
-    attacker, found = Attacker(read_cells(BytesIO(files[1]))), []
+    attacker, found = Attacker(read_texts(BytesIO(files[1]))), []
     for world in with_progress(worlds.tolist(), "Shadow releases"):
         # Nobody sees these releases, so they must not count against the user's budget.
         with TemporaryDirectory() as scratch, journal.set_aside():

@@ -68,7 +68,7 @@ def _on_a_list(column: Column, place: int) -> float:
 
 def _hit_by_chance(column: Column, place: int) -> float:
     """Any of the numbers that are repeated so often could have landed on someone's value."""
-    value, held = column.values[place], column.values[column.holders > 0]
+    value, held = column.values[place], column.known
     if _is_round(value):
         return 1.0
     at = held.searchsorted(value)

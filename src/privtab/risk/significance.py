@@ -69,6 +69,7 @@ def rate(outcomes: Outcomes, rows_each: float) -> Score:
 
 
 def _wilson(outcomes: Outcomes, rows_each: float) -> Values:
+    """It is statsmodels' `proportion_confint`, whose import would add 0.5 s to every release."""
     share, pull = outcomes.mean(), REACH**2 * rows_each / len(outcomes)
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return np.asarray((share + pull / 2 + np.array([-reach, reach])) / (1 + pull))

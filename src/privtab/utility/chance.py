@@ -1,7 +1,7 @@
 """How far two samples lie apart, and how far they would by chance if they had one population.
 
-Everything that a report computes uses `scipy.special`, since importing `scipy.stats` takes as long
-as all the measures of a small table. The tests compare the two.
+Every release's report runs all of this. So it uses `scipy.special`, which lacks Fisher's test:
+importing `scipy.stats` takes 0.5 s, an eighth of a small release. The tests compare the two.
 """
 
 from functools import partial
@@ -74,7 +74,7 @@ def chance_distance(first: Codes, second: Codes) -> tuple[float, float]:
     exact = 2 * chances * ((sizes - below) * (smaller - below) / rows)
     deviation = np.where(expected <= _MOST_EXACT, exact, np.sqrt(2 * variance / np.pi))
     scale = (1 / ours + 1 / theirs) / 2
-    spread = cells @ np.maximum(variance - deviation**2, 0)
+    of_cells = cells @ np.maximum(variance - deviation**2, 0)
     # The cells share a total, which ties two cells together wholly and many cells hardly.
     tied = 1 + np.square(pooled / rows).sum() * 2
-    return float(scale * cells @ deviation), float(scale * np.sqrt(spread * tied))
+    return float(scale * cells @ deviation), float(scale * np.sqrt(of_cells * tied))

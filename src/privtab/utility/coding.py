@@ -78,6 +78,11 @@ class Column:
         self.holders = self.real + self.control
 
     @cached_property
+    def known(self) -> Values:
+        """The `values` that have holders."""
+        return np.asarray(self.values[self.holders > 0], float)
+
+    @cached_property
     def step(self) -> float:
         """The least difference between two synthetic numbers: how finely the synthesizer writes."""
         return float(np.diff(self.values[self.synthetic > 0]).min(initial=np.inf))
@@ -110,7 +115,7 @@ class Column:
         return codes, [*self.labels[: most - 1], "(rarer values)"], most - 1
 
     def _cut(self, most: int) -> tuple[Codes, list[str], None]:
-        known, ranks = self.values[self.holders > 0], mid_ranks(self.holders[self.holders > 0])
+        known, ranks = self.known, mid_ranks(self.holders[self.holders > 0])
         if not len(known):
             return np.zeros(len(self.values), np.int64), ["(any value)"], None
         starts = np.arange(len(known))
@@ -170,9 +175,9 @@ class CodedTables:
         """Every column, as `Column.binned` cuts it."""
         return {name: column.binned(bins, categories) for name, column in self.columns.items()}
 
-    def counts(self, codes: Codes, size: int = 0) -> Codes:
+    def counts(self, codes: Codes) -> Codes:
         """How many real, synthetic and control rows have each code."""
-        return count_parts(codes, self.sizes, size)
+        return count_parts(codes, self.sizes)
 
 
 def sample(rows: Codes, most: int) -> Codes:

@@ -100,12 +100,12 @@ def _checked_numbers(column: Column, seconds: int | None) -> Score:
 
 def _shape(real: Codes, made: Codes, labels: list[str]) -> Score:
     """The total variation distance, and the bin that gained or lost most."""
-    value, (usual, spread) = distance(real, made), chance_distance(real, made)
+    value, (usual, deviation) = distance(real, made), chance_distance(real, made)
     place = np.abs(made / made.sum() - real / real.sum()).argmax()
     return {
         "value": value,
         "by_chance": usual,
-        "beyond_chance": value > usual + STANDARD_ERRORS * spread,
+        "beyond_chance": value > usual + STANDARD_ERRORS * deviation,
         "most_changed": _bin(real, made, labels, place),
     }
 
@@ -151,10 +151,10 @@ def _unseen(values: Values, holders: Codes, made: Values, rows: int) -> Score:
     if not len(new := made[~np.isin(made, values[holders > 0])]):
         return {"value": 0.0, "beyond_chance": False}
     once, twice, size = (holders == 1).sum(), (holders == 2).sum(), max(holders.sum(), 1)
-    spread = np.sqrt((once + 2 * twice + 1) / size**2 + (once + 1) / size / rows)
+    error = np.sqrt((once + 2 * twice + 1) / size**2 + (once + 1) / size / rows)
     return {
         "value": len(new) / rows,
         "by_chance": once / size,
-        "beyond_chance": len(new) / rows > once / size + 2 * STANDARD_ERRORS * spread,  # skewed
+        "beyond_chance": len(new) / rows > once / size + 2 * STANDARD_ERRORS * error,  # skewed
         "example": pd.Series(new).mode().iloc[0],
     }

@@ -30,7 +30,7 @@ def k_marginal(real: pd.DataFrame, synthetic: pd.DataFrame) -> float:
     `AGEP`, `POVPIP`, `PINCP` and the weights are cut into 20 bins by rank in the real table, and
     `DENSITY` at fixed points. Any other column is compared value by value.
 
-    Cells may be text or numbers, so 1 matches "1.0". A gap in a column with a numeric type, which
+    Values may be text or numbers, so 1 matches "1.0". A gap in a column with a numeric type, which
     cannot hold NIST's `N`, stands for `N`. No row is dropped: any other gap, "(other)", an unknown
     code, or a number outside NIST's bounds matches only its like in the real table.
 
@@ -58,23 +58,23 @@ def k_marginal(real: pd.DataFrame, synthetic: pd.DataFrame) -> float:
 
 
 def _coded(real: pd.Series, synthetic: pd.Series) -> Codes:
-    """The cell of each real row, then of each synthetic row."""
+    """The code of each real row, then of each synthetic row."""
     numbers, words = (np.r_[both] for both in zip(_read(real), _read(synthetic), strict=True))
-    cells: Codes = pd.factorize(numbers)[0]
+    codes: Codes = pd.factorize(numbers)[0]
     if real.name in _RANKED:
         bounds = DICTIONARY[str(real.name)].domain
         assert isinstance(bounds, Quantity)
         within = (bounds.low <= numbers) & (numbers <= bounds.high)
         cuts = _rank_cuts(numbers[: len(real)][within[: len(real)]])
-        cells = np.where(within, np.searchsorted(cuts, numbers), len(cuts) + 1)
+        codes = np.where(within, np.searchsorted(cuts, numbers), len(cuts) + 1)
     elif real.name == "DENSITY":
         within = (numbers > 0) & (numbers <= _DENSITY_GRID[-1])
-        cells = np.where(within, np.searchsorted(_DENSITY_CUTS, numbers), len(_DENSITY_CUTS) + 1)
-    return np.where(np.isnan(numbers), cells.max() + 1 + pd.factorize(words)[0], cells)
+        codes = np.where(within, np.searchsorted(_DENSITY_CUTS, numbers), len(_DENSITY_CUTS) + 1)
+    return np.where(np.isnan(numbers), codes.max() + 1 + pd.factorize(words)[0], codes)
 
 
 def _read(column: pd.Series) -> tuple[Values, NDArray[np.object_]]:
-    """Each cell as a number or NaN, and the text of those that are no number."""
+    """Each value as a number or NaN, and the text of those that are no number."""
     places, distinct = pd.factorize(column)  # a gap's place is -1, so its spelling goes last
     gap = NOT_APPLICABLE if is_quantity(column) else ""
     words = np.array([*(str(each).strip() for each in distinct), gap], object)

@@ -32,9 +32,9 @@ def bent_pairs(tables: CodedTables) -> list[Score]:
     ours, theirs = map(len, samples)
     # A reader wants the share of an outcome by age, and not the reverse.
     names = sorted(tables.names, key=lambda name: -len(bins[name].labels))
-    found, cells = [], 0
+    cells = sum(len(a.labels) * len(b.labels) for a, b in combinations(bins.values(), 2))
+    found = []
     for (given, column), (seen, made) in cross_tables(bins, combinations(names, 2), samples):
-        cells += seen.size
         real, synthetic = seen / ours, made / theirs
         margins = [(real.sum(axis=axis), synthetic.sum(axis=axis)) for axis in (1, 0)]
         apart = [np.outer(*each) for each in zip(*margins, strict=True)]
@@ -43,18 +43,15 @@ def bent_pairs(tables: CodedTables) -> list[Score]:
         bent &= np.outer(*(~_far(*each) for each in margins))
         bent &= np.maximum(real, synthetic) >= LEAST_BENT
         sizes = bent * np.abs(np.sqrt(real) - np.sqrt(synthetic))  # its error is alike in all cells
-        if 2 * sizes.max() > STANDARD_ERRORS * np.sqrt(1 / ours + 1 / theirs):
-            row, at = np.unravel_index(sizes.argmax(), sizes.shape)
+        if 2 * sizes.max() <= STANDARD_ERRORS * np.sqrt(1 / ours + 1 / theirs):
+            continue
+        row, at = np.unravel_index(sizes.argmax(), sizes.shape)
+        if chance_of_so_uneven(made[row, at], theirs, seen[row, at], ours) * cells < CHANCE:
             cell = {"given": given, "among": bins[given].labels[row]}
             cell |= {"column": column, "value": bins[column].labels[at]}
-            shares = {"real": seen[row, at] / seen[row].sum()}
-            shares["synthetic"] = made[row, at] / made[row].sum()
-            found.append((sizes.max(), seen[row, at], made[row, at], cell | shares))
-    if not found:
-        return []
-    _, held, kept, pairs = zip(*sorted(found, key=lambda each: -each[0]), strict=True)
-    chances = chance_of_so_uneven(kept, theirs, held, ours)
-    return [pair for pair, chance in zip(pairs, chances, strict=True) if chance * cells < CHANCE]
+            held, kept = (each[row, at] / each[row].sum() for each in (seen, made))
+            found.append((sizes.max(), cell | {"real": held, "synthetic": kept}))
+    return [cell for _, cell in sorted(found, key=lambda each: -each[0])]
 
 
 def _far(first: Values, second: Values) -> Mask:

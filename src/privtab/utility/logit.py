@@ -168,7 +168,10 @@ def _independent(design: pd.DataFrame) -> list[str]:
 
 
 def _maximise_likelihood(design: Values, outcome: Values) -> Values | None:
-    """Each estimate and its interval, by Newton's method, if that converges."""
+    """Each estimate and its interval, by Newton's method, if that converges.
+
+    It is statsmodels' `Logit`, whose import would add 0.7 s to every release, for its report.
+    """
     if not design.size or np.ptp(outcome) == 0:
         return None
     weights, step = np.zeros(design.shape[1]), np.ones(design.shape[1])
