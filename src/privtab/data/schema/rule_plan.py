@@ -27,8 +27,9 @@ class RulePlan:
     """
 
     def __init__(self, rules: Sequence[Rule], fields: Mapping[str, Field]) -> None:
+        orders = [rule for rule in rules if isinstance(rule, Order)]
         sums = [rule for rule in rules if isinstance(rule, Sum)]
-        ordered = (pair for x in rules if isinstance(x, Order) for pair in pairwise(x.columns))
+        ordered = (pair for rule in orders for pair in pairwise(rule.columns))
         self.earlier = _chains(ordered, "come before itself")
         _chains(((part, x.total) for x in sums for part in x.parts), "be a part of itself")
         self.parts: Graph = {}
@@ -49,8 +50,7 @@ class RulePlan:
                 self.by_offset.append(name)
         self.steps = tuple(TopologicalSorter(needs).static_order())
         self.kinds: dict[tuple[str, ...], str | None] = {}
-        compared = [*(rule for rule in rules if isinstance(rule, Order)), *sums]
-        for group in groups_of(compared):
+        for group in groups_of([*orders, *sums]):
             stated = (fields[name].kind for name in group if name in fields)
             self.kinds[group] = "number" if self.parts.keys() & group else next(stated, None)
 
