@@ -45,9 +45,9 @@ def margin(joint, columns):
     return joint.sum(axis=tuple(set(range(joint.ndim)) - set(columns)), keepdims=True)
 
 
-def shares_of(cells, sizes=SIZES):
-    """From a line of cells for each column."""
-    counts = np.bincount(np.ravel_multi_index(tuple(cells), sizes), minlength=math.prod(sizes))
+def shares_of(bands, sizes=SIZES):
+    """From a line of bands for each column."""
+    counts = np.bincount(np.ravel_multi_index(tuple(bands), sizes), minlength=math.prod(sizes))
     return counts.reshape(sizes) / counts.sum()
 
 
@@ -328,6 +328,7 @@ def first_set_to(value):
         ("cliques", lambda x: x.astype(float)),
         ("factors", first_set_to(np.nan)),
         ("shares", first_set_to(-1)),
+        ("shares", lambda x: first_set_to(1e308)(x.astype(float))),
         ("slack", lambda x: x[:-1]),
         ("noisy_counts", lambda x: x[:-1]),
         ("noisy_scales", lambda x: x[:-1]),

@@ -149,11 +149,11 @@ class Page:
         show({"image/png": frames[start]["png"], "text/plain": sentences}, {"control": slider})
 
     def main_claim(self, claim: MainClaim) -> None:
-        """Display `claim` with its picture and verdict, and put it at the top of the ledger."""
+        """Display `claim` with its picture and verdict, and put it on the page of claims."""
         show_main_claim(claim, note=True)
 
     def claims(self, *claims: Claim, under: str = "") -> None:
-        """Display detailed claims, and enter them in the ledger.
+        """Display detailed claims, and enter them on the page of claims.
 
         Args:
             *claims: The claims.

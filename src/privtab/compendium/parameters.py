@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from privtab.common.errors import PrivtabError
+from privtab.common.errors import PrivtabError, concerning
 
 _CELL = re.compile(r'^# %%[^\n]*tags=\[[^\]\n]*"parameters"[^\n]*\n(.*?)(?=^# %%|\Z)', re.M | re.S)
 _LINE = re.compile(r"(\w+) = (.+?)  # (.+?) \| (.+?)(?: \| quick: (.+))?")
@@ -96,10 +96,8 @@ def injected_values(
     values: dict[str, dict[str, Any]] = {notebook: {} for notebook in declared}
     for notebook, parameters in declared.items():
         for name, each in parameters.items():
-            try:
+            with concerning(notebook):
                 value = each.parse(overrides[name]) if name in overrides else getattr(each, profile)
-            except PrivtabError as error:
-                raise PrivtabError(f"{notebook}: {error}") from None
             if value != each.paper:
                 values[notebook][name] = value
     return values

@@ -16,6 +16,7 @@ from privtab.privacy.ledger import BudgetLedger
 from privtab.privacy.log import Log
 from privtab.privacy.without_rows import Replay
 from privtab.synthesizers.contents import Contents
+from privtab.synthesizers.loglinear.synthesizer import LogLinear
 from privtab.synthesizers.private import PrivateSynthesizer
 
 
@@ -51,7 +52,7 @@ class TableModel:
     @property
     def noisy_tables(self) -> pd.DataFrame | None:
         """The counts that "LogLinear" measured, with their noise scales. None for other methods."""
-        return getattr(self._synthesizer, "noisy_tables", None)
+        return self._synthesizer.noisy_tables if isinstance(self._synthesizer, LogLinear) else None
 
     def sample(self, rows: int | None = None, *, seed: int | None = None) -> pd.DataFrame:
         """Draw rows as text, spelled like those of the original table.

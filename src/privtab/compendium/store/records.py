@@ -17,7 +17,7 @@ from privtab.common.errors import PrivtabError
 from privtab.common.files import write_atomically
 
 FORMAT = 1
-_LONGEST_PLAIN_TABLE = 20_000  # cells
+_LONGEST_PLAIN_TABLE = 20_000  # values
 _LIBRARIES = ("numpy", "pandas", "torch", "sdv", "opacus", "statsmodels", "xgboost", "numba")
 
 
@@ -51,7 +51,7 @@ class Record:
             columns = header["table"] or json.loads(lzma.decompress(self.table_path.read_bytes()))
         except (OSError, lzma.LZMAError) as error:
             raise self._damaged(error) from None
-        return pd.DataFrame({name: pd.Series(cells, dtype=kind) for name, kind, cells in columns})
+        return pd.DataFrame({name: pd.Series(own, dtype=kind) for name, kind, own in columns})
 
     def write(self, key: Any, value: Any, seconds: float) -> None:
         libraries = {name: _version(name) for name in _LIBRARIES if name in sys.modules}

@@ -129,10 +129,10 @@ class Estimates:
         for clique, each in self.measured.items():
             counts, seen = each.estimate[0], each.visible
             blend = seen * each.noisy + (1 - seen) * counts
-            spread = (seen * each.scale) ** 2 + (1 - seen) * counts.clip(max=each.scale) ** 2
+            noise = (seen * each.scale) ** 2 + (1 - seen) * counts.clip(max=each.scale) ** 2
             for axis, view in enumerate(clique):
                 groups, column = self._views.of_bands(view), view // LEVELS
-                weights = 1 / (_margin(spread, axis) + each.scale**2 / 2)
+                weights = 1 / (_margin(noise, axis) + each.scale**2 / 2)
                 precisions[column] += (groups[:, None] == groups) * weights[groups]
                 sums[column] += (weights * _margin(blend, axis))[groups]
         found = []

@@ -73,7 +73,7 @@ class Particles:
             raise ValueError("the particles do not fit the columns")
         cliques = [tuple(each[each >= 0].tolist()) for each in arrays["cliques"]]
         parts = np.array([arrays[name] for name in ("shares", "slack", "factors")], float)
-        layout, usable = Layout(views, cliques), np.isfinite(parts) & (parts >= 0)
+        layout, usable = Layout(views, cliques), (parts >= 0) & (parts <= np.finfo("f4").max)
         if parts.shape[1:] != (layout.starts[-1],) or not usable.all():
             raise ValueError("the factors do not fit the tables")
         shares, slack, factors = map(layout.split, parts)

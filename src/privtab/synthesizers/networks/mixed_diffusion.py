@@ -140,12 +140,12 @@ class MixedDiffusion(Network):
             output = self(numbers, hot, labels.new_full((1,), time), labels)
             noise, logits = output.split([self.numbers, len(self.uniform)], 1)
             clean = (numbers - (1 - now).sqrt() * noise) / now.sqrt()
-            lost, spread = 1 - now / then, (1 - then) / (1 - now)
+            lost, left = 1 - now / then, (1 - then) / (1 - now)
             if self.design.sampler == "clamped":
-                clean, variance = clean.clamp(-_LARGEST_SCORE, _LARGEST_SCORE), lost * spread
+                clean, variance = clean.clamp(-_LARGEST_SCORE, _LARGEST_SCORE), lost * left
             else:
                 variance = lost * (earlier > 0)
-            mean = clean * (then.sqrt() * lost / (1 - now)) + numbers * ((1 - lost).sqrt() * spread)
+            mean = clean * (then.sqrt() * lost / (1 - now)) + numbers * ((1 - lost).sqrt() * left)
             numbers = mean + variance.sqrt() * coins.normal(shape)
             codes = self._draw(self.posterior(hot, self._softmax(logits), now, then), coins)
         return numbers, codes
