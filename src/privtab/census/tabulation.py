@@ -51,7 +51,8 @@ def tabulate(
     """Count people by area and category.
 
     Args:
-        rows: A row per person, or a row per cell if `count` is given.
+        rows: A row per person, or a row per cell if `count` is given. Only a DataFrame is searched
+            for signs that a person repeats.
         levels: The columns of area codes, largest first.
         by: The columns of categories to count by.
         count: The column that counts people, if rows are cells. It may not be an amount.
