@@ -101,7 +101,7 @@ def test_pooling_is_generalised_least_squares(random_table):
 def test_seeded_results_do_not_depend_on_the_threads(monkeypatch):
     table, results = Japan(0, (31,)).load(), []
     for threads in "13":
-        monkeypatch.setattr("privtab.common.compiled._cores", lambda threads=threads: int(threads))
+        monkeypatch.setattr("privtab.common.compiled.cores", lambda threads=threads: int(threads))
         results.append(PrivateCounts(1).estimate(table, seed=0)[-1])
     assert (results[0] == results[1]).all()
 

@@ -123,7 +123,8 @@ class Column:
             return line.values(rng.uniform(starts, stops))
 
         def drawn(rows: Any) -> Values:
-            return line.values(rng.integers(starts[rows], stops[rows]).astype(float))
+            ends = starts[rows].astype(np.int64), stops[rows].astype(np.int64)  # floats are slow
+            return line.values(rng.integers(*ends).astype(float))
 
         values = drawn(unsettled := np.arange(len(intervals)))
         if self.weekdays and isinstance(format := self.field.format, DateFormat):

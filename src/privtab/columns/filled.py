@@ -6,7 +6,6 @@ who knows the other rows could then work out the last.
 
 import math
 from collections.abc import Iterator
-from decimal import Decimal
 from itertools import combinations
 from typing import Any
 
@@ -32,13 +31,15 @@ class _Column:
     """Distinct values in order, the place of each one's last digit, and how round each one is."""
 
     def __init__(self, values: Array) -> None:
-        parts = [Decimal(f"{value:.15g}").normalize().as_tuple() for value in values.tolist()]
-        self.values, self.digit = values, 10.0 ** np.array([x.exponent for x in parts], float)
-        step = self.digit * [5 if each.digits[-1] == 5 else 1 for each in parts]
+        parts = [f"{value:.14e}".partition("e") for value in np.abs(values).tolist()]
+        digits = [each[0].replace(".", "").rstrip("0") or "0" for each in parts]
+        last = np.array([each[2] for each in parts], float) + 1 - [*map(len, digits)]
+        self.values, self.digit = values, 10.0**last
+        step = self.digit * [5 if each[-1] == "5" else 1 for each in digits]
         self.step = np.where(values == 0, np.inf, step)
 
     def tally(self, places: Array) -> Array:
-        return np.bincount(places + 1, minlength=len(self.values) + 1)[1:]
+        return np.bincount(places[places >= 0], minlength=len(self.values))
 
 
 def refuse_filled(table: TextTable, schema: TableSchema) -> None:

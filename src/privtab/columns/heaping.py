@@ -44,7 +44,9 @@ class Grid:
         return (_as(before, "D", "M") if self.months else before) // self.period + 1
 
     def holds(self, numbers: Values) -> Any:
-        return self.point(self.index(numbers)) == numbers
+        if self.months:
+            return self.point(self.index(numbers)) == numbers
+        return self.point(np.rint((numbers - self.offset) / self.period)) == numbers
 
     def nearest(self, numbers: Values, low: Any, high: Any) -> Values:
         """The nearest point from `low` to `high`, or the number itself if there is none."""

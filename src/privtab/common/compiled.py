@@ -19,11 +19,11 @@ def compiled(function: Function) -> Function:
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` should spend its time in NumPy or in compiled code, which let other threads run."""
     items = list(items)
-    if min(len(items), _cores()) < 2:
+    if min(len(items), cores()) < 2:
         return list(map(work, items))
-    with ThreadPoolExecutor(_cores()) as pool:  # after a failure, `map` cancels what has not begun
+    with ThreadPoolExecutor(cores()) as pool:  # after a failure, `map` cancels what has not begun
         return list(pool.map(work, items))
 
 
-def _cores() -> int:
+def cores() -> int:
     return int(os.environ.get("NUMBA_NUM_THREADS") or min(8, os.cpu_count() or 1))

@@ -129,7 +129,7 @@ def _respelled(values: pd.Series, real: pd.Series) -> pd.Series:
         numbers = NumberFormat().parse(texts)
         return [n if n == n else text.casefold() for n, text in zip(numbers, texts, strict=True)]
 
-    known, own = list(real.dropna().unique()), list(values.dropna().unique())
+    known, own = (each.drop_duplicates().dropna().tolist() for each in (real, values))
     if not (strange := list(set(own) - set(known))):
         return values
     matches = pd.Series(known, meanings(known), dtype=object)

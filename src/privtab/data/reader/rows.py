@@ -1,6 +1,6 @@
 """A user's table as a release takes it in: text cells, and the Python type of each."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -115,11 +115,10 @@ class Rows:
         """How many of a column's texts have each key. A text whose key is None abstains."""
         codes, texts = self._coded(source)
         counts = np.bincount(codes, minlength=len(texts))
-        tally: Counter[Any] = Counter()
+        tally = defaultdict[Any, int](int)
         for each, count in zip(map(key, texts), counts.tolist(), strict=True):
             tally[each] += count
-        del tally[None]
-        return +tally
+        return Counter({each: count for each, count in tally.items() if count and each is not None})
 
     def types(self, name: str) -> Counter[str]:
         assert self._table.types is not None

@@ -49,7 +49,7 @@ class NumberFormat:
     def parse(self, cells: Iterable[str]) -> list[float]:
         """NaN for a cell that is no number, or has another unit. 7,5 proves its own mark."""
         plain = _PLAIN.fullmatch if self.decimal == "." else str.isdecimal  # the quick way
-        values = (float(cell) if plain(cell) else self._parse(cell) for cell in cells)
+        values = [float(cell) if plain(cell) else self._parse(cell) for cell in cells]
         return [value if abs(value) < LARGEST else np.nan for value in values]
 
     def _parse(self, cell: str) -> float:

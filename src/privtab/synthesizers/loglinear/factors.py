@@ -6,6 +6,7 @@ side by side, as a *line*. The processor then multiplies several bands at once.
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from privtab.columns.column import Codes
-from privtab.common.compiled import compiled, in_threads
+from privtab.common.compiled import compiled, cores, in_threads
 from privtab.data.values.number_line import Values
 from privtab.synthesizers.loglinear.views import (
     LEVELS,
@@ -30,7 +31,7 @@ from privtab.synthesizers.loglinear.views import (
 
 _LANES = 8  # bands at once; those past the end of a line are computed, and ignored
 _BLOCK = 256  # rows whose chances stay in the processor's cache
-_THREAD_ROWS = 16 * _BLOCK
+_THREAD_ROWS = 16 * _BLOCK  # with fewer, a thread costs more than it saves
 _LARGEST_FACTOR = 1e15  # twenty such factors still fit in a float
 _LEAST_EFFECTIVE = 0.25  # the share of particles that the weights may leave in effect
 _LEAST_SLACK = 0.3  # of a particle, so that a cell that should be empty soon is
@@ -69,8 +70,9 @@ class Factors:
         """Gibbs sampling: draw each of these columns in turn, given the rest of its row."""
         order, rows = np.array(columns, np.int64), groups.shape[1]
         model = self._lines, self._line_tables, self._first, self.views.maps, self.views.sizes
-        coins, starts = rng.random((len(order), rows), np.float32), range(0, rows, _THREAD_ROWS)
-        in_threads(lambda start: _redraw(groups, start, order, coins, *model), starts)
+        coins = rng.random((len(order), rows), np.float32)
+        ends = np.linspace(0, rows, 1 + min(cores(), 1 + rows // _THREAD_ROWS), dtype=int)
+        in_threads(lambda part: _redraw(groups, *part, order, coins, *model), pairwise(ends))
 
 
 def _lines(views: Views, layout: Layout) -> tuple[Codes, Tables, Codes]:
@@ -134,6 +136,7 @@ def _adjust(
 def _redraw(
     groups: Groups,
     start: int,
+    stop: int,
     columns: Codes,
     coins: NDArray[np.float32],
     lines: Values,
@@ -145,8 +148,8 @@ def _redraw(
     below = np.zeros((maps.shape[1] + _LANES, _BLOCK))  # the chance of all earlier bands
     places, begins = np.empty(_BLOCK, np.uint16), np.empty((first[-1], _BLOCK), np.uint32)
     points, drawn = np.empty(_BLOCK), np.empty(_BLOCK, np.uint64)
-    for low in range(start, min(start + _THREAD_ROWS, groups.shape[1]), _BLOCK):
-        rows = min(_BLOCK, groups.shape[1] - low)
+    for low in range(start, stop, _BLOCK):
+        rows = min(_BLOCK, stop - low)
         for turn, column in enumerate(columns):
             bands, count = sizes[LEVELS * column], first[column + 1] - first[column]
             for at in range(count):
