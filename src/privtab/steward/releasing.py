@@ -91,7 +91,7 @@ class Release:
             advice = f"`privtab report {shlex.quote(str(folder))}` finishes the report"
             if report:
                 announce(f"{public} is complete. If this stops now, {advice}.")
-                finish_report(Path(folder))
+                _report(self._case, self._question, private)
         except BaseException as error:
             error.add_note(f"{public} is complete, but has no report. {advice}, at no cost.")
             raise
@@ -106,15 +106,18 @@ def finish_report(folder: Path) -> Path:
     private = folder if (folder / "tables").is_dir() else folder / "private"
     if not (private / "tables").is_dir():
         raise PrivtabError(f"{folder} is not the output folder of a release: it has no tables/.")
-    case = Case.load(private)
-    # A verdict that is written after a further release of the same people must count it.
+    _report(Case.load(private), Question.saved_in(private), private)
+    return private
+
+
+def _report(case: Case, question: Question, private: Path) -> None:
+    """A verdict that is written after a further release of the same people must count it."""
     if case.ledger and (record := ledger_file.with_later_releases(case.ledger)):
         path, case = private / "tables" / "case.json", replace(case, ledger=record)
         facts = json.loads(path.read_bytes()) | {"ledger": record}
         write_atomically(path, json.dumps(facts, ensure_ascii=False))
         announce(f"With the releases since, the total epsilon is {record['total']['epsilon']:g}.")
-    publish(case, Question.saved_in(private), private)
-    return private
+    publish(case, question, private)
 
 
 @versioned(4)
@@ -215,7 +218,7 @@ def release(
         journal.bring_in(whole.holding, spent)
     with journal.telling_the_cost():
         model = prepared.fit(method, epsilon, delta, seed, device)
-    text = synthetic = model.sample(rows, seed=seed)
+        text = synthetic = model.sample(rows, seed=seed)
     record = ledger_file.ledger_record(model.ledger, ledger_file.new_id(), spent) | {
         "method": method,
         "columns": {name: str(each) for name, each in model.fields.items()},

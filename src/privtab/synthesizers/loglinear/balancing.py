@@ -76,27 +76,35 @@ def _keep_better(
     kept: Groups, offered: Groups, column: int, tables: Tables, own: Codes, errors: NDArray[Any]
 ) -> None:
     """Take each row's offer for this column, or put its old band back. `own` are its tables."""
-    old, new = np.empty((len(own), _BLOCK), np.uint16), np.empty((len(own), _BLOCK), np.uint16)
-    starts = np.empty(len(own), np.uint64)
+    places, shifts = np.empty((len(own), _BLOCK), np.uint16), np.empty(LEVELS, np.int64)
+    starts, levels, strides = np.empty((3, len(own)), np.int64)
+    for at, table in enumerate(own):
+        for axis, view in enumerate(tables.axes[table]):
+            if view // LEVELS == column:  # a row moves along this axis alone
+                starts[at], levels[at] = tables.starts[table], view % LEVELS
+                strides[at] = tables.strides[table, axis]
     for low in range(0, kept.shape[1], _BLOCK):
         rows = min(_BLOCK, kept.shape[1] - low)
         for at, table in enumerate(own):
-            starts[at] = tables.starts[table]
-            locate(kept, low, rows, tables, table, old[at])
-            locate(offered, low, rows, tables, table, new[at])
+            locate(kept, low, rows, tables, table, places[at])
         for row in range(rows):
-            if kept[LEVELS * column, low + row] == offered[LEVELS * column, low + row]:
+            for level in range(LEVELS):
+                view = LEVELS * column + level
+                shifts[level] = np.int64(offered[view, low + row]) - kept[view, low + row]
+            if not shifts[0]:
                 continue
             change = np.float32(0)
             for at in range(len(own)):
-                left, joined = starts[at] + old[at, row], starts[at] + new[at, row]
-                moves = np.float32(left != joined)
+                left, shift = starts[at] + places[at, row], shifts[np.uint64(levels[at])]
+                was, now = errors[np.uint64(left)], errors[np.uint64(left + shift * strides[at])]
+                moves = np.float32(shift != 0)
                 # Both errors are the other rows', so that a rare cell is at no disadvantage.
-                change += moves * errors[joined, 1] * errors[joined, 0]
-                change -= moves * errors[left, 1] * (errors[left, 0] - np.float32(1))
+                change += moves * now[1] * now[0]
+                change -= moves * was[1] * (was[0] - np.float32(1))
             for at in range(len(own) if change < 0 else 0):
-                errors[starts[at] + old[at, row], 0] -= 1
-                errors[starts[at] + new[at, row], 0] += 1
+                left = starts[at] + places[at, row]
+                errors[np.uint64(left), 0] -= 1
+                errors[np.uint64(left + shifts[np.uint64(levels[at])] * strides[at]), 0] += 1
             for view in range(LEVELS * column, LEVELS * (column + 1)):
                 group = offered[view, low + row] if change < 0 else kept[view, low + row]
                 kept[view, low + row] = offered[view, low + row] = group

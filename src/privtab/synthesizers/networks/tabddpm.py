@@ -9,7 +9,14 @@ import pandas as pd
 import torch
 from scipy.special import ndtr, ndtri
 
-from privtab.common.archive import Arrays, FilePath, portable_settings, read_archive, write_archive
+from privtab.common.archive import (
+    Arrays,
+    FilePath,
+    damaged,
+    portable_settings,
+    read_archive,
+    write_archive,
+)
 from privtab.common.errors import PrivtabError, not_fitted, require_positive
 from privtab.common.holding import Holding
 from privtab.common.versions import versioned
@@ -208,8 +215,9 @@ class TabDDPM(Settings):
     def load(cls, path: FilePath) -> Self:
         """The model that was saved at `path`. Loading runs no code from the file."""
         header, arrays = read_archive(path, "TabDDPM")
-        model = cls(**header["settings"])
-        model._facts, model._arrays = header["facts"], arrays
+        with damaged(path):
+            model = cls(**header["settings"])
+            model._facts, model._arrays = header["facts"], arrays
         return model
 
     def _fitted_facts(self) -> dict[str, Any]:
