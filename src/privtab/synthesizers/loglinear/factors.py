@@ -72,7 +72,7 @@ class Factors:
         model = self._lines, self._line_tables, self._first, self.views.maps, self.views.sizes
         coins = rng.random((len(order), rows), np.float32)
         ends = np.linspace(0, rows, 1 + min(cores(), 1 + rows // _THREAD_ROWS), dtype=int)
-        in_threads(lambda part: _redraw(groups, *part, order, coins, *model), pairwise(ends))
+        in_threads(lambda part: _redraw(groups, part, order, coins, *model), pairwise(ends))
 
 
 def _lines(views: Views, layout: Layout) -> tuple[Codes, Tables, Codes]:
@@ -135,8 +135,7 @@ def _adjust(
 @compiled
 def _redraw(
     groups: Groups,
-    start: int,
-    stop: int,
+    part: tuple[int, int],
     columns: Codes,
     coins: NDArray[np.float32],
     lines: Values,
@@ -148,8 +147,8 @@ def _redraw(
     below = np.zeros((maps.shape[1] + _LANES, _BLOCK))  # the chance of all earlier bands
     places, begins = np.empty(_BLOCK, np.uint16), np.empty((first[-1], _BLOCK), np.uint32)
     points, drawn = np.empty(_BLOCK), np.empty(_BLOCK, np.uint64)
-    for low in range(start, stop, _BLOCK):
-        rows = min(_BLOCK, stop - low)
+    for low in range(part[0], part[1], _BLOCK):
+        rows = min(_BLOCK, part[1] - low)
         for turn, column in enumerate(columns):
             bands, count = sizes[LEVELS * column], first[column + 1] - first[column]
             for at in range(count):
@@ -158,9 +157,9 @@ def _redraw(
                 for row in range(rows):
                     begins[at, row] = begin + places[row] * np.uint8(bands)
             for band in range(0, bands, _LANES):
-                part, sums = lines[band:], below[band:]
+                rest, sums = lines[band:], below[band:]
                 for row in range(rows):
-                    chances: Any = _product(part, begins, count, row)  # type: ignore[call-arg]
+                    chances: Any = _product(rest, begins, count, row)  # type: ignore[call-arg]
                     total = sums[0, row]
                     for lane in range(_LANES):
                         total += chances[lane]
