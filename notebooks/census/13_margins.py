@@ -339,6 +339,10 @@ shown.unstack().loc[order].fillna("too few").rename_axis(columns="% covered, ± 
 
 
 # %% tags=["hide-input"]
+def mean_count(source):
+    return float(source.load().by("sex", "age").counts.mean())
+
+
 def mean_width(source, method):
     table = source.load().by("sex", "age")
     low, high = method.release(table, seed=0, margins=True).bounds(-1)
@@ -347,7 +351,7 @@ def mean_width(source, method):
 
 widths = pd.DataFrame(
     {
-        name: {"mean count": source.load().by("sex", "age").counts.mean()}
+        name: {"mean count": page.stored(mean_count, source=source)}
         | {
             f"width at ε = {epsilon:g}": page.stored(
                 mean_width, source=source, method=PrivateCounts(epsilon)

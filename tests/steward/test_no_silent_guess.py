@@ -130,7 +130,7 @@ def test_a_long_text_of_stata_counts_each_time_that_it_is_repeated(monkeypatch):
 @pytest.mark.parametrize("command", ["report out", "assess in.csv in.csv"])
 def test_a_closed_pipe_does_not_pass_a_check(command, monkeypatch):
     table_of(["cook"] * 9)
-    monkeypatch.setattr(releasing, "publish", lambda *_: None)
+    monkeypatch.setattr(releasing, "finish_report", lambda folder: folder)
     monkeypatch.setattr(assessment, "publish", lambda *_: None)
     monkeypatch.setattr("privtab.commands.tables._print_findings", lambda _: print("No") or 3)
     reading, writing = os.pipe()
