@@ -59,6 +59,12 @@ def test_a_release_s_model_gives_the_rows_that_it_gave_then(tmp_path):
         assert each.sample(40, seed=0).to_csv(index=False) == (V1 / "model.csv").read_text("utf-8")
 
 
+def test_a_model_of_format_2_still_writes_other_among_words_and_numbers():
+    rows = TableModel.load(V2 / "rare.npz").sample(40, seed=0)
+    assert (rows == "(other)").any().all()
+    assert rows.to_csv(index=False) == (V2 / "rare.csv").read_text("utf-8")
+
+
 def check_resumed(model, table, checkpoint, tmp_path):
     """The checkpoint is from half way through the fit that made the model beside it."""
     kind = type(model)
