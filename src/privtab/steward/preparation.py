@@ -81,7 +81,8 @@ class Preparation:
 
     def case_of(self, synthetic: pd.DataFrame) -> Case:
         """Synthetic text is read back as its users will read it."""
-        text = TextTable(synthetic.astype("category"), "The synthetic table")
+        coded = synthetic.apply(lambda texts: pd.Categorical.from_codes(*texts.factorize()))
+        text = TextTable(coded, "The synthetic table")
         return replace(self.case, synthetic=take_in_like(self.whole, text, self.schema)[0])
 
 

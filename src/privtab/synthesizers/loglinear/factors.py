@@ -31,7 +31,7 @@ from privtab.synthesizers.loglinear.views import (
 
 _LANES = 8  # bands at once; those past the end of a line are computed, and ignored
 _BLOCK = 256  # rows whose chances stay in the processor's cache
-_THREAD_ROWS = 16 * _BLOCK  # with fewer, a thread costs more than it saves
+_DRAWS_OF_A_THREAD = 100_000  # with fewer, a thread costs more than it saves
 _LARGEST_FACTOR = 1e15  # twenty such factors still fit in a float
 _LEAST_EFFECTIVE = 0.25  # the share of particles that the weights may leave in effect
 _LEAST_SLACK = 0.3  # of a particle, so that a cell that should be empty soon is
@@ -71,7 +71,9 @@ class Factors:
         order, rows = np.array(columns, np.int64), groups.shape[1]
         model = self._lines, self._line_tables, self._first, self.views.maps, self.views.sizes
         coins = rng.random((len(order), rows), np.float32)
-        ends = np.linspace(0, rows, 1 + min(cores(), 1 + rows // _THREAD_ROWS), dtype=int)
+        ends = np.linspace(
+            0, rows, 1 + min(cores(), 1 + coins.size // _DRAWS_OF_A_THREAD), dtype=int
+        )
         in_threads(lambda part: _redraw(groups, part, order, coins, *model), pairwise(ends))
 
 
