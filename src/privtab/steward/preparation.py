@@ -81,8 +81,8 @@ class Preparation:
 
     def case_of(self, synthetic: pd.DataFrame) -> Case:
         """Synthetic text is read back as its users will read it."""
-        coded = {k: pd.Categorical.from_codes(*v.factorize()) for k, v in synthetic.items()}
-        text = TextTable(pd.DataFrame(coded), "The synthetic table")
+        unsorted = {name: pd.CategoricalDtype(texts.unique()) for name, texts in synthetic.items()}
+        text = TextTable(synthetic.astype(unsorted), "The synthetic table")
         return replace(self.case, synthetic=take_in_like(self.whole, text, self.schema)[0])
 
 
