@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from privtab.columns.spread import STANDS_OUT
 from privtab.common.storable import Storable
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import Format
@@ -19,7 +20,6 @@ from privtab.data.values.number_format import LARGEST
 from privtab.data.values.number_line import NumberLine, Values
 
 _MONTH = 365.2425 / 12  # days
-_STANDS_OUT = 3.5  # standard deviations
 _FAINT = 0.1  # of the values; fewer on a grid are no heap, and more off it are no accident
 _RUN = 4  # so many common values next to another are no codes like 998 and 999, and show no grid
 _EXACT = 2.0**52  # beyond it, a float has lost its last digits
@@ -130,9 +130,9 @@ def counted_grid(steps: Values, noisy: Values, scale: float) -> Grid | None:
     for grid in _NUMBERS:
         held = grid.holds(steps)
         on, off = noisy[held & (steps != 0)], noisy[~held]
-        least = min(_STANDS_OUT * scale * len(off) ** 0.5, _FAINT * on.sum())
-        is_clear = np.count_nonzero(on > _STANDS_OUT * scale) >= _RUN
-        if is_clear and off.sum() <= least and off.max(initial=0) <= (1 + _STANDS_OUT) * scale:
+        least = min(STANDS_OUT * scale * len(off) ** 0.5, _FAINT * on.sum())
+        is_clear = np.count_nonzero(on > STANDS_OUT * scale) >= _RUN
+        if is_clear and off.sum() <= least and off.max(initial=0) <= (1 + STANDS_OUT) * scale:
             return grid
     return None
 
@@ -161,11 +161,11 @@ def _voted(
     lengths = np.linalg.norm(own, axis=1)
     scores = own @ noisy / lengths
     best = int(scores.argmax())
-    if scores[best] <= max(_STANDS_OUT * scale, _FAINT * noisy.sum() * lengths[best]):
+    if scores[best] <= max(STANDS_OUT * scale, _FAINT * noisy.sum() * lengths[best]):
         return None
     grid, (on, off) = grids[best], count(replace(ballot, grids=(grids[best],)))
     commonly = np.sum(list(common.values()), where=_first_holding((grid,), known) == 0)
-    if off <= min(_STANDS_OUT * scale, _FAINT * (on + commonly)):
+    if off <= min(STANDS_OUT * scale, _FAINT * (on + commonly)):
         return grid
     others = grid.period * (_MONTH if grid.months else 1) - 1
     return replace(grid, loose=float(off / others / on)) if 0 < off < others * on else None
