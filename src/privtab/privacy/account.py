@@ -17,9 +17,10 @@ from privtab.privacy.zcdp import best_order, epsilon_of_rho, rho_of_epsilon
 class Account:
     def __init__(self, log: Log) -> None:
         check_budget(log.epsilon, log.delta)
-        self.threshold_delta = log.delta / 2 if log.delta and log.open_votes else 0.0
-        self.noise_delta = (log.delta or 0.0) - self.threshold_delta
-        self.budget = rho_of_epsilon(log.epsilon, self.noise_delta) if log.delta else log.epsilon
+        delta, gaussian = log.delta or 0.0, log.gaussian
+        self.threshold_delta = delta / (1 + gaussian) if log.open_votes else 0.0
+        self.noise_delta = delta - self.threshold_delta if gaussian else 0.0
+        self.budget = rho_of_epsilon(log.epsilon, self.noise_delta) if gaussian else log.epsilon
         self.spent: Any = 0.0  # one number, or one for each separate group of people
 
     @property

@@ -58,7 +58,7 @@ class Curator:
             experiment=seed is not None,
             entries=self._entries,
         )
-        self.account, self.gaussian = Account(log), log.delta is not None
+        self.account, self.gaussian = Account(log), log.gaussian
         self._rows, self._seed, self._randomness = rows, seed, Randomness(seed, 0)
         self._rows_each, self._votes_left = log.unit.max_rows, log.open_votes
         self._training: Gaussian | None = None
@@ -75,12 +75,15 @@ class Curator:
         """The noisy count that some value of one unit alone reaches only with a vote's delta.
 
         A discrete Gaussian reaches m no more often than a continuous one reaches m - 1 (Canonne,
-        Kamath and Steinke, 2020), and the rows themselves add to it. A value that k of a person's
-        K rows hold gets k/K of the delta, which covers every way to share the rows between values.
+        Kamath and Steinke, 2020), and nor does a discrete Laplace. The rows themselves add to it.
+        A value that k of a person's K rows hold gets k/K of the delta, which covers every way to
+        share the rows between values.
         """
         held = np.arange(1, self._rows_each + 1)
         delta = self.account.threshold_delta / max(self.log.open_votes, 1)
-        return math.ceil(float((held + 1 - scale * ndtri(delta * held / self._rows_each)).max()))
+        chances = delta * held / self._rows_each
+        tails = ndtri(chances) if self.gaussian else np.log(2 * chances)
+        return math.ceil(float((held + 1 - scale * tails).max()))
 
     def count(self, purpose: str, query: Query, scale: float) -> Measurement:
         """Noisy counts over a public list."""
@@ -100,7 +103,8 @@ class Curator:
         kept = {value: n for value, n in zip(exact, noisy.tolist(), strict=True) if n >= least}
         values = sorted(kept, key=repr)  # the order in which they first appear is private
         counts = np.array([kept[value] for value in values], np.int64)
-        return self._logged(Measurement(purpose, spent, query, counts, True, scale, least, values))
+        found = Measurement(purpose, spent, query, counts, self.gaussian, scale, least, values)
+        return self._logged(found)
 
     def count_groups(
         self, purpose: str, query: Query, scales: Array, stream: tuple[int, int]

@@ -48,7 +48,7 @@ def _charges(log: Log) -> Iterator[Charge]:
     for (purpose, own), total in zip(entries.items(), [*totals[:-1], log.epsilon], strict=True):
         text = f"{own[0].mechanism}{' and others' * (len({x.mechanism for x in own}) > 1)}"
         text += f" ({len(own)} queries)" if own[1:] else ""
-        text += f", rho {costs[purpose]:.4g}" if log.delta else ""
+        text += f", rho {costs[purpose]:.4g}" if log.gaussian else ""
         thresholds = filter(None, (getattr(each, "threshold", None) for each in own))
         if total != before or delta:
             yield Charge(purpose, text, total - before, delta, next(thresholds, None))

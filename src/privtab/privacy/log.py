@@ -91,6 +91,7 @@ class Log(Storable):
 
     Attributes:
         open_votes: The most measurements with a threshold. They share half of `delta`.
+        laplace: Costs add up as epsilon although there is a `delta`, and the thresholds get it all.
         invariant: "total" or "table", if that figure is among the public facts.
         public: The facts and settings that the method starts from, as a `Storable`.
         assumed: What is taken as public, in words.
@@ -110,3 +111,9 @@ class Log(Storable):
     confirmed: Sequence[str] = ()
     experiment: bool = False
     entries: Sequence[Entry] = ()
+    laplace: bool = False
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether counts get Gaussian noise, and costs add up as rho."""
+        return self.delta is not None and not self.laplace

@@ -132,6 +132,14 @@ class Rows:
             self._values[source, format] = np.array(values, float)
         return code(texts, self._values[source, format])[codes]
 
+    def numbers(self, source: Source, format: Format) -> Values:
+        """Each row's number or date, and NaN where it has none."""
+        return np.asarray(self.encode(source, format, lambda _, values: values))
+
+    def summed(self, part: Callable[["Rows"], Any]) -> Any:
+        """What `part` gives for all the rows. It must be the sum of what it gives for each row."""
+        return part(self)
+
     def once(self, owner: object, compute: Callable[[], Any]) -> Any:
         """What `compute` gives, kept for later queries as long as its `owner` lives."""
         if owner not in self._kept:

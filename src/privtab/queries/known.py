@@ -1,0 +1,45 @@
+"""What is known of a column before its questions are measured: stated, or bought with noise."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from privtab.data.values.number_line import Values
+from privtab.queries.question import Question
+from privtab.queries.tally import Cuts, Dimension, Labels, Numbers
+
+
+class Outline(NamedTuple):
+    """A rough histogram of all the rows. It guides a measurement, and proves nothing."""
+
+    lows: Values
+    highs: Values  # the greatest value of each bin, which is finite
+    counts: Values  # not negative
+
+
+@dataclass(frozen=True)
+class Known:
+    """Each part is here only if a question needs it. A predictor with `labels` is a category."""
+
+    labels: Labels | None = None
+    numbers: Numbers | None = None
+    outline: Outline | None = None
+
+
+@dataclass(frozen=True)
+class Ground:
+    """The known columns, and the noisy number of rows."""
+
+    columns: Mapping[str, Known]
+    rows: float
+
+    def grouping(self, name: str, question: Question) -> Dimension:
+        """By the question's bands, or else by value."""
+        known = self.columns[name]
+        if name in question.bands:
+            assert known.numbers
+            return Cuts(known.numbers, np.array(question.bands[name], float))
+        assert known.labels
+        return known.labels

@@ -1,0 +1,141 @@
+"""The query behind every answer: a table in which each row has a weight of one in all.
+
+Along a list or between cuts, a row lies in one place. Along knots it is split between the two that
+its value lies between, so that their weighted mean is that value. One table then gives a count and
+a sum together, and the sum can be clipped at any knot afterwards.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from privtab.columns.column import UNKNOWN, Codes
+from privtab.common.storable import Storable
+from privtab.data.reader.rows import Rows
+from privtab.data.values.fields import Format
+from privtab.data.values.number_line import NumberLine, Values
+from privtab.privacy.curator import Curator
+from privtab.privacy.log import Measurement, Query
+
+_FINE = 2**24  # parts of a row; the parts of 500 million rows still add up exactly in a float
+_FINEST_UNIT, _LEAST_UNIT = 256, 8  # for each pair of cells that a row touches
+_QUICK_SCALE = 1000  # the exact sampler is slow to set up for a larger one
+
+
+class Labels(Storable):
+    """A place for each of the `values`. Any other text has the last place, or none if `closed`."""
+
+    column: str
+    values: tuple[str, ...]  # "" is a gap
+    closed: bool
+
+    def __len__(self) -> int:
+        return len(self.values) + (not self.closed)
+
+    def places(self, rows: Rows) -> Codes:
+        def find(texts: Any, _: Any) -> Any:
+            found = pd.Index(self.values, dtype=object).get_indexer(pd.Index(texts, dtype=object))
+            return found if self.closed else np.where(found < 0, len(self.values), found)
+
+        return np.asarray(rows.encode(self.column, None, find))
+
+
+class Numbers(Storable):
+    """How a column is read as numbers. A value beyond the line's public bounds counts as that."""
+
+    column: str
+    format: Format
+    line: NumberLine
+
+    def of(self, rows: Rows) -> Values:
+        return rows.numbers(self.column, self.format).clip(self.line.low, self.line.high)
+
+
+class Cuts(Storable):
+    """A place below the first edge, one from each edge on, and a last one for a gap."""
+
+    numbers: Numbers
+    edges: Values
+
+    def __len__(self) -> int:
+        return len(self.edges) + 2
+
+    def places(self, rows: Rows) -> Codes:
+        values = self.numbers.of(rows)
+        found = np.searchsorted(self.edges, values, side="right")
+        return np.where(np.isnan(values), len(self) - 1, found)
+
+
+class Knots(Storable):
+    """A place for each knot, and a last one for a gap. A value beyond the knots is clipped."""
+
+    numbers: Numbers
+    knots: Values
+
+    def __len__(self) -> int:
+        return len(self.knots) + 1
+
+    def split(self, rows: Rows) -> tuple[Codes, Values]:
+        """Each row's lower place, and the share of it that goes to the next."""
+        values = self.numbers.of(rows)
+        at = np.interp(values, self.knots, np.arange(len(self.knots)))
+        shares, places = np.modf(np.where(np.isnan(values), len(self.knots), at))
+        return places.astype(np.int64), shares
+
+
+Dimension = Labels | Cuts | Knots
+
+
+class Tally(Query):
+    """A whole row counts as `unit`, which is a power of two."""
+
+    axes: Sequence[Dimension]
+    unit: int = 1
+
+    @property
+    def bound(self) -> int:
+        """Each cell is rounded, which can add one for each further cell that a row touches."""
+        return self.unit + _touched(self.axes) - 1
+
+    def exact(self, rows: Rows) -> Codes:
+        step = _FINE // self.unit
+        return np.asarray((rows.summed(self._fine) + step // 2) // step)
+
+    def _fine(self, rows: Rows) -> Codes:
+        shape = list(map(len, self.axes))
+        cells, counted = np.zeros(len(rows), np.int64), np.ones(len(rows), bool)
+        corners: list[tuple[int, Any]] = [(0, _FINE)]  # how far from a row's first cell; its weight
+        for at, axis in enumerate(self.axes):
+            stride = math.prod(shape[at + 1 :])
+            if isinstance(axis, Knots):
+                places, shares = axis.split(rows)
+                uppers = [(x + stride, np.rint(weight * shares)) for x, weight in corners]
+                lowers = [(x, w - up) for (x, w), (_, up) in zip(corners, uppers, strict=True)]
+                corners = lowers + uppers
+            else:
+                places = axis.places(rows)
+                counted &= places != UNKNOWN
+            cells += places * stride
+        size, cells = math.prod(shape), cells * counted
+        total = np.zeros(size, np.int64)
+        for shift, weight in corners:  # a corner beyond the table has no weight
+            sums = np.bincount(cells, weight * counted, size)
+            total[shift:] += sums[: max(size - shift, 0)].astype(np.int64)
+        return total.reshape(shape)
+
+
+def tally(curator: Curator, purpose: str, axes: Sequence[Dimension], cost: float) -> Measurement:
+    """Measure a table, in units as fine as its noise allows."""
+    unit = 1
+    if pairs := _touched(axes) // 2:
+        fitting = 2 ** math.floor(math.log2(_QUICK_SCALE / curator.scale(cost)))
+        unit = int(min(max(fitting, _LEAST_UNIT * pairs), _FINEST_UNIT * pairs))
+    query = Tally(tuple(axes), unit)
+    return curator.count(purpose, query, curator.scale(cost, query.bound))
+
+
+def _touched(axes: Sequence[Dimension]) -> int:
+    return int(2 ** sum(isinstance(each, Knots) for each in axes))
