@@ -26,7 +26,7 @@ from privtab.privacy.discrete import discrete_gaussian, discrete_laplace, requir
 from privtab.privacy.exponential import exact_choice
 from privtab.privacy.itemising import ledger_of
 from privtab.privacy.ledger import BudgetLedger, Charge
-from privtab.privacy.log import Array, Choice, Entry, Log, Measurement, Query, Training
+from privtab.privacy.log import Array, Choice, Choices, Entry, Log, Measurement, Query, Training
 from privtab.privacy.randomness import Randomness
 from privtab.privacy.totals import spent_by
 
@@ -133,20 +133,26 @@ class Curator:
             noisy = noisy.astype(np.int16)
         return self._logged(Measurement(purpose, spent, query, noisy, self.gaussian, scales))
 
-    def choose(self, purpose: str, query: Query, rho: float) -> int:
-        """The place of a high score, among those that `query` gives.
-
-        The exponential mechanism at epsilon costs epsilon² / 8 (Cesar and Rogers, 2021).
-        """
-        if not self.gaussian:
-            raise RuntimeError("A choice is charged in rho, which a pure budget does not hold.")
-        scores, cost = np.asarray(self._exact(query)), rho * _MARGIN
-        if scores.dtype.kind not in "iu" or not isinstance(query.bound, int) or query.bound < 1:
-            raise TypeError(f"{purpose} needs whole scores, and a whole bound above 0.")
-        epsilon = Fraction(math.isqrt(math.floor(8 * Fraction(cost) * 4**64)), 2**64)  # not above
-        spent, rate = self._charge(purpose, cost), epsilon / (2 * query.bound * self._rows_each)
+    def choose(self, purpose: str, query: Query, cost: float) -> int:
+        """The place of a high score, among those that `query` gives."""
+        scores, epsilon, rate = self._scored(purpose, query, cost)
+        spent = self._charge(purpose, cost * _MARGIN)
         winner = exact_choice(scores, rate, self._randomness)
-        return self._logged(Choice(purpose, spent, float(epsilon), winner)).winner
+        return self._logged(Choice(purpose, spent, epsilon, winner)).winner
+
+    def choose_each(self, purpose: str, query: Query, cost: float, prior: Array) -> Array:
+        """A choice in each group, for the cost of one. `query` gives a line of scores for each.
+
+        A row must move the scores of one group alone. A person with k of their K rows in a group
+        then loses k/K of epsilon to its choice, or (k/K)² of rho. Those add up to the cost or less.
+
+        `prior` has a public weight for each place. It moves the scores of all tables alike.
+        """
+        scores, epsilon, rate = self._scored(purpose, query, cost)
+        spent = self._charge(purpose, cost * _MARGIN)
+        head_starts = np.rint(np.log(prior) / float(rate)).astype(np.int64)
+        winners = [exact_choice(line + head_starts, rate, self._randomness) for line in scores]
+        return self._logged(Choices(purpose, spent, query, epsilon, np.array(winners))).winners
 
     def pay_for_training(self, sample_rate: float, steps: int) -> Gaussian:
         """Spend all that is left on DP-SGD, and return the noise that it buys."""
@@ -216,6 +222,18 @@ class Curator:
     def _cost(self, query: Query, scale: Any) -> Any:
         scale = scale / (query.bound * self._rows_each)
         return 0.5 / scale**2 if self.gaussian else 1 / scale
+
+    def _scored(self, purpose: str, query: Query, cost: float) -> tuple[Array, float, Fraction]:
+        """The scores, the epsilon that `cost` buys, and the rate at which a score adds weight.
+
+        The exponential mechanism at epsilon has a rho of epsilon² / 8 (Cesar and Rogers, 2021).
+        """
+        scores, epsilon = np.asarray(self._exact(query)), Fraction(cost * _MARGIN)
+        if scores.dtype.kind not in "iu" or not isinstance(query.bound, int) or query.bound < 1:
+            raise TypeError(f"{purpose} needs whole scores, and a whole bound above 0.")
+        if self.gaussian:
+            epsilon = Fraction(math.isqrt(math.floor(8 * epsilon * 4**64)), 2**64)  # not above
+        return scores, float(epsilon), epsilon / (2 * query.bound * self._rows_each)
 
     def _charge(self, purpose: str, cost: Any) -> float:
         """Entering at the first charge leaves out a request that is refused, and a resumed fit."""

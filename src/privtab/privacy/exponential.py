@@ -5,7 +5,6 @@ at most x. It is accepted with chance (2/e)^k exp(k - x), which leaves exp(-x). 
 that takes at most about n^0.3 proposals, where uniform proposals could take n.
 """
 
-import math
 from fractions import Fraction
 from typing import Any
 
@@ -21,7 +20,8 @@ def exact_choice(scores: NDArray[np.integer[Any]], rate: Fraction, randomness: R
     """A place drawn in proportion to exp(`rate` × its score)."""
     # Unsigned, because the gap between two 64-bit scores may not fit a signed number.
     gaps = scores.max().astype(np.uint64) - scores.astype(np.uint64)
-    starts = [math.ceil(k / rate) for k in range(1, _MOST_HALVINGS + 1) if k < rate * 2**63]
+    over, under = rate.as_integer_ratio()  # whole numbers are many times as quick as fractions
+    starts = [-(-k * under // over) for k in range(1, _MOST_HALVINGS + 1) if k * under < over << 63]
     halvings = np.searchsorted(np.array(starts, np.uint64), gaps, side="right")
     ends = np.cumsum(np.int64(1 << _MOST_HALVINGS) >> halvings)
     while True:

@@ -74,6 +74,18 @@ class Choice(Entry):
         return f"exponential, epsilon {self.epsilon:.3g}"
 
 
+class Choices(Entry):
+    """The place of the exponential mechanism's winner in each group of a query."""
+
+    query: Query
+    epsilon: float
+    winners: Array
+
+    @property
+    def mechanism(self) -> str:
+        return f"exponential in each group, epsilon {self.epsilon:.3g}"
+
+
 class Training(Entry):
     """The steps of DP-SGD. Their answers are the network's weights."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from privtab.common.storable import is_same
 from privtab.privacy.curator import Curator, Kind
 from privtab.privacy.discrete import require_scale
 from privtab.privacy.ledger import BudgetLedger
-from privtab.privacy.log import Array, Choice, Log, Measurement, Query, Training
+from privtab.privacy.log import Array, Choice, Choices, Log, Measurement, Query, Training
 from privtab.privacy.randomness import Randomness
 from privtab.privacy.unit import ROW, Unit
+
+Asking = TypeVar("Asking", Measurement, Choices)
 
 
 class Rehearsal(Curator):
@@ -55,15 +57,15 @@ class Replay(Curator):
         self.log, self._unread = replace(log, entries=self._entries), iter(log.entries)
 
     def count(self, purpose: str, query: Query, *_: Any, **__: Any) -> Measurement:
-        entry = self._next(Measurement, purpose)
-        if not is_same(query, entry.query):
-            raise _departs(f"another query for {purpose!r}")
-        return self._logged(replace(entry, query=query))
+        return self._logged(self._same(self._next(Measurement, purpose), query))
 
     common = count_groups = count
 
-    def choose(self, purpose: str, query: Query, rho: float) -> int:
+    def choose(self, purpose: str, query: Query, cost: float) -> int:
         return self._logged(self._next(Choice, purpose)).winner
+
+    def choose_each(self, purpose: str, query: Query, cost: float, prior: Array) -> Array:
+        return self._logged(self._same(self._next(Choices, purpose), query)).winners
 
     def ledger(self) -> BudgetLedger:
         if next(self._unread, None):
@@ -76,6 +78,12 @@ class Replay(Curator):
             raise _departs(f"no entry for {purpose!r}")
         self.account.spent = np.full_like(self.account.spent, entry.spent)
         return entry
+
+    @staticmethod
+    def _same(entry: Asking, query: Query) -> Asking:
+        if not is_same(query, entry.query):
+            raise _departs(f"another query for {entry.purpose!r}")
+        return replace(entry, query=query)
 
 
 def _departs(what: str) -> PrivtabError:
