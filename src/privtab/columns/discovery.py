@@ -34,11 +34,11 @@ MOST_CELLS = 4500  # of all columns together; the networks' work grows with its 
 _MOST_COMMON_VALUES = 200  # of a column
 _COUNT_SHARE = 0.005  # the count only sets scales and sizes, and one query needs little
 _SURE = 5  # standard deviations; a wrong type would spoil a whole column
-_COARSEST = 1000  # a larger scale saves next to nothing, and its exact sampler is slow to set up
+COARSEST = 1000  # a larger scale saves next to nothing, and its exact sampler is slow to set up
 
 
-class Question(NamedTuple):
-    """It gets the noise that its answer can bear, if that costs between the two shares."""
+class Price(NamedTuple):
+    """A query gets the noise that its answer can bear, if that costs between the two shares."""
 
     purpose: str
     least: float  # of a column's equal part of the budget
@@ -49,11 +49,11 @@ class Question(NamedTuple):
 # A column asks for its type, its common values, 5 votes on its format, its powers of two and 5
 # zooms, and 2 more for a grid; a date asks for 4 votes and 4 more zooms than that. So at most 0.87
 # of the budget can go here.
-_TYPE = Question("Python types", 0.001, 0.02, 1 / 40)  # a majority decides
-COMMON = Question("common values", 0.1, 0.25, 1 / 1500)  # the threshold is then 1 row in 200
-FORMAT = Question("kinds and formats", 0.002, 0.03, 1 / 400)  # 1% of the rows can show a format
-POWERS = Question("spread of the other values", 0.04, 0.15, 1 / 1000)  # it follows a thin tail
-ZOOM = Question("spread of the other values", 0.005, 0.03, 1 / 600)  # it cuts only heavy bins
+_TYPE = Price("Python types", 0.001, 0.02, 1 / 40)  # a majority decides
+COMMON = Price("common values", 0.1, 0.25, 1 / 1500)  # the threshold is then 1 row in 200
+FORMAT = Price("kinds and formats", 0.002, 0.03, 1 / 400)  # 1% of the rows can show a format
+POWERS = Price("spread of the other values", 0.04, 0.15, 1 / 1000)  # it follows a thin tail
+ZOOM = Price("spread of the other values", 0.005, 0.03, 1 / 600)  # it cuts only heavy bins
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def open_votes(heading: Heading, schema: TableSchema, listed_steps: int) -> int:
     A rule's offset has one, on its common values.
     """
     steps = 0 if schema.rules else listed_steps  # a rule needs to know where the values lie
-    given = [x for x in schema.columns.values() if needs_nothing(x) or _every_step(x, steps)]
+    given = [x for x in schema.columns.values() if needs_nothing(x) or every_step(x, steps)]
     offsets = RulePlan(schema.rules, schema.columns).by_offset
     return 2 * (len(heading.names) - len(given)) + len(offsets)
 
@@ -96,7 +96,7 @@ def needs_nothing(given: Field) -> bool:
     return given.withheld or isinstance(given.domain, Categories)
 
 
-def _every_step(given: Field | None, most: int) -> Column | None:
+def every_step(given: Field | None, most: int) -> Column | None:
     if not (given and given.kind == "number" and given.format and given.domain):
         return None
     field, line = on_a_line(given)
@@ -130,32 +130,32 @@ class Discovery:
     def has_line(self) -> bool:
         return bool(self._described and self._described[0].line)
 
-    def scale(self, question: Question) -> float:
+    def scale(self, price: Price) -> float:
         part = self._curator.account.budget / len(self._heading.names)
-        finest, coarsest = (self._curator.scale(s * part) for s in (question.most, question.least))
-        return max(finest, min(question.resolution * self._rows, coarsest, _COARSEST))
+        finest, coarsest = (self._curator.scale(s * part) for s in (price.most, price.least))
+        return max(finest, min(price.resolution * self._rows, coarsest, COARSEST))
 
-    def ask(self, question: Question, query: Query) -> Values:
-        return self._curator.count(question.purpose, query, self.scale(question)).answer
+    def ask(self, price: Price, query: Query) -> Values:
+        return self._curator.count(price.purpose, query, self.scale(price)).answer
 
     def vote(self, ballot: Ballot, options: Sequence[Any]) -> Counter[Any]:
         noisy = self.ask(FORMAT, queries.Vote(self._source, ballot, options))
         return Counter(dict(zip(options, noisy.tolist(), strict=True)))
 
-    def open_vote(self, ballot: Ballot, question: Question = FORMAT) -> Counter[Any]:
+    def open_vote(self, ballot: Ballot, price: Price = FORMAT) -> Counter[Any]:
         query = queries.Vote(self._source, ballot)
-        found = self._curator.common(question.purpose, query, self.scale(question))
+        found = self._curator.common(price.purpose, query, self.scale(price))
         return Counter(dict(zip(found.values, found.answer.tolist(), strict=True)))
 
     def count(
-        self, question: Question, format: Format, skipped: Iterable[str], coding: queries.Coding
+        self, price: Price, format: Format, skipped: Iterable[str], coding: queries.Coding
     ) -> Values:
         query = queries.ValueCount(self._source, format, tuple(skipped), coding)
-        return self.ask(question, query).astype(float)
+        return self.ask(price, query).astype(float)
 
     def listed(self, most: int) -> Discovered | None:
         """A bin for each value, if a number's public bounds and format allow at `most` so many."""
-        if (column := _every_step(self._given, most)) is None:
+        if (column := every_step(self._given, most)) is None:
             return None
         column = replace(column, type=self._python_type(column.field))
         return Discovered(self._source, column, Counter(), np.inf)
@@ -231,9 +231,9 @@ class Discovery:
         zoom, count = self.scale(ZOOM), partial(self.count, ZOOM, format, common)
 
         def measure(starts: Values, stops: Values) -> Look:
-            question = ZOOM if self._looks else POWERS
-            noisy = self.count(question, format, common, queries.Intervals(line, starts, stops))
-            self._looks.append(Look(Spread(starts, stops, noisy), self.scale(question)))
+            price = ZOOM if self._looks else POWERS
+            noisy = self.count(price, format, common, queries.Intervals(line, starts, stops))
+            self._looks.append(Look(Spread(starts, stops, noisy), self.scale(price)))
             return self._looks[-1]
 
         spread = find_spread(measure, line, zoom)

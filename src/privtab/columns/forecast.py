@@ -58,8 +58,8 @@ def expected_discovery(
             is_ordered = given.kind != "category" if given else unstated % _NUMBER_EVERY == 0
             votes = not given or (is_ordered and not given.format)
             spread = [POWERS, *[ZOOM] * _USUAL_ZOOMS] * is_ordered
-            for question in [COMMON, *[FORMAT] * votes, *spread]:
-                own.ask(question, RowCount())  # only its cost matters
+            for price in [COMMON, *[FORMAT] * votes, *spread]:
+                own.ask(price, RowCount())  # only its cost matters
             found[name] = _made_up(name, is_ordered, rows, own.scale(COMMON))
     return found
 

@@ -31,7 +31,7 @@ def tallied(codes: Sequence[Codes], shape: Sequence[int]) -> Codes:
 
 class RowCount(Query):
     def exact(self, rows: Rows) -> list[int]:
-        return [len(rows)]
+        return [rows.summed(len)]
 
 
 class Vote(Query):
@@ -42,8 +42,11 @@ class Vote(Query):
     options: Sequence[Any] | None = None
 
     def exact(self, rows: Rows) -> Counter[Any] | list[int]:
-        tally = rows.tally(self.source, self.ballot)
+        tally = rows.summed(self._tally)
         return tally if self.options is None else [tally[each] for each in self.options]
+
+    def _tally(self, rows: Rows) -> Counter[Any]:
+        return rows.tally(self.source, self.ballot)
 
 
 class TypeVote(Query):
@@ -100,6 +103,9 @@ class ValueCount(Query):
     coding: Coding
 
     def exact(self, rows: Rows) -> Codes:
+        return np.asarray(rows.summed(self._counts))
+
+    def _counts(self, rows: Rows) -> Codes:
         def codes(texts: Any, values: Values) -> Any:
             counted = ~np.isnan(values) & ~pd.Index(texts).isin(self.skipped)
             return np.where(counted, self.coding(np.nan_to_num(values)), UNKNOWN)

@@ -144,7 +144,10 @@ class Look(NamedTuple):
 
 
 def find_spread(
-    measure: Callable[[Values, Values], Look], line: NumberLine, zoom_scale: float
+    measure: Callable[[Values, Values], Look],
+    line: NumberLine,
+    zoom_scale: float,
+    is_enough: Callable[[Spread], bool] = lambda _: False,
 ) -> Spread:
     """`measure` counts the intervals from starts to stops. Empty if no power of two stands out."""
     edges = _powers_of_two(line)
@@ -160,7 +163,7 @@ def find_spread(
         divisible = ~settled & (spread.stops > line.after(spread.starts))
         divisible &= spread.masses > _FEWEST_PIECES * zoom_scale
         shares = divisible * spread.masses / spread.masses.sum()
-        if not (shares > _HEAVY).any():
+        if not (shares > _HEAVY).any() or is_enough(spread):
             break
         # One histogram costs the same however many intervals it cuts, so lighter ones join in.
         spread, settled = _zoomed(measure, line, spread, shares > _LIGHT, zoom_scale)

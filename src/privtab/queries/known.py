@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from privtab.data.values.number_line import Values
-from privtab.queries.question import Question
+from privtab.queries.question import Question, Term
 from privtab.queries.tally import Cuts, Dimension, Labels, Numbers
 
 
@@ -21,7 +21,7 @@ class Outline(NamedTuple):
 
 @dataclass(frozen=True)
 class Known:
-    """Each part is here only if a question needs it. A predictor with `labels` is a category."""
+    """Each part is here only if a question needs it."""
 
     labels: Labels | None = None
     numbers: Numbers | None = None
@@ -34,6 +34,10 @@ class Ground:
 
     columns: Mapping[str, Known]
     rows: float
+
+    def is_number(self, term: Term) -> bool:
+        """Otherwise the predictor is a category, and its column has `labels`."""
+        return not term.categorical and self.columns[term.column].numbers is not None
 
     def grouping(self, name: str, question: Question) -> Dimension:
         """By the question's bands, or else by value."""

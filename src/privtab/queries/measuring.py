@@ -11,13 +11,19 @@ from privtab.queries.question import Question
 
 
 def jobs_of(questions: Sequence[Question]) -> list[list[Question]]:
-    """Questions that one measurement can serve, such as a sum and its mean, are kept together."""
+    """Questions that one measurement can serve, such as a sum and its mean, are kept together.
+
+    A count needs no job where the table of a sum has the same groups.
+    """
     jobs = defaultdict[Hashable, list[Question]](list)
     for each in questions:
         model = each.terms and (each.statistic, each.value, each.intercept, repr(each.terms))
         groups = each.levels, each.by, tuple(each.bands.items())
         jobs[family_of(each), each.statistic == "share", each.column, model, groups].append(each)
-    return list(jobs.values())
+    amounts = {key[-1] for key, job in jobs.items() if job[0].statistic in ("sum", "mean")}
+    return [
+        job for key, job in jobs.items() if job[0].statistic != "count" or key[-1] not in amounts
+    ]
 
 
 def measure(curator: Curator, questions: Sequence[Question], ground: Ground, cost: float) -> None:

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from privtab.columns.column import Column
-from privtab.columns.discovery import FORMAT, ZOOM, Discovered, Discovery, Question, noisy_rows
+from privtab.columns.discovery import FORMAT, ZOOM, Discovered, Discovery, Price, noisy_rows
 from privtab.columns.heaping import find_clock, find_grid
 from privtab.columns.queries import Hours, Weekdays
 from privtab.columns.spread import STANDS_OUT, shared_out, shares_of
@@ -31,7 +31,7 @@ from privtab.rules.lookups import PURPOSE, learn_lookup, levels_of
 from privtab.rules.queries import KINDS, KindVote, LooseHours, TotalStates
 
 # These add at most 0.09 of its part to the dearest column. A lookup is paid from what is left then.
-_STATES = Question(PURPOSE, 0.005, 0.1, 1 / 1000)
+_STATES = Price(PURPOSE, 0.005, 0.1, 1 / 1000)
 _HOURS = ZOOM._replace(purpose=PURPOSE)
 _LOOKUP_SHARE = 0.75  # of a column's part of what is left; all rows of a code share its errors
 _LOOKUP_RESOLUTION = 1 / 5000  # of the rows, so that one code in a thousand stands out

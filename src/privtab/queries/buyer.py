@@ -1,0 +1,140 @@
+"""Ask the curator what a column is, at a price that falls as the table grows."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from privtab.columns.discovery import COARSEST, Price
+from privtab.columns.queries import Intervals, RowCount, ValueCount, Vote
+from privtab.columns.spread import STANDS_OUT, Look, Spread, find_spread
+from privtab.columns.voting import Ballot
+from privtab.data.values.number_line import Values
+from privtab.privacy.curator import Curator
+from privtab.privacy.log import Query
+from privtab.queries.known import Outline
+from privtab.queries.tally import Numbers
+
+# Each `most` is a share of what is left, so no run of purchases can use up the budget.
+_FORMAT = Price("the format of {}", 0.001, 0.04, 1 / 100)  # 4% of the rows can show a format
+_POWERS = Price("the range of {}", 0.005, 0.15, 1 / 200)  # a power of two needs 2% of the rows
+_ZOOM = Price("the range of {}", 0.002, 0.05, 1 / 150)
+_GROUPS = Price("the groups of {}", 0.05, 0.25, 1)  # its threshold aims at the root of the rows
+_COUNT_SHARES = 0.003, 0.02  # the second is spent only if the first leaves the size in doubt
+_SURE_COUNT = 8  # scales
+_UNCROWDED = 2  # columns; more of them share these prices
+# Noise passes as many Gaussian sigmas as rarely as it passes so many times more Laplace scales.
+_VOTE_TAIL, _POWER_TAIL = 2.2, 2.9  # at 3.5 and at 5 sigmas
+_COARSE_SHARE, _COARSE_WIDTH = 1 / 3, 1 / 8  # a bin with more of the rows and of the range is cut
+_SIGNS = ("$", "€", "£", "¥", "\\", "%", "円")
+_UNITS = [("", "", False)] + [
+    unit
+    for sign, space in product(_SIGNS, ("", " "))
+    for unit in ((sign + space, "", False), ("", space + sign, False))
+]
+
+
+class Buyer:
+    """It buys for so many `columns`."""
+
+    def __init__(self, curator: Curator, columns: int) -> None:
+        self.curator, self._crowd = curator, max(1, columns / _UNCROWDED)
+
+    @cached_property
+    def rows(self) -> float:
+        for share in _COUNT_SHARES:
+            scale = self.curator.scale(share * self.curator.account.budget)
+            scale = min(scale, max(COARSEST, self.curator.scale(self._most(_FORMAT))))
+            rows = self.curator.count("the number of rows", RowCount(), scale).answer[0]
+            if rows > _SURE_COUNT * scale:
+                break
+        return max(float(rows), scale)
+
+    def tail(self, laplace: float) -> float:
+        return 1 if self.curator.gaussian else laplace
+
+    def scale(self, price: Price, rows: float) -> float:
+        """The noise that so many rows can bear."""
+        coarsest = self.curator.scale(price.least * self.curator.account.budget / self._crowd)
+        finest = self.curator.scale(self._most(price))
+        return max(finest, min(price.resolution * rows, coarsest, COARSEST))
+
+    def groups(self, name: str, query: Query) -> Counter[Any]:
+        """The values that pass a threshold. None do without a delta."""
+        if not self.curator.log.open_votes:
+            return Counter()
+        per_scale = self.curator.threshold(COARSEST) / COARSEST
+        scale = self.scale(_GROUPS, math.sqrt(self.rows) / per_scale)
+        found = self.curator.common(_GROUPS.purpose.format(name), query, scale)
+        return Counter(dict(zip(found.values, found.answer.tolist(), strict=True)))
+
+    def outline(self, numbers: Numbers) -> Outline:
+        """If nothing stands out, it has one empty bin."""
+        line, purpose = numbers.line, _POWERS.purpose.format(numbers.column)
+        zero, looks = line.steps(np.zeros(1)), list[Look]()
+        zoom_tail, power_tail = self.tail(_VOTE_TAIL), self.tail(_POWER_TAIL)
+        zoom = self.scale(_ZOOM, self.rows / zoom_tail)
+
+        def look(starts: Values, stops: Values, scale: float, tail: float) -> Look:
+            query = ValueCount(numbers.column, numbers.format, (), Intervals(line, starts, stops))
+            noisy = self.curator.count(purpose, query, scale).answer.astype(float)
+            looks.append(Look(Spread(starts, stops, noisy), scale * tail))
+            return looks[-1]
+
+        def measure(starts: Values, stops: Values) -> Look:
+            if looks:
+                return look(starts, stops, zoom, zoom_tail)
+            first = look(starts, stops, self.scale(_POWERS, self.rows / power_tail), power_tail)
+            # A column that is mostly gaps or zeros has fewer rows to show its range.
+            seen = first.counts.masses * (first.counts.masses > STANDS_OUT * first.scale)
+            finer = self.scale(
+                _POWERS, (seen.sum() - seen[first.counts.locate(zero)].sum()) / power_tail
+            )
+            is_worth = finer * power_tail < first.scale / 2
+            return look(starts, stops, finer, power_tail) if is_worth else first
+
+        spread = find_spread(measure, line, zoom * zoom_tail, _is_fine)
+        if not len(spread.masses):
+            ends = np.array([[line.low], [line.high]])
+            return Outline(ends[0], ends[1], np.zeros(1))
+        highs = line.values(spread.stops) - (1 if line.floor else line.step)
+        lows, highs = np.clip([line.values(spread.starts), highs], line.low, line.high)
+        return Outline(lows, np.maximum(lows, highs), spread.masses)
+
+    def _most(self, price: Price) -> float:
+        return price.most * self.curator.account.left / self._crowd
+
+
+class FormatPoll:
+    """The `Poll` on one column's format. It pays for each vote once."""
+
+    def __init__(self, buyer: Buyer, name: str, is_open: bool) -> None:
+        self._curator, self._name, self._is_open = buyer.curator, name, is_open
+        self._scale = buyer.scale(_FORMAT, buyer.rows / buyer.tail(_VOTE_TAIL))
+        self._tallies: dict[str, Counter[Any]] = {}
+        self.floor = STANDS_OUT * buyer.tail(_VOTE_TAIL) * self._scale
+
+    def vote(self, ballot: Ballot, options: Sequence[Any]) -> Counter[Any]:
+        if ballot.question not in self._tallies:
+            query, purpose = Vote(self._name, ballot, options), _FORMAT.purpose.format(self._name)
+            noisy = self._curator.count(purpose, query, self._scale).answer.tolist()
+            self._tallies[ballot.question] = Counter(dict(zip(options, noisy, strict=True)))
+        return self._tallies[ballot.question]
+
+    def open_vote(self, ballot: Ballot) -> Counter[Any]:
+        """Without a delta for it, a unit is one of the usual ones."""
+        if not (self._is_open and self._curator.log.open_votes):
+            return self.vote(ballot, _UNITS) if ballot.question == "unit" else Counter()
+        query, purpose = Vote(self._name, ballot), _FORMAT.purpose.format(self._name)
+        found = self._curator.common(purpose, query, self._scale)
+        return Counter(dict(zip(found.values, found.answer.tolist(), strict=True)))
+
+
+def _is_fine(spread: Spread) -> bool:
+    """A lone value, however common, is narrow beside the others, and needs no closer look."""
+    wide = spread.stops - spread.starts > _COARSE_WIDTH * (spread.stops[-1] - spread.starts[0])
+    return not (spread.masses[wide] > _COARSE_SHARE * spread.masses.sum()).any()

@@ -1,0 +1,75 @@
+"""What the questions need to know of each column, and how much of it the schema leaves open."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from privtab.columns.discovery import every_step
+from privtab.columns.voting import name_hint
+from privtab.data.schema.table_schema import TableSchema
+from privtab.data.values.domains import Categories
+from privtab.data.values.fields import Field
+from privtab.queries.question import Question
+
+MOST_STEPS = 200  # of a public range that has a group for each; among more, most would be empty
+
+
+@dataclass
+class Need:
+    """Attributes:
+    given: What the schema says of the column.
+    labels: Its values make groups or categories.
+    named: The values that the questions name, which are public.
+    numbers: It is read as numbers or dates.
+    outline: It also matters where they lie.
+    either: It is a predictor, which is a number or a category by its texts.
+    """
+
+    given: Field | None = None
+    labels: bool = False
+    named: set[str] = field(default_factory=set)
+    numbers: bool = False
+    outline: bool = False
+    either: bool = False
+
+    @property
+    def votes_on_labels(self) -> bool:
+        is_listed = self.given and isinstance(self.given.domain, Categories)
+        return (self.labels or self.either) and not (
+            is_listed or every_step(self.given, MOST_STEPS)
+        )
+
+    @property
+    def votes_on_format(self) -> bool:
+        """With no list of options, as for the pattern of a date."""
+        is_stated = self.given and (self.given.format or self.given.kind == "number")
+        return (self.numbers or self.either) and not is_stated
+
+
+def needs_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, Need]:
+    needs = defaultdict[str, Need](Need)
+    for each in questions:
+        for name in each.by:
+            needs[name].numbers |= name in each.bands
+            needs[name].labels |= name not in each.bands
+        for term in each.terms:
+            need, given = needs[term.column], schema.columns.get(term.column)
+            is_text = given.kind not in ("number", "date") if given else name_hint(term.column)
+            if term.column in each.bands:
+                need.numbers = True
+            elif term.categorical or is_text:
+                need.labels = True
+                need.named |= {term.base} - {None}  # type: ignore[arg-type]
+            elif given:
+                need.numbers = need.outline = True
+            else:
+                need.either = True
+        if each.value is not None:
+            needs[each.column].named.add(each.value)
+        elif each.statistic in ("share", "logit"):
+            needs[each.column].labels = True
+        elif each.column:
+            needs[each.column].numbers = needs[each.column].outline = True
+    for name, need in needs.items():
+        need.given = schema.columns.get(name)
+    return dict(needs)
