@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from privtab import PrivtabError, __version__
-from privtab.commands import book, budget, counts, plan, sample, tables
+from privtab.commands import answers, book, budget, counts, plan, sample, tables
 from privtab.commands.output import discard
 
 
@@ -64,6 +64,7 @@ def make_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     of_tables = tables.release, sample.sample, tables.report, tables.assess, tables.compare
     of_book = book.run, book.build, book.sweep, book.students, book.init
-    for add_command in plan.plan, *of_tables, tables.schema, counts.counts, budget.budget, *of_book:
+    of_figures = answers.query, answers.estimate, counts.counts
+    for add_command in plan.plan, *of_tables, tables.schema, *of_figures, budget.budget, *of_book:
         add_command(commands)
     return parser

@@ -22,7 +22,7 @@ from privtab.privacy import journal
 from privtab.report import Case, Question, gather
 from privtab.risk import membership_game
 from privtab.steward import assessment, comparison, draft_schema, intake, release, releasing
-from privtab.steward.intake import stated
+from privtab.steward.admission import stated
 
 pytestmark = pytest.mark.usefixtures("brief")
 SPANISH, JAPANESE = ["NIÑERA", "PEÓN"], ["東京", "京都"]

@@ -68,6 +68,8 @@ def is_given(options: argparse.Namespace, name: str) -> bool:
     return value is not None and value is not False and value != []
 
 
+TABLE = flag("file FILE", "a table in text, Excel, Parquet, Stata, SPSS or SAS")
+SCHEMA = flag("--schema FILE", "kinds, bounds and categories; see `privtab schema`")
 EPSILON = flag("--epsilon E", "the whole budget", required=True)
 DELTA = flag("--delta D", "default: 1e-9 for a table, and pure DP for counts")
 ROWS = flag("--rows N", "rows to generate (default: a noisy count)")
@@ -75,7 +77,7 @@ CONTROL = flag("--control SHARE", "set aside for the report (default: 0.1)")
 MAX_ROWS = flag("--max-rows K", "the most rows kept of each person; K times the noise")
 NEW_FILE = flag("-o --output FILE", "a new file (default: print)", type=Path)
 COLUMNS = [
-    *flag("--schema FILE", "kinds, bounds and categories; see `privtab schema`"),
+    *SCHEMA,
     *flag("--target COL", "the column that users will predict"),
     *flag("--keep COL...", "a table that users will make; repeat it for each", action="append"),
 ]
@@ -89,6 +91,31 @@ AREAS = [
     *flag("--noise auto|laplace|gaussian", "with --delta; default: the smaller"),
     *flag("--estimator robust|paper", "default: robust"),
 ]
+QUESTIONS = flag("--questions FILE", "several questions, in YAML")
+QUESTION = group(
+    "the question (default: counts)",
+    flag("--by COL...", "the columns whose values make the groups", action="extend"),
+    flag(
+        "--bands EDGE...",
+        "group a column of numbers or dates: where each band after the first starts",
+        action="append",
+        metavar=("COL", "EDGE"),
+    ),
+    flag("--count", "the number of rows"),
+    flag("--share COL...", "the share of each value, or of one: COL=VALUE", action="extend"),
+    flag("--sum COL...", "the total", action="extend"),
+    flag("--mean COL...", "the mean", action="extend"),
+    flag("--median COL...", "the median", action="extend"),
+    flag("--quantile Q...", "such as: income 0.25 0.75", action="append", metavar=("COL", "Q")),
+    flag("--ols FORMULA", "a linear regression, such as 'hours ~ age + C(sex)'", action="append"),
+    flag("--logit FORMULA", "a logistic one, such as 'paid=yes ~ age + sex'", action="append"),
+    QUESTIONS,
+)
+INTERVALS = group(
+    "the intervals",
+    flag("--level SHARE", "the chance that an interval covers (default: 0.95)"),
+    flag("--register", "the table is the whole population, with no sampling error"),
+)
 UNIT = group(
     "whom a row stands for (asked in a terminal)",
     flag("--one-row-each", "each row is a different person"),

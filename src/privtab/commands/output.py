@@ -1,10 +1,35 @@
-"""The messages of a command whose result cannot be had a second time."""
+"""The output and the messages of a command whose result cannot be had a second time."""
 
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
 from typing import Any, TextIO
+
+from privtab.common.errors import PrivtabError
+
+
+def new_output(options: Namespace, noun: str) -> Path:
+    from privtab.common.files import require_unused
+
+    stem = os.fsencode(Path(options.file).name.partition(".")[0]).decode(errors="replace")
+    folder: Path = options.output or Path(f"{stem}-{noun}")
+    if (folder / "public" / "ledger.json").exists():
+        has_report = noun != "answers" and (folder / "public" / "model.npz").exists()
+        free = "report {}` writes its report" if has_report else "estimate {}` answers from it"
+        raise PrivtabError(
+            f"{folder} is not an empty folder: it holds a finished release. `privtab "
+            f"{free.format(folder)}. Releasing into another folder spends epsilon again."
+        )
+    require_unused(folder)
+    return folder
+
+
+def require_new(path: Path | None) -> None:
+    if path and os.path.lexists(path):
+        raise PrivtabError(f"{path} exists, and is kept. Choose another name.")
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """`privtab sample`."""
 
-import os
 import sys
 from argparse import Namespace
 from pathlib import Path
 
 from privtab.commands.flags import NEW_FILE, ROWS, command, flag
+from privtab.commands.output import require_new
 from privtab.common.errors import PrivtabError
 
 
@@ -19,7 +19,7 @@ def sample(options: Namespace) -> None:
     from privtab.steward.csv_file import check_rows, stream_csv, write_csv
     from privtab.synthesizers.table_model import TableModel
 
-    _require_new(options.output)
+    require_new(options.output)
     places = options.model / "public" / "model.npz", options.model / "model.npz"
     path = next(filter(Path.is_file, places), options.model)
     if path.is_dir():
@@ -32,13 +32,8 @@ def sample(options: Namespace) -> None:
     if model.ledger.experiment:
         print(f"Warning: {path} is a seeded experiment, with no guarantee.", file=sys.stderr)
     if options.output:
-        _require_new(options.output)  # again, since sampling can take minutes
+        require_new(options.output)  # again, since sampling can take minutes
         write_csv(options.output, text, model.separator)
         print(f"Wrote {rows:,} rows to {options.output}.")
     else:
         stream_csv(sys.stdout.buffer, text, model.separator)
-
-
-def _require_new(path: Path | None) -> None:
-    if path and os.path.lexists(path):
-        raise PrivtabError(f"{path} exists, and is kept. Choose another name.")

@@ -1,7 +1,6 @@
 """Commands for a user's own table: release, report, assess, compare and schema."""
 
 import json
-import os
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -9,11 +8,9 @@ from pathlib import Path
 from privtab import steward
 from privtab.commands import flags
 from privtab.commands.flags import command, flag, given
-from privtab.commands.output import print_total, unfailing_output
-from privtab.common.errors import PrivtabError
+from privtab.commands.output import new_output, print_total, unfailing_output
 from privtab.common.methods import METHODS
 
-_TABLE = flag("file FILE", "a table in text, Excel, Parquet, Stata, SPSS or SAS")
 _CHECK = flag("--check", "exit with 3 if not safe, 4 if it or a column is unusable, 5 if unknown")
 _REPORTED = [
     *flag("-o --output DIR", "a new or empty folder (default: NAME-release, and so on)"),
@@ -24,7 +21,7 @@ _REPORTED = [
 
 
 @command(
-    _TABLE + flags.EPSILON + flags.DELTA + flags.ROWS + flags.CONTROL,
+    flags.TABLE + flags.EPSILON + flags.DELTA + flags.ROWS + flags.CONTROL,
     flag(f"--method {'|'.join(METHODS)}", f"default: {METHODS[0]}", default=METHODS[0]),
     flag("--device NAME", "for a network: cpu (default), cuda, auto"),
     _REPORTED + _CHECK + flags.UNIT + flags.JOURNAL + flags.READING,
@@ -40,11 +37,10 @@ def release(options: Namespace) -> int:
     from privtab.commands.reading import read
     from privtab.data.schema.table_schema import public_part
     from privtab.privacy import journal
-    from privtab.steward.intake import stated
-    from privtab.steward.releasing import names_given
+    from privtab.steward.admission import names_given, stated
 
     with journal.telling_the_cost():
-        folder = _folder(options, "release")
+        folder = new_output(options, "release")
         options.schema = schema = stated(options.schema, options.decimal, options.dates)
         table = read(options, confirming=True)
         declared = [
@@ -94,7 +90,7 @@ def assess(options: Namespace) -> int:
     """
     from privtab.commands.reading import read, read_other
 
-    folder, real = _folder(options, "assessment"), read(options)
+    folder, real = new_output(options, "assessment"), read(options)
     options.synthetic = read_other(options.synthetic, options)
     options.holdout = read_other(options.holdout, options) if options.holdout else None
     steward.assess(real, **given(options, steward.assess)).write(folder)
@@ -103,7 +99,7 @@ def assess(options: Namespace) -> int:
 
 
 @command(
-    _TABLE + flag("--epsilons E...", "default: 0.5 2 8") + flags.DELTA,
+    flags.TABLE + flag("--epsilons E...", "default: 0.5 2 8") + flags.DELTA,
     flag(f"--methods {'|'.join(METHODS)}...", "default: LogLinear PrivateDiffusion"),
     flag("--seeds N", "fits of each setting (default: 1)"),
     _REPORTED + flags.READING,
@@ -118,7 +114,7 @@ def compare(options: Namespace) -> None:
     from privtab.commands.reading import read
     from privtab.report.publishing import publish_comparison
 
-    folder = _folder(options, "comparison")
+    folder = new_output(options, "comparison")
     runs = steward.compare(read(options), **given(options, steward.compare))
     publish_comparison(runs, folder)
     scores = ["three-way error", "prediction", "best membership", "leaks"]
@@ -126,7 +122,7 @@ def compare(options: Namespace) -> None:
     print(f"Open {folder / 'report.html'}. It is private, and choosing from it is outside epsilon.")
 
 
-@command(_TABLE, flags.NEW_FILE, flags.READING)
+@command(flags.TABLE, flags.NEW_FILE, flags.READING)
 def schema(options: Namespace) -> None:
     """draft a table's schema
 
@@ -141,20 +137,6 @@ def schema(options: Namespace) -> None:
     else:
         draft.write(options.output)
         print(f"Wrote {options.output}. It describes private rows until you have edited it.")
-
-
-def _folder(options: Namespace, noun: str) -> Path:
-    from privtab.common.files import require_unused
-
-    stem = os.fsencode(Path(options.file).name.partition(".")[0]).decode(errors="replace")
-    folder: Path = options.output or Path(f"{stem}-{noun}")
-    if (folder / "public" / "ledger.json").exists():
-        raise PrivtabError(
-            f"{folder} is not an empty folder: it holds a finished release. `privtab report "
-            f"{folder}` writes its report. Releasing into another folder spends epsilon again."
-        )
-    require_unused(folder)
-    return folder
 
 
 def _print_findings(folder: Path) -> int:

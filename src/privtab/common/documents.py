@@ -25,7 +25,7 @@ def document(path: Path, block: str | None = None, /, **fields: Any) -> str:
 def _template(path: Path) -> Template:
     jinja = Environment(trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
     jinja.filters |= {"code": code, "prose": prose, "table": table, "format": format}
-    jinja.filters |= {"counted": counted, "listing": _listing, "percent": _percent}
+    jinja.filters |= {"counted": counted, "listing": listing, "percent": _percent}
     return jinja.from_string(path.read_text("utf-8").replace("\\\n", ""))
 
 
@@ -34,7 +34,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def _listing(items: Iterable[str], most: int) -> str:
+def listing(items: Iterable[str], most: int) -> str:
     """The first of the `items`, and how many more there are."""
     items = list(items)
     return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)

@@ -1,25 +1,93 @@
 """The answers to several questions, as one table."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
+from privtab.data.reader.rows import Rows
+from privtab.data.values.fields import Format
+from privtab.queries.answer import Answer
 from privtab.queries.evidence import Evidence
 from privtab.queries.families import family_of
+from privtab.queries.formula import formula_of
 from privtab.queries.question import Question
+from privtab.queries.spelling import flags_of, statistic_of
 
 COLUMNS = ("statistic", "column", "estimate", "low", "high", "note")
+_UNDETERMINED = "The measurements do not determine this."
+_OF_ROWS = "The estimate is from the synthetic rows, and may be biased."
+
+
+class Answered(NamedTuple):
+    """`format` is that of the values, if the answers are in their unit."""
+
+    question: Question
+    lines: Sequence[Answer]
+    format: Format | None = None
 
 
 def answer(questions: Sequence[Question], evidence: Evidence) -> pd.DataFrame:
+    """With every digit, and with dates as numbers."""
+    return table_of(answered(questions, evidence))
+
+
+def answered(
+    questions: Sequence[Question],
+    evidence: Evidence,
+    synthetic: Callable[[], Rows | None] = lambda: None,
+) -> list[Answered]:
+    """`synthetic` gives rows for the estimates that the measurements lack."""
+    formats = {x.column: x.format for table in evidence.tables for x in table.sides if x.format}
+    declared = set(map(repr, getattr(evidence.log.public, "questions", ())))
+    found = []
+    for question in questions:
+        family, own = family_of(question), question.in_units(formats)
+        lines = family.answers(own, evidence)
+        if repr(question) not in declared and not all(map(has_interval, lines)):
+            guesses = family.of_rows(own, rows, evidence) if (rows := synthetic()) else []
+            lines = _with_advice(question, lines, guesses)
+        if question.terms:
+            lines = [x._replace(note=_joined(f"{formula_of(question)}.", x.note)) for x in lines]
+        is_value = question.statistic in ("mean", "median", "quantile")
+        found.append(Answered(question, lines, formats.get(question.column) if is_value else None))
+    return found
+
+
+def has_interval(line: Answer) -> bool:
+    return not (math.isnan(line.low) and math.isnan(line.high))
+
+
+def table_of(answers: Sequence[Answered]) -> pd.DataFrame:
     """A question leaves empty each column of groups that is not among its own."""
+    questions = [each.question for each in answers]
     groups = list(dict.fromkeys(name for each in questions for name in (*each.levels, *each.by)))
     lines = [
         dict.fromkeys(groups, "")
-        | dict(zip(question.by, line.group, strict=True))
-        | {"statistic": question.statistic}
-        | line._asdict()
-        for question in questions
-        for line in family_of(question).answers(question, evidence)
+        | dict(zip((*question.levels, *question.by), line.group, strict=True))
+        | {"statistic": statistic_of(question)}
+        | dict(zip(COLUMNS[1:], line[1:], strict=True))
+        for question, lines, _ in answers
+        for line in lines
     ]
     return pd.DataFrame(lines, columns=[*groups, *COLUMNS])
+
+
+def _with_advice(
+    question: Question, lines: Sequence[Answer], guesses: Iterable[Answer]
+) -> list[Answer]:
+    advice = f"The holder can measure it with: {flags_of(question)}"
+    estimates = {(each.group, each.column): each.estimate for each in guesses}
+    found = []
+    for line in lines:
+        if not has_interval(line):
+            estimate = estimates.get((line.group, line.column), math.nan)
+            note = _joined(_UNDETERMINED, line.note, _OF_ROWS * math.isfinite(estimate), advice)
+            line = line._replace(estimate=estimate, note=note)
+        found.append(line)
+    return found
+
+
+def _joined(*sentences: str) -> str:
+    return " ".join(dict.fromkeys(filter(None, sentences)))

@@ -1,9 +1,12 @@
 """One description of a statistic, whether a curator measures it or an analyst estimates it."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
+from typing import Self
 
 from privtab.common.storable import Storable
+from privtab.data.values.date_format import DAY, DateFormat
+from privtab.data.values.fields import Format
 
 
 class Term(Storable):
@@ -28,8 +31,9 @@ class Question(Storable):
         terms: A regression's predictors.
         intercept: Whether a regression has one.
         by: The columns whose values make the groups.
-        bands: For a column of numbers or dates among `by` or `terms`, where each band after the
-            first starts. A date is given in its format's unit.
+        bands: For a column of numbers or dates among `by` or `terms`, or that of a share, where
+            each band after the first starts.
+        dated: The columns whose bands are dates. Their edges count days, until `in_units`.
         levels: Columns of areas, largest first. The groups are repeated in each area of each level.
     """
 
@@ -42,9 +46,18 @@ class Question(Storable):
     by: tuple[str, ...] = ()
     bands: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     levels: tuple[str, ...] = ()
+    dated: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
         """All that it reads."""
         own = (*self.levels, *self.by, self.column, *(each.column for each in self.terms))
         return tuple(dict.fromkeys(filter(None, own)))
+
+    def in_units(self, formats: Mapping[str, Format | None]) -> Self:
+        """With the edges of dates in the unit of their column's format, as the families need."""
+        bands = dict(self.bands)
+        for name in self.dated:
+            if isinstance(format := formats.get(name), DateFormat):
+                bands[name] = tuple(round(each * DAY) / format.seconds for each in bands[name])
+        return replace(self, bands=bands, dated=())

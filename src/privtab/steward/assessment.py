@@ -18,7 +18,8 @@ from privtab.report.case import Case, Question
 from privtab.report.evidence import gather
 from privtab.report.publishing import publish
 from privtab.risk.identifiers import prolific_values, reused_identifiers
-from privtab.steward.intake import file_named, stated, take_in, take_in_like
+from privtab.steward.admission import stated
+from privtab.steward.intake import file_named, take_in, take_in_like
 from privtab.synthesizers.loglinear.synthesizer import tables_to_keep
 
 

@@ -14,7 +14,7 @@ from privtab.data.schema.table_schema import SchemaLike
 from privtab.privacy.ledger import check_budget
 from privtab.report.case import Question
 from privtab.report.evidence import frontier_scores
-from privtab.steward.intake import stated
+from privtab.steward.admission import stated
 from privtab.steward.preparation import Preparation, kept_for
 from privtab.synthesizers.cart import CART
 from privtab.synthesizers.independent import IndependentMarginals

@@ -10,7 +10,8 @@ from privtab.data.schema.table_schema import TableSchema as TableSchema  # the p
 from privtab.data.values.domains import Categories
 from privtab.data.values.fields import Field
 from privtab.report.case import Question
-from privtab.steward.intake import stated, take_in
+from privtab.steward.admission import stated
+from privtab.steward.intake import take_in
 
 
 def draft_schema(

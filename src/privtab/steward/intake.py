@@ -15,7 +15,7 @@ from privtab.columns.repeats import repeat_warnings
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.rows import Table
 from privtab.data.reader.text_table import TextTable
-from privtab.data.schema.table_schema import SchemaLike, TableSchema, as_schema, public_part
+from privtab.data.schema.table_schema import TableSchema, public_part
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import OTHER, Field
 from privtab.data.values.number_format import NumberFormat
@@ -36,13 +36,6 @@ def file_named(role: str, table: Table) -> dict[str, str]:
         return {role: name}
     with path.open("rb") as file:
         return {role: name, f"{role}_sha256": hashlib.file_digest(file, "sha256").hexdigest()}
-
-
-def stated(schema: SchemaLike, decimal: str | None, dates: str | None) -> TableSchema:
-    """All that the arguments of a command say about the columns."""
-    schema = as_schema(schema)
-    said = {name: value for name, value in {"decimal": decimal, "dates": dates}.items() if value}
-    return replace(schema, conventions=replace(schema.conventions, **said))
 
 
 def take_in(source: Table, schema: TableSchema, question: Question) -> Case:

@@ -5,27 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from privtab.columns.filled import refuse_filled
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.people import dropped_note, people_of
+from privtab.data.reader.people import dropped_note
 from privtab.data.reader.rows import Table, TableLike
 from privtab.data.reader.text_table import TextTable
-from privtab.data.schema.table_schema import TableSchema, bounded, skipped_note
-from privtab.data.values.domains import Quantity
+from privtab.data.schema.table_schema import TableSchema, skipped_note
 from privtab.data.values.fields import Field
-from privtab.privacy.randomness import Randomness
 from privtab.privacy.unit import ROW, Unit
 from privtab.report.case import Case, Question
+from privtab.steward.admission import kept_and_aside, spelling_sets_step, with_unit
 from privtab.steward.intake import take_in, take_in_like
 from privtab.synthesizers.loglinear.synthesizer import tables_to_keep
 from privtab.synthesizers.table_model import TableModel, method_named, table_model
-
-Mask = NDArray[np.bool_]
-_CONTROL_STREAM, _CAP_STREAM = 8, 9
 
 
 @dataclass(frozen=True)
@@ -49,14 +43,12 @@ class Preparation:
         unit: Unit = ROW,
     ) -> Self:
         """Whatever is wrong with the request is refused here, before any budget is spent."""
-        rows = Table.of(table)
-        rows = replace(rows, heading=replace(rows.heading, unit=unit, share=1 - control))
+        rows = with_unit(Table.of(table), unit, control)
         if unit.person:
-            rows = _by_person(rows, unit.person)
             schema = replace(schema, columns={**schema.columns, unit.person: Field("identifier")})
         whole = take_in(rows, schema, question)
         refuse_filled(rows.text, schema)
-        members, aside = _parts(rows, control, seed)
+        members, aside = kept_and_aside(rows, control, seed)
         if not members.any():
             raise PrivtabError("The table has too few rows: none was left. Give --control 0.")
         real, others = (whole.real[part].reset_index(drop=True) for part in (members, aside))
@@ -66,7 +58,7 @@ class Preparation:
             notes.append(f"{dropped_note(rows.people, unit)} The report measures the kept rows.")
             case = replace(case, control_people=tuple(rows.people[aside].tolist()))
         case = replace(case, notes=(*filter(None, notes), *case.notes))
-        return cls(rows.where(members), _spelling_sets_step(schema), question, whole, case)
+        return cls(rows.where(members), spelling_sets_step(schema), question, whole, case)
 
     def fit(
         self, method: str, epsilon: float, delta: float, seed: int | None, device: str = "cpu"
@@ -95,30 +87,3 @@ def kept_for(methods: Sequence[str], keep: Sequence[Sequence[str]]) -> Sequence[
             "Use that method, or leave --keep out."
         )
     return tables
-
-
-def _by_person(table: Table, person: str) -> Table:
-    """The person column is emptied, so that no query can read it."""
-    people, texts = people_of(table.text, person), table.text.cells.copy(deep=False)
-    texts[person] = pd.Categorical.from_codes(np.zeros(len(texts), int), pd.Index([""]))
-    return replace(table, text=replace(table.text, cells=texts), people=people)
-
-
-def _parts(table: Table, control: float, seed: int | None) -> tuple[Mask, Mask]:
-    """The members and the control rows. Each unit has its own coins, and changes no other's."""
-    coins, people = Randomness(seed, _CONTROL_STREAM), table.people
-    if people is None:
-        aside = coins.uniform(len(table)) < control
-        return ~aside, aside
-    kept = table.heading.unit.kept(people, Randomness(seed, _CAP_STREAM).uniform(len(table)))
-    aside = coins.uniform(people.max() + 1)[people] < control
-    return kept & ~aside, kept & aside
-
-
-def _spelling_sets_step(schema: TableSchema) -> TableSchema:
-    """In a release, a `Quantity` that keeps the default step gives the bounds alone."""
-    columns = dict(schema.columns)
-    for name, each in columns.items():
-        if isinstance(own := each.domain, Quantity) and own.step == 1 and not each.format:
-            columns[name] = replace(each, domain=bounded(None, own.low, own.high, own.missing))
-    return replace(schema, columns=columns)

@@ -20,15 +20,14 @@ from privtab.data.reader.grids import Layout
 from privtab.data.reader.rows import Table, TableLike
 from privtab.data.reader.statements import require_stated, stated_holding
 from privtab.data.reader.text_table import noted, read_text_table
-from privtab.data.schema.table_schema import SchemaLike, TableSchema, public_part
+from privtab.data.schema.table_schema import SchemaLike
 from privtab.privacy import journal, ledger_file
 from privtab.privacy.ledger import BudgetLedger, check_budget
-from privtab.privacy.unit import Unit
 from privtab.report.case import Case, Question
 from privtab.report.publishing import publish
+from privtab.steward.admission import names_given, stated, stated_unit
 from privtab.steward.assessment import Assessment, contradictions
 from privtab.steward.csv_file import check_rows, write_csv
-from privtab.steward.intake import stated
 from privtab.steward.preparation import Preparation, kept_for
 from privtab.steward.readme import readme
 from privtab.synthesizers.loglinear import noisy_tables
@@ -194,12 +193,7 @@ def release(
     keep = kept_for([method], keep)
     if device != "auto" and device.partition(":")[0] not in ("cpu", "cuda"):
         raise PrivtabError(f"Device {device!r} is not available. Use 'auto', 'cpu' or 'cuda'.")
-    unit = Unit.asked(person, max_rows, one_row_each)
-    if not (unit.person or one_row_each is True):
-        raise PrivtabError(
-            "State whom a row stands for: one_row_each=True if each row is a different person, or "
-            "person= and max_rows= if one can have several."
-        )
+    unit = stated_unit(person, max_rows, one_row_each)
     if not 0 <= control <= 0.5:
         raise PrivtabError(f"control must be from 0 to 0.5, not {control}.")
     check_rows(rows)
@@ -229,12 +223,6 @@ def release(
     if isinstance(table, pd.DataFrame):
         synthetic = contents_of(model).typed(text).set_axis(table.columns, axis=1)
     return Release(synthetic, model, text, _case_of(prepared, model, text, record), question)
-
-
-def names_given(schema: TableSchema, *arguments: str | Sequence[str] | None) -> set[str]:
-    """The column names that the holder has written out. A draft's came from the file."""
-    lists = ([each] if isinstance(each, str) else each or () for each in arguments)
-    return {*public_part(schema).columns}.union(*lists, *(rule.columns for rule in schema.rules))
 
 
 def _case_of(

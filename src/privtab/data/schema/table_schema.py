@@ -18,6 +18,7 @@ from privtab.data.reader.decoding import decode
 from privtab.data.reader.guessed_words import foreign_words
 from privtab.data.schema.rule_conflicts import check_rules
 from privtab.data.schema.rules import Never, Rule, rule_from_dict
+from privtab.data.schema.yaml_text import parse_yaml
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.domains import Categories, Domain, Quantity
 from privtab.data.values.fields import KINDS, Field, Format
@@ -151,10 +152,7 @@ class TableSchema:
 
     @classmethod
     def _parsed(cls, text: str, folder: Path | None) -> Self:
-        try:
-            content = _File.checked(yaml.load(text, _TextLoader))
-        except (yaml.YAMLError, RecursionError, UnicodeError) as error:
-            raise PrivtabError(f"This is not valid YAML: {error}") from None
+        content = _File.checked(parse_yaml(text))
         if content.format > FORMAT:
             raise PrivtabError(f"This schema of format {content.format} needs a newer privtab.")
         if not content.model_fields_set & {"columns", "rules", "unfilled"}:
@@ -361,20 +359,3 @@ class _Number(_Ordered, NumberFormat):  # type: ignore[misc]
 class _Date(_Ordered, DateFormat):  # type: ignore[misc]
     low: str | None = None
     high: str | None = None
-
-
-class _TextLoader(yaml.composer.Composer, yaml.CBaseLoader):
-    """Every scalar stays text, so NO and 01101 are not turned into False and 577.
-
-    C parses, for speed. Python nests the nodes, since deep nesting would overflow C's stack.
-    """
-
-    def __init__(self, text: str) -> None:
-        yaml.CBaseLoader.__init__(self, text)
-        yaml.composer.Composer.__init__(self)
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            raise PrivtabError(f"A key is given twice, near line {node.start_mark.line + 1}.")
-        return mapping

@@ -1,0 +1,203 @@
+"""Spend a budget on just the answers to some questions."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from privtab.columns.filled import refuse_filled
+from privtab.columns.inspection import outside_schema, require_named
+from privtab.common.cautions import Caution
+from privtab.common.files import new_folder, require_unused
+from privtab.common.progress import announce
+from privtab.data.reader.grids import Layout
+from privtab.data.reader.people import dropped_note
+from privtab.data.reader.rows import Rows, Table, TableLike
+from privtab.data.reader.statements import require_stated, stated_holding
+from privtab.data.reader.text_table import TextTable, noted, read_text_table
+from privtab.data.schema.table_schema import SchemaLike, TableSchema, public_part, skipped_note
+from privtab.privacy import journal, ledger_file
+from privtab.privacy.ledger import check_budget
+from privtab.privacy.unit import Unit
+from privtab.queries.asking import ask
+from privtab.queries.evidence import Evidence
+from privtab.queries.parsing import Names, Numbers, QuestionsLike, read_questions
+from privtab.queries.question import Question
+from privtab.steward import answer_files
+from privtab.steward.admission import (
+    kept_and_aside,
+    spelling_sets_step,
+    stated,
+    stated_unit,
+    with_unit,
+)
+from privtab.steward.answer_files import Answers
+from privtab.steward.question_checks import check_level, check_questions, require_columns
+
+
+def query(
+    table: TableLike,
+    *,
+    epsilon: float,
+    one_row_each: bool = False,
+    delta: float = 1e-9,
+    schema: SchemaLike = None,
+    by: Names = (),
+    bands: Numbers = None,
+    count: bool = False,
+    share: Names = (),
+    sum: Names = (),
+    mean: Names = (),
+    median: Names = (),
+    quantile: Numbers = None,
+    ols: Names = (),
+    logit: Names = (),
+    questions: QuestionsLike = None,
+    levels: Names = (),
+    level: float = 0.95,
+    register: bool = False,
+    person: str | None = None,
+    max_rows: int | None = None,
+    dataset: str | None = None,
+    previous: ledger_file.Paths = (),
+    output: str | PathLike[str] | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    seed: int | None = None,
+) -> pd.DataFrame:
+    """Answer questions about a table, with intervals, (epsilon, delta)-privately for one person.
+
+    The whole budget goes to these answers, and is entered in the journal before any noise is
+    drawn. With no statistic, the rows are counted. A lone name may stand for a list.
+
+    Args:
+        table: The path of the private file, or a DataFrame.
+        epsilon: The whole budget, for all the questions together.
+        one_row_each: States that each row is a different person. Give this or `person`.
+        delta: The allowance beyond the bound. Keep it well below one over the rows.
+        schema: Public bounds and categories, as for `release`. What it lacks is bought from the
+            budget.
+        by: The columns whose values make the groups.
+        bands: Where each band after the first starts, as in `{"age": [20, 40, 60]}`. A column
+            that is not a predictor or a share's joins the groups.
+        count: Count the rows of each group.
+        share: Columns for the share of each value, or "COL=VALUE" for that of one.
+        sum: Columns to add up.
+        mean: Columns to average.
+        median: Columns for their medians.
+        quantile: Columns with their quantiles, as in `{"income": [0.25, 0.75]}`.
+        ols: Formulas of linear regressions, such as "hours ~ age + C(sex)".
+        logit: Formulas of logistic regressions, such as "paid=yes ~ age + sex".
+        questions: More questions: the path of a YAML file, or a list of dicts with these keys.
+        levels: Columns of areas, largest first. Counts and sums add up over them.
+        level: The chance that an interval covers.
+        register: The table is the whole population, so the intervals leave out sampling.
+        person: The column that tells people apart, if one can have several rows.
+        max_rows: With `person`, the most rows to keep of each, chosen at random. The noise is so
+            many times larger, and the answers describe the kept rows.
+        dataset: What the journal calls these people, as for `release`.
+        previous: The ledger files of releases of the same people that were made elsewhere.
+        output: A new folder. Its `public/` gets the answers, the ledger, and the log from which
+            `estimate` answers further questions.
+        header_row: The file's row of column names, or 0 if it has none.
+        encoding: The file's, such as "cp932". It is needed unless that is Unicode.
+        sheet: That of a workbook.
+        decimal: The decimal mark, "." or ",", where the cells leave it open.
+        dates: "dmy" or "mdy", where the cells leave it open.
+        seed: With one, this is an experiment that has no guarantee.
+
+    Returns:
+        The groups, and then `statistic`, `column`, `estimate`, `low`, `high` and `note`.
+
+    Example:
+        >>> table = pd.DataFrame({"ward": ["east", "west"] * 500, "days": [3, 9, 5, 7] * 250})
+        >>> answers = query(table, epsilon=8, one_row_each=True, by="ward", mean="days")
+        >>> answers.set_index("ward")["estimate"].round()[["east", "west"]].tolist()
+        [4.0, 8.0]
+    """
+    check_budget(epsilon, delta)
+    check_level(level)
+    unit = stated_unit(person, max_rows, one_row_each)
+    groups = {"by": by, "bands": bands, "levels": levels}
+    totals = {"count": count, "share": share, "sum": sum, "mean": mean}
+    others = {"median": median, "quantile": quantile, "ols": ols, "logit": logit}
+    asked = read_questions(questions, **groups, **totals, **others) or (Question("count"),)
+    if output is not None:
+        require_unused(Path(output))
+    spent, schema = ledger_file.read_spent(previous), stated(schema, decimal, dates)
+    layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
+    if isinstance(table, str | PathLike):
+        table = noted(read_text_table(table, layout, confirming=True))
+    rows, schema = _used_part(table, asked, schema, unit)
+    require_stated(rows.text, layout, rows.heading.names)
+    told = stated_holding(rows.text, layout, dataset, one_row_each)
+    rows = replace(rows, holding=replace(told, columns=rows.holding.columns))
+    rows = _admitted(rows, asked, schema, unit, seed)
+    if seed is None:
+        journal.bring_in(rows.holding, spent)
+    with journal.telling_the_cost():
+        curator = ask(Rows(rows), rows.heading, asked, schema, epsilon, delta, seed)
+        record = ledger_file.ledger_record(curator.ledger(), ledger_file.new_id(), spent)
+        evidence = Evidence(curator.log, level, register)
+        if output is None:
+            return Answers.of(asked, evidence).frame
+        with new_folder(Path(output)) as scratch:  # first, since they cannot be had again
+            record["answers_format"] = answer_files.FORMAT
+            ledger_file.write_record(scratch / "public", curator.log, record)
+        try:
+            answers = Answers.of(asked, evidence)
+            answers.write(Path(output, "public"))
+        except BaseException as error:
+            again = f"privtab estimate {shlex.quote(str(output))}"
+            error.add_note(f"The measurements are saved. `{again}` answers from them, at no cost.")
+            raise
+    return answers.frame
+
+
+def _used_part(
+    table: pd.DataFrame | TextTable, questions: Sequence[Question], schema: TableSchema, unit: Unit
+) -> tuple[Table, TableSchema]:
+    """No other column is converted or named in public. The journal still knows them all."""
+    cells = table.cells if isinstance(table, TextTable) else table
+    names = list(map(str, cells.columns))
+    used = {name for each in questions for name in each.columns} | {*filter(None, [unit.person])}
+    source = table.source if isinstance(table, TextTable) else "The table"
+    require_columns([*sorted(used), *schema.columns], names, source)
+    # A count of all the rows uses no column, and a table needs one.
+    cells = (
+        cells.loc[:, [name in used for name in names]]
+        if used
+        else pd.DataFrame({"row": pd.Categorical([""] * len(cells))})
+    )
+    if isinstance(table, TextTable):
+        require_named(table, schema)
+    rows = Table.of(replace(table, cells=cells) if isinstance(table, TextTable) else cells)
+    columns = {name: each for name, each in schema.columns.items() if name in used - {unit.person}}
+    unfilled = tuple(name for name in schema.unfilled if name in used)
+    schema = replace(schema, columns=columns, rules=(), unfilled=unfilled, guessed={})
+    if note := skipped_note(schema):
+        announce(note)
+    rows = replace(rows, holding=replace(rows.holding, columns=tuple(names)))
+    return rows, spelling_sets_step(public_part(schema))
+
+
+def _admitted(
+    rows: Table, questions: Sequence[Question], schema: TableSchema, unit: Unit, seed: int | None
+) -> Table:
+    """The rows that the curator gets. The refusals and the notes go to their holder alone."""
+    rows = with_unit(rows, unit, control=0)
+    notes = check_questions(questions, rows.text, schema, unit.person)
+    refuse_filled(rows.text, schema)
+    notes += map(Caution, outside_schema(rows.text, schema))
+    if rows.people is not None:
+        notes.append(dropped_note(rows.people, unit))
+        rows = rows.where(kept_and_aside(rows, 0, seed)[0])
+    for note in notes:
+        announce(note)
+    return rows

@@ -1,0 +1,154 @@
+"""Refuse, before anything is spent, a question that a table cannot answer.
+
+It reads the rows exactly, so its refusals and notes are for their holder alone.
+"""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+
+import pandas as pd
+
+from privtab.columns.inspection import inspect_fields, sample_of
+from privtab.common.documents import listing
+from privtab.common.errors import PrivtabError
+from privtab.data.reader.text_table import TextTable
+from privtab.data.schema.table_schema import TableSchema, public_part
+from privtab.data.values.domains import Categories
+from privtab.data.values.fields import GAP_MARKS, Field
+from privtab.data.values.python_types import text_of
+from privtab.queries.answering import COLUMNS
+from privtab.queries.formula import quoted
+from privtab.queries.parsing import near
+from privtab.queries.question import Question
+
+MOST_GROUPS = 100_000  # of one question, and far more than a budget can tell from noise
+_LEAST_LEVEL, _MOST_LEVEL = 0.5, 0.999  # further out, no approximation of a tail can be trusted
+_MOST_NUMBERS = 200  # distinct ones that make groups with no bands: ages do, and incomes do not
+
+
+def check_level(level: float) -> None:
+    if not _LEAST_LEVEL <= level <= _MOST_LEVEL:
+        raise PrivtabError(
+            f"level must be from {_LEAST_LEVEL} to {_MOST_LEVEL}, such as 0.9 for 90%, not {level}."
+        )
+
+
+def require_columns(names: Iterable[str], known: Collection[str], source: str) -> None:
+    for name in names:
+        if name not in known:
+            raise PrivtabError(
+                f"{source} has no column {name!r}.{near(name, known)} It has "
+                f"{listing(map(repr, known), 30)}."
+            )
+
+
+def require_own_names(questions: Sequence[Question]) -> None:
+    for name in (name for each in questions for name in (*each.levels, *each.by)):
+        if name in COLUMNS:
+            raise PrivtabError(f"The answers have their own column {name!r}: rename yours.")
+
+
+def check_questions(
+    questions: Sequence[Question], table: TextTable, schema: TableSchema, person: str | None
+) -> list[str]:
+    """Returns notes on close calls. `table` and `schema` have the same columns, or fewer."""
+    require_own_names(questions)
+    used = list(dict.fromkeys(name for each in questions for name in each.columns))
+    require_columns(used, list(map(str, table.cells)), table.source)
+    if person in used:
+        raise PrivtabError(f"{person!r} tells people apart, so no question can use it.")
+    schema = public_part(schema)
+    inspected, notes = inspect_fields(table, schema)
+    columns = {name: _Column(name, table, schema, inspected[name]) for name in used}
+    for question in questions:
+        _check(question, columns)
+    return notes
+
+
+class _Column:
+    def __init__(self, name: str, table: TextTable, schema: TableSchema, inspected: Field) -> None:
+        self.name, self.given = name, schema.columns.get(name)
+        if inspected.withheld and self.given:
+            raise PrivtabError(f"The schema withholds {name!r} as {inspected.kind}.")
+        self.is_key = inspected.withheld
+        self.field = sample_of(table).field(name, self.given, schema.conventions)
+        self.is_listed = bool(self.given and isinstance(self.given.domain, Categories))
+        self._cells: pd.Series = table.cells[name]
+
+    @property
+    def values(self) -> list[str]:
+        if self.given and isinstance(self.given.domain, Categories):
+            return list(map(text_of, self.given.domain.values))
+        gaps = GAP_MARKS if self.field.format else {""}
+        return [each for each in self._cells.unique() if each.lower() not in gaps]
+
+    def require_amounts(self, use: str, *kinds: str) -> None:
+        if self.field.kind in kinds:
+            return
+        what = {"number": "numbers", "date": "dates"}.get(self.field.kind, "text")
+        example = "".join(f", such as {each[:40]!r}" for each in self.values[:1])
+        advice = " If it holds numbers, give it `kind: number` in a --schema." * (what == "text")
+        what = "categories" if self.given and what == "text" else what
+        raise PrivtabError(f"{self.name!r} holds {what}{example}, so it has no {use}.{advice}")
+
+    def require_value(self, value: str) -> None:
+        if value not in (values := self.values):
+            source = "The schema's list for" if self.is_listed else "The column"
+            raise PrivtabError(
+                f"{source} {self.name!r} has no value {value!r}.{near(value, values[:1000])} It "
+                f"has {listing(map(repr, sorted(values)), 10)}."
+            )
+
+    def groups(self, question: Question) -> int:
+        """How many it makes."""
+        if edges := question.bands.get(self.name):
+            kind = "date" if self.name in question.dated else "number"
+            self.require_amounts(f"bands of {kind}s", kind)
+            return len(edges) + 1
+        size = len(self.values)
+        if self.field.format and size > _MOST_NUMBERS:
+            edges = "2020-01-01 2021-01-01" if self.field.kind == "date" else "20 40 60"
+            raise PrivtabError(
+                f"{self.name!r} has {size:,} different {self.field.kind}s, which are too many "
+                f"groups. Cut it into bands, as in --bands {self.name} {edges}. If they are codes, "
+                "give it `kind: category` in a --schema."
+            )
+        if self.is_key:
+            raise PrivtabError(
+                f"{self.name!r} has {size:,} different values, like an identifier or free text, "
+                "which are too many groups. If they are public categories, list them in a --schema."
+            )
+        return size
+
+
+def _check(question: Question, columns: dict[str, _Column]) -> None:
+    cut = [
+        *question.levels[-1:],
+        *question.by,
+        *[question.column] * (question.statistic == "share"),
+    ]
+    if (size := math.prod(columns[name].groups(question) for name in cut)) > MOST_GROUPS:
+        raise PrivtabError(
+            f"{' by '.join(map(repr, cut))} makes {size:,} groups, which are too many. The limit "
+            f"is {MOST_GROUPS:,}. Use fewer columns, or wider bands."
+        )
+    for term in question.terms:
+        column = columns[term.column]
+        if term.categorical or term.column in question.bands or not column.field.format:
+            column.groups(question)
+        if term.base and term.column not in question.bands:
+            column.require_value(term.base)
+    if question.statistic == "count":
+        return
+    outcome = columns[question.column]
+    if question.value:
+        outcome.require_value(question.value)
+    elif question.statistic == "logit" and len(values := outcome.values) != 2:
+        raise PrivtabError(
+            f"A logit predicts one of two values, but {outcome.name!r} has {len(values):,}. Name "
+            f"the event, as in '{quoted(outcome.name)}={min(values, default='VALUE')} ~ ...'."
+        )
+    elif question.statistic in ("sum", "ols"):
+        outcome.require_amounts(question.statistic.replace("ols", "linear regression"), "number")
+    elif question.statistic not in ("share", "logit"):
+        outcome.require_amounts(question.statistic, "number", "date")
