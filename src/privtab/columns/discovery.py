@@ -33,6 +33,7 @@ from privtab.privacy.log import Query
 MOST_CELLS = 4500  # of all columns together; the networks' work grows with its square
 _MOST_COMMON_VALUES = 200  # of a column
 _COUNT_SHARE = 0.005  # the count only sets scales and sizes, and one query needs little
+_FINEST_VOTE, _WORTH_A_VOTE = 1.0, 0.75  # a second one's noise; its threshold over the first's
 _SURE = 5  # standard deviations; a wrong type would spoil a whole column
 COARSEST = 1000  # a larger scale saves next to nothing, and its exact sampler is slow to set up
 
@@ -54,6 +55,16 @@ COMMON = Price("common values", 0.1, 0.25, 1 / 1500)  # the threshold is then 1 
 FORMAT = Price("kinds and formats", 0.002, 0.03, 1 / 400)  # 1% of the rows can show a format
 POWERS = Price("spread of the other values", 0.04, 0.15, 1 / 1000)  # it follows a thin tail
 ZOOM = Price("spread of the other values", 0.005, 0.03, 1 / 600)  # it cuts only heavy bins
+
+
+class Wish(NamedTuple):
+    """What a release's declared questions need of a column."""
+
+    numbers: bool = False  # even a few of them are not to be taken for categories
+    groups: float = 0.0  # the share of the budget that a second vote on its values may take
+
+
+NO_WISH = Wish()
 
 
 @dataclass(frozen=True)
@@ -118,12 +129,14 @@ class Discovery:
         schema: TableSchema,
         name: str,
         source: Source | None = None,
+        wish: Wish = NO_WISH,
     ) -> None:
         self._curator, self._rows, self._heading = curator, rows, heading
         self._name, self._source, self._given = name, source or name, schema.columns.get(name)
         self._conventions, self._dtype = schema.conventions, (heading.dtypes or {}).get(name)
         self._described: tuple[Column, Counter[str]] | None = None
         self._looks: list[Look] = []
+        self._wish, self._common_scale = wish, self.scale(COMMON)
         self.floor = STANDS_OUT * self.scale(FORMAT)
 
     @property
@@ -169,13 +182,14 @@ class Discovery:
         (column, common), spread = self._described, None
         if column.line and spreads:
             column, spread = self._spread(column, common)
-        if not given and not spread and (len(common) <= FEW_VALUES or not column.line):
+        is_few = len(common) <= FEW_VALUES and not self._wish.numbers
+        if not given and not spread and (is_few or not column.line):
             kind = "category" if any(common) else name_hint(self._name) or "category"
             column = Column(Field(kind), type=column.type, rest=column.rest)
         if spread or any(common) or (column.line and not spreads):  # otherwise it is left empty
             column = replace(column, labels=self._labels(column, common))
         return Discovered(
-            self._source, column, common, self.scale(COMMON), spread, tuple(self._looks)
+            self._source, column, common, self._common_scale, spread, tuple(self._looks)
         )
 
     def _describe(self, given: Field | None) -> tuple[Column, Counter[str]]:
@@ -184,6 +198,8 @@ class Discovery:
         field = vote_field(
             self, self._name, common, given, self._conventions, self._heading.separator
         )
+        if self._wish.groups and not (self._wish.numbers and field.format):
+            common = Counter(dict(self._with_rarer(common).most_common(most)))
         column = Column(field, type=self._python_type(field, not any(common)))
         if field.format:
             field, line = on_a_line(field)
@@ -191,6 +207,20 @@ class Discovery:
             if field.domain:  # a public domain admits no label, and no value beyond its bounds
                 common = Counter({text: common[text] for text in column.steps_of(common)})
         return column, common
+
+    def _with_rarer(self, common: Counter[str]) -> Counter[str]:
+        """Vote again with a lower threshold, if there are signs of values under the first."""
+        curator = self._curator
+        scale = max(curator.scale(self._wish.groups * curator.account.left), _FINEST_VOTE)
+        first, second = map(curator.threshold, (self._common_scale, scale))
+        is_hiding = (
+            self._rows - common.total() > second or min(common.values(), default=0) < 2 * first
+        )
+        if not is_hiding or second > _WORTH_A_VOTE * first:
+            return common
+        found = curator.common(COMMON.purpose, queries.Vote(self._source, Ballot("text")), scale)
+        self._common_scale = scale
+        return Counter({**common, **dict(zip(found.values, found.answer.tolist(), strict=True))})
 
     def _declared(self, given: Field) -> Column:
         if not isinstance(given.domain, Categories):

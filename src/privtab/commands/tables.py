@@ -21,7 +21,7 @@ _REPORTED = [
 
 
 @command(
-    flags.TABLE + flags.EPSILON + flags.DELTA + flags.ROWS + flags.CONTROL,
+    flags.TABLE + flags.EPSILON + flags.DELTA + flags.ROWS + flags.CONTROL + flags.QUESTIONS,
     flag(f"--method {'|'.join(METHODS)}", f"default: {METHODS[0]}", default=METHODS[0]),
     flag("--device NAME", "for a network: cpu (default), cuda, auto"),
     _REPORTED + _CHECK + flags.UNIT + flags.JOURNAL + flags.READING,

@@ -5,13 +5,23 @@ determined column by its source. This sees only public facts and noisy answers.
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from privtab.columns.column import Column
-from privtab.columns.discovery import FORMAT, ZOOM, Discovered, Discovery, Price, noisy_rows
+from privtab.columns.discovery import (
+    FORMAT,
+    NO_WISH,
+    ZOOM,
+    Discovered,
+    Discovery,
+    Price,
+    Wish,
+    noisy_rows,
+)
 from privtab.columns.heaping import find_clock, find_grid
 from privtab.columns.queries import Hours, Weekdays
 from privtab.columns.spread import STANDS_OUT, shared_out, shares_of
@@ -52,7 +62,12 @@ class TableDiscovery:
     """
 
     def __init__(
-        self, curator: Curator, heading: Heading, schema: TableSchema, listed_steps: int
+        self,
+        curator: Curator,
+        heading: Heading,
+        schema: TableSchema,
+        listed_steps: int,
+        wishes: Mapping[str, Wish],
     ) -> None:
         self._listed_steps = 0 if schema.rules else listed_steps
         self._curator, self._plan = curator, RulePlan(schema.rules, schema.columns)
@@ -68,7 +83,9 @@ class TableDiscovery:
             kind = kind or KINDS[discovery(schema, group[0]).ask(FORMAT, KindVote(group)).argmax()]
             kinds |= dict.fromkeys(group, Field(kind))
         with_kinds = replace(schema, columns=kinds | dict(schema.columns), rules=())
-        self._discoveries = {name: discovery(with_kinds, name) for name in names}
+        self._discoveries = {
+            k: discovery(with_kinds, k, wish=wishes.get(k, NO_WISH)) for k in names
+        }
         self._found: dict[str, Discovered] = {}
         self._whole: set[str] = set()  # those whose spread has been measured
         self._ranges: dict[str, Values] = {}

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -19,7 +19,10 @@ from privtab.report.case import Case, Question
 from privtab.steward.admission import kept_and_aside, spelling_sets_step, with_unit
 from privtab.steward.intake import take_in, take_in_like
 from privtab.synthesizers.loglinear.synthesizer import tables_to_keep
-from privtab.synthesizers.table_model import TableModel, method_named, table_model
+from privtab.synthesizers.table_model import TableModel, fitted, method_named
+
+if TYPE_CHECKING:
+    from privtab.queries.question import Question as Declared
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,13 @@ class Preparation:
         return cls(rows.where(members), spelling_sets_step(schema), question, whole, case)
 
     def fit(
-        self, method: str, epsilon: float, delta: float, seed: int | None, device: str = "cpu"
+        self,
+        method: str,
+        epsilon: float,
+        delta: float,
+        seed: int | None,
+        device: str = "cpu",
+        declared: Sequence["Declared"] = (),
     ) -> TableModel:
         kind = method_named(method)
         offered = {"target": self.question.target, "keep": self.question.keep, "device": device}
@@ -69,7 +78,7 @@ class Preparation:
         synthesizer = kind(epsilon=epsilon, delta=delta, schema=self.schema, **settings)
         with warnings.catch_warnings():  # the report says all that a synthesizer warns of
             warnings.filterwarnings("ignore", category=UserWarning, module=r"privtab\.")
-            return table_model(synthesizer.fit(self.members, seed=seed))
+            return fitted(synthesizer, self.members, declared, seed)
 
     def case_of(self, synthetic: pd.DataFrame) -> Case:
         """Synthetic text is read back as its users will read it."""

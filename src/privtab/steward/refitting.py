@@ -9,6 +9,7 @@ from privtab.census.private_counts import refit_counts
 from privtab.common.archive import damaged
 from privtab.common.errors import PrivtabError
 from privtab.privacy.ledger_file import LOG, read_log
+from privtab.synthesizers import questions as questions  # it names the kinds of a log's queries
 from privtab.synthesizers.table_model import TableModel, refitted
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -34,6 +34,10 @@ from privtab.synthesizers.loglinear import noisy_tables
 from privtab.synthesizers.table_model import TableModel as TableModel  # the package offers it
 from privtab.synthesizers.table_model import contents_of
 
+if TYPE_CHECKING:
+    from privtab.queries.parsing import QuestionsLike
+    from privtab.steward.answer_files import Answers
+
 
 @dataclass(frozen=True)
 class Release:
@@ -49,6 +53,12 @@ class Release:
     _text: pd.DataFrame = field(repr=False)
     _case: Case = field(repr=False)
     _question: Question = field(repr=False)
+    _answers: "Answers | None" = field(default=None, repr=False)
+
+    @property
+    def answers(self) -> pd.DataFrame | None:
+        """The content of `answers.csv`, which may be published. None without `questions`."""
+        return self._answers.frame if self._answers else None
 
     @property
     def ledger(self) -> BudgetLedger:
@@ -80,6 +90,8 @@ class Release:
             if (tables := self.model.noisy_tables) is not None:
                 text = tables.astype(str)  # a float's text is the shortest that reads back exactly
                 write_csv(scratch / "public" / "noisy_tables.csv", text, self.model.separator)
+            if self._answers:
+                self._answers.write(scratch / "public")
             self.model.save(scratch / "public" / "model.npz")
             ledger_file.write_record(scratch / "public", contents_of(self.model).log, self._record)
             write_atomically(scratch / "public" / "README.md", readme(self.model, self._record))
@@ -129,6 +141,7 @@ def release(
     schema: SchemaLike = None,
     target: str | None = None,
     keep: Sequence[Sequence[str]] = (),
+    questions: "QuestionsLike" = None,
     sensitive: Sequence[str] = (),
     keys: Sequence[str] = (),
     method: str = METHODS[0],
@@ -162,6 +175,8 @@ def release(
         target: The column that users will predict.
         keep: The tables that users will make, each as a list of up to 6 columns. "LogLinear"
             measures them first. Other methods refuse them.
+        questions: The figures that users will want, as for `query`. They are measured within
+            `epsilon`, and the synthetic rows agree with their answers.
         sensitive: The columns that must stay secret.
         keys: The columns that an attacker knows.
         method: "LogLinear", "PrivateDiffusion", "AIM", "MST" or "PrivateGAN".
@@ -199,7 +214,11 @@ def release(
     check_rows(rows)
     spent = ledger_file.read_spent(previous)
     question = Question.asked(target, sensitive, keys, keep)
-    schema = stated(schema, decimal, dates)
+    schema, declared = stated(schema, decimal, dates), None
+    if questions is not None:
+        from privtab.steward.declared import Declared  # a plain release loads none of it
+
+        declared = Declared.read(questions)
     layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
     if isinstance(table, str | PathLike):
         table = noted(read_text_table(table, layout, confirming=True))
@@ -208,10 +227,11 @@ def release(
     holding = stated_holding(whole.text, layout, dataset, one_row_each)
     whole = replace(whole, holding=replace(holding, path=whole.holding.path))
     prepared = Preparation.of(whole, schema, question, control, seed, unit)
+    asked = declared.checked(whole.text, schema, unit) if declared else ()
     if seed is None:
         journal.bring_in(whole.holding, spent)
     with journal.telling_the_cost():
-        model = prepared.fit(method, epsilon, delta, seed, device)
+        model = prepared.fit(method, epsilon, delta, seed, device, asked)
         text = synthetic = model.sample(rows, seed=seed)
     record = ledger_file.ledger_record(model.ledger, ledger_file.new_id(), spent) | {
         "method": method,
@@ -222,7 +242,10 @@ def release(
         record["noisy_tables_format"] = noisy_tables.FORMAT
     if isinstance(table, pd.DataFrame):
         synthetic = contents_of(model).typed(text).set_axis(table.columns, axis=1)
-    return Release(synthetic, model, text, _case_of(prepared, model, text, record), question)
+    case, answers = _case_of(prepared, model, text, record), None
+    if declared:
+        case, answers = declared.answered(case, prepared.members, model, text)
+    return Release(synthetic, model, text, case, question, answers)
 
 
 def _case_of(

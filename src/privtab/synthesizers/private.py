@@ -4,18 +4,19 @@
 can reach a private row only through a charged, noisy answer.
 """
 
+import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from privtab.columns.bands import Bands
 from privtab.columns.column import Codes
-from privtab.columns.discovery import MOST_CELLS, Discovered, open_votes
+from privtab.columns.discovery import MOST_CELLS, Discovered, Wish, open_votes
 from privtab.columns.filled import refuse_filled
 from privtab.columns.histograms import LONG_LIST, Histogram, histogram_scales, noisy_histogram
 from privtab.columns.inspection import outside_schema
@@ -51,6 +52,9 @@ from privtab.rules.discovery import TableDiscovery
 from privtab.synthesizers.contents import Contents
 from privtab.synthesizers.migration import migrated
 
+if TYPE_CHECKING:
+    from privtab.queries.question import Question
+
 # Rows for each standard deviation of a histogram's noise, if it had all that is left. Below this
 # a model learns little of the links between columns, so the histograms get more of the budget.
 _SMALL_SIGNAL, _SMALL_HISTOGRAM_SHARE = 250, 0.5
@@ -72,6 +76,7 @@ class Fit(Storable):
     conventions: Conventions
     rules: tuple[Rule, ...]
     seed: int
+    questions: tuple["Question", ...] = ()
 
     @property
     def schema(self) -> TableSchema:
@@ -91,6 +96,7 @@ class PrivateSynthesizer:
         require_positive(delta=self.delta or 0, cells=self.cells)
         self._public_schema = public_part(as_schema(self.schema))
         self._contents = Contents()
+        self._questions: tuple[Question, ...] = ()  # which a release may declare
         self._ledger: BudgetLedger | None = None  # until a fit has ended
 
     @property
@@ -165,14 +171,17 @@ class PrivateSynthesizer:
         stated = schema.columns, schema.conventions, schema.rules
         # pandas may have listed an ordered category's values from the rows.
         public = replace(heading, orders=dict.fromkeys(heading.orders, ()))
-        fit = Fit(*method, public, *stated, Randomness(seed, MODEL_STREAM).integer())
+        own_seed = Randomness(seed, MODEL_STREAM).integer()
+        fit = Fit(*method, public, *stated, own_seed, self._questions)
         votes, assumed = open_votes(heading, schema, self._listed_steps), _assumed(heading, schema)
+        votes += sum(bool(each.groups) for each in self._wishes().values())
         log = Log(self.epsilon, self.delta, heading.unit, votes, public=fit, assumed=assumed)
         return Curator(Rows(table), log, seed=seed), heading
 
     def _discover(self, curator: Curator, heading: Heading) -> dict[str, Discovered]:
         """Learn the row count and the columns. Returns those that are to be modelled."""
-        table = TableDiscovery(curator, heading, self._public_schema, self._listed_steps)
+        schema, wishes = self._public_schema, self._wishes()
+        table = TableDiscovery(curator, heading, schema, self._listed_steps, wishes)
         found = table.modelled
         offsets = {name: each.source for name, each in found.items() if name not in table.columns}
         self._contents = Contents(table.rows, table.columns, table.derived, offsets)
@@ -180,6 +189,13 @@ class PrivateSynthesizer:
             message = f"{empty} will be left empty: no value was common enough to be learned."
             warnings.warn(message, stacklevel=2)
         return {name: each for name, each in found.items() if not each.is_empty}
+
+    def _wishes(self) -> dict[str, Wish]:
+        if not self._questions:
+            return {}
+        from privtab.synthesizers.questions import wishes_of
+
+        return wishes_of(self._questions, self._public_schema)
 
     def _learn_columns(
         self, curator: Curator, heading: Heading, share: float, alone: float | None = None
@@ -207,7 +223,20 @@ class PrivateSynthesizer:
     def _histograms(
         self, curator: Curator, found: Mapping[str, Discovered], costs: Mapping[str, float]
     ) -> dict[str, Histogram]:
-        """Measure each column, and cut it into bands."""
+        """Measure each column, and cut it into bands. The declared questions come next."""
+        if not self._questions:
+            return self._each_column(curator, found, costs)
+        from privtab.synthesizers.questions import measure_questions, share_of
+
+        share, left = share_of(self._questions), curator.account.left
+        is_last = math.isclose(sum(costs.values()), left)  # a lone column needs no model
+        measured = self._each_column(curator, found, {k: v * (1 - share) for k, v in costs.items()})
+        measure_questions(curator, self._contents, curator.account.left * (1 if is_last else share))
+        return measured
+
+    def _each_column(
+        self, curator: Curator, found: Mapping[str, Discovered], costs: Mapping[str, float]
+    ) -> dict[str, Histogram]:
         own, room = self._contents, MOST_CELLS // len(found)
         scales = histogram_scales(curator, own.rows, found, costs)
         measured = {k: noisy_histogram(curator, each, scales[k]) for k, each in found.items()}

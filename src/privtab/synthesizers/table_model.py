@@ -1,9 +1,9 @@
 """A fitted synthesizer as a release publishes it: one that writes the text of the user's table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from privtab.common.archive import FilePath, damaged, read_archive, write_archiv
 from privtab.common.errors import PrivtabError
 from privtab.common.methods import METHODS
 from privtab.common.versions import version_of
+from privtab.data.reader.rows import Table
 from privtab.data.values.fields import Field
 from privtab.privacy.ledger import BudgetLedger
 from privtab.privacy.log import Log
@@ -18,6 +19,9 @@ from privtab.privacy.without_rows import Replay
 from privtab.synthesizers.contents import Contents
 from privtab.synthesizers.loglinear.synthesizer import LogLinear
 from privtab.synthesizers.private import PrivateSynthesizer
+
+if TYPE_CHECKING:
+    from privtab.queries.question import Question
 
 
 def method_named(name: str) -> type[PrivateSynthesizer]:
@@ -89,6 +93,14 @@ class TableModel:
             return cls(own._contents.fields, own.ledger, rows, own, separator)
 
 
+def fitted(
+    synthesizer: PrivateSynthesizer, table: Table, questions: Sequence["Question"], seed: int | None
+) -> TableModel:
+    """Spend the budget on the `questions` and the model."""
+    synthesizer._questions = tuple(questions)
+    return table_model(synthesizer.fit(table, seed=seed))
+
+
 def table_model(synthesizer: PrivateSynthesizer) -> TableModel:
     """Of a synthesizer that has just been fitted."""
     contents, ledger = synthesizer._contents, synthesizer.ledger
@@ -103,7 +115,9 @@ def refitted(log: Log) -> TableModel:
     kind = method_named(fit.method)
     if fit.version != version_of(kind):
         raise PrivtabError(f"{fit.method} has changed: refit with the privtab that wrote this log.")
-    return table_model(kind(**fit.settings, schema=fit.schema)._fitted(curator, fit.heading, None))
+    synthesizer = kind(**fit.settings, schema=fit.schema)
+    synthesizer._questions = fit.questions
+    return table_model(synthesizer._fitted(curator, fit.heading, None))
 
 
 def contents_of(model: TableModel) -> Contents:

@@ -11,9 +11,9 @@ import pandas as pd
 
 from privtab.columns.column import UNKNOWN, Codes, Column
 from privtab.columns.histograms import HISTOGRAMS
-from privtab.columns.queries import Axis
+from privtab.columns.queries import Axis, CrossTable
 from privtab.common.archive import Arrays
-from privtab.privacy.log import Log, Measurement
+from privtab.privacy.log import Log
 from privtab.synthesizers.contents import Contents
 from privtab.synthesizers.loglinear.views import LEVELS, Views
 
@@ -35,7 +35,7 @@ def view_axes(views: Views, banded: Sequence[Axis]) -> list[Axis]:
 def answer_arrays(log: Log, axes: Sequence[Axis]) -> Arrays:
     """The histograms, and then all tables that follow them. A table's views end with -1."""
     entries = dropwhile(lambda entry: entry.purpose != HISTOGRAMS, log.entries)
-    tables: list[Any] = [each for each in entries if isinstance(each, Measurement)]
+    tables: list[Any] = [x for x in entries if isinstance(getattr(x, "query", None), CrossTable)]
     views = {axis: view for view, axis in enumerate(axes)}
     crossed = (each.query.axes for each in tables if each.purpose != HISTOGRAMS)
     return {
