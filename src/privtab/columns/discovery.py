@@ -213,9 +213,8 @@ class Discovery:
         curator = self._curator
         scale = max(curator.scale(self._wish.groups * curator.account.left), _FINEST_VOTE)
         first, second = map(curator.threshold, (self._common_scale, scale))
-        is_hiding = (
-            self._rows - common.total() > second or min(common.values(), default=0) < 2 * first
-        )
+        lacking, rarest = self._rows - common.total(), min(common.values(), default=0)
+        is_hiding = lacking > second or rarest < 2 * first
         if not is_hiding or second > _WORTH_A_VOTE * first:
             return common
         found = curator.common(COMMON.purpose, queries.Vote(self._source, Ballot("text")), scale)

@@ -1,7 +1,6 @@
 """The questions that a release declares: their refusals, and their answers."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import pandas as pd
 
@@ -20,27 +19,24 @@ from privtab.steward.question_checks import check_questions
 from privtab.synthesizers.table_model import TableModel, contents_of
 
 
-@dataclass(frozen=True)
-class Declared:
-    questions: tuple[Question, ...]
+def checked(
+    questions: QuestionsLike, table: TextTable, schema: TableSchema, unit: Unit
+) -> tuple[Question, ...]:
+    """Whatever is wrong with them is refused here, before any budget is spent."""
+    found = read_questions(questions)
+    if levels := next((each.levels for each in found if each.levels), None):
+        raise PrivtabError(
+            f"A release has no levels of areas. Ask for by: [{', '.join(levels)}] in their place, "
+            "and its rows add up over them. `privtab query` takes --levels."
+        )
+    check_questions(found, table, schema, unit.person)
+    return found
 
-    @classmethod
-    def read(cls, questions: QuestionsLike) -> Self:
-        found = read_questions(questions)
-        if levels := next((each.levels for each in found if each.levels), None):
-            raise PrivtabError(
-                f"A release has no levels of areas. Ask for by: [{', '.join(levels)}] in their "
-                "place, and its rows add up over them. `privtab query` takes --levels."
-            )
-        return cls(found)
 
-    def checked(self, table: TextTable, schema: TableSchema, unit: Unit) -> tuple[Question, ...]:
-        check_questions(self.questions, table, schema, unit.person)
-        return self.questions
-
-    def answered(
-        self, case: Case, members: Table, model: TableModel, text: pd.DataFrame
-    ) -> tuple[Case, Answers]:
-        answers = Answers.of(self.questions, Evidence(contents_of(model).log))
-        record = {**(case.ledger or {}), "answers_format": answer_files.FORMAT}
-        return replace(case, ledger=record), answers
+def answered(
+    case: Case, members: Table, model: TableModel, text: pd.DataFrame
+) -> tuple[Case, Answers]:
+    log = contents_of(model).log
+    answers = Answers.of(log.public.questions, Evidence(log))
+    record = {**(case.ledger or {}), "answers_format": answer_files.FORMAT}
+    return replace(case, ledger=record), answers

@@ -214,11 +214,7 @@ def release(
     check_rows(rows)
     spent = ledger_file.read_spent(previous)
     question = Question.asked(target, sensitive, keys, keep)
-    schema, declared = stated(schema, decimal, dates), None
-    if questions is not None:
-        from privtab.steward.declared import Declared  # a plain release loads none of it
-
-        declared = Declared.read(questions)
+    schema = stated(schema, decimal, dates)
     layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
     if isinstance(table, str | PathLike):
         table = noted(read_text_table(table, layout, confirming=True))
@@ -227,7 +223,11 @@ def release(
     holding = stated_holding(whole.text, layout, dataset, one_row_each)
     whole = replace(whole, holding=replace(holding, path=whole.holding.path))
     prepared = Preparation.of(whole, schema, question, control, seed, unit)
-    asked = declared.checked(whole.text, schema, unit) if declared else ()
+    asked: Sequence[Any] = ()
+    if questions is not None:
+        from privtab.steward import declared  # a plain release loads none of it
+
+        asked = declared.checked(questions, whole.text, schema, unit)
     if seed is None:
         journal.bring_in(whole.holding, spent)
     with journal.telling_the_cost():
@@ -243,7 +243,7 @@ def release(
     if isinstance(table, pd.DataFrame):
         synthetic = contents_of(model).typed(text).set_axis(table.columns, axis=1)
     case, answers = _case_of(prepared, model, text, record), None
-    if declared:
+    if asked:
         case, answers = declared.answered(case, prepared.members, model, text)
     return Release(synthetic, model, text, case, question, answers)
 
