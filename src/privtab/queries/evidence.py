@@ -13,7 +13,7 @@ from privtab.data.values.fields import OTHER, Format
 from privtab.data.values.number_format import LARGEST
 from privtab.data.values.number_line import NumberLine, Values
 from privtab.privacy.log import Log, Measurement
-from privtab.queries.tally import Cuts, Dimension, Labels, Tally
+from privtab.queries.tally import Cuts, Dimension, Labels, Tally, Windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +100,9 @@ def side_of(axis: Dimension | Axis) -> Side:
     if isinstance(axis, Labels):
         none = np.full(len(axis), np.nan)
         return Side(axis.column, [*axis.values, OTHER][: len(axis)], none, none, places)
+    if isinstance(axis, Windows):  # its bins differ by group, so they are no column's
+        none = np.full(len(axis), np.nan)
+        return Side("", [None] * len(axis), none, none, places)
     numbers, knots = axis.numbers, None
     low, high = _ends(numbers.line)
     if isinstance(axis, Cuts):

@@ -86,7 +86,27 @@ class Knots(Storable):
         return places.astype(np.int64), shares
 
 
-Dimension = Labels | Cuts | Knots
+class Windows(Storable):
+    """Cuts that differ by group: `edges` has a line for each combination of the `groups`."""
+
+    groups: Sequence[Labels | Cuts]
+    numbers: Numbers
+    edges: Values
+
+    def __len__(self) -> int:
+        return self.edges.shape[1] + 2
+
+    def places(self, rows: Rows) -> Codes:
+        values, group = self.numbers.of(rows), np.zeros(len(rows), np.int64)
+        for each in self.groups:  # a row that is in no group is left out by that axis
+            group = group * len(each) + each.places(rows).clip(0)
+        found = np.zeros(len(rows), np.int8 if len(self) < 128 else np.int64)
+        for edges in np.ascontiguousarray(self.edges.T):
+            found += values >= edges[group]
+        return np.where(np.isnan(values), len(self) - 1, found.astype(np.int64))
+
+
+Dimension = Labels | Cuts | Knots | Windows
 
 
 class Tally(Query):
