@@ -12,7 +12,11 @@ from privtab.commands.output import new_output, print_total, require_new, unfail
 from privtab.common.errors import PrivtabError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from privtab.queries.question import Question
+
+_MOST_SHOWN = 20  # lines of answers in a terminal
 
 
 @command(
@@ -27,7 +31,7 @@ def query(options: Namespace) -> None:
     Spend a budget on counts, shares, sums, means, quantiles and regressions by group. The answers
     are differentially private, and public/ may be published.
     """
-    from privtab.commands.holder import doubts_about, settle
+    from privtab.commands.holder import doubts_about, schema_lines, settle
     from privtab.commands.reading import read
     from privtab.privacy import journal
     from privtab.steward import querying
@@ -40,10 +44,16 @@ def query(options: Namespace) -> None:
         options.schema = stated(options.schema, options.decimal, options.dates)
         table = read(options, confirming=True)
         require_columns(names, list(map(str, table.cells)), table.source)
-        settle(options, table, names, names, doubts_about(table.cells))
-        answers = querying.query(table, **given(options, querying.query))
-        print(answers.to_string(index=False))
-        print_total(json.loads((options.output / "public" / "ledger.json").read_bytes()))
+        declared = schema_lines(options.schema, names)
+        settle(options, table, names, names, doubts_about(table.cells), declared)
+        _print_answers(querying.query(table, **given(options, querying.query)))
+        public = options.output / "public"
+        record = json.loads((public / "ledger.json").read_bytes())
+        print(f"Spent epsilon {record['epsilon']:g} and delta {record['delta']:g}.")
+        print_total(record)
+        if warning := record.get("total_warning"):
+            print(warning, file=sys.stderr)
+        print(f"Wrote {public}, which may be published. The answers are in answers.csv.")
 
 
 @command(
@@ -57,30 +67,52 @@ def estimate(options: Namespace) -> None:
     Answer questions, with intervals, from all that a release or a query measured. It reads no
     private row, and spends no budget.
     """
+    from privtab.common.documents import counted
+    from privtab.steward.answer_files import SUFFIXES, text_of_answers
     from privtab.steward.csv_file import stream_csv
     from privtab.steward.estimating import estimated
 
     require_new(options.output)
-    intervals = {
-        x: getattr(options, x) for x in ("level", "register") if getattr(options, x) is not None
-    }
-    answers = estimated(options.folder, questions_in(options), **intervals)
+    if options.output and options.output.suffix.lower() not in SUFFIXES:
+        raise PrivtabError(f"{options.output} must end in one of {', '.join(SUFFIXES)}.")
+    questions_in(options)
+    answers = estimated(options.folder, **given(options, estimated))
     if options.output:
         answers.save(options.output)
-        print(f"Wrote {options.output}.")
+        print(f"Wrote {counted(len(answers.frame), 'answer')} to {options.output}.")
     else:
-        stream_csv(sys.stdout.buffer, answers.text, ",")
+        stream_csv(sys.stdout.buffer, text_of_answers(answers.frame), ",")
 
 
 def questions_in(options: Namespace) -> "tuple[Question, ...]":
-    """Those that the flags ask. It leaves the flags in the form of Python's arguments."""
+    """Those that the flags ask. They take the place of those flags in `options`."""
     from privtab.queries.parsing import KEYS, read_questions
 
+    keys = {key: vars(options).pop(key, ()) for key in KEYS}
     for key in ("bands", "quantile"):
         lists: dict[str, list[str]] = {}
-        for name, *numbers in getattr(options, key):
+        for name, *numbers in keys[key]:
             if key == "bands" and name in lists:
                 raise PrivtabError(f"--bands is given twice for {name!r}.")
             lists.setdefault(name, []).extend(numbers)
-        setattr(options, key, lists)
-    return read_questions(options.questions, **{key: getattr(options, key, ()) for key in KEYS})
+        keys[key] = lists
+    options.questions = questions = read_questions(options.questions, **keys)
+    return questions
+
+
+def _print_answers(answers: "pd.DataFrame") -> None:
+    """The first ones. Each different note is shown once, below them."""
+    import pandas as pd
+
+    from privtab.common.drawing import legible
+    from privtab.steward.answer_files import text_of_answers
+
+    text = text_of_answers(answers.head(_MOST_SHOWN))
+    marks = {note: f"[{at}]" for at, note in enumerate(filter(None, text["note"].unique()), 1)}
+    text["note"] = [marks.get(note, "") for note in text["note"]]
+    text = text.loc[:, (text != "").any()].map(legible, most=30)
+    with pd.option_context("display.unicode.east_asian_width", True):
+        print(f"\n{text.rename(columns=lambda name: legible(name, 30)).to_string(index=False)}")
+    if left_out := len(answers) - len(text):
+        print(f"... and {left_out:,} more.")
+    print(*(f"{mark} {legible(note, 500)}" for note, mark in marks.items()), "", sep="\n")

@@ -18,6 +18,7 @@ from privtab.common.errors import PrivtabError
 from privtab.common.holding import Holding
 from privtab.data.reader.statements import stated_holding, unstated
 from privtab.data.reader.text_table import TextTable
+from privtab.data.schema.table_schema import TableSchema, public_part
 from privtab.privacy import journal
 from privtab.privacy.unit import Unit
 
@@ -63,6 +64,15 @@ def settle(
     else:
         raise PrivtabError(_refusal(options.typed, guessed, has_unit, [shown, *doubts]))
     return stated_holding(table, layout_of(options), options.dataset, options.one_row_each)
+
+
+def schema_lines(schema: TableSchema, names: Collection[str]) -> list[str]:
+    """What is taken as public of these columns."""
+    return [
+        f"From the schema, {name}: {field}{', with its bounds or values' * bool(field.domain)}"
+        for name, field in public_part(schema).columns.items()
+        if name in names
+    ]
 
 
 def doubts_about(texts: pd.DataFrame) -> list[Caution]:

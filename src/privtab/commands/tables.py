@@ -33,9 +33,8 @@ def release(options: Namespace) -> int:
     Make a differentially private synthetic copy of a table. public/ may be published; private/
     holds the report on it, and may not.
     """
-    from privtab.commands.holder import doubts_about, settle
+    from privtab.commands.holder import doubts_about, schema_lines, settle
     from privtab.commands.reading import read
-    from privtab.data.schema.table_schema import public_part
     from privtab.privacy import journal
     from privtab.steward.admission import names_given, stated
 
@@ -43,10 +42,7 @@ def release(options: Namespace) -> int:
         folder = new_output(options, "release")
         options.schema = schema = stated(options.schema, options.decimal, options.dates)
         table = read(options, confirming=True)
-        declared = [
-            f"From the schema, {name}: {field}{', with its bounds or values' * bool(field.domain)}"
-            for name, field in public_part(schema).columns.items()
-        ]
+        declared = schema_lines(schema, schema.columns)
         declared += [f"From the schema, the rule {rule}" for rule in schema.rules]
         named = [options.target, options.person, options.sensitive, options.keys, *options.keep]
         written_out, doubts = names_given(schema, *named), doubts_about(table.cells)

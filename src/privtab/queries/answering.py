@@ -40,12 +40,12 @@ def answered(
 ) -> list[Answered]:
     """`synthetic` gives rows for the estimates that the measurements lack."""
     formats = {x.column: x.format for table in evidence.tables for x in table.sides if x.format}
-    declared = set(map(repr, getattr(evidence.log.public, "questions", ())))
+    declared = set(map(flags_of, getattr(evidence.log.public, "questions", ())))
     found = []
     for question in questions:
         family, own = family_of(question), question.in_units(formats)
         lines = family.answers(own, evidence)
-        if repr(question) not in declared and not all(map(has_interval, lines)):
+        if flags_of(question) not in declared and not all(map(has_interval, lines)):
             guesses = family.of_rows(own, rows, evidence) if (rows := synthetic()) else []
             lines = _with_advice(question, lines, guesses)
         if question.terms:

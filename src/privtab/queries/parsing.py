@@ -54,6 +54,8 @@ def read_questions(questions: QuestionsLike = None, **keys: Any) -> tuple[Questi
     if isinstance(questions, str | PathLike):
         with concerning(questions):
             found += _listed(_read(Path(questions)))
+    elif isinstance(questions, tuple) and all(isinstance(x, Question) for x in questions):
+        found += questions  # a command has read them, perhaps from a pipe
     elif questions is not None:
         found += _listed(questions)
     if len(found) > MOST_QUESTIONS:

@@ -1,17 +1,14 @@
 """Small charts as SVG. With matplotlib, a report's four took a fifth of a small release."""
 
 import base64
-import io
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
-from unicodedata import east_asian_width
 
 import numpy as np
 
-from privtab.common.style import japanese_font
+from privtab.common.drawing import font_for, is_wide, legible, round_ticks
 from privtab.report.display import render
-from privtab.report.wording import short
 
 _LETTER = 14  # the width of an ordinary letter, in the pixels of `chart.svg`
 
@@ -38,10 +35,7 @@ def numbers(values: Any, title: str = "") -> Axis:
     known = np.append(np.array(values, float), 0)
     start, end = np.nanmin(known), np.nanmax(known)
     start, end = np.array([start, end]) + np.array([-0.04, 0.04]) * (end - start or 1)
-    steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10((end - start) / 6))
-    step = steps[steps >= (end - start) / 6][0]
-    ticks = step * np.arange(np.ceil(start / step), end / step) + 0.0
-    labels = {tick: [f"{tick:g}".replace("-", "−")] for tick in ticks}
+    labels = {tick: [f"{tick:g}".replace("-", "−")] for tick in round_ticks(start, end)}
     return Axis(title.splitlines(), start, end, labels)
 
 
@@ -49,17 +43,17 @@ def rows(labels: Iterable[str]) -> Axis:
     """An axis that runs down from 0, with a row for each label."""
     ticks: dict[float, list[str]] = {}
     for place, label in enumerate(labels):
-        text = "".join(x if x.isprintable() else "�" for x in short(label, 40))  # as XML requires
-        ticks[place] = textwrap.wrap(text, 14 if _is_wide(text) else 22) or [""]
+        text = legible(label, 40)
+        ticks[place] = textwrap.wrap(text, 14 if is_wide(text) else 22) or [""]
     return Axis((), len(ticks) - 0.5, -0.5, ticks)
 
 
 def chart(across: Axis, up: Axis, series: Sequence[Series]) -> str:
     """The SVG, in base 64."""
     lines = [line for label in up.ticks.values() for line in label]
-    labels = _LETTER * max(len(line) * (1.5 if _is_wide(line) else 1) for line in lines)
+    labels = _LETTER * max(len(line) * (1.5 if is_wide(line) else 1) for line in lines)
     drawn = [each._replace(strokes=_shares(each, across, up)) for each in series]
-    font = _font_for("".join(x for x in "".join(lines) if x >= "①"))  # it and all Japanese above it
+    font = font_for("".join(lines))
     svg = render("chart.svg", across=across, up=up, series=drawn, labels=labels, font=font)
     return base64.b64encode(svg.encode()).decode()
 
@@ -69,21 +63,3 @@ def _shares(series: Series, across: Axis, up: Axis) -> list[Any]:
     x, y = np.moveaxis(np.array(series.strokes, float), -1, 0)
     shares = np.stack([across.share(x), up.share(y)], axis=-1).round(3)
     return list(np.unique(shares[np.isfinite(shares).all(axis=(1, 2))], axis=0).tolist())
-
-
-def _is_wide(text: str) -> bool:
-    return any(east_asian_width(letter) in "WF" for letter in text)
-
-
-def _font_for(text: str) -> str:
-    """These letters of our Japanese font, in base 64, since a reader's machine may have none."""
-    if not text:
-        return ""
-    from fontTools import subset, ttLib
-
-    font = ttLib.TTFont(japanese_font(), recalcTimestamp=False)
-    cutter = subset.Subsetter(subset.Options(notdef_outline=True))  # a box for what no font has
-    cutter.populate(text=text)
-    cutter.subset(font)
-    font.save(saved := io.BytesIO())
-    return base64.b64encode(saved.getvalue()).decode()

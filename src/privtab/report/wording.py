@@ -11,6 +11,7 @@ from jinja2 import Environment, StrictUndefined
 
 from privtab.common import thresholds
 from privtab.common.documents import counted
+from privtab.common.drawing import short
 
 TEMPLATES = Path(__file__).with_name("templates")
 _MOST_NAMED = 8  # a longer list is in a table further down
@@ -57,12 +58,6 @@ def rate(share: float) -> str:
 def number(value: float | None, otherwise: str = "not measurable") -> str:
     """A score with three decimals."""
     return otherwise if value is None else f"{round(value, 3) + 0.0:.3f}"
-
-
-def short(text: str, most: int = 24) -> str:
-    """Text on one line of at most `most` characters. The cut is in the middle."""
-    text = " ".join(text.split())
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
 
 
 def amount(value: float, scale: float) -> str:

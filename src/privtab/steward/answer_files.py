@@ -1,20 +1,30 @@
-"""Answers as their users get them."""
+"""Answers as their users get them: a DataFrame, a CSV file, a workbook and a chart."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
+from privtab.common.errors import PrivtabError
+from privtab.common.files import write_atomically
+from privtab.common.progress import announce, with_progress
 from privtab.data.reader.rows import Rows
-from privtab.queries.answering import Answered, answered, table_of
+from privtab.data.values.date_format import DateFormat
+from privtab.queries.answering import COLUMNS, Answered, answered, table_of
 from privtab.queries.evidence import Evidence
 from privtab.queries.question import Question
+from privtab.queries.rounding import plain, rounded
+from privtab.steward.answer_chart import chart
 from privtab.steward.csv_file import write_csv
 
 FORMAT = 1  # of answers.csv
+SUFFIXES = ".csv", ".xlsx", ".svg"
+NUMBERS = "estimate", "low", "high"
+_MOST_WORKBOOK_LINES = 200_000  # more take minutes to write
 
 
 @dataclass(frozen=True)
@@ -29,20 +39,83 @@ class Answers:
         evidence: Evidence,
         synthetic: Callable[[], Rows | None] = lambda: None,
     ) -> Self:
-        return cls(answered(questions, evidence, synthetic), evidence)
+        return cls(list(map(rounded, answered(questions, evidence, synthetic))), evidence)
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        return table_of(self.parts)
+        """A date is text, spelled as in its column."""
+        return table_of(list(map(_with_dates, self.parts)))
 
-    @cached_property
-    def text(self) -> pd.DataFrame:
-        return self.frame.fillna("").astype(str)
+    @property
+    def cautions(self) -> list[str]:
+        """What a file that travels alone must say of itself."""
+        sampling = "The table is the whole population, so they allow for no sampling."
+        if not self.evidence.register:
+            sampling = "They are for the population, of which the table is a simple random sample."
+        experiment = "THIS IS A SEEDED EXPERIMENT, WITH NO GUARANTEE OF PRIVACY. DO NOT PUBLISH IT."
+        return [
+            *[experiment] * self.evidence.log.experiment,
+            f"The intervals are at {100 * self.evidence.level:g}%, and allow for the noise that "
+            "protects privacy.",
+            sampling,
+        ]
 
     def write(self, public: Path) -> None:
         """Every form, into a public folder."""
-        self.save(public / "answers.csv")
+        for suffix in SUFFIXES:
+            try:
+                self.save(public / f"answers{suffix}")
+            except PrivtabError as error:
+                announce(str(error))
 
     def save(self, path: Path) -> None:
         """In the form that the suffix names."""
-        write_csv(path, self.text, ",")
+        match path.suffix.lower():
+            case ".xlsx":
+                self._save_workbook(path)
+            case ".svg":
+                write_atomically(path, chart(self.parts, self.cautions))
+            case _:
+                write_csv(path, text_of_answers(self.frame), ",")
+
+    def _save_workbook(self, path: Path) -> None:
+        if len(self.frame) > _MOST_WORKBOOK_LINES:
+            raise PrivtabError(
+                f"{path} is not written, since it would have {len(self.frame):,} lines. The limit "
+                f"of a workbook is {_MOST_WORKBOOK_LINES:,}, and a CSV file has none."
+            )
+        from privtab.common.workbooks import new_workbook, start_table, text_cell  # slow to import
+
+        text, groups = text_of_answers(self.frame), len(self.frame.columns) - len(COLUMNS)
+        lines = zip(text.to_numpy().tolist(), self.frame.to_numpy().tolist(), strict=True)
+        ends = "An interval runs from low to high. Where they are empty, see the note."
+        with new_workbook(path, {"Answers from privtab": [*self.cautions, ends]}) as book:
+            sheet = book.create_sheet("Answers")
+            start_table(sheet, [list(text.columns)], text.to_numpy().tolist(), groups + 2)
+            for texts, values in with_progress(lines, "Writing the workbook"):
+                cells = [text_cell(sheet, each or None) for each in texts]
+                _as_numbers(cells[-4:-1], texts[-4:-1], values[-4:-1])
+                sheet.append(cells)
+
+
+def text_of_answers(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.assign(**{name: frame[name].map(plain) for name in NUMBERS})
+
+
+def _with_dates(part: Answered) -> Answered:
+    if not isinstance(format := part.format, DateFormat):
+        return part
+
+    def spelled(value: float) -> Any:
+        return format.spell([value])[0] if math.isfinite(value) else value
+
+    lines = [x._replace(**{key: spelled(getattr(x, key)) for key in NUMBERS}) for x in part.lines]
+    return part._replace(lines=lines)
+
+
+def _as_numbers(cells: Sequence[Any], texts: Sequence[str], values: Sequence[Any]) -> None:
+    """An estimate and its ends get the same decimals. A date or an infinite end stays text."""
+    decimals = max(len(each.partition(".")[2]) for each in texts)
+    for cell, value in zip(cells, values, strict=True):
+        if isinstance(value, float) and math.isfinite(value):
+            cell.value, cell.number_format = value, f"#,##0.{'0' * decimals}".removesuffix(".")

@@ -1,7 +1,8 @@
 """Answer an analyst's questions from a public folder alone."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -10,15 +11,18 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from privtab.common.archive import damaged
+from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
+from privtab.common.progress import announce
 from privtab.data.reader.grids import Layout
-from privtab.data.reader.rows import Rows, Table
+from privtab.data.reader.rows import Heading, Rows, Table
 from privtab.data.reader.text_table import read_text_table
 from privtab.privacy.ledger_file import LOG, read_log
 from privtab.privacy.log import Log
 from privtab.queries.evidence import Evidence
-from privtab.queries.parsing import Names, Numbers, QuestionsLike, read_questions
+from privtab.queries.parsing import MOST_QUESTIONS, Names, Numbers, QuestionsLike, read_questions
 from privtab.queries.question import Question
+from privtab.queries.spelling import flags_of
 from privtab.steward.answer_files import Answers
 from privtab.steward.question_checks import check_level, require_columns, require_own_names
 
@@ -90,40 +94,70 @@ def estimated(
     register: bool = False,
 ) -> Answers:
     check_level(level)
-    if not isinstance(release, str | PathLike):
-        log = import_module("privtab.synthesizers.table_model").contents_of(release.model).log
-        rows = Table.of(release.synthetic)
-        return _answers(log, questions, level, register, cache(lambda: Rows(rows)))
-    path = _log_in(Path(release))
-    import_module("privtab.steward.refitting")
-    import_module("privtab.queries.asking")
+    if isinstance(release, str | PathLike):
+        path = _log_in(Path(release))
+        log, source = _read(path), str(release)
+        synthetic = partial(_synthetic, path.with_name("synthetic.csv"), log)
+    elif hasattr(type(release), "assess"):
+        from privtab.synthesizers.table_model import contents_of
+
+        path, log, source = Path(LOG), contents_of(release.model).log, "The release"
+        synthetic = lambda: Rows(Table.of(release.synthetic))  # noqa: E731
+    else:
+        raise PrivtabError(f"Give a folder or a Release, not a {type(release).__name__}.")
+    if hasattr(log.public, "hierarchy"):
+        raise PrivtabError(
+            f"{source} holds counts by area, which are its answers. Their intervals come from "
+            "`privtab counts --margins`."
+        )
+    if log.experiment:
+        announce(Caution(f"{source} is a seeded experiment, with no guarantee."))
     with damaged(path):
-        log = read_log(path)
-        return _answers(log, questions, level, register, cache(lambda: _synthetic(path, log)))
-
-
-def _answers(
-    log: Log,
-    questions: Sequence[Question],
-    level: float,
-    register: bool,
-    synthetic: Callable[[], Rows | None],
-) -> Answers:
-    questions = questions or getattr(log.public, "questions", ()) or [Question("count")]
-    require_own_names(questions)
-    used = (name for each in questions for name in each.columns)
-    require_columns(used, log.public.heading.names, "The release")
-    return Answers.of(questions, Evidence(log, level, register), synthetic)
+        questions = questions or getattr(log.public, "questions", ())[:MOST_QUESTIONS]
+        _require_measured(questions, log.public.heading, source)
+        evidence = Evidence(log, level, register)
+        return Answers.of(questions or [Question("count")], evidence, cache(synthetic))
 
 
 def _log_in(folder: Path) -> Path:
-    if path := next(filter(Path.is_file, (folder / "public" / LOG, folder / LOG)), None):
+    places = folder / "public" / LOG, folder / LOG, *[folder] * (folder.name == LOG)
+    if path := next(filter(Path.is_file, places), None):
         return path
-    raise PrivtabError(f"{folder} has no {LOG}.")
+    if any(each.with_name("ledger.json").is_file() for each in places):
+        raise PrivtabError(
+            f"{folder} has no {LOG}, which holds the measurements that an interval needs. Ask its "
+            "holder for that file. A release made before privtab 0.2 has none."
+        )
+    advice = " To answer questions about a private table, use `privtab query`." * folder.is_file()
+    fault = "is not the folder of a release or a query" if folder.exists() else "does not exist"
+    raise PrivtabError(f"{folder} {fault}.{advice}")
+
+
+def _read(path: Path) -> Log:
+    """A log can be read only once the classes in it are defined."""
+    import_module("privtab.queries.asking")
+    with suppress(PrivtabError):  # that of a query needs no synthesizer, which is slow to load
+        return read_log(path)
+    import_module("privtab.steward.refitting")
+    return read_log(path)
+
+
+def _require_measured(questions: Sequence[Question], heading: Heading, source: str) -> None:
+    require_own_names(questions)
+    known = [name for name in heading.names if name != heading.unit.person]
+    for question in questions:
+        try:
+            require_columns(question.columns, known, source)
+        except PrivtabError as error:
+            advice = f"If the real table has it, its holder can ask: {flags_of(question)}"
+            raise PrivtabError(f"{error} {advice}") from None
 
 
 def _synthetic(path: Path, log: Log) -> Rows | None:
-    if not (file := path.with_name("synthetic.csv")).is_file():
-        return None
-    layout = Layout(encoding="utf-8", separator=log.public.heading.separator or ",", header_row=1)
-    return Rows(Table.of(read_text_table(file, layout)))
+    """None if the release has no rows, or if its user has changed their columns."""
+    heading = log.public.heading
+    layout = Layout(encoding="utf-8", separator=heading.separator or ",", header_row=1)
+    with suppress(PrivtabError):
+        table = Table.of(read_text_table(path, layout))
+        return Rows(table) if {*heading.names} <= {*table.heading.names} else None
+    return None

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from privtab.columns.filled import refuse_filled
 from privtab.columns.inspection import outside_schema, require_named
 from privtab.common.cautions import Caution
-from privtab.common.files import new_folder, require_unused
+from privtab.common.files import new_folder, require_unused, write_atomically
 from privtab.common.progress import announce
 from privtab.data.reader.grids import Layout
 from privtab.data.reader.people import dropped_note
@@ -20,7 +21,7 @@ from privtab.data.reader.statements import require_stated, stated_holding
 from privtab.data.reader.text_table import TextTable, noted, read_text_table
 from privtab.data.schema.table_schema import SchemaLike, TableSchema, public_part, skipped_note
 from privtab.privacy import journal, ledger_file
-from privtab.privacy.ledger import check_budget
+from privtab.privacy.ledger import BudgetLedger, check_budget
 from privtab.privacy.unit import Unit
 from privtab.queries.asking import ask
 from privtab.queries.evidence import Evidence
@@ -35,6 +36,7 @@ from privtab.steward.admission import (
     with_unit,
 )
 from privtab.steward.answer_files import Answers
+from privtab.steward.answers_readme import answers_readme
 from privtab.steward.question_checks import check_level, check_questions, require_columns
 
 
@@ -143,21 +145,30 @@ def query(
         journal.bring_in(rows.holding, spent)
     with journal.telling_the_cost():
         curator = ask(Rows(rows), rows.heading, asked, schema, epsilon, delta, seed)
-        record = ledger_file.ledger_record(curator.ledger(), ledger_file.new_id(), spent)
-        evidence = Evidence(curator.log, level, register)
+        ledger, evidence = curator.ledger(), Evidence(curator.log, float(level), bool(register))
+        record = ledger_file.ledger_record(ledger, ledger_file.new_id(), spent)
         if output is None:
             return Answers.of(asked, evidence).frame
-        with new_folder(Path(output)) as scratch:  # first, since they cannot be had again
-            record["answers_format"] = answer_files.FORMAT
-            ledger_file.write_record(scratch / "public", curator.log, record)
-        try:
-            answers = Answers.of(asked, evidence)
-            answers.write(Path(output, "public"))
-        except BaseException as error:
-            again = f"privtab estimate {shlex.quote(str(output))}"
-            error.add_note(f"The measurements are saved. `{again}` answers from them, at no cost.")
-            raise
-    return answers.frame
+        return _published(Path(output), evidence, ledger, record).frame
+
+
+def _published(
+    folder: Path, evidence: Evidence, ledger: BudgetLedger, record: dict[str, Any]
+) -> Answers:
+    """The measurements are saved first, since they cannot be had again."""
+    record = record | {"answers_format": answer_files.FORMAT}
+    record |= {"level": evidence.level, "register": evidence.register}
+    with new_folder(folder) as scratch:
+        ledger_file.write_record(scratch / "public", evidence.log, record)
+    try:
+        answers = Answers.of(evidence.log.public.questions, evidence)
+        write_atomically(folder / "public" / "README.md", answers_readme(evidence, ledger, record))
+        answers.write(folder / "public")
+    except BaseException as error:
+        again = f"privtab estimate {shlex.quote(str(folder))}"
+        error.add_note(f"The measurements are saved. `{again}` answers from them, at no cost.")
+        raise
+    return answers
 
 
 def _used_part(

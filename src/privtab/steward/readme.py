@@ -3,6 +3,7 @@
 Its two inputs, the model and the ledger, are computed from the log, so it reveals nothing more.
 """
 
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,10 +14,10 @@ import numpy as np
 from privtab.columns.bands import Bands
 from privtab.columns.column import Column
 from privtab.columns.discovery import COMMON
-from privtab.common import strength
 from privtab.common.documents import document
 from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.fields import OTHER
+from privtab.steward.sections import is_plain, shared_sections
 from privtab.synthesizers.contents import Contents
 from privtab.synthesizers.loglinear.noisy_tables import CrossTables, cross_tables
 from privtab.synthesizers.table_model import TableModel, contents_of
@@ -33,7 +34,8 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
     for number, groups in (tables or {}).items():
         links.setdefault(tuple(groups), []).append(number)
     facts = {
-        "strength": strength,
+        "examples": _examples(contents),
+        "answers": "",
         "withheld": [name for name, field in model.fields.items() if field.withheld],
         "columns_table": _columns_table(contents, tables),
         "has_tables": tables is not None,
@@ -42,8 +44,24 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
         "listed": any(not (OTHER in x.column.labels or x.ordered) for x in contents.bands.values()),
         "links": list(links.items()),
     }
+    facts |= shared_sections(model.ledger, record)
+    if "answers_format" in record:
+        from privtab.steward.answers_readme import answers_section  # a plain release loads none
+
+        facts["answers"] = answers_section(contents.log.public.questions)
     template = Path(__file__).with_name("readme.md.jinja")
     return document(template, model=model, record=record, contents=contents, OTHER=OTHER, **facts)
+
+
+def _examples(contents: Contents) -> list[str]:
+    """The flags of some questions that `estimate` can answer."""
+    columns = {name: each for name, each in contents.columns.items() if name in contents.bands}
+    named = list(filter(is_plain, columns))
+    lists = sorted((x for x in named if not columns[x].field.format), key=lambda x: columns[x].size)
+    numbers = [name for name in named if columns[name].starts]
+    examples = [["--share", name] for name in lists[:1]]
+    examples += [["--mean", name, "--median", name] for name in numbers[:1]]
+    return list(map(shlex.join, examples)) or ["--count"]
 
 
 def _columns_table(contents: Contents, tables: CrossTables | None) -> str:

@@ -9,6 +9,7 @@ from privtab.census.private_counts import refit_counts
 from privtab.common.archive import damaged
 from privtab.common.errors import PrivtabError
 from privtab.privacy.ledger_file import LOG, read_log
+from privtab.queries.asking import Asked
 from privtab.synthesizers import questions as questions  # it names the kinds of a log's queries
 from privtab.synthesizers.table_model import TableModel, refitted
 
@@ -29,4 +30,8 @@ def refit(folder: str | PathLike[str]) -> TableModel | CountRelease:
         raise PrivtabError(f"{folder} has no {LOG}. Give a public folder of privtab 0.2 or later.")
     with damaged(path):
         log = read_log(path)
+        if isinstance(log.public, Asked):
+            raise PrivtabError(
+                f"{folder} holds answers, and no model. `estimate` gives them again."
+            )
         return refit_counts(log) if isinstance(log.public, CountFacts) else refitted(log)
