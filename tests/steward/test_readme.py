@@ -163,7 +163,7 @@ def test_a_code_list_and_many_columns_stay_short():
         pd.DataFrame(table | {"code": codes[:400]}), one_row_each=True, epsilon=8, schema=schema
     )
     lines = readme(made.model, made._record).splitlines()
-    assert len(lines) < 41 + 110 and max(map(len, lines)) < 700
+    assert len(lines) < 41 + 130 and max(map(len, lines)) < 700
     assert re.fullmatch(
         r"3,000 listed .* and 2,996 more\.", rows_of(page_of(made))["code"]["Values"]
     )

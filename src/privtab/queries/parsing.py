@@ -77,7 +77,8 @@ def _read(path: Path) -> Any:
         content = file.read(_MOST_BYTES + 1)
     if len(content) > _MOST_BYTES:
         raise PrivtabError(f"A file of questions may have at most {_MOST_BYTES >> 20} MiB.")
-    return parse_yaml(decode(content, None)[0])
+    text = decode(content, None)[0]
+    return parse_yaml(re.sub(r"(?m)^[- \t]+", lambda indent: indent[0].expandtabs(2), text))
 
 
 def _listed(entries: Any) -> list[Question]:

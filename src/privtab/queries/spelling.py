@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
+import numpy as np
+
 from privtab.data.values.date_format import DAY
 from privtab.queries.formula import formula_of, quoted
 from privtab.queries.parsing import MOMENTS
@@ -48,6 +50,8 @@ def flags_of(question: Question) -> str:
 
 def _edges(edges: Sequence[float], dated: bool) -> list[str]:
     if not dated:
-        return [f"{each:.15g}" for each in edges]
-    moments = MOMENTS[all(0 <= each <= 1 for each in edges)]
+        return [
+            np.format_float_positional(each, trim="-") for each in edges
+        ]  # -1e-07 reads as a flag
+    moments = MOMENTS[all(0 < each < 1 for each in edges)]
     return [each.removesuffix(" 00:00:00") for each in moments.spell(x * DAY for x in edges)]

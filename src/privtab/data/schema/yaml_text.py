@@ -1,6 +1,5 @@
 """YAML as people write it by hand."""
 
-import re
 from typing import Any
 
 import yaml
@@ -13,8 +12,7 @@ def parse_yaml(text: str) -> Any:
     try:
         return yaml.load(text, _TextLoader)
     except (yaml.YAMLError, RecursionError, UnicodeError) as error:
-        advice = "\nIndent with spaces, not tabs." * bool(re.search(r"(?m)^[ -]*\t", text))
-        raise PrivtabError(f"This is not valid YAML: {error}{advice}") from None
+        raise PrivtabError(f"This is not valid YAML: {error}") from None
 
 
 class _TextLoader(yaml.composer.Composer, yaml.CBaseLoader):
