@@ -97,6 +97,7 @@ parts:
   - caption: Manual
     chapters:
       - file: book/tables
+      - file: book/answers
       - file: book/budget
       - file: book/reading
       - file: book/counts

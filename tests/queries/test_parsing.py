@@ -174,7 +174,7 @@ def test_a_formula_is_read(formula, written):
     ],
 )
 def test_all_else_is_refused(formula):
-    with pytest.raises(PrivtabError, match="formula|event"):
+    with pytest.raises(PrivtabError, match=r"formula|event"):
         regression_of("ols", formula)
 
 
