@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from privtab import PrivtabError
 from privtab.census import project
 from privtab.census.evidence import update_counts
-from privtab.census.projection import round_families
+from privtab.common.siblings import round_families
 
 
 def test_the_worked_example():

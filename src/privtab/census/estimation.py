@@ -11,10 +11,11 @@ from privtab.census.dispersion import Dispersion
 from privtab.census.evidence import LEAST_VARIANCE, UNKNOWN, Evidence, gather
 from privtab.census.groups import kept_shares
 from privtab.census.measurement import CountFacts, Measurements
-from privtab.census.projection import project, project_families, round_families
+from privtab.census.projection import project
 from privtab.census.table import Array, Batch
 from privtab.common.compiled import in_threads
 from privtab.common.progress import with_progress
+from privtab.common.siblings import project_families, round_families
 
 ESTIMATORS = ("project", "pool", "shrink", "regress", "robust")  # each adds to the one before
 _LEARNING_CELLS = 4_000_000  # so many are ample to learn a dispersion, and this bounds the memory

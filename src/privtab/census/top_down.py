@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from privtab.census.projection import project_families
 from privtab.census.table import Array, Batch, CountTable
 from privtab.common.compiled import in_threads
+from privtab.common.siblings import project_families
 from privtab.common.versions import versioned
 from privtab.privacy.ledger import check_budget
 from privtab.privacy.zcdp import rho_of_epsilon

@@ -20,7 +20,7 @@ _MOST_SHOWN = 20  # lines of answers in a terminal
 
 
 @command(
-    flags.TABLE + flags.EPSILON + flags.DELTA + flags.SCHEMA,
+    flags.TABLE + flags.EPSILON + flags.DELTA + flags.SCHEMA + flags.GEOGRAPHY,
     flag("-o --output DIR", "a new or empty folder (default: NAME-answers)"),
     flags.QUESTION + flags.INTERVALS + flags.UNIT + flags.JOURNAL + flags.READING,
 )

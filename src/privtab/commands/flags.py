@@ -81,10 +81,11 @@ COLUMNS = [
     *flag("--target COL", "the column that users will predict"),
     *flag("--keep COL...", "a table that users will make; repeat it for each", action="append"),
 ]
+GEOGRAPHY = flag("--geography FILE", "public: the --levels columns, a row per smallest area")
 AREAS = [
     *flag("--levels COL...", "area codes, largest first; omit for a table of e-Stat"),
     *flag("--by COL...", "the variables to count by"),
-    *flag("--geography FILE", "public: the --levels columns, a row per smallest area"),
+    *GEOGRAPHY,
     *flag("--categories FILE", "public: a column of values per --by variable"),
     *flag("--local-codes", "a code is unique only within its parent"),
     *flag("--invariant total|table", "keep the top total or table exact"),
@@ -101,6 +102,7 @@ QUESTION = group(
         action="append",
         metavar=("COL", "EDGE"),
     ),
+    flag("--levels COL...", "areas, largest first; counts and sums add up over them"),
     flag("--count", "the number of rows"),
     flag("--share COL...", "the share of each value, or of one: COL=VALUE", action="extend"),
     flag("--sum COL...", "the total", action="extend"),

@@ -14,6 +14,8 @@ from privtab.common.strength import certainty, strength_of
 
 _WIDTH = 88  # of a paragraph
 _OF_A_TABLE = flags.COLUMNS + flag("--columns N", "default: those in the schema") + flags.CONTROL
+_STATISTICS = [each for each in flags.QUESTION if each.names[0] not in ("--by", "--levels")]
+_OF_A_QUERY = "--schema", "--by", "--levels", "--geography"
 _ERRORS = {
     "noise": "noise in a measured cell",
     "cell error": "error of a published cell",
@@ -26,22 +28,52 @@ _ERRORS = {
     flag("--epsilons --epsilon E...", "one or more budgets, to compare", required=True),
     flags.DELTA + flags.MAX_ROWS + group("for a table, as for release", _OF_A_TABLE),
     group("for counts, as for counts", flags.AREAS),
+    group("for answers, as for query", _STATISTICS + flags.INTERVALS),
 )
 def plan(options: Namespace) -> None:
     """say what a budget will buy
 
     Say what a budget will buy, before any is spent. It reads no private row: give a schema or a
-    number of columns to plan a release, or a geography to plan counts.
+    number of columns to plan a release, a geography to plan counts, or a statistic to plan a query.
     """
     options.epsilons = list(dict.fromkeys(options.epsilons))
-    for (name,), *_ in _OF_A_TABLE if options.geography else flags.AREAS:
-        if flags.is_given(options, name.removeprefix("--").replace("-", "_")):
-            raise PrivtabError(
-                f"{name} is for a table, and --geography for counts. Plan one at a time."
-                if options.geography
-                else f"{name} is for counts, which need a --geography."
-            )
-    (_counts if options.geography else _table)(options)
+    if _given(options, _STATISTICS + flags.INTERVALS):
+        for name in set(_given(options, _OF_A_TABLE + flags.AREAS)).difference(_OF_A_QUERY):
+            raise PrivtabError(f"{name} is not for a query. Plan one thing at a time.")
+        return _query(options)
+    for name in _given(options, _OF_A_TABLE if options.geography else flags.AREAS):
+        raise PrivtabError(
+            f"{name} is for a table, and --geography for counts. Plan one at a time."
+            if options.geography
+            else f"{name} is for counts, which need a --geography, or for a query with --count."
+        )
+    return (_counts if options.geography else _table)(options)
+
+
+def _given(options: Namespace, among: list[flags.Flag]) -> list[str]:
+    names = (each.names[0] for each in among)
+    return [x for x in names if flags.is_given(options, x.removeprefix("--").replace("-", "_"))]
+
+
+def _query(options: Namespace) -> None:
+    from privtab.commands.answers import questions_in
+    from privtab.steward.forecasting import SPREAD, plan_query
+
+    def shown(value: float) -> str:
+        return f"±{_digits(value)}" if math.isfinite(value) else "no interval"
+
+    questions_in(options)
+    plan, lines = plan_query(**given(options, plan_query)), []
+    for title, own in plan.groupby(level=0, sort=False):
+        spread, widths = own[SPREAD].iloc[0], own.drop(columns=SPREAD)
+        title = f"{title}" if math.isnan(spread) else f"{title} (spread {_digits(spread)})"
+        parts = [[f"  {part}", *map(shown, each)] for (_, part), each in widths.iterrows()]
+        lines += [[title], *parts]
+    _print("query", options, lines, level=options.level or 0.95)
+
+
+def _digits(value: float) -> str:
+    return _number(value) if value >= 1 else f"{value:.2g}"
 
 
 def _table(options: Namespace) -> None:

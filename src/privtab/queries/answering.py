@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import pandas as pd
@@ -12,6 +13,7 @@ from privtab.queries.answer import Answer
 from privtab.queries.evidence import Evidence
 from privtab.queries.families import family_of
 from privtab.queries.formula import formula_of
+from privtab.queries.levels import Levels
 from privtab.queries.question import Question
 from privtab.queries.spelling import flags_of, statistic_of
 
@@ -41,10 +43,10 @@ def answered(
     """`synthetic` gives rows for the estimates that the measurements lack."""
     formats = {x.column: x.format for table in evidence.tables for x in table.sides if x.format}
     declared = set(map(flags_of, getattr(evidence.log.public, "questions", ())))
-    found = []
+    levels, found = cache(lambda names: Levels(names, evidence)), []
     for question in questions:
         family, own = family_of(question), question.in_units(formats)
-        lines = family.answers(own, evidence)
+        lines = levels(own.levels).answers(own) if own.levels else family.answers(own, evidence)
         if flags_of(question) not in declared and not all(map(has_interval, lines)):
             guesses = family.of_rows(own, rows, evidence) if (rows := synthetic()) else []
             lines = _with_advice(question, lines, guesses)

@@ -24,6 +24,8 @@ _FORMAT = Price("the format of {}", 0.001, 0.04, 1 / 100)  # 4% of the rows can 
 _POWERS = Price("the range of {}", 0.005, 0.15, 1 / 200)  # a power of two needs 2% of the rows
 _ZOOM = Price("the range of {}", 0.002, 0.05, 1 / 150)
 _GROUPS = Price("the groups of {}", 0.05, 0.25, 1)  # its threshold aims at the root of the rows
+VOTES_ON_GROUPS = 2
+_COVERED = 0.97  # of the rows; the rest may be rare values, or the noise of the number of rows
 _COUNT_SHARES = 0.003, 0.02  # the second is spent only if the first leaves the size in doubt
 _SURE_COUNT = 8  # scales
 _UNCROWDED = 2  # columns; more of them share these prices
@@ -64,12 +66,19 @@ class Buyer:
         return max(finest, min(price.resolution * rows, coarsest, COARSEST))
 
     def groups(self, name: str, query: Query) -> Counter[Any]:
-        """The values that pass a threshold. None do without a delta."""
-        if not self.curator.log.open_votes:
-            return Counter()
-        per_scale = self.curator.threshold(COARSEST) / COARSEST
+        """The values that pass a threshold. If they leave many rows out, it tries a lower one."""
+        purpose, per_scale = _GROUPS.purpose.format(name), self.curator.threshold(100) / 100
         scale = self.scale(_GROUPS, math.sqrt(self.rows) / per_scale)
-        found = self.curator.common(_GROUPS.purpose.format(name), query, scale)
+        found = self.common(purpose, query, scale)
+        if not self.covers(found) and (finest := self.scale(_GROUPS, 0)) < scale / 2:
+            found |= self.common(purpose, query, finest)
+        return found
+
+    def covers(self, found: Counter[Any]) -> bool:
+        return found.total() > _COVERED * self.rows
+
+    def common(self, purpose: str, query: Query, scale: float) -> Counter[Any]:
+        found = self.curator.common(purpose, query, scale)
         return Counter(dict(zip(found.values, found.answer.tolist(), strict=True)))
 
     def outline(self, numbers: Numbers) -> Outline:
@@ -113,25 +122,24 @@ class FormatPoll:
     """The `Poll` on one column's format. It pays for each vote once."""
 
     def __init__(self, buyer: Buyer, name: str, is_open: bool) -> None:
-        self._curator, self._name, self._is_open = buyer.curator, name, is_open
+        self._buyer, self._name, self._purpose = buyer, name, _FORMAT.purpose.format(name)
+        self._is_open = is_open and buyer.curator.log.open_votes
         self._scale = buyer.scale(_FORMAT, buyer.rows / buyer.tail(_VOTE_TAIL))
         self._tallies: dict[str, Counter[Any]] = {}
         self.floor = STANDS_OUT * buyer.tail(_VOTE_TAIL) * self._scale
 
     def vote(self, ballot: Ballot, options: Sequence[Any]) -> Counter[Any]:
         if ballot.question not in self._tallies:
-            query, purpose = Vote(self._name, ballot, options), _FORMAT.purpose.format(self._name)
-            noisy = self._curator.count(purpose, query, self._scale).answer.tolist()
+            query = Vote(self._name, ballot, options)
+            noisy = self._buyer.curator.count(self._purpose, query, self._scale).answer.tolist()
             self._tallies[ballot.question] = Counter(dict(zip(options, noisy, strict=True)))
         return self._tallies[ballot.question]
 
     def open_vote(self, ballot: Ballot) -> Counter[Any]:
         """Without a delta for it, a unit is one of the usual ones."""
-        if not (self._is_open and self._curator.log.open_votes):
+        if not self._is_open:
             return self.vote(ballot, _UNITS) if ballot.question == "unit" else Counter()
-        query, purpose = Vote(self._name, ballot), _FORMAT.purpose.format(self._name)
-        found = self._curator.common(purpose, query, self._scale)
-        return Counter(dict(zip(found.values, found.answer.tolist(), strict=True)))
+        return self._buyer.common(self._purpose, Vote(self._name, ballot), self._scale)
 
 
 def _is_fine(spread: Spread) -> bool:

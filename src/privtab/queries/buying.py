@@ -2,10 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from privtab.columns.column import Codes
 from privtab.columns.discovery import every_step
@@ -15,18 +18,20 @@ from privtab.common.errors import PrivtabError
 from privtab.data.reader.rows import Rows
 from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.domains import Categories
-from privtab.data.values.fields import OTHER, Field
+from privtab.data.values.fields import Field
 from privtab.data.values.number_format import NumberFormat
 from privtab.data.values.number_line import on_a_line
 from privtab.data.values.python_types import text_of
 from privtab.privacy.curator import Curator
-from privtab.queries.buyer import Buyer, FormatPoll
+from privtab.queries.areas import Path, PathVote, Tree, in_order
+from privtab.queries.buyer import VOTES_ON_GROUPS, Buyer, FormatPoll
 from privtab.queries.known import Ground, Known
-from privtab.queries.needs import MOST_STEPS, Need, needs_of
+from privtab.queries.needs import MOST_STEPS, Need, needs_of, unlisted_levels
 from privtab.queries.question import Question
 from privtab.queries.tally import Labels, Numbers
 
-MOST_GROUPS = 100_000  # of a question; a group has up to a few hundred cells
+MOST_GROUPS = 100_000  # of one question, and far more than a budget can tell from noise
+_KEPT = 0.9  # of the longest bought list, at each step towards that limit
 
 
 class Steps(Labels):
@@ -40,55 +45,122 @@ class Steps(Labels):
         return np.nan_to_num(places, nan=len(self) - 1).astype(np.int64)
 
 
-def buy(
-    curator: Curator,
-    questions: Sequence[Question],
-    schema: TableSchema,
-    separator: str | None = None,
-) -> Ground:
-    needs = needs_of(questions, schema)
-    buyer = Buyer(curator, sum(x.votes_on_labels or x.numbers for x in needs.values()))
-    columns, votes = {}, {}
-    for name, need in needs.items():
-        field = _field(buyer, name, need, schema, separator)
+@dataclass(frozen=True)
+class Request:
+    """All that is public before a row is read. `geography` has a line for each smallest area."""
+
+    questions: Sequence[Question]
+    schema: TableSchema
+    separator: str | None = None
+    geography: pd.DataFrame | None = None
+
+    @property
+    def needs(self) -> dict[str, Need]:
+        return needs_of(self.questions, self.schema)
+
+    @property
+    def levels(self) -> dict[tuple[str, ...], range]:
+        """Each hierarchy, with the depths whose areas must be bought."""
+        return {
+            x.levels: unlisted_levels(x.levels, self.schema) if self.geography is None else range(0)
+            for x in self.questions
+            if x.levels
+        }
+
+    @property
+    def lists(self) -> int:
+        """The most that are bought."""
+        areas = sum(map(len, self.levels.values()))
+        return areas + sum(each.votes_on_labels for each in self.needs.values())
+
+    @property
+    def open_votes(self) -> int:
+        return VOTES_ON_GROUPS * self.lists + sum(x.votes_on_format for x in self.needs.values())
+
+
+class Purchase:
+    """It buys all that a request needs, at once."""
+
+    def __init__(self, curator: Curator, request: Request) -> None:
+        self._request, self._needs = request, request.needs
+        wanted = sum(x.votes_on_labels or x.numbers for x in self._needs.values())
+        self._buyer = Buyer(curator, wanted + sum(map(bool, request.levels.values())))
+        self._found: dict[Any, Counter[Any]] = {}  # by a column's name, or by a tuple of levels
+        self._columns = {name: self._known(name, need) for name, need in self._needs.items()}
+        for levels, depths in request.levels.items():
+            self._found[levels] = self._paths(levels, depths)
+        needs_rows = any(each.statistic not in ("count", "share") for each in request.questions)
+        self._rows = self._buyer.rows if needs_rows else math.nan
+
+    def ground(self) -> Ground:
+        """With every group that was found."""
+        columns = dict(self._columns)
+        for name in columns.keys() & self._found.keys():
+            labels = _open_labels(name, [*self._found[name], *self._needs[name].named])
+            columns[name] = replace(columns[name], labels=labels)
+        return Ground(columns, self._rows, {x: self._tree(x) for x in self._request.levels})
+
+    def within_limits(self) -> Ground:
+        """If a question has too many groups, the rarest that were bought join the rest."""
+        for each in self._request.questions:
+            bought = [key for key in (each.levels, *each.columns) if key in self._found]
+            while any(map(self._found.get, bought)) and self.ground().size(each) > MOST_GROUPS:
+                longest = max(bought, key=lambda key: len(self._found[key]))
+                kept = int(_KEPT * len(self._found[longest]))
+                self._found[longest] = Counter(dict(self._found[longest].most_common(kept)))
+        return self.ground()
+
+    def _known(self, name: str, need: Need) -> Known:
+        field, labels = self._field(name, need), None
         numbers = Numbers(name, field.format, on_a_line(field)[1]) if field.format else None
-        is_number = numbers is not None
-        outline = buyer.outline(numbers) if numbers and (need.outline or need.either) else None
-        labels = None
-        if need.labels or (need.either and not is_number):
+        if need.labels or (need.either and not numbers):
             if (labels := _listed(name, field, numbers)) is None:
-                votes[name] = buyer.groups(name, Vote(name, Ballot("text")))
-                labels = _labels(name, {*votes[name], *need.named})
+                self._found[name] = self._buyer.groups(name, Vote(name, Ballot("text")))
         elif need.named:
-            labels = _labels(name, need.named)
-        columns[name] = Known(labels, numbers, outline)
-    needs_rows = any(each.statistic not in ("count", "share") for each in questions)
-    return Ground(columns, buyer.rows if needs_rows else math.nan)
+            labels = _open_labels(name, list(need.named))
+        if numbers and (need.outline or need.either):
+            return Known(labels, numbers, self._buyer.outline(numbers))
+        return Known(labels, numbers)
+
+    def _field(self, name: str, need: Need) -> Field:
+        """It has a format if the column is to be read as numbers or dates."""
+        given, request = need.given, self._request
+        is_range = given and given.kind == "number" and given.domain and need.labels
+        if not (need.numbers or need.either or is_range) or (given and given.format):
+            return given or Field("category")
+        poll = FormatPoll(self._buyer, name, need.votes_on_format)
+        if not given or given.kind not in ("number", "date"):
+            shapes = poll.vote(Ballot("shape"), SHAPES)
+            numeric = shapes["whole"] + shapes["decimal"] + shapes["decorated"]
+            is_text = shapes["word"] > max(numeric, shapes["date"]) or shapes["code"] > poll.floor
+            if is_text and not need.numbers:
+                return Field("category")
+            given = Field("date" if shapes["date"] > max(numeric, poll.floor) else "number")
+        with suppress(PrivtabError):  # if noise hides the order of day and month, no date is read
+            return vote_field(
+                poll, name, Counter(), given, request.schema.conventions, request.separator
+            )
+        return Field("number", NumberFormat())
+
+    def _paths(self, levels: tuple[str, ...], depths: range) -> Counter[Path]:
+        """An area is known from its children, so it needs a vote only if those leave rows out."""
+        found = Counter[Path]()
+        for depth in reversed(depths):
+            found |= (own := self._buyer.groups(levels[depth - 1], PathVote(levels[:depth])))
+            if self._buyer.covers(own):
+                break
+        return found
+
+    def _tree(self, levels: tuple[str, ...]) -> Tree:
+        if (geography := self._request.geography) is not None:
+            return Tree.of(levels, geography[list(levels)].itertuples(False, None), closed=True)
+        first = _listed(levels[0], self._request.schema.columns.get(levels[0]), None)
+        listed = [(code,) for code in first.values] if first else []
+        return Tree.of(levels, [*listed, *self._found[levels]], closed=False)
 
 
-def _field(
-    buyer: Buyer, name: str, need: Need, schema: TableSchema, separator: str | None
-) -> Field:
-    """It has a format if the column is to be read as numbers or dates."""
-    given = need.given
-    is_range = given and given.kind == "number" and given.domain and need.labels
-    if not (need.numbers or need.either or is_range) or (given and given.format):
-        return given or Field("category")
-    poll = FormatPoll(buyer, name, need.votes_on_format)
-    if not given or given.kind not in ("number", "date"):
-        shapes = poll.vote(Ballot("shape"), SHAPES)
-        numeric = shapes["whole"] + shapes["decimal"] + shapes["decorated"]
-        is_text = shapes["word"] > max(numeric, shapes["date"]) or shapes["code"] > poll.floor
-        if is_text and not need.numbers:
-            return Field("category")
-        given = Field("date" if shapes["date"] > max(numeric, poll.floor) else "number")
-    with suppress(PrivtabError):  # if noise hides the order of day and month, no date is read
-        return vote_field(poll, name, Counter(), given, schema.conventions, separator)
-    return Field("number", NumberFormat())
-
-
-def _listed(name: str, field: Field, numbers: Numbers | None) -> Labels | None:
-    if isinstance(field.domain, Categories):
+def _listed(name: str, field: Field | None, numbers: Numbers | None) -> Labels | None:
+    if field and isinstance(field.domain, Categories):
         values = [text_of(each).strip() for each in field.domain.values]
         return Labels(name, tuple(dict.fromkeys(values + [""] * field.domain.missing)), True)
     if numbers and (column := every_step(field, MOST_STEPS)) and column.field.format:
@@ -97,10 +169,5 @@ def _listed(name: str, field: Field, numbers: Numbers | None) -> Labels | None:
     return None
 
 
-def _labels(name: str, found: Iterable[str]) -> Labels:
-    """Numbers in their order, then words, then the gap."""
-    texts = list(set(found) - {"", OTHER})
-    numbers = np.nan_to_num(NumberFormat().parse(texts), nan=np.inf)
-    return Labels(
-        name, (*(text for _, text in sorted(zip(numbers, texts, strict=True))), ""), False
-    )
+def _open_labels(name: str, texts: Sequence[str]) -> Labels:
+    return Labels(name, (*in_order(texts), ""), closed=False)

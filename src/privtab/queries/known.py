@@ -1,12 +1,14 @@
 """What is known of a column before its questions are measured: stated, or bought with noise."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from privtab.data.values.number_line import Values
+from privtab.queries.areas import Tree
 from privtab.queries.question import Question, Term
 from privtab.queries.tally import Cuts, Dimension, Labels, Numbers
 
@@ -30,14 +32,24 @@ class Known:
 
 @dataclass(frozen=True)
 class Ground:
-    """The known columns, and the noisy number of rows."""
+    """The known columns, the noisy number of rows, and the areas of each tuple of levels.
+
+    The rows are not counted for counts and shares alone.
+    """
 
     columns: Mapping[str, Known]
     rows: float
+    trees: Mapping[tuple[str, ...], Tree] = field(default_factory=dict)
 
     def is_number(self, term: Term) -> bool:
         """Otherwise the predictor is a category, and its column has `labels`."""
         return not term.categorical and self.columns[term.column].numbers is not None
+
+    def size(self, question: Question) -> int:
+        """Its groups in the smallest areas, times the categories of a share."""
+        names = [*question.by, *[question.column] * (question.statistic == "share")]
+        areas = len(self.trees[question.levels].leaves) if question.levels else 1
+        return areas * math.prod(len(self.grouping(name, question)) for name in names)
 
     def grouping(self, name: str, question: Question) -> Dimension:
         """By the question's bands, or else by value."""

@@ -16,13 +16,15 @@ MOST_STEPS = 200  # of a public range that has a group for each; among more, mos
 
 @dataclass
 class Need:
-    """Attributes:
-    given: What the schema says of the column.
-    labels: Its values make groups or categories.
-    named: The values that the questions name, which are public.
-    numbers: It is read as numbers or dates.
-    outline: It also matters where they lie.
-    either: It is a predictor, which is a number or a category by its texts.
+    """What is asked of one column.
+
+    Attributes:
+        given: What the schema says of it.
+        labels: Its values make groups or categories.
+        named: The values that the questions name, which are public.
+        numbers: It is read as numbers or dates.
+        outline: It also matters where they lie.
+        either: It is a predictor, which is a number or a category by its texts.
     """
 
     given: Field | None = None
@@ -47,29 +49,35 @@ class Need:
 
 
 def needs_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, Need]:
+    """The columns of `levels` are not among them."""
     needs = defaultdict[str, Need](Need)
     for each in questions:
         for name in each.by:
-            needs[name].numbers |= name in each.bands
             needs[name].labels |= name not in each.bands
-        for term in each.terms:
+        for name in each.bands:
+            needs[name].numbers = True
+        for term in (term for term in each.terms if term.column not in each.bands):
             need, given = needs[term.column], schema.columns.get(term.column)
             is_text = given.kind not in ("number", "date") if given else name_hint(term.column)
-            if term.column in each.bands:
-                need.numbers = True
-            elif term.categorical or is_text:
+            if term.categorical or is_text:
                 need.labels = True
-                need.named |= {term.base} - {None}  # type: ignore[arg-type]
             elif given:
                 need.numbers = need.outline = True
             else:
                 need.either = True
+            need.named |= set(filter(None, [term.base]))
         if each.value is not None:
             needs[each.column].named.add(each.value)
         elif each.statistic in ("share", "logit"):
-            needs[each.column].labels = True
+            needs[each.column].labels |= each.column not in each.bands
         elif each.column:
             needs[each.column].numbers = needs[each.column].outline = True
     for name, need in needs.items():
         need.given = schema.columns.get(name)
     return dict(needs)
+
+
+def unlisted_levels(levels: Sequence[str], schema: TableSchema) -> range:
+    """The depths that need a vote without a geography. A list does not give its areas' parents."""
+    first = schema.columns.get(levels[0])
+    return range(1 + bool(first and isinstance(first.domain, Categories)), len(levels) + 1)

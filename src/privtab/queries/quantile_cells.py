@@ -1,7 +1,7 @@
 """What each table of a log says of one column's values, in the groups that a question asks for."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from privtab.columns.column import UNKNOWN, Codes
 from privtab.data.values.number_line import Values
 from privtab.privacy.log import Choices, Measurement
-from privtab.queries.evidence import Evidence, NoisyTable, Side, side_of, variance_of
+from privtab.queries.evidence import Evidence, NoisyTable, side_of, variance_of
 from privtab.queries.groups import Grouping
 from privtab.queries.quantile_measuring import Nearness
 from privtab.queries.question import Question

@@ -37,6 +37,7 @@ from privtab.steward.admission import (
 )
 from privtab.steward.answer_files import Answers
 from privtab.steward.answers_readme import answers_readme
+from privtab.steward.geography import GeographyLike, public_areas, require_within
 from privtab.steward.question_checks import check_level, check_questions, require_columns
 
 
@@ -59,6 +60,7 @@ def query(
     logit: Names = (),
     questions: QuestionsLike = None,
     levels: Names = (),
+    geography: GeographyLike = None,
     level: float = 0.95,
     register: bool = False,
     person: str | None = None,
@@ -98,6 +100,8 @@ def query(
         logit: Formulas of logistic regressions, such as "paid=yes ~ age + sex".
         questions: More questions: the path of a YAML file, or a list of dicts with these keys.
         levels: Columns of areas, largest first. Counts and sums add up over them.
+        geography: A public table of the `levels`, with a row for each smallest area: a path, or a
+            DataFrame. Without it the areas are bought, and small ones become "(other)".
         level: The chance that an interval covers.
         register: The table is the whole population, so the intervals leave out sampling.
         person: The column that tells people apart, if one can have several rows.
@@ -141,10 +145,13 @@ def query(
     told = stated_holding(rows.text, layout, dataset, one_row_each)
     rows = replace(rows, holding=replace(told, columns=rows.holding.columns))
     rows = _admitted(rows, asked, schema, unit, seed)
+    held, text = Rows(rows), rows.text
+    if (areas := public_areas(geography, asked, text)) is not None:
+        require_within(areas, asked, held)
     if seed is None:
         journal.bring_in(rows.holding, spent)
     with journal.telling_the_cost():
-        curator = ask(Rows(rows), rows.heading, asked, schema, epsilon, delta, seed)
+        curator = ask(held, rows.heading, asked, schema, epsilon, delta, seed, areas, text)
         ledger, evidence = curator.ledger(), Evidence(curator.log, float(level), bool(register))
         record = ledger_file.ledger_record(ledger, ledger_file.new_id(), spent)
         if output is None:

@@ -1,0 +1,94 @@
+"""Run a query with no noise on a few rows that stand for many, to see what it would find."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from privtab.columns.inspection import sample_of
+from privtab.common.errors import PrivtabError
+from privtab.data.reader.rows import Rows, Table
+from privtab.data.reader.text_table import TextTable
+from privtab.data.values.fields import OTHER
+from privtab.data.values.number_format import LARGEST
+from privtab.privacy.curator import Curator
+from privtab.privacy.log import Array, Log
+from privtab.privacy.randomness import Randomness
+from privtab.queries.buying import MOST_GROUPS, Purchase, Request
+from privtab.queries.known import Ground
+from privtab.queries.measuring import measure
+
+_SAMPLE_ROWS = 5000  # as many as the exact reading of a format takes
+_MARGIN = 0.7  # what shows among so small a part of the rows, noise hides about once in 100 times
+_MISREAD = 0.01  # of the cells; fewer are typing errors
+_OR_MORE = "in a --schema, or raise epsilon."
+
+
+class WeightedRows(Rows):
+    """The rows of a small table, which together count as `size` rows."""
+
+    def __init__(self, table: Table, size: float) -> None:
+        super().__init__(table)
+        self._weight = size / len(table)
+
+    def summed(self, part: Callable[[Rows], Any]) -> Any:
+        if isinstance(total := part(self), Counter):
+            return Counter({key: round(n * self._weight) for key, n in total.items()})
+        return np.rint(np.multiply(total, self._weight)).astype(np.int64)
+
+
+class Noiseless(Curator):
+    """What it gives has no guarantee. It writes no journal."""
+
+    def __init__(self, rows: Rows, log: Log) -> None:
+        super().__init__(rows, log, seed=0)
+
+    def _noised(self, exact: Array, scale: float, randomness: Randomness) -> Array:
+        return exact
+
+
+def rehearsed(rows: Rows, log: Log, request: Request) -> tuple[Ground, Log]:
+    """Whatever would pass a limit is refused here, and so before a real query has spent."""
+    curator = Noiseless(rows, log)
+    ground = Purchase(curator, request).ground()
+    for each in request.questions:
+        if (size := ground.size(each)) > MOST_GROUPS:
+            raise PrivtabError(
+                f"{' by '.join(map(repr, (*each.levels, *each.by)))} makes {size:,} groups, with "
+                f"those for gaps and rare values. The limit is {MOST_GROUPS:,}. Use fewer columns."
+            )
+    measure(curator, request.questions, ground, curator.account.left)
+    return ground, curator.log
+
+
+def require_learnable(table: TextTable, size: int, log: Log, request: Request) -> None:
+    """Refuse a query whose noise would hide what it must learn. This is for the holder alone.
+
+    `table` has all the `size` rows, or a sample of them.
+    """
+    cells = table.cells.sample(min(_SAMPLE_ROWS, len(table.cells)), random_state=0)
+    rows = WeightedRows(Table.of(replace(table, cells=cells)), _MARGIN * size)
+    if fault := next(_faults(table, rows, rehearsed(rows, log, request)[0], request), None):
+        raise PrivtabError(f"The table is too small for this budget to show {fault} {_OR_MORE}")
+
+
+def _faults(table: TextTable, rows: Rows, ground: Ground, request: Request) -> Iterator[str]:
+    for levels, tree in ground.trees.items():
+        if set(tree.paths[1]) == {(OTHER,)}:
+            yield f"any area of {levels[0]!r}. Give a --geography, list its values"
+    for name, need in request.needs.items():
+        known = ground.columns[name]
+        if need.numbers or need.either:
+            exact = sample_of(table).field(name, need.given, request.schema.conventions).format
+            if exact and not known.numbers:
+                yield f"whether {name!r} holds numbers. State its `kind`"
+            elif exact and known.numbers:
+                ours, theirs = (rows.numbers(name, x) for x in (exact, known.numbers.format))
+                if np.mean(~np.isnan(ours) & (ours != theirs)) > _MISREAD:
+                    yield f"how {name!r} is written. Give --decimal or --dates, state its format"
+        if known.numbers and known.outline and known.outline.highs[-1] >= LARGEST:
+            yield f"where the values of {name!r} lie. State its `low` and `high`"
+        if (need.labels or not known.numbers) and known.labels and not any(known.labels.values):
+            yield f"any value of {name!r}. List its `values`"
