@@ -40,18 +40,35 @@ class Scale:
             line,
         )
 
+    @property
+    def step(self) -> float:
+        return 1 if self.line.floor else self.line.step  # a time has a finer unit than its line
+
+    def near(self, odds: Values) -> Values:
+        """A round value for each of these rising log-odds, which keeps clear of its neighbours."""
+        play = np.gradient(odds, axis=-1) / 4
+        return self.roundest(odds - play, odds + play)
+
     def roundest(self, starts: Values, stops: Values) -> Values:
         """In each stretch of log-odds, since people report round numbers."""
         lows, highs = (np.interp(each, self.odds, self.values) for each in (starts, stops))
-        step = 1 if self.line.floor else self.line.step  # a time has a finer unit than its line
         powers = np.floor(np.log10(np.maximum(highs - lows, np.maximum(abs(lows) * 1e-12, 1e-99))))
         found = lows
         for unit in (1, 5, 10):
             multiples = np.ceil(lows / 10**powers / unit) * 10**powers * unit
             found = np.where(multiples <= highs, multiples, found)
-        if step:
+        if step := self.step:
             found = self.line.origin + step * np.rint((found - self.line.origin) / step)
         return tidy(found).clip(self.line.low, self.line.high)
+
+
+def roundness(values: Values) -> Values:
+    """The largest of 1, 5, 10, 50 and so on that divides each value, over its neighbours' distance."""
+    apart = np.gradient(values) if len(values) > 1 else np.ones(1)
+    units = np.outer(10 ** np.floor(np.log10(apart)), [1, 5, 10, 50, 100, 500, 1000])
+    times = values[:, None] / units
+    dividing = units * (abs(times - np.rint(times)) < 1e-6)
+    return np.maximum(dividing.max(axis=1) / apart, 1)
 
 
 def tidy(values: Values) -> Values:
