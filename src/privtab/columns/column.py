@@ -89,6 +89,18 @@ class Column:
             nearest = spread[np.searchsorted((stops[spread[:-1]] + starts[spread[1:]]) / 2, steps)]
         return np.where((own >= 0) & (steps < stops[own]), own, nearest)
 
+    def stretches(self) -> tuple[Values, Codes]:
+        """Edges that cut up the line, in steps, and the bin that counts each piece between them."""
+        line, starts, stops = self.line, np.array(self.starts), np.array(self.stops)
+        assert line is not None
+        spread = np.setdiff1d(np.arange(len(starts)), list(self.common))
+        middles = (stops[spread[:-1]] + starts[spread[1:]]) / 2
+        below = [-np.inf] * bool(line.values(starts[0]) > line.low)
+        above = [np.inf] * bool(line.values(stops[-1]) <= line.high)
+        turns = line.after(np.floor(middles) if line.step else middles)
+        edges = np.unique(np.concatenate([below, starts, stops, turns, above]))
+        return edges, self.interval_of(edges[:-1])
+
     def spell(self, bins: Codes, rng: np.random.Generator) -> pd.Series:
         """A text for each bin. Within an interval, the value is drawn."""
         ordered = len(self.starts)

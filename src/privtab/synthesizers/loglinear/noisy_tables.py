@@ -103,14 +103,7 @@ def _stretches(column: Column, group_of_bin: Codes) -> Iterator[tuple[int, str]]
     format, line = column.field.format, column.line
     if not (format and line and column.starts):
         return
-    starts, stops = np.array(column.starts), np.array(column.stops)
-    spread = np.setdiff1d(np.arange(len(starts)), list(column.common))
-    middles = (stops[spread[:-1]] + starts[spread[1:]]) / 2
-    below = [-np.inf] * bool(line.values(starts[0]) > line.low)
-    above = [np.inf] * bool(line.values(stops[-1]) <= line.high)
-    turns = line.after(np.floor(middles) if line.step else middles)
-    edges = np.unique(np.concatenate([below, starts, stops, turns, above]))
-    bins = column.interval_of(edges[:-1])
+    edges, bins = column.stretches()
     groups = np.append(group_of_bin, -1)[bins]
     for first, stop in pairwise([0, *np.flatnonzero(np.diff(groups)) + 1, len(groups)]):
         ends = line.values(edges[[first, stop]]) - [0, 1 if line.floor else line.step]
