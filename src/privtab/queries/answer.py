@@ -1,8 +1,9 @@
 """One line of `answers.csv`, and the reach of its interval."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from scipy.special import ndtri
 
 MISSING = "(missing)"  # the group of the rows with a gap
@@ -19,12 +20,11 @@ class Answer(NamedTuple):
     note: str = ""
 
 
-def reach(level: float, normal: float, laplace: float = 0.0) -> float:
+def reach(level: float, normal: Any, laplace: Any = 0.0) -> Any:
     """Half the width of an interval for an error with these two parts of its variance.
 
     Laplace noise has the longer tails, so at 95% it needs 2.12 standard deviations, and not 1.96.
     """
-    if not (variance := normal + laplace):
-        return 0.0
-    usual, long = float(ndtri((1 + level) / 2)), -math.log(1 - level) / math.sqrt(2)
-    return (usual + max(long - usual, 0) * laplace / variance) * math.sqrt(variance)
+    usual, long = ndtri((1 + level) / 2), -math.log(1 - level) / math.sqrt(2)
+    deviation = np.sqrt(normal + laplace)
+    return usual * deviation + max(long - usual, 0) * laplace / np.where(deviation, deviation, 1)

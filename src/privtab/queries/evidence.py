@@ -1,19 +1,22 @@
 """The noisy tables of any log in one form, whichever method measured them."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from privtab.columns.column import UNKNOWN, Codes
-from privtab.columns.queries import Axis, CrossTable
-from privtab.data.values.fields import OTHER, Format
-from privtab.data.values.number_format import LARGEST
+from privtab.columns.queries import Axis, CrossTable, RowCount, Vote
+from privtab.data.values.fields import GAP_MARKS, OTHER, Format
+from privtab.data.values.number_format import LARGEST, NumberFormat
 from privtab.data.values.number_line import NumberLine, Values
 from privtab.privacy.log import Log, Measurement
 from privtab.queries.tally import Cuts, Dimension, Labels, Tally, Windows
+
+_PASSED = 2  # scales above its threshold; a count that barely passed is biased by its luck
+_MOST_WORDS = 2  # among numbers, as in the vote on a column's kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +27,11 @@ class Side:
         texts: The one text of each bin: "" for a gap, `OTHER` for every text that has no bin, and
             None for a stretch of numbers.
         lows: The least number that a row in each bin can have. Infinite if it has no bound, and NaN
-            if the bin holds no numbers.
+            if the bin holds no numbers. `OTHER` can hold both numbers and words.
         highs: The greatest.
         places: `UNKNOWN` for a bin that the table left out.
         knots: If rows were split between neighbours, the value of each bin but the gap.
+        span: The ends of the stretch that the bins were made for, if a search found no rows beyond.
     """
 
     column: str
@@ -37,6 +41,15 @@ class Side:
     places: Codes
     format: Format | None = None
     knots: Values | None = None
+    span: tuple[float, float] | None = None
+
+    @cached_property
+    def size(self) -> int:
+        """The places, with a last one for any bins that were left out."""
+        return int(self.places.max() + 1 + (self.places == UNKNOWN).any())
+
+    def has_bins_of(self, other: "Side") -> bool:
+        return self.texts == other.texts and np.array_equal(self.lows, other.lows, equal_nan=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +69,13 @@ class Evidence:
     Attributes:
         level: The chance that an interval covers.
         register: The table is the whole population, so that it has no sampling error.
+        pools: What `pooled` has worked out so far.
     """
 
     log: Log
     level: float = 0.95
     register: bool = False
+    pools: dict[frozenset[str], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def share(self) -> float:
@@ -86,11 +101,26 @@ class Evidence:
                 found.append(NoisyTable(sides, entry.answer / unit, variance, entry.gaussian))
         return found
 
+    @cached_property
+    def asides(self) -> list[NoisyTable]:
+        """Counts that sharpen the tables: of all rows, and of a category's common values."""
+        found, votes = [], {}
+        for entry in self.log.entries:
+            match entry:
+                case Measurement(query=RowCount()):
+                    rows = np.array(entry.answer[0], float)
+                    found.append(NoisyTable([], rows, variance_of(entry), entry.gaussian))
+                case Measurement(query=Vote(source, ballot)) if ballot.question == "text":
+                    votes[source] = entry
+                case Measurement(query=CrossTable([Axis() as axis])) if not axis.column.line:
+                    if axis.source in votes and axis.column.size:
+                        found.append(_common(side_of(axis), votes.pop(axis.source)))
+        return found
+
 
 def variance_of(entry: Measurement) -> float:
-    if entry.gaussian:
-        return float(entry.scale**2)
-    return 0.5 / math.sinh(min(0.5 / entry.scale, 300)) ** 2
+    """As if the noise were smooth and then rounded, so that even a slight one reaches a step."""
+    return float(entry.scale**2 * (1 if entry.gaussian else 2) + 1 / 12)
 
 
 def side_of(axis: Dimension | Axis) -> Side:
@@ -98,8 +128,8 @@ def side_of(axis: Dimension | Axis) -> Side:
         return _binned(axis)
     places = np.arange(len(axis))
     if isinstance(axis, Labels):
-        none = np.full(len(axis), np.nan)
-        return Side(axis.column, [*axis.values, OTHER][: len(axis)], none, none, places)
+        format = axis.numbers.format if hasattr(axis, "numbers") else NumberFormat()
+        return _labelled(axis.column, [*axis.values, OTHER][: len(axis)], places, format)
     if isinstance(axis, Windows):  # its bins differ by group, so they are no column's
         none = np.full(len(axis), np.nan)
         return Side("", [None] * len(axis), none, none, places)
@@ -114,27 +144,56 @@ def side_of(axis: Dimension | Axis) -> Side:
     return Side(numbers.column, [*[None] * len(lows), ""], *ends, places, numbers.format, knots)
 
 
+def _labelled(name: str, texts: list[str], places: Codes, format: Format) -> Side:
+    """A column of a few numbers is measured as a category, but still has a mean."""
+    values = np.array(format.parse(texts), float)
+    words = {x.lower() for x, value in zip(texts, values, strict=True) if np.isnan(value)}
+    words -= {*GAP_MARKS, OTHER}
+    if np.isfinite(values).sum() <= len(words) or len(words) > _MOST_WORDS:
+        return Side(name, texts, values * np.nan, values * np.nan, places)
+    rest, span = np.array(texts, object) == OTHER, (np.nanmin(values), np.nanmax(values))
+    lows, highs = np.where(rest, -np.inf, values), np.where(rest, np.inf, values)
+    return Side(name, texts, lows, highs, places, format, span=span)
+
+
 def _binned(axis: Axis) -> Side:
     """A value outside the spread was counted in its nearest interval, which so reaches to it."""
-    column, none = axis.column, np.full(len(axis.column.labels), np.nan)
-    lows = highs = np.empty(0)
-    if (line := column.line) and column.starts:
-        starts, stops = np.array(column.starts), np.array(column.stops)
-        spread = np.setdiff1d(np.arange(len(starts)), list(column.common))
-        middles = (stops[spread[:-1]] + starts[spread[1:]]) / 2
-        middles = np.floor(middles) if line.step else middles
-        firsts, lasts = starts.copy(), stops - 1 if line.step else stops.copy()
-        apart = stops[spread[:-1]] < starts[spread[1:]]
-        firsts[spread[1:][apart]], lasts[spread[:-1][apart]] = middles[apart], middles[apart]
-        lows, highs = line.values(firsts), line.values(lasts)
-        if len(spread):
-            lows[spread[0]], highs[spread[-1]] = _ends(line)
-    texts = [*map(column.common.get, range(len(lows))), *column.labels]
-    places = np.arange(column.size) if axis.groups is None else axis.groups
-    assert places.min() >= UNKNOWN
+    column, format, ordered = axis.column, axis.column.field.format, len(axis.column.starts)
     name = axis.source if isinstance(axis.source, str) else ""  # a rule's offset is no column
-    ends = np.append(lows, none), np.append(highs, none)
-    return Side(name, texts, *ends, places, column.field.format)
+    places = np.arange(column.size) if axis.groups is None else axis.groups
+    if not (format and (line := column.line) and ordered):
+        return _labelled(name, list(column.labels), places, format or NumberFormat())
+
+    def values(starts: Any, stops: Any) -> Values:
+        ends = line.values(np.array([starts, stops], float))
+        ends[1] -= 1 if line.floor else line.step
+        if not line.step:
+            ends[1] = np.where(np.isinf(ends[1]), ends[1], np.nextafter(ends[1], -np.inf))
+        elif isinstance(format, NumberFormat) and not format.scientific:
+            ends = ends.round(format.decimals)
+        return np.asarray(ends.clip(*_ends(line)))
+
+    edges, bins = column.stretches()
+    firsts, lasts = values(edges[:-1], edges[1:])
+    lows, highs = np.full((2, column.size), np.nan)
+    texts: list[str | None] = [*[None] * ordered, *column.labels]
+    counted = (bins != UNKNOWN) | (OTHER in texts)
+    bins = np.where(bins == UNKNOWN, column.size - 1, bins)[counted]  # `OTHER` is the last
+    np.fmin.at(lows, bins, firsts[counted])
+    np.fmax.at(highs, bins, lasts[counted])
+    for at in np.flatnonzero(lows[:ordered] == highs[:ordered]).tolist():
+        texts[at] = column.common.get(at) or format.spell([lows[at]])[0]
+    first, last = values(column.starts[0], column.stops[-1])
+    return Side(name, texts, lows, highs, places, format, span=(first, last))
+
+
+def _common(side: Side, vote: Measurement) -> NoisyTable:
+    least = (vote.threshold or 0) + _PASSED * vote.scale
+    counts = dict(zip(vote.values, vote.answer.tolist(), strict=True))
+    own = np.array([counts.get(text, 0) * (text != OTHER) for text in side.texts], float)
+    places = np.where(own > least, np.cumsum(own > least) - 1, UNKNOWN)
+    sides = [replace(side, places=places)]
+    return NoisyTable(sides, own[own > least], variance_of(vote), vote.gaussian)
 
 
 def _ends(line: NumberLine) -> tuple[float, float]:
