@@ -1,0 +1,151 @@
+"""A group's coefficients, and an interval for each: the values whose score could be zero.
+
+A Wald interval takes the score as a straight line with a fixed variance. Under noise that fails for
+a rare category, so each end is found by walking along the coefficient until a test rejects.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import eigh
+
+from privtab.data.values.number_line import Values
+from privtab.queries.answer import reach
+from privtab.queries.regression.design import Design
+from privtab.queries.regression.points import StandIn
+
+MOST_SLOTS = 120  # the time of a fit grows with their sixth power
+_MOST_STEPS, _SETTLED = 40, 1e-9  # of Newton's method
+_RIDGE = 1e-10  # of the mean curvature; it keeps a collinear design solvable
+_TETHER = 0.2  # sigmas of score that move an estimate by one working unit from the smooth fit
+_FLATTEST = 0.02  # of the smooth curvature; noise can make the unbiased one vanish
+_STRIDE = 0.8  # in log odds: the curvature changes little within it
+_MOST_STRIDES = 12  # an end that is not met by then is infinite
+_LIKELY_REMAINDER = 0.1  # of its bound, as a standard deviation, once the score is measured
+
+
+def solve(design: Design, matrix: Values, outcome: Values, weights: Values) -> Values:
+    """The plain fit, for weights that are not negative."""
+    found = np.zeros(matrix.shape[1])
+    for _ in range(_MOST_STEPS):
+        fitted, slope = design.fitted(matrix @ found)
+        score = (weights * (outcome - fitted)) @ matrix
+        step = np.linalg.solve(curvature(matrix, weights * slope), score)
+        found += step * _shortened(design, matrix @ step, weights * slope, 2 * _STRIDE)
+        if step @ score <= _SETTLED:
+            break
+    return found
+
+
+def curvature(matrix: Values, weights: Values) -> Values:
+    found = (weights * matrix.T) @ matrix
+    return np.asarray(found + _RIDGE * (found.trace() / len(found) + 1) * np.eye(len(found)))
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All of it is in the design's working units.
+
+    Attributes:
+        sampling: The factor on the sampling variance.
+        scored: The score itself was measured, so that the tables only give its curvature.
+    """
+
+    design: Design
+    stand_in: StandIn
+    sampling: float
+    gaussian: bool
+    scored: bool
+
+    @cached_property
+    def coefficients(self) -> Values:
+        """The root of the unbiased score. Where noise leaves none, it stays near the smooth fit."""
+        matrix, outcome, population, _ = self.stand_in
+        start = found = solve(self.design, matrix, outcome, population.smooth)
+        sizes, directions = eigh(population.noise(self._scores(start)))
+        tether = _TETHER * (directions * np.sqrt(sizes.clip(0))) @ directions.T
+        for _ in range(_MOST_STRIDES):
+            pull = population.unbiased @ self._scores(found) - tether @ (found - start)
+            step = np.linalg.solve(self._curvature(found) + tether, pull)
+            found = found + step * self._shortened(found, step)
+            if step @ pull <= _SETTLED:
+                break
+        return found
+
+    @cached_property
+    def covariance(self) -> Values:
+        """Of noise and sampling, to the first order."""
+        population = self.stand_in.population
+        effects = self._scores(self.coefficients) @ self._inverse
+        sampling = self.sampling * (population.smooth * effects.T) @ effects
+        return np.asarray(population.noise(effects) + sampling)
+
+    def interval(self, contrast: Values, level: float) -> tuple[float, float]:
+        """For this combination of the coefficients."""
+        low, high = -self._end(-contrast, level), self._end(contrast, level)
+        if self.design.outcome.is_number and math.isinf(high - low):
+            return -math.inf, math.inf  # a slope whose denominator may be zero has either sign
+        return low, high
+
+    @cached_property
+    def _inverse(self) -> Values:
+        return np.linalg.inv(self._curvature(self.coefficients))
+
+    def _end(self, contrast: Values, level: float) -> float:
+        """The other coefficients follow, so that their own scores stay at zero."""
+        at, direction = self.coefficients, self._inverse @ contrast
+        room, start = self._room(at, direction, level), contrast @ at
+        stride = room
+        for _ in range(_MOST_STRIDES):
+            if room <= 0:
+                return float(start)
+            step = direction / (contrast @ direction) * stride
+            step *= self._shortened(at, step)
+            direction = np.linalg.solve(self._curvature(at + step), contrast)
+            ahead = self._room(at + step, direction, level)
+            if ahead <= 0:
+                return float(contrast @ (at + step * room / (room - ahead)))
+            at, room = at + step, ahead
+            stride = min(max(1.5 * room, (contrast @ at - start) / 8), contrast @ at - start)
+        return math.inf
+
+    def _room(self, at: Values, direction: Values, level: float) -> float:
+        """How far the coefficient could still rise, if its score were a straight line."""
+        matrix, outcome, population, _ = self.stand_in
+        (fitted, slope), leverage = self.design.fitted(matrix @ at), matrix @ direction
+        effects = leverage * (outcome - fitted)
+        sampling = population.smooth @ effects**2
+        if not self.design.outcome.is_number:  # a category without events shows no variance
+            sampling = max(sampling, population.smooth @ (leverage**2 * slope))
+        noise, lumpy, bias = population.error(effects)
+        variance, lumpy = noise + self.sampling * sampling, 0 if self.gaussian else lumpy
+        if self.scored:
+            variance, bias = variance + (_LIKELY_REMAINDER * bias) ** 2, 0
+        return float(population.unbiased @ effects + reach(level, variance - lumpy, lumpy) + bias)
+
+    def _scores(self, at: Values) -> Values:
+        matrix, outcome, *_ = self.stand_in
+        return np.asarray(matrix * (outcome - self.design.fitted(matrix @ at)[0])[:, None])
+
+    def _curvature(self, at: Values) -> Values:
+        matrix, _, population, _ = self.stand_in
+        slope = self.design.fitted(matrix @ at)[1]
+        smooth = curvature(matrix, population.smooth * slope)
+        ratios, directions = eigh((population.unbiased * slope * matrix.T) @ matrix, smooth)
+        back = smooth @ directions
+        return np.asarray((back * np.abs(ratios).clip(_FLATTEST)) @ back.T)
+
+    def _shortened(self, at: Values, step: Values) -> float:
+        matrix, _, population, _ = self.stand_in
+        weights = population.smooth * self.design.fitted(matrix @ at)[1]
+        return _shortened(self.design, matrix @ step, weights, _STRIDE)
+
+
+def _shortened(design: Design, shifts: Values, weights: Values, most: float) -> float:
+    """The part of a step that moves the log odds by at most so much, where it moves them."""
+    weights = weights * shifts**2
+    if design.outcome.is_number or not weights.sum():
+        return 1
+    return float(most / max(most, math.sqrt(weights @ shifts**2 / weights.sum())))

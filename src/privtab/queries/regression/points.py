@@ -1,0 +1,189 @@
+"""Points that stand in for the rows of a group, and what each adds to every measured total."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from privtab.columns.column import UNKNOWN, Codes
+from privtab.data.reader.rows import Rows
+from privtab.data.values.fields import OTHER, Format
+from privtab.data.values.number_line import Values
+from privtab.privacy.log import Measurement
+from privtab.queries.evidence import NoisyTable, Side, side_of, variance_of
+from privtab.queries.regression.design import Design
+from privtab.queries.regression.population import Population
+from privtab.queries.regression.sums import Pairs, Scores
+from privtab.queries.tally import Tally
+
+_MOST_POINTS, _POINTS_FOR_A_TOTAL = 4000, 8  # beyond the greater of these, points are drawn
+_LEAST_LEVELS = 36  # of a number, so that there are several between any two knots
+_EMPTY = 0.25  # sigmas of rows, for a bin in which the noise shows fewer
+
+
+class Levels(NamedTuple):
+    """What a column can hold. A stretch of numbers has no text, and a word has no value."""
+
+    texts: Any
+    values: Values
+
+
+class Points:
+    """Combinations of levels, which can be read as `Rows` are."""
+
+    def __init__(self, levels: Mapping[str, Levels], codes: Mapping[str, Codes]) -> None:
+        self.levels, self.codes = levels, codes
+
+    def __len__(self) -> int:
+        return len(next(iter(self.codes.values())))
+
+    def encode(self, column: str, _: Any, code: Callable[[Any, Any], Any]) -> Any:
+        return code(*self.levels[column])[self.codes[column]]
+
+    def numbers(self, column: str, format: Format) -> Values:
+        texts, values = self.levels[column]
+        parsed = format.parse([each or "" for each in texts])
+        return np.where(np.isnan(values), parsed, values)[self.codes[column]]
+
+
+class StandIn(NamedTuple):
+    """The design matrix and the outcome of each point, which are zero where it has a gap."""
+
+    matrix: Values
+    outcome: Values
+    population: Population
+    terms: Sequence[tuple[Codes, Values]]
+
+
+def spread_over(lows: Values, highs: Values, edges: Sequence[float] = ()) -> tuple[Codes, Values]:
+    """The bin and the value of each level. A bin has some at its very ends, to miss no spread."""
+    each = max(2, math.ceil(_LEAST_LEVELS / len(lows)))
+    values = [
+        np.unique([*np.linspace(low, high, each), *(x for x in edges if low < x < high)])
+        for low, high in zip(lows, highs, strict=True)
+    ]
+    return np.repeat(np.arange(len(lows)), list(map(len, values))), np.concatenate(values)
+
+
+def memberships(side: Side, levels: Levels) -> Values:
+    """The share of each level that is counted in each place."""
+    texts, values = levels
+    known = {text: at for at, text in enumerate(side.texts) if text is not None}
+    bins = np.array([known.get(text, known.get(OTHER, UNKNOWN)) for text in texts])
+    stretches = np.flatnonzero([text is None for text in side.texts])
+    inside = ~np.isnan(values) & ~pd.Index(texts).isin(known) & (len(stretches) > 0)
+    if inside.any():
+        bins[inside] = stretches[np.searchsorted(side.lows[stretches[1:]], values[inside], "right")]
+    shares = 1.0 * (np.append(side.places, UNKNOWN)[bins, None] == np.arange(side.places.max() + 1))
+    if side.knots is not None:
+        hats = [np.interp(values[inside], side.knots, x) for x in np.eye(len(side.knots))]
+        shares[inside, :-1] = np.transpose(hats)
+    return shares
+
+
+def margin(table: NoisyTable, at: int) -> Values:
+    """The positive count of each place of one side."""
+    counts = np.moveaxis(table.counts, at, 0).reshape(table.counts.shape[at], -1)
+    return np.asarray(counts.sum(1).clip(_EMPTY * math.sqrt(table.variance * counts.shape[1])))
+
+
+def own_stand_in(
+    design: Design, query: Scores, entries: Sequence[Measurement], group: int
+) -> StandIn:
+    """From a regression's own table or `Pairs`, and its scores. It has only complete rows."""
+    first, *scores = entries
+    assert isinstance(first.query, Pairs | Tally)
+    sides = [side_of(each.axis) for each in query.design.variables]
+    chosen = list(combinations(sides, 2)) if isinstance(first.query, Pairs) else [tuple(sides)]
+    shapes = [[len(side.places) for side in each] for each in chosen]
+    ends = np.cumsum(list(map(math.prod, shapes)))
+    counts = np.split(first.answer.reshape(-1, ends[-1])[group] / first.query.unit, ends[:-1])
+    variance = variance_of(first) / first.query.unit**2
+    tables = [
+        NoisyTable(each, part.reshape(shape), variance, first.gaussian)
+        for each, part, shape in zip(chosen, counts, shapes, strict=True)
+    ]
+    outlines = {}
+    for each, side in zip(query.design.variables, sides, strict=True):
+        if each.is_number:
+            lows, highs, masses = query.stretches[each.column]
+            bins, values = spread_over(lows, highs)
+            values, places = np.unique(values, return_inverse=True)
+            masses = np.bincount(places, (masses / np.bincount(bins))[bins])
+            outlines[each.column] = Levels(np.full(len(values), None), values), masses
+        else:
+            kept = np.flatnonzero(each.names)
+            values = np.where(np.isinf(side.lows), side.highs, side.lows)  # one in each band
+            table = min((x for x in tables if side in x.sides), key=lambda x: x.counts.size)
+            masses = margin(table, table.sides.index(side))
+            levels = Levels(np.array(side.texts, object)[kept], values[kept])
+            outlines[each.column] = levels, masses[kept]
+    return stand_in(design, outlines, tables, scores, group)
+
+
+def stand_in(
+    design: Design,
+    shapes: Mapping[str, tuple[Levels, Values]],
+    tables: Sequence[NoisyTable],
+    scores: Sequence[Measurement] = (),
+    group: int = 0,
+) -> StandIn:
+    """`shapes` holds each column's levels and their rough counts; `tables` are of this group."""
+    size = sum(each.counts.size for each in tables)
+    points, prior = _points(shapes, max(_MOST_POINTS, _POINTS_FOR_A_TOTAL * size))
+    rows = cast(Rows, points)
+    parts = [_table_parts(each, points) for each in tables]
+    totals = [each.counts.ravel() for each in tables]
+    variances = [np.full(each.counts.size, each.variance) for each in tables]
+    seen = [x.sum(1) > 0 for x in parts]
+    rows_seen = np.median([x[kept].sum() for x, kept in zip(totals, seen, strict=True)])
+    for entry in scores:
+        query = entry.query
+        assert isinstance(query, Scores)
+        weights, found = np.ones(query.width), sparse.csr_array((query.width, len(points)))
+        blocks = query.blocks(rows, np.full(len(points), group))
+        for weight, [(cells, values)] in zip(query.weights, blocks, strict=True):
+            weights[cells] = weight * query.unit
+            found += sparse.csr_array((values, (cells, np.arange(len(points)))), found.shape)
+        parts.append(found)
+        totals.append(entry.answer[group] / weights)
+        variances.append(variance_of(entry) / weights**2)
+    stacked, noises = sparse.vstack(parts, "csr"), np.concatenate(variances)
+    kept = np.flatnonzero(abs(stacked).sum(1))
+    prior *= max(rows_seen, math.sqrt(noises.min()))
+    terms = design.read(rows).terms
+    cuts = np.array([slots for slots, _ in terms])
+    found = Population(stacked[kept], np.concatenate(totals)[kept], noises[kept], prior, cuts)
+    return StandIn(*design.of(rows)[:2], found, terms)
+
+
+def _points(shapes: Mapping[str, tuple[Levels, Values]], most: int) -> tuple[Points, Values]:
+    """With the share of each if the columns were independent, which is only where a fit starts."""
+    masses = [counts / counts.sum() for _, counts in shapes.values()]
+    sizes = list(map(len, masses))
+    if math.prod(sizes) <= most:
+        codes = list(np.indices(sizes).reshape(len(sizes), -1))
+    else:  # the root gives rare levels enough points, and leaves the weights fairly even
+        rng, codes = np.random.default_rng(0), []
+        for at, mass in enumerate(masses):
+            repeats = np.ceil(most * np.sqrt(mass) / np.sqrt(mass).sum()).astype(np.int64)
+            codes.append(rng.permutation(np.repeat(np.arange(len(mass)), repeats))[:most])
+            masses[at] = mass / repeats
+    prior = np.prod([mass[each] for mass, each in zip(masses, codes, strict=True)], 0)
+    levels = {name: each for name, (each, _) in shapes.items()}
+    return Points(levels, dict(zip(shapes, codes, strict=True))), prior / prior.sum()
+
+
+def _table_parts(table: NoisyTable, points: Points) -> sparse.csr_array:
+    owners, cells = np.arange(len(points)), np.zeros(len(points), np.int64)
+    parts = np.ones(len(points))
+    for side, size in zip(table.sides, table.counts.shape, strict=True):
+        shares = sparse.csr_array(memberships(side, points.levels[side.column]))
+        split = shares[points.codes[side.column][owners]].tocoo()
+        owners, cells = owners[split.row], cells[split.row] * size + split.col
+        parts = parts[split.row] * split.data
+    return sparse.csr_array((parts, (cells, owners)), (table.counts.size, len(points)))
