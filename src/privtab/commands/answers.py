@@ -68,8 +68,7 @@ def estimate(options: Namespace) -> None:
     private row, and spends no budget.
     """
     from privtab.common.documents import counted
-    from privtab.steward.answer_files import SUFFIXES, text_of_answers
-    from privtab.steward.csv_file import stream_csv
+    from privtab.steward.answer_files import SUFFIXES
     from privtab.steward.estimating import estimated
 
     require_new(options.output)
@@ -81,7 +80,7 @@ def estimate(options: Namespace) -> None:
         answers.save(options.output)
         print(f"Wrote {counted(len(answers.frame), 'answer')} to {options.output}.")
     else:
-        stream_csv(sys.stdout.buffer, text_of_answers(answers.frame), ",")
+        answers.stream(sys.stdout.buffer)
 
 
 def questions_in(options: Namespace) -> "tuple[Question, ...]":

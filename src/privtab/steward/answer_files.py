@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
-from privtab.common.files import write_atomically
+from privtab.common.files import replacing, write_atomically
 from privtab.common.progress import announce, with_progress
 from privtab.data.reader.rows import Rows
 from privtab.data.values.date_format import DateFormat
@@ -19,7 +19,7 @@ from privtab.queries.evidence import Evidence
 from privtab.queries.question import Question
 from privtab.queries.rounding import plain, rounded
 from privtab.steward.answer_chart import chart
-from privtab.steward.csv_file import write_csv
+from privtab.steward.csv_file import stream_csv
 
 FORMAT = 1  # of answers.csv
 SUFFIXES = ".csv", ".xlsx", ".svg"
@@ -76,7 +76,12 @@ class Answers:
             case ".svg":
                 write_atomically(path, chart(self.parts, self.cautions))
             case _:
-                write_csv(path, text_of_answers(self.frame), ",")
+                with replacing(path) as scratch, scratch.open("wb") as file:
+                    self.stream(file)
+
+    def stream(self, file: BinaryIO) -> None:
+        """As CSV."""
+        stream_csv(file, text_of_answers(self.frame), ",", number="-inf")
 
     def _save_workbook(self, path: Path) -> None:
         if len(self.frame) > _MOST_WORKBOOK_LINES:

@@ -22,10 +22,11 @@ def write_csv(path: Path, text: pd.DataFrame, separator: str) -> None:
         stream_csv(file, text, separator)
 
 
-def stream_csv(file: BinaryIO, text: pd.DataFrame, separator: str) -> None:
+def stream_csv(file: BinaryIO, text: pd.DataFrame, separator: str, number: str = "") -> None:
+    """A `number` gets no apostrophe, which would make programs read its whole column as text."""
     distinct = [*text.columns, *pd.unique(text.to_numpy().ravel("K"))]
     if (guarded := as_text(distinct)) != distinct:
-        guard = dict(zip(distinct, guarded, strict=True))
+        guard = dict(zip(distinct, guarded, strict=True)) | {number: number}
         text = text.apply(lambda texts: texts.map(guard)).rename(columns=guard)
     # Without the mark, Excel reads UTF-8 as the local code page.
     encoding = "utf-8" if all(map(str.isascii, distinct)) else "utf-8-sig"
