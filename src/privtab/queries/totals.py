@@ -97,10 +97,7 @@ def of_rows(question: Question, rows: Rows, evidence: Evidence) -> list[Answer]:
     groupings = [grouping_of(name, question, evidence) for name in question.by]
     names, groups = names_of(groupings), group_of_rows(groupings, rows)
     if question.statistic == "share":
-        parts = _parts(question, evidence)
-        places = parts.axis.places(rows)
-        is_gap = np.isin(places, [UNKNOWN, _gap_of(parts)])
-        values = {x: np.where(is_gap, np.nan, places == at) for x, at in _columns_of(parts)}
+        values = indicators(parts_of(question, evidence), rows)
     elif not question.column:
         values = {"": np.ones(len(rows))}
     elif format := _format_of(question, evidence):
@@ -119,6 +116,13 @@ def of_rows(question: Question, rows: Rows, evidence: Evidence) -> list[Answer]:
         for name, line in zip(names, lines, strict=True)
         for column, value in line.items()
     ]
+
+
+def indicators(parts: Grouping, rows: Rows) -> dict[str, Values]:
+    """For each share, 1 in the rows that count towards it, and NaN in those with a gap."""
+    places = parts.axis.places(rows)
+    is_gap = np.isin(places, [UNKNOWN, _gap_of(parts)])
+    return {name: np.where(is_gap, np.nan, places == at) for name, at in _columns_of(parts)}
 
 
 def measured_together(evidence: Evidence) -> list[tuple[str, ...]]:
@@ -151,7 +155,7 @@ def _amounts(question: Question, by: Sequence[Grouping], evidence: Evidence) -> 
 
 def _shares(question: Question, by: Sequence[Grouping], evidence: Evidence) -> Iterator[Column]:
     """A share is the mean of an amount that is 1 or 0."""
-    parts = _parts(question, evidence)
+    parts = parts_of(question, evidence)
     if not (whole := next(sliced(evidence, by, parts), None)) or not parts.names:
         yield from (_nothing(x, by) for x, _ in _columns_of(parts) or [(question.column, 0)])
         return
@@ -176,7 +180,7 @@ def _kinds(own: Values, none: Values) -> list[Values]:
     return [np.isnan(none) * 1.0, own, (1 - own) * ~np.isnan(none)]
 
 
-def _parts(question: Question, evidence: Evidence) -> Grouping:
+def parts_of(question: Question, evidence: Evidence) -> Grouping:
     """The groups of the column whose shares are asked for."""
     if question.value is None or question.column in question.bands:
         return grouping_of(question.column, question, evidence)
