@@ -18,7 +18,7 @@ from privtab.queries.question import Question
 from privtab.queries.regression.design import Design
 from privtab.queries.regression.fitting import MOST_SLOTS, Fit, solve
 from privtab.queries.regression.sources import Source, source_of
-from privtab.queries.tally import Knots
+from privtab.queries.tally import Cuts, Knots
 
 _INTERCEPT = "Intercept"  # as statsmodels names it
 _TOO_WIDE = f"A model may have about {MOST_SLOTS} coefficients."
@@ -42,6 +42,8 @@ def answers(question: Question, evidence: Evidence) -> list[Answer]:
     for group, fit, blurred in _fits(source, evidence):
         for at, (column, place) in enumerate(design.slots.values()):
             line = Answer(group, _name(source, column, place), math.nan, note=_note(source))
+            if line.column == f"{column}={OTHER}" and OTHER not in source.categories[column].names:
+                continue  # there is no sign of such rows
             needed = {(x.column, x.chosen) for x in design.variables if column in ("", x.column)}
             needed |= {(column, place), (design.outcome.column, design.outcome.chosen)}
             if design.starts[-1] > MOST_SLOTS:
@@ -52,12 +54,7 @@ def answers(question: Question, evidence: Evidence) -> list[Answer]:
                 line = line._replace(estimate=estimate, low=low, high=high)
                 if math.isinf(high - low):
                     line = line._replace(note=f"{_UNBOUNDED} {line.note}")
-            if (
-                line.column != f"{column}={OTHER}"
-                or math.isfinite(line.low)
-                or math.isfinite(line.high)
-            ):
-                lines.append(line)
+            lines.append(line)
     return lines
 
 
@@ -113,9 +110,10 @@ def _fits(
 
 
 def _name(source: Source, column: str, place: int) -> str:
-    if column in source.categories:
-        return f"{column}={source.categories[column].names[place]}"
-    return column or _INTERCEPT
+    if not (grouping := source.categories.get(column)):
+        return column or _INTERCEPT
+    [variable] = (each for each in source.design.variables if each.column == column)
+    return f"{column}={(grouping if isinstance(variable.axis, Cuts) else variable).names[place]}"
 
 
 def _note(source: Source) -> str:

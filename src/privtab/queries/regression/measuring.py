@@ -15,7 +15,7 @@ from privtab.queries.known import Ground
 from privtab.queries.question import Question
 from privtab.queries.regression.design import design_of
 from privtab.queries.regression.fitting import MOST_SLOTS, Fit, curvature
-from privtab.queries.regression.points import own_stand_in
+from privtab.queries.regression.own import Own
 from privtab.queries.regression.ranges import knots_of, reach_of
 from privtab.queries.regression.sums import Pairs, Scores, measure_sums, number_pairs
 from privtab.queries.tally import Dimension, tally
@@ -98,8 +98,9 @@ def _next_scores(
     design, count = last.design, math.prod(map(len, last.groups))
     coefficients, clips, needs = np.zeros((count, design.starts[-1])), [1.0], []
     noise = (curator.scale(cost) ** 2) * (1 + len(design.predictors)) ** (2 - curator.gaussian)
+    own = Own(curator.log, last, entries)
     for group in with_progress(range(count), "Fitting"):
-        fit = Fit(design, own_stand_in(design, last, entries, group), 1, curator.gaussian, True)
+        fit = Fit(design, own.stand_in(design, group), 1, curator.gaussian, True)
         coefficients[group, list(design.slots)] = fit.coefficients
         clips.append(_clip(fit))
         needs.append(_needs(fit, clips[-1], noise))

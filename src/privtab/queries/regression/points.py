@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -14,11 +13,10 @@ from privtab.data.reader.rows import Rows
 from privtab.data.values.fields import OTHER, Format
 from privtab.data.values.number_line import Values
 from privtab.privacy.log import Measurement
-from privtab.queries.evidence import NoisyTable, Side, side_of, variance_of
+from privtab.queries.evidence import NoisyTable, Side, variance_of
 from privtab.queries.regression.design import Design
 from privtab.queries.regression.population import Population
-from privtab.queries.regression.sums import Pairs, Scores
-from privtab.queries.tally import Tally
+from privtab.queries.regression.sums import Scores
 
 _MOST_POINTS, _POINTS_FOR_A_TOTAL = 4000, 8  # beyond the greater of these, points are drawn
 _LEAST_LEVELS = 36  # of a number, so that there are several between any two knots
@@ -89,40 +87,6 @@ def margin(table: NoisyTable, at: int) -> Values:
     """The positive count of each place of one side."""
     counts = np.moveaxis(table.counts, at, 0).reshape(table.counts.shape[at], -1)
     return np.asarray(counts.sum(1).clip(_EMPTY * math.sqrt(table.variance * counts.shape[1])))
-
-
-def own_stand_in(
-    design: Design, query: Scores, entries: Sequence[Measurement], group: int
-) -> StandIn:
-    """From a regression's own table or `Pairs`, and its scores. It has only complete rows."""
-    first, *scores = entries
-    assert isinstance(first.query, Pairs | Tally)
-    sides = [side_of(each.axis) for each in query.design.variables]
-    chosen = list(combinations(sides, 2)) if isinstance(first.query, Pairs) else [tuple(sides)]
-    shapes = [[len(side.places) for side in each] for each in chosen]
-    ends = np.cumsum(list(map(math.prod, shapes)))
-    counts = np.split(first.answer.reshape(-1, ends[-1])[group] / first.query.unit, ends[:-1])
-    variance = variance_of(first) / first.query.unit**2
-    tables = [
-        NoisyTable(each, part.reshape(shape), variance, first.gaussian)
-        for each, part, shape in zip(chosen, counts, shapes, strict=True)
-    ]
-    outlines = {}
-    for each, side in zip(query.design.variables, sides, strict=True):
-        if each.is_number:
-            lows, highs, masses = query.stretches[each.column]
-            bins, values = spread_over(lows, highs)
-            values, places = np.unique(values, return_inverse=True)
-            masses = np.bincount(places, (masses / np.bincount(bins))[bins])
-            outlines[each.column] = Levels(np.full(len(values), None), values), masses
-        else:
-            kept = np.flatnonzero(each.names)
-            values = np.where(np.isinf(side.lows), side.highs, side.lows)  # one in each band
-            table = min((x for x in tables if side in x.sides), key=lambda x: x.counts.size)
-            masses = margin(table, table.sides.index(side))
-            levels = Levels(np.array(side.texts, object)[kept], values[kept])
-            outlines[each.column] = levels, masses[kept]
-    return stand_in(design, outlines, tables, scores, group)
 
 
 def stand_in(

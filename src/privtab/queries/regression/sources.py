@@ -16,11 +16,11 @@ from privtab.queries.evidence import Evidence, NoisyTable, Side, side_of
 from privtab.queries.groups import Grouping, grouping_of
 from privtab.queries.question import Question
 from privtab.queries.regression.design import Design, Mask, design_of
+from privtab.queries.regression.own import Own
 from privtab.queries.regression.points import (
     Levels,
     StandIn,
     margin,
-    own_stand_in,
     spread_over,
     stand_in,
 )
@@ -62,22 +62,17 @@ def _own(question: Question, evidence: Evidence) -> Source | None:
     if not scores:
         return None
     first, query = scores[0]
-    own = [entries[first - 1], *(entries[at] for at, x in scores if x.design is query.design)]
-    axes = {each.column: each.axis for each in query.design.variables}
-    sides = list(map(side_of, (*query.groups, *axes.values())))
-    alone = replace(evidence)  # a log of pairs may have no table that names the groups
-    vars(alone)["tables"] = [NoisyTable(sides, np.empty(0), math.inf, True)]
-    design = design_of(question, axes)
+    later = (entries[at] for at, each in scores if each.design is query.design)
+    own = Own(evidence.log, query, [entries[first - 1], *later])
+    design = design_of(question, {each.column: each.axis for each in query.design.variables})
+    groupings = [grouping_of(name, question, own.evidence) for name in question.by]
+    words = [each.column for each in design.variables if not each.is_number]
+    places = np.zeros(1, np.int64)
+    for each, axis in zip(groupings, query.groups, strict=True):
+        places = np.add.outer(places * len(axis), each.reached(side_of(axis)).argmax(0)).ravel()
+    categories = {name: grouping_of(name, question, own.evidence) for name in words}
     return Source(
-        design,
-        [grouping_of(name, question, alone) for name in question.by],
-        {
-            x.column: grouping_of(x.column, question, alone)
-            for x in design.variables
-            if not x.is_number
-        },
-        True,
-        lambda group: Found(own_stand_in(design, query, own, group)),
+        design, groupings, categories, True, lambda at: Found(own.stand_in(design, places[at]))
     )
 
 
@@ -134,9 +129,10 @@ def _shape(table: NoisyTable, at: int, edges: Sequence[float]) -> tuple[Levels, 
     side, counts = table.sides[at], np.append(margin(table, at), 0)
     masses = counts / np.bincount(side.places % len(counts), minlength=len(counts)).clip(1)
     masses = masses[side.places].clip(counts[:-1].min())
-    texts, ordered = np.array(side.texts, object), np.flatnonzero(~np.isnan(side.lows))
-    if not len(ordered):
-        return Levels(texts, side.lows), masses, False
+    texts = np.array(side.texts, object)
+    is_number = ~np.isnan(side.lows) & (texts != OTHER)
+    if not len(ordered := np.flatnonzero(is_number)):
+        return Levels(texts, side.lows * np.nan), masses, False
     lows, highs = side.lows[ordered], side.highs[ordered]
     if side.knots is not None:
         ends = np.interp(np.arange(len(ordered) + 1) - 0.5, ordered, side.knots)
@@ -148,7 +144,7 @@ def _shape(table: NoisyTable, at: int, edges: Sequence[float]) -> tuple[Levels, 
     steps = np.diff(marks[[0, min(2, len(marks) - 1), max(len(marks) - 3, 0), -1]])
     lows, highs = np.clip([lows, highs], marks[0] - steps[0], marks[-1] + steps[-1])
     bins, values = spread_over(lows, highs, edges)
-    bins = np.append(ordered[bins], np.flatnonzero(np.isnan(side.lows)))
+    bins = np.append(ordered[bins], np.flatnonzero(~is_number))
     values = np.append(values, np.full(len(bins) - len(values), np.nan))
     is_open = beyond > _OPEN_SHARE * masses.sum() + _SURE * noise
     return Levels(texts[bins], values), (masses / np.bincount(bins))[bins], bool(is_open)
@@ -187,10 +183,11 @@ def _by_group(
 
 def _fits(side: Side, finest: dict[str, Side]) -> bool:
     """Whether each level of the finest side lies in one bin of this one."""
-    other = finest.get(side.column)
-    if other is None or (side.format is None) != (other.format is None):
+    if not (other := finest.get(side.column)):
         return False
-    return {*side.texts} <= {*other.texts, None, OTHER, ""}
+    if None in side.texts:
+        return side.has_bins_of(other) or bool(other.format and {*side.texts} <= {None, ""})
+    return None not in other.texts and {*side.texts} <= {*other.texts, OTHER, ""}
 
 
 def _blurred(
@@ -205,5 +202,5 @@ def _blurred(
         for name in categories.keys() & pair:
             sides = [side for each in both for side in each.sides if side.column == name]
             is_clear = np.any([_alone(categories[name], side)[1] for side in sides], 0)
-            found |= {(name, at) for at in np.flatnonzero(~is_clear).tolist()}
+            found |= {(name, at) for at in categories[name].listed[~is_clear].tolist()}
     return frozenset(found)

@@ -15,7 +15,7 @@ from privtab.privacy.curator import Curator
 from privtab.privacy.log import Measurement, Query
 from privtab.queries.question import Question
 from privtab.queries.regression.design import Design
-from privtab.queries.tally import Dimension, Knots
+from privtab.queries.tally import Dimension, Knots, Tally
 
 _FINE = 2**10  # parts of a unit, so that a row's own rounding is nothing beside the noise
 _FINEST_UNIT = 2**12  # the parts of 2,000 million rows still add up exactly in a float
@@ -99,6 +99,16 @@ class Pairs(Sums):
         for pair, (height, width) in zip(combinations(corners, 2), self.shapes, strict=True):
             yield [(start + i * width + j, a * b) for (i, a), (j, b) in product(*pair)]
             start += height * width
+
+    def tallies(self, entry: Measurement) -> list[Measurement]:
+        """As if each table had been measured on its own. They are of the complete rows alone."""
+        pairs = combinations([each.axis for each in self.design.variables], 2)
+        parts = np.split(entry.answer, np.cumsum(list(map(math.prod, self.shapes)))[:-1], 1)
+        queries = (Tally((*self.groups, *pair), self.unit) for pair in pairs)
+        return [
+            replace(entry, query=query, answer=part.reshape(list(map(len, query.axes))))
+            for query, part in zip(queries, parts, strict=True)
+        ]
 
 
 class Scores(Sums):
