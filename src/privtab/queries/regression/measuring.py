@@ -17,7 +17,7 @@ from privtab.queries.regression.design import design_of
 from privtab.queries.regression.fitting import MOST_SLOTS, Fit, curvature
 from privtab.queries.regression.own import Own
 from privtab.queries.regression.ranges import knots_of, reach_of
-from privtab.queries.regression.sums import Pairs, Scores, measure_sums, number_pairs
+from privtab.queries.regression.sums import ModelScores, Pairs, measure_sums, number_pairs
 from privtab.queries.tally import Dimension, tally
 
 _RANGES, _TABLES, _EARLY = 0.1, 0.25, 0.15  # shares of what is left; the last score gets the rest
@@ -63,7 +63,7 @@ def measure(
         entries = [tally(curator, purpose, full, _TABLES * left())]
     else:
         entries = [measure_sums(curator, purpose, pairs, _TABLES * left())]
-    scores = Scores(
+    scores = ModelScores(
         design, tuple(groups), np.empty(0), 1, False, np.empty(0), 1, stretches, question
     )
     clarity = ground.rows / count / curator.scale(cost)
@@ -92,8 +92,8 @@ def _axes(
 
 
 def _next_scores(
-    curator: Curator, last: Scores, entries: Sequence[Measurement], cost: float
-) -> Scores:
+    curator: Curator, last: ModelScores, entries: Sequence[Measurement], cost: float
+) -> ModelScores:
     """At each group's present estimate, with most weight where noise widens the intervals most."""
     design, count = last.design, math.prod(map(len, last.groups))
     coefficients, clips, needs = np.zeros((count, design.starts[-1])), [1.0], []

@@ -10,13 +10,13 @@ from privtab.privacy.log import Log, Measurement
 from privtab.queries.evidence import Evidence, NoisyTable
 from privtab.queries.regression.design import Design, Variable
 from privtab.queries.regression.points import Levels, StandIn, margin, spread_over, stand_in
-from privtab.queries.regression.sums import Pairs, Scores
+from privtab.queries.regression.sums import ModelScores, Pairs
 
 
 class Own:
-    """`query` is any of its `Scores`, and `evidence` holds its tables alone."""
+    """`query` is any of its `ModelScores`, and `evidence` holds its tables alone."""
 
-    def __init__(self, log: Log, query: Scores, entries: Sequence[Measurement]) -> None:
+    def __init__(self, log: Log, query: ModelScores, entries: Sequence[Measurement]) -> None:
         first, *self._scores = entries
         tallies = first.query.tallies(first) if isinstance(first.query, Pairs) else [first]
         self.query, self.evidence = query, Evidence(replace(log, entries=tallies))

@@ -16,7 +16,7 @@ from privtab.privacy.log import Measurement
 from privtab.queries.evidence import NoisyTable, Side, variance_of
 from privtab.queries.regression.design import Design
 from privtab.queries.regression.population import Population
-from privtab.queries.regression.sums import Scores
+from privtab.queries.regression.sums import ModelScores
 
 _MOST_POINTS, _POINTS_FOR_A_TOTAL = 4000, 8  # beyond the greater of these, points are drawn
 _LEAST_LEVELS = 36  # of a number, so that there are several between any two knots
@@ -107,7 +107,7 @@ def stand_in(
     rows_seen = np.median([x[kept].sum() for x, kept in zip(totals, seen, strict=True)])
     for entry in scores:
         query = entry.query
-        assert isinstance(query, Scores)
+        assert isinstance(query, ModelScores)
         weights, found = np.ones(query.width), sparse.csr_array((query.width, len(points)))
         blocks = query.blocks(rows, np.full(len(points), group))
         for weight, [(cells, values)] in zip(query.weights, blocks, strict=True):

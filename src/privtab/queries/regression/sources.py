@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from privtab.queries.regression.points import (
     spread_over,
     stand_in,
 )
-from privtab.queries.regression.sums import Scores
+from privtab.queries.regression.sums import ModelScores
 from privtab.queries.tally import Dimension, Knots, Numbers
 
 _OPEN_SHARE = 0.02  # of the rows; if more are in a bin without an end, they could be anywhere
@@ -57,7 +57,7 @@ def source_of(question: Question, evidence: Evidence) -> Source | None:
 def _own(question: Question, evidence: Evidence) -> Source | None:
     """The same model serves with its terms in another order, or with other bases."""
     entries = [each for each in evidence.log.entries if isinstance(each, Measurement)]
-    scores = [(at, x.query) for at, x in enumerate(entries) if isinstance(x.query, Scores)]
+    scores = [(at, x.query) for at, x in enumerate(entries) if isinstance(x.query, ModelScores)]
     scores = [(at, query) for at, query in scores if query.serves(question)]
     if not scores:
         return None

@@ -111,7 +111,7 @@ class Pairs(Sums):
         ]
 
 
-class Scores(Sums):
+class ModelScores(Sums):
     """The score at an earlier estimate: each slot's value times the residual.
 
     Further cells hold the curvature for every two numbers, and for `ols` the squared residual.
