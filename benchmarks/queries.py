@@ -94,7 +94,9 @@ def compare(table, contenders, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     SNSQL.add_option(parser)
-    parser.add_argument("--year", type=int, default=2019, help="of NIST's table; 2018 is for tuning")
+    parser.add_argument(
+        "--year", type=int, default=2019, help="of NIST's table; 2018 is for tuning"
+    )
     parser.add_argument("--runs", type=int, default=50, help="on NIST's own rows")
     parser.add_argument("--rows", type=int, default=1_000_000, help="of a resample; 0 for none")
     options = parser.parse_args()

@@ -41,7 +41,7 @@ def answered(
     synthetic: Callable[[], Rows | None] = lambda: None,
 ) -> list[Answered]:
     """`synthetic` gives rows for the estimates that the measurements lack."""
-    formats = {x.column: x.format for table in evidence.tables for x in table.sides if x.format}
+    formats = evidence.formats
     declared = set(map(flags_of, getattr(evidence.log.public, "questions", ())))
     levels, found = cache(lambda names: Levels(names, evidence)), []
     for question in questions:

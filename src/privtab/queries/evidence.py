@@ -102,6 +102,14 @@ class Evidence:
         return found
 
     @cached_property
+    def formats(self) -> dict[str, Format]:
+        """Of the columns that were measured as numbers or dates."""
+        queries = (getattr(entry, "query", None) for entry in self.log.entries)
+        axes = (axis for each in queries if isinstance(each, Tally) for axis in each.axes)
+        found = {x.column: x.format for table in self.tables for x in table.sides if x.format}
+        return found | {x.numbers.column: x.numbers.format for x in axes if isinstance(x, Windows)}
+
+    @cached_property
     def asides(self) -> list[NoisyTable]:
         """Counts that sharpen the tables: of all rows, and of a category's common values."""
         found, votes = [], {}

@@ -13,9 +13,11 @@ from privtab.columns.column import Codes
 from privtab.data.values.number_line import Values
 from privtab.queries.answer import reach
 from privtab.queries.evidence import Evidence
+from privtab.queries.pooling import one_hot
 from privtab.queries.quantile_cells import Cells
 
-_HALVINGS = 24  # of the share of all rows in which an estimate is sought
+_HALVINGS = 32  # of the share of all rows in which an estimate is sought
+_GUESSED = 1 / 7  # the error of a guess within a bin, as a share of the bin's rows
 
 
 def lowest(tables: Sequence[Cells], quantile: float, count: int, evidence: Evidence) -> Values:
@@ -25,71 +27,85 @@ def lowest(tables: Sequence[Cells], quantile: float, count: int, evidence: Evide
     only if the first cut above the truth passes, so trying many cuts needs no allowance.
     """
     values = np.unique(np.concatenate([x for each in tables for x in (each.lows, each.highs)]))
-
-    def keys(groups: Codes, ends: Values) -> Codes:
-        return groups * len(values) + np.searchsorted(values, ends)
-
-    cuts = np.unique(np.concatenate([keys(each.groups, each.lows) for each in tables]))
-    groups = cuts // len(values)
-
-    def below(places: Codes, *amounts: Values) -> Values:
-        """For each cut, the sum of each amount over its group's cells that are placed below it."""
-        order = np.argsort(places)
-        sums = np.pad(np.cumsum(np.array(amounts, float)[:, order], axis=1), [(0, 0), (1, 0)])
-        first, last = np.searchsorted(places[order], [groups * len(values), cuts])
-        return np.asarray(sums[:, last] - sums[:, first])
-
-    weights, excess, size, normal, laplace = np.zeros((5, len(cuts)))
-    for each in tables:
-        amounts = each.counts, np.ones(len(each.counts)), each.counts * each.sure, each.sure
-        whole = np.array([np.bincount(each.groups, x, count)[groups] for x in amounts])
-        under = below(keys(each.groups, each.lows), *amounts)
-        over, (settled,) = whole - under, below(keys(each.groups, each.highs), amounts[2])
-        variance = each.variance * ((1 - quantile) ** 2 * under[1] + quantile**2 * over[3])
-        unplaced = whole[0] - over[2] - settled
-        weight = (whole[3] > 0) / (variance + unplaced.clip(0) ** 2 / 4 + 1)
-        weights += weight
-        excess += weight * ((1 - quantile) * under[0] - quantile * over[2])
-        size += weight * whole[0]
-        (normal if each.gaussian else laplace)[:] += weight**2 * variance
-    weights[weights == 0] = np.inf
-    sampling = evidence.sampling * (size / weights).clip(0) * quantile * (1 - quantile)
-    margin = np.vectorize(reach)(
-        evidence.level, sampling + normal / weights**2, laplace / weights**2
-    )
-    # A quantile that lies between two rows needs both of them on one side of the cut.
-    doubtful = excess / weights + margin > -quantile
-    starts = np.searchsorted(groups, groups)
-    doubts = np.cumsum(doubtful & (np.arange(len(cuts)) > starts))
-    passed, found = doubts == doubts[starts], np.full(count, np.nan)
-    np.fmax.at(found, groups[passed], values[cuts[passed] % len(values)])
+    keys = [x.groups * len(values) + np.searchsorted(values, [x.lows, x.highs]) for x in tables]
+    cuts = np.unique(np.concatenate([lows for lows, _ in keys]))  # by group, and then by value
+    groups, at = np.divmod(cuts, len(values))
+    firsts = np.searchsorted(groups, groups)
+    most, looseness = np.array(
+        [
+            _most_excess(each, *np.searchsorted(cuts, own, "right"), groups, quantile, evidence)
+            for each, own in zip(tables, keys, strict=True)
+        ]
+    ).transpose(1, 0, 2)
+    most = most[looseness.argmin(axis=0), np.arange(len(cuts))]
+    # A quantile between two rows needs both on one side of the cut. And the count of a thin tail
+    # is skewed, which Cornish and Fisher's first term allows for.
+    skew = (reach(evidence.level, 1) ** 2 - 1) * (2 * quantile - 1) / 6
+    doubts = np.cumsum(most + quantile + max(skew, 0) * evidence.sampling > 0)
+    passed, found = doubts == doubts[firsts], np.full(count, np.nan)
+    np.fmax.at(found, groups[passed], values[at[passed]])
     return found
 
 
+def _most_excess(
+    cells: Cells, lows: Codes, highs: Codes, groups: Codes, quantile: float, evidence: Evidence
+) -> tuple[Values, Values]:
+    """At each cut: an upper bound at the level, and about how far that is above the truth.
+
+    `lows` and `highs` are each cell's first cuts above those ends, and `groups` those of the cuts.
+    """
+    firsts, stops = np.searchsorted(groups, [cells.groups, cells.groups + 1])
+
+    def summed(amounts: Values, starts: Codes, stops: Codes) -> Values:
+        """Each cell adds its amount to a run of cuts."""
+        changes = one_hot(starts, len(groups) + 1) - one_hot(stops, len(groups) + 1)
+        return np.asarray((changes.T @ amounts).cumsum(axis=0)[:-1])
+
+    def weighted(amounts: Values, power: int = 1) -> Values:
+        above = summed((amounts.T * cells.sure).T, firsts, lows)
+        return (1 - quantile) ** power * summed(amounts, lows, stops) + (-quantile) ** power * above
+
+    noisy = cells.noisy
+    before = weighted(noisy.variances, 2).clip(1e-9)
+    noise = (before - np.square(weighted(noisy.loadings)).sum(axis=1)).clip(0)
+    # Many Laplace noises add up to a normal one, as in `total`.
+    laplace = noise * (np.sqrt(weighted(noisy.variances**2, 4).clip(0)) / before).clip(0, 1)
+    laplace *= not noisy.gaussian
+    size = np.bincount(cells.groups, noisy.counts, groups[-1] + 1)[groups].clip(0)
+    sampling = evidence.sampling * size * quantile * (1 - quantile)
+    margin = reach(evidence.level, sampling + noise - laplace, laplace)
+    spanning = summed(noisy.counts * cells.sure, lows, highs)
+    vague = spanning + summed(noisy.counts * ~cells.sure, firsts, stops)
+    has_group = np.isin(groups, cells.groups[cells.sure])
+    found = weighted(noisy.counts) + margin, margin + vague.clip(0) / 2
+    return np.where(has_group, found[0], np.inf), np.where(has_group, found[1], np.inf)
+
+
 def interpolated(tables: Sequence[Cells], shape: Cells, quantile: float, count: int) -> Values:
-    """From each group's sharpest table. Within a bin, its rows are spread as all rows are."""
+    """From each group's sharpest table. Within a bin, its rows are spread as those of `shape`."""
     values, shares = _distribution(shape)
     found, least = np.full(count, np.nan), np.full(count, np.inf)
-    for each in tables:
-        starts = np.interp(each.lows, values, shares)
-        widths = (np.interp(np.nextafter(each.highs, np.inf), values, shares) - starts).clip(1e-12)
+    for groups, sure, lows, highs, noisy in tables:
+        starts = np.interp(lows, values, shares)
+        widths = (np.interp(np.nextafter(highs, np.inf), values, shares) - starts).clip(1e-12)
         at = np.full(count, 0.5)
         for step in 0.5 ** np.arange(2, _HALVINGS):
-            parts = ((at[each.groups] - starts) / widths).clip(0, 1)
-            at -= step * np.sign(np.bincount(each.groups, each.counts * (parts - quantile), count))
-        vague = ((parts > 0) & (parts < 1)) | ~each.sure
-        error = np.bincount(each.groups, each.variance * (parts - quantile) ** 2, count)
-        error += np.bincount(each.groups, abs(each.counts) * vague, count) ** 2 / 50
-        better = (error < least) & (np.bincount(each.groups, minlength=count) > 0)
+            parts = ((at[groups] - starts) / widths).clip(0, 1)
+            at -= step * np.sign(np.bincount(groups, noisy.counts * (parts - quantile), count))
+        vague = abs(noisy.counts) * (((parts > 0) & (parts < 1)) | ~sure)
+        error = np.bincount(groups, noisy.deviations**2 * (parts - quantile) ** 2, count)
+        error += (_GUESSED * np.bincount(groups, vague, count)) ** 2
+        better = (error < least) & np.isin(np.arange(count), groups)
         found[better], least[better] = np.interp(at[better], shares, values), error[better]
     return found
 
 
 def _distribution(cells: Cells) -> tuple[Values, Values]:
     """Rising values, and the share of all rows below each. The outer bins shrink to a point."""
-    values, places = np.unique([cells.lows, np.nextafter(cells.highs, np.inf)], return_inverse=True)
+    ends = np.concatenate([cells.lows, np.nextafter(cells.highs, np.inf)])
+    values, places = np.unique(ends, return_inverse=True)
     firsts, stops = places.reshape(2, -1)
-    each = cells.counts.clip(1) / (stops - firsts)
+    each = cells.noisy.counts.clip(1) / (stops - firsts)
     changes = np.bincount(firsts, each, len(values)) - np.bincount(stops, each, len(values))
     below = np.append(0, changes.cumsum()[:-1].clip(1e-9).cumsum())
     if len(values) > 2:

@@ -1,24 +1,28 @@
-"""What each table of a log says of one column's values, in the groups that a question asks for."""
+"""What a log says of one column's values, in the groups that a question asks for."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from privtab.columns.column import UNKNOWN, Codes
+from privtab.columns.column import Codes
+from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
 from privtab.privacy.log import Choices, Measurement
-from privtab.queries.evidence import Evidence, NoisyTable, side_of, variance_of
+from privtab.queries.evidence import Evidence, side_of, variance_of
 from privtab.queries.groups import Grouping
+from privtab.queries.pooling import Noisy, Pooled, cells_by, crossed
 from privtab.queries.quantile_measuring import Nearness
 from privtab.queries.question import Question
-from privtab.queries.tally import Cuts, Tally, Windows
+from privtab.queries.slices import Slices, sliced
+from privtab.queries.tally import Cuts, Dimension, Tally, Windows
 
 
 class Cells(NamedTuple):
-    """Noisy counts of rows with a value from `lows` to `highs`, each under its group.
+    """One table's counts of rows with a value from `lows` to `highs`, each under its group.
 
     A cell that is not `sure` may hold rows of other groups too, or rows with a gap.
     """
@@ -27,93 +31,72 @@ class Cells(NamedTuple):
     sure: NDArray[np.bool_]
     lows: Values
     highs: Values
-    counts: Values
-    variance: float
-    gaussian: bool
+    noisy: Noisy
 
     def mirrored(self) -> "Cells":
         return self._replace(lows=-self.highs, highs=-self.lows)
 
 
 def cells_of(column: str, groupings: Sequence[Grouping], evidence: Evidence) -> list[Cells]:
-    found = []
-    for table, lows, highs, whole in (
-        *_binned(column, groupings, evidence),
-        *_windowed(column, evidence),
-    ):
-        if members := _members(groupings, table.sides, table.counts.shape):
-            cells, groups, sure = members
-            lows, highs, whole = (
-                np.broadcast_to(x, table.counts.shape).ravel()[cells] for x in (lows, highs, whole)
-            )
-            kept = lows <= highs  # not a gap, nor a bin between equal cuts
-            parts = groups, sure & whole, lows, highs, table.counts.ravel()[cells]
-            found.append(Cells(*(x[kept] for x in parts), table.variance, table.gaussian))
-    return found
+    """From each table that has the column's values and the groups."""
+    found = [_of_slices(x) for x in sliced(evidence, groupings, column) if x.side.format]
+    return [x for x in (*found, *_of_windows(column, groupings, evidence)) if len(x.groups)]
 
 
 def chosen(question: Question, groupings: Sequence[Grouping], evidence: Evidence) -> Values:
     """Each group's estimate if the curator chose one for just its rows, and otherwise NaN."""
     found = np.full(math.prod(len(each.names) for each in groupings), np.nan)
     for entry in evidence.log.entries:
-        if not (isinstance(entry, Choices) and isinstance(query := entry.query, Nearness)):
-            continue
-        sides, shape = list(map(side_of, query.table.axes)), tuple(map(len, query.table.axes))
-        is_asked = (sides[-1].column, query.quantile) == (question.column, question.quantile)
-        if is_asked and (members := _members(groupings, sides[:-1], shape[:-1])):
-            cells, groups, sure = members
-            same = sure & (np.bincount(groups)[groups] == 1)
-            found[groups[same]] = query.candidates[entry.winners[cells[same]]]
+        match entry:
+            case Choices(query=Nearness(Tally([*axes, Cuts(numbers)]), candidates, quantile)):
+                if (numbers.column, quantile) == (question.column, question.quantile):
+                    parts = _parts(groupings, axes)
+                    same = (parts.data == 1) & (np.bincount(parts.row)[parts.row] == 1)
+                    found[parts.row[same]] = candidates[entry.winners[parts.col[same]]]
     return found
 
 
-def _binned(column, groupings, evidence):
-    """Each table of the column, summed over the axes that the question does not read."""
-    for table in evidence.tables:
-        names = [side.column for side in table.sides]
-        if column not in names or any(UNKNOWN in side.places for side in table.sides):
-            continue
-        own = len(names) - 1 - names[::-1].index(column)
-        kept = sorted({own, *(names.index(x.column) for x in groupings if x.column in names)})
-        counts = table.counts.sum(tuple(at for at in range(len(names)) if at not in kept))
-        variance, side = table.variance * table.counts.size / counts.size, table.sides[own]
-        lows, highs = np.full((2, table.counts.shape[own]), np.nan)
-        np.fmin.at(lows, side.places, side.lows)
-        np.fmax.at(highs, side.places, side.highs)
-        whole = np.bincount(side.places, np.isnan(side.lows), len(lows)) == 0
-        along = [-1 if at == own else 1 for at in kept]
-        summed = NoisyTable([table.sides[at] for at in kept], counts, variance, table.gaussian)
-        yield summed, lows.reshape(along), highs.reshape(along), whole.reshape(along)
+def _of_slices(slices: Slices) -> Cells:
+    side, places = slices.side, slices.side.places % slices.side.size
+    lows, highs = np.full((2, side.size), np.nan)
+    np.fmin.at(lows, places, side.lows)
+    np.fmax.at(highs, places, side.highs)
+    has_words = np.bincount(places, np.isnan(side.lows) | (np.array(side.texts, object) == OTHER))
+    kinds = [each for each in (slices.sure, slices.maybe) if each]
+    counts, variances, loadings = (
+        np.array([getattr(each, name) for each in kinds])
+        for name in ("counts", "variances", "loadings")
+    )
+    kept = (variances > 0) & (lows <= highs) & slices.counted[:, None]
+    is_maybe, groups, at = np.nonzero(kept)
+    noisy = Noisy(counts[kept], variances[kept], loadings[kept], slices.sure.gaussian)
+    return Cells(groups, is_maybe + has_words[at] == 0, lows[at], highs[at], noisy)
 
 
-def _windowed(column, evidence):
+def _of_windows(column: str, groupings: Sequence[Grouping], evidence: Evidence) -> Iterator[Cells]:
     for entry in evidence.log.entries:
-        if not (isinstance(entry, Measurement) and isinstance(entry.query, Tally)):
-            continue
-        axis = entry.query.axes[-1] if entry.query.axes else None
-        if isinstance(axis, Windows) and axis.numbers.column == column:
-            low, high = (
-                x[0]
-                for x in (lambda s: (s.lows, s.highs))(side_of(Cuts(axis.numbers, np.empty(0))))
-            )
-            ends = np.ones((len(axis.edges), 1))
-            lows = np.hstack([ends * low, axis.edges, ends * np.nan])
-            highs = np.hstack([np.nextafter(axis.edges, -np.inf), ends * high, ends * np.nan])
-            sides = list(map(side_of, entry.query.axes))
-            table = NoisyTable(sides, entry.answer * 1.0, variance_of(entry), entry.gaussian)
-            yield table, lows.reshape(entry.answer.shape), highs.reshape(entry.answer.shape), True
+        match entry:
+            case Measurement(query=Tally([*axes, Windows(_, numbers, edges)])):
+                if numbers.column != column:
+                    continue
+                whole, parts = side_of(Cuts(numbers, np.empty(0))), _parts(groupings, axes)
+                lows = np.insert(edges, 0, whole.lows[0], axis=1)[parts.col]
+                stops = np.nextafter(edges, -np.inf)
+                highs = np.insert(stops, edges.shape[1], whole.highs[0], axis=1)[parts.col]
+                at, bins = np.nonzero(lows <= highs)  # there is nothing between equal cuts
+                counts = entry.answer.reshape(len(edges), -1)[parts.col[at], bins].astype(float)
+                variances = np.full(len(at), variance_of(entry))
+                noisy = Noisy(counts, variances, np.zeros((len(at), 0)), entry.gaussian)
+                groups, sure = parts.row[at].astype(np.int64), parts.data[at] == 1
+                yield Cells(groups, sure, lows[at, bins], highs[at, bins], noisy)
 
 
-def _members(groupings, sides, shape):
-    """Pairs of a cell and a group that its rows can be in, and whether they must be."""
-    names, cells = [side.column for side in sides], np.arange(math.prod(shape))
-    groups = np.zeros_like(cells)
-    for each in groupings:
-        if each.column not in names:
-            return None
-        at = names.index(each.column)
-        reached = np.zeros((shape[at], len(each.names)), bool)
-        np.logical_or.at(reached, sides[at].places, each.reached(sides[at]))
-        pairs, places = np.nonzero(reached[np.unravel_index(cells, shape)[at]])
-        cells, groups = cells[pairs], groups[pairs] * len(each.names) + places
-    return cells, groups, np.bincount(cells)[cells] == 1
+def _parts(groupings: Sequence[Grouping], axes: Sequence[Dimension]) -> Any:
+    """Sparse: for each group that is asked for, a guess at its share of each that was measured."""
+    empty = np.zeros(list(map(len, axes)))
+    table = Pooled(list(map(side_of, axes)), Noisy(empty, empty, empty, True))
+    if not {each.column for each in groupings} <= table.columns:
+        return sparse.coo_array((1, 1))
+    own = ((each, table.axis_of(each.column)) for each in groupings)
+    shares = (cells_by(table, at, x.parts(table.sides[at])[:, x.listed]) for x, at in own)
+    return crossed(table, shares).tocoo()

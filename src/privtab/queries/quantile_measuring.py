@@ -137,7 +137,9 @@ def _rungs(quantile: float, size: float, variance: float, ladders: int) -> Value
 
 def _is_worth_choosing(curator: Curator, quantiles: Values, size: float, cost: float) -> bool:
     """By squared errors in ranks. A histogram's is its noise, and its guess within one bin."""
-    plain = math.sqrt(size * _variance(curator, cost) / 2) * 2 * np.sqrt(quantiles * (1 - quantiles))
+    plain = (
+        math.sqrt(size * _variance(curator, cost) / 2) * 2 * np.sqrt(quantiles * (1 - quantiles))
+    )
     scale = curator.scale(_FOR_CHOICES * cost / len(quantiles)) / (2 if curator.gaussian else 1)
     chosen = 8 * (np.maximum(quantiles, 1 - quantiles) * scale) ** 2
     return len(quantiles) <= _MOST_CHOSEN and chosen.sum() < plain.sum()
@@ -150,7 +152,9 @@ def _plain_cuts(scale: Scale, quantiles: Values, bins: int) -> Values:
     odds = np.sort([*lower[lower < odds[0]], *odds, *higher[higher > odds[-1]]])
     values, repeats = np.unique(scale.near(odds), return_counts=True)
     heaps, half = values[repeats > 1], scale.step / 2
-    return np.union1d(tidy(values - half), np.maximum(tidy(heaps + half), np.nextafter(heaps, np.inf)))
+    return np.union1d(
+        tidy(values - half), np.maximum(tidy(heaps + half), np.nextafter(heaps, np.inf))
+    )
 
 
 def _variance(curator: Curator, cost: float) -> float:
