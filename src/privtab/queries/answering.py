@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from privtab.common.errors import PrivtabError
 from privtab.data.reader.rows import Rows
 from privtab.data.values.fields import Format
 from privtab.queries.answer import Answer
@@ -46,8 +47,16 @@ def answered(
     levels, found = cache(lambda names: Levels(names, evidence)), []
     for question in questions:
         family, own = family_of(question), question.in_units(formats)
-        lines = levels(own.levels).answers(own) if own.levels else family.answers(own, evidence)
-        if flags_of(question) not in declared and not all(map(has_interval, lines)):
+        is_declared = flags_of(question) in declared
+        try:
+            lines = levels(own.levels).answers(own) if own.levels else family.answers(own, evidence)
+        except PrivtabError as error:  # noise may hide what one question needs: keep the others
+            if not is_declared:
+                raise
+            blank = ("",) * len((*own.levels, *own.by))
+            lines = [Answer(blank, own.column, math.nan, note=str(error))]
+        lines = list(map(_if_bounded, lines))
+        if not is_declared and not all(map(has_interval, lines)):
             guesses = family.of_rows(own, rows, evidence) if (rows := synthetic()) else []
             lines = _with_advice(question, lines, guesses)
         if question.terms:
@@ -74,6 +83,12 @@ def table_of(answers: Sequence[Answered]) -> pd.DataFrame:
         for line in lines
     ]
     return pd.DataFrame(lines, columns=[*groups, *COLUMNS])
+
+
+def _if_bounded(line: Answer) -> Answer:
+    """With no end on either side, the estimate is noise alone."""
+    is_open = line.low == -math.inf and line.high == math.inf
+    return Answer(line.group, line.column, math.nan, note=line.note) if is_open else line
 
 
 def _with_advice(

@@ -34,7 +34,7 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
     for number, groups in (tables or {}).items():
         links.setdefault(tuple(groups), []).append(number)
     facts = {
-        "examples": _examples(contents),
+        "examples": _examples(contents, tables or {}),
         "answers": "",
         "withheld": [name for name, field in model.fields.items() if field.withheld],
         "columns_table": _columns_table(contents, tables),
@@ -53,7 +53,7 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
     return document(template, model=model, record=record, contents=contents, OTHER=OTHER, **facts)
 
 
-def _examples(contents: Contents) -> list[str]:
+def _examples(contents: Contents, tables: CrossTables) -> list[str]:
     """The flags of some questions that `estimate` can answer."""
     columns = {name: each for name, each in contents.columns.items() if name in contents.bands}
     named = list(filter(is_plain, columns))
@@ -61,6 +61,8 @@ def _examples(contents: Contents) -> list[str]:
     numbers = [name for name in named if columns[name].starts]
     examples = [["--share", name] for name in lists[:1]]
     examples += [["--mean", name, "--median", name] for name in numbers[:1]]
+    whole = ([x for x in lists if each.get(x) == columns[x].size] for each in tables.values())
+    examples += [["--by", pair[1], "--share", pair[0]] for pair in whole if pair[1:]][:1]
     return list(map(shlex.join, examples)) or ["--count"]
 
 
