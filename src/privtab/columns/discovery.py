@@ -214,7 +214,8 @@ class Discovery:
         scale = max(curator.scale(self._wish.groups * curator.account.left), _FINEST_VOTE)
         first, second = map(curator.threshold, (self._common_scale, scale))
         lacking, rarest = self._rows - common.total(), min(common.values(), default=0)
-        is_hiding = lacking > second or rarest < 2 * first
+        doubt = STANDS_OUT / 2 * self._common_scale * (len(common) + 4) ** 0.5  # with the count's
+        is_hiding = lacking > doubt or rarest < 2 * first
         if not is_hiding or second > _WORTH_A_VOTE * first:
             return common
         found = curator.common(COMMON.purpose, queries.Vote(self._source, Ballot("text")), scale)

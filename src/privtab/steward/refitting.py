@@ -10,7 +10,7 @@ from privtab.common.archive import damaged
 from privtab.common.errors import PrivtabError
 from privtab.privacy.ledger_file import LOG, read_log
 from privtab.queries.asking import Asked
-from privtab.synthesizers import questions as questions  # it names the kinds of a log's queries
+from privtab.synthesizers.declared import measuring as measuring  # it loads the kinds of query
 from privtab.synthesizers.table_model import TableModel, refitted
 
 

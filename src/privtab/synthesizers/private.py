@@ -193,7 +193,7 @@ class PrivateSynthesizer:
     def _wishes(self) -> dict[str, Wish]:
         if not self._questions:
             return {}
-        from privtab.synthesizers.questions import wishes_of
+        from privtab.synthesizers.declared.measuring import wishes_of
 
         return wishes_of(self._questions, self._public_schema)
 
@@ -226,12 +226,12 @@ class PrivateSynthesizer:
         """Measure each column, and cut it into bands. The declared questions come next."""
         if not self._questions:
             return self._each_column(curator, found, costs)
-        from privtab.synthesizers.questions import measure_questions, share_of
+        from privtab.synthesizers.declared.measuring import measure_questions
 
-        share, left = share_of(self._questions), curator.account.left
-        is_last = math.isclose(sum(costs.values()), left)  # a lone column needs no model
-        measured = self._each_column(curator, found, {k: v * (1 - share) for k, v in costs.items()})
-        measure_questions(curator, self._contents, curator.account.left * (1 if is_last else share))
+        if is_last := math.isclose(sum(costs.values()), curator.account.left):  # of a lone column
+            costs = {name: cost / 2 for name, cost in costs.items()}
+        measured = self._each_column(curator, found, costs)
+        measure_questions(curator, self._contents, is_last)
         return measured
 
     def _each_column(
@@ -251,7 +251,9 @@ class PrivateSynthesizer:
         labels = int(np.sum(counts > 2 * histogram.scale)) if is_long else len(counts)
         return Bands.from_histogram(histogram.column, counts, min(self.cells, room - 1), labels)
 
-    def _text(self, rows: int | None, seed: int | None, **options: Any) -> pd.DataFrame:
+    def _text(
+        self, rows: int | None, seed: int | np.random.Generator | None, **options: Any
+    ) -> pd.DataFrame:
         if self._ledger is None:
             raise not_fitted(self)
         rows = round(self._contents.rows) if rows is None else rows

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
-from privtab.common.archive import FilePath, damaged, read_archive, write_archive
-from privtab.common.errors import PrivtabError
+from privtab.common.archive import Arrays, FilePath, damaged, read_archive, write_archive
+from privtab.common.errors import PrivtabError, require_positive
 from privtab.common.methods import METHODS
+from privtab.common.storable import packed, unpacked
 from privtab.common.versions import version_of
 from privtab.data.reader.rows import Table
 from privtab.data.values.fields import Field
@@ -22,6 +25,9 @@ from privtab.synthesizers.private import PrivateSynthesizer
 
 if TYPE_CHECKING:
     from privtab.queries.question import Question
+    from privtab.synthesizers.declared.agreement import Agreement
+
+_ANSWERS = "answers "  # starts the name of each array of the declared answers
 
 
 def method_named(name: str) -> type[PrivateSynthesizer]:
@@ -47,6 +53,7 @@ class TableModel:
     noisy_rows: int
     _synthesizer: PrivateSynthesizer
     separator: str = ","
+    _agreement: "Agreement | None" = None
 
     @property
     def left_empty(self) -> list[str]:
@@ -61,11 +68,19 @@ class TableModel:
     def sample(self, rows: int | None = None, *, seed: int | None = None) -> pd.DataFrame:
         """Draw rows as text, spelled like those of the original table.
 
+        They agree with the answers to the release's declared questions. Counts and sums agree in
+        proportion to `rows`.
+
         Args:
             rows: By default `noisy_rows`.
             seed: Makes the sample repeatable. It has no bearing on the guarantee.
         """
-        return self._synthesizer._text(self.noisy_rows if rows is None else rows, seed)
+        rows, text = self.noisy_rows if rows is None else rows, self._synthesizer._text
+        if self._agreement is None:
+            return text(rows, seed)
+        require_positive(rows=rows)
+        rng = np.random.default_rng(seed)
+        return self._agreement.text(contents_of(self), partial(text, seed=rng), rows, rng)
 
     def save(self, path: FilePath) -> None:
         """Write the model to `path`, as JSON and plain arrays."""
@@ -74,7 +89,11 @@ class TableModel:
             "noisy_table_rows": self.noisy_rows,
             "separator": self.separator,
         }
-        write_archive(path, "TableModel", header, contents_of(self).arrays)
+        arrays = contents_of(self).arrays
+        if self._agreement:
+            header["agreement"], own = packed(self._agreement)
+            arrays = arrays | {_ANSWERS + name: each for name, each in own.items()}
+        write_archive(path, "TableModel", header, arrays)
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -84,13 +103,27 @@ class TableModel:
         """
         header, arrays = read_archive(path, "TableModel", *METHODS)
         with damaged(path):
+            agreement = (
+                _agreement_in(header["agreement"], arrays) if "agreement" in header else None
+            )
             is_bare = header["kind"] in METHODS
             own = method_named(header["kind" if is_bare else "method"])._from_stored(header, arrays)
             rows = round(header["noisy_rows" if is_bare else "noisy_table_rows"])
             separator = header.get("separator", ",")
             if not (isinstance(separator, str) and len(separator) == 1):
                 raise ValueError("the separator is not one character")
-            return cls(own._contents.fields, own.ledger, rows, own, separator)
+            return cls(own._contents.fields, own.ledger, rows, own, separator, agreement)
+
+
+def _agreement_in(stored: list[dict[str, Any]], arrays: Arrays) -> "Agreement":
+    """It takes its own arrays out of the model's."""
+    from privtab.synthesizers.declared.agreement import Agreement
+
+    names = [name for name in arrays if name.startswith(_ANSWERS)]
+    found = unpacked(stored, {name.removeprefix(_ANSWERS): arrays.pop(name) for name in names})
+    if not isinstance(found, Agreement):
+        raise TypeError("the answers are of the wrong kind")
+    return found
 
 
 def fitted(
@@ -105,8 +138,15 @@ def table_model(synthesizer: PrivateSynthesizer) -> TableModel:
     """Of a synthesizer that has just been fitted."""
     contents, ledger = synthesizer._contents, synthesizer.ledger
     heading = contents.log.public.heading
-    rows = max(1, round(contents.rows / heading.share))
-    return TableModel(contents.fields, ledger, rows, synthesizer, heading.separator or ",")
+    rows, separator, agreement = contents.rows / heading.share, heading.separator or ",", None
+    if synthesizer._questions:
+        from privtab.synthesizers.declared.agreement import Agreement
+
+        agreement = Agreement.of(contents)
+        rows = agreement.rows
+    return TableModel(
+        contents.fields, ledger, max(1, round(rows)), synthesizer, separator, agreement
+    )
 
 
 def refitted(log: Log) -> TableModel:

@@ -1,5 +1,6 @@
 """Measure a release's declared questions, from what it has learned of their columns."""
 
+import math
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -11,28 +12,21 @@ from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
-from privtab.queries.families import family_of
 from privtab.queries.known import Ground, Known, Outline
-from privtab.queries.measuring import jobs_of, measure
+from privtab.queries.measuring import jobs_of, measure, weight_of
 from privtab.queries.needs import needs_of
 from privtab.queries.question import Question
 from privtab.queries.tally import Labels, Numbers
 from privtab.rules.draft import values_of
 from privtab.synthesizers.contents import Contents
 
-# The questions' share rises with their weight, and is half of the most at `_HALF_WEIGHT`.
-_MOST_SHARE, _HALF_WEIGHT = 0.7, 3
+_MOST_SHARE = 0.85  # of what the histograms leave; the rest still buys the strongest links
+_HALF_CLAIM = 6  # which gets half of that, as counts in 36 groups do
 _ONE_VOTE, _ALL_VOTES = 0.08, 0.3  # of the budget; the first about halves a column's threshold
 _SKETCH_ROWS = 20_000  # one of them stands for fewer rows than a histogram can see
 _MOST_LISTED = 200  # values of a number that are groups, as many as discovery keeps
 _TAIL = 2.0 ** -np.arange(6, 15)
 _RANKS = np.sort([*np.linspace(0, 1, 33), *_TAIL, *1 - _TAIL])  # of an outline's edges
-
-
-def share_of(questions: Sequence[Question]) -> float:
-    """Of the budget that discovery has left."""
-    weight = sum(family_of(job[0]).weight(job) for job in jobs_of(questions))
-    return _MOST_SHARE * weight / (weight + _HALF_WEIGHT)
 
 
 def wishes_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, Wish]:
@@ -42,7 +36,7 @@ def wishes_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, W
     return {k: Wish(v.numbers or v.either, share * v.votes_on_labels) for k, v in needs.items()}
 
 
-def measure_questions(curator: Curator, contents: Contents, cost: float) -> None:
+def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> None:
     """A question on numbers that were not learned is left out. It then gets no interval."""
     fit = curator.log.public
     sketch, known = _sketch(contents, np.random.default_rng(fit.seed)), {}
@@ -53,13 +47,27 @@ def measure_questions(curator: Curator, contents: Contents, cost: float) -> None
             values = values_of(drawn.to_numpy(object), format)
             if outline := _outline(values, contents.rows):
                 known[name] = Known(known[name].labels, Numbers(name, format, column.line), outline)
-    formats = {name: field.format for name, field in contents.fields.items()}
     possible = [
-        each.in_units(formats)
+        each
         for each in fit.questions
         if all(known[k].numbers for k, v in needs_of([each], fit.schema).items() if v.numbers)
-    ]
-    measure(curator, possible or [Question("count")], Ground(known, contents.rows), cost)
+    ] or [Question("count")]
+    ground = Ground(known, contents.rows)
+    claim = sum(weight_of(job) * math.sqrt(_answers(job[0], ground)) for job in jobs_of(possible))
+    share = 1 if is_last else _MOST_SHARE * claim / (claim + _HALF_CLAIM)
+    measure(curator, possible, ground, share * curator.account.left)
+
+
+def _answers(question: Question, ground: Ground) -> int:
+    """About how many it has."""
+
+    def size(name: str) -> int:
+        return max(len(ground.grouping(name, question)) - 2, 2)  # the gap and the rest are rare
+
+    terms = (
+        x.column for x in question.terms if x.column in question.bands or not ground.is_number(x)
+    )
+    return math.prod(map(size, question.by)) * max(sum(map(size, terms)), len(question.terms), 1)
 
 
 def _sketch(contents: Contents, rng: np.random.Generator) -> pd.DataFrame:
