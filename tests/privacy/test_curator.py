@@ -1,5 +1,6 @@
 """A ledger is checked against the noise that was really drawn, by accountants that are not ours."""
 
+import json
 import math
 from collections import Counter
 from itertools import combinations_with_replacement, product
@@ -19,7 +20,7 @@ from privtab.privacy.coins import Coins
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Log, Query
 from privtab.privacy.unit import Unit
-from privtab.steward import release
+from privtab.steward import query, release
 
 dp.enable_features("contrib")
 METHODS = {
@@ -85,10 +86,10 @@ def step_divergence(noise, rate, order):
     )
 
 
-def chance_of_publishing(scale, threshold, rows):
+def chance_of_publishing(scale, threshold, rows, laplace=False):
     """Any of a person's own values, for the worst way to share their rows between values."""
     noise = np.arange(-round(40 * scale) - 5, round(40 * scale) + 6)
-    mass, worst = np.exp(-(noise**2) / 2 / scale**2), [0.0]
+    mass, worst = np.exp(-abs(noise) / scale if laplace else -(noise**2) / 2 / scale**2), [0.0]
     alone = [mass[held + noise >= threshold].sum() / mass.sum() for held in range(rows + 1)]
     for total in range(1, rows + 1):
         worst.append(max(alone[held] + worst[total - held] for held in range(1, total + 1)))
@@ -184,6 +185,74 @@ def test_a_threshold_hides_a_person_s_values_however_the_rows_share_them(scale):
     threshold = one.threshold(scale)
     assert chance_of_publishing(scale, threshold, 12) <= 1e-6
     assert chance_of_publishing(scale, threshold - 3, 12) > 1e-6
+
+
+@pytest.mark.parametrize(
+    ("scale", "rows", "delta"), list(product([0.05, 0.7, 3, 200], [1, 12], [3e-9, 0.01]))
+)
+def test_a_threshold_on_laplace_noise_gets_its_part_of_all_the_delta(scale, rows, delta):
+    one = Curator([], Log(1.0, delta, Unit("who", rows), open_votes=3, laplace=True), seed=0)
+    threshold = one.threshold(scale)
+    assert one.account.budget == 1
+    assert chance_of_publishing(scale, threshold, rows, laplace=True) <= delta / 3
+    assert chance_of_publishing(scale, threshold - 2, rows, laplace=True) > delta / 3
+
+
+def test_lone_values_pass_a_laplace_threshold_no_more_often_than_delta():
+    one = Curator(range(40_000), Log(1.0, 0.05, open_votes=1, laplace=True), seed=0)
+    found = one.common("values", Whole(Counter), one.scale(0.1))
+    assert 0.04 < len(found.values) / 40_000 < 0.05
+
+
+@pytest.mark.parametrize(
+    ("questions", "delta", "rows", "noise"),
+    [
+        ([{"by": "state", "mean": "age"}], 0, 1, "laplace"),
+        ([{"by": "ward", "median": "weight (kg)", "ols": "age ~ ill"}], 1e-9, 1, "laplace"),
+        ([{"levels": ["ward", "state"], "sum": "age"}], 1e-9, 2, "laplace"),
+        ([{"by": "ward", "bands": {"age": [x]}} for x in range(30, 48)], 1e-9, 2, "gaussian"),
+    ],
+)
+def test_a_query_s_ledger_is_what_its_noise_cost(
+    questions, delta, rows, noise, people, schema, monkeypatch, tmp_path
+):
+    """Each draw is seen at the sampler, and is scaled by the bound of the query that was logged."""
+    scales, rates, seen = [], {}, Curator._logged
+    for name in ("gaussian", "laplace"):
+        real = getattr(curator, f"discrete_{name}")
+        monkeypatch.setattr(
+            curator,
+            f"discrete_{name}",
+            lambda scale, *rest, name=name, real=real: (
+                scales.append((name, scale)) or real(scale, *rest)
+            ),
+        )
+    choice, drawn = curator.exact_choice, {"noise": [], "choices": [], "thresholds": []}
+    monkeypatch.setattr(curator, "exact_choice", lambda *x: rates.update(last=x[1]) or choice(*x))
+
+    def logged(self, entry):
+        if type(self) is Curator and hasattr(entry, "scale"):
+            name, scale = scales.pop()
+            assert name == noise and not scales
+            drawn["noise"].append(scale / entry.query.bound)
+            drawn["thresholds"] += [(scale, entry.threshold)] * bool(entry.threshold)
+        elif type(self) is Curator:
+            drawn["choices"].append(float(2 * rates["last"] * entry.query.bound))
+        return seen(self, entry)
+
+    monkeypatch.setattr(Curator, "_logged", logged)
+    table = people.assign(ward=people.index % 2, who=people.index // rows)
+    unit = {"person": "who", "max_rows": rows} if rows > 1 else {"one_row_each": True}
+    query(table, epsilon=4, schema=schema, questions=questions, output=tmp_path / "out", **unit)
+    record = json.loads((tmp_path / "out" / "public" / "ledger.json").read_bytes())
+    assert (record["epsilon"], record["delta"]) == (4, delta)
+    if noise == "gaussian":
+        spent = recomputed(drawn | {"gaussian": drawn["noise"], "steps": []}, delta, rows)
+        assert 0.97 * 4 < spent <= 4
+    else:
+        spent = rows * (sum(1 / scale for scale in drawn["noise"]) + sum(drawn["choices"]))
+        assert spent == pytest.approx(4, rel=1e-6) and spent <= 4
+        assert sum(chance_of_publishing(*x, rows, True) for x in drawn["thresholds"]) <= delta
 
 
 @pytest.mark.parametrize("delta", [None, 1e-8])

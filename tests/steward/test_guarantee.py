@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 
 from privtab import PrivtabError
+from privtab.common.storable import is_same
 from privtab.data.reader import rows
 from privtab.data.reader import text_table as reader
 from privtab.data.reader.rows import Rows, Table
@@ -22,8 +23,18 @@ from privtab.data.values import python_types
 from privtab.privacy import DPSGD
 from privtab.privacy.curator import Curator
 from privtab.privacy.unit import Unit
+from privtab.queries import asking
 from privtab.report import Question
-from privtab.steward import TableModel, TableSchema, preparation, readme, release, releasing
+from privtab.steward import (
+    TableModel,
+    TableSchema,
+    preparation,
+    query,
+    querying,
+    readme,
+    release,
+    releasing,
+)
 from privtab.synthesizers import MST, LogLinear, PrivateDiffusion, PrivateGAN
 from privtab.synthesizers.loglinear.candidates import Scores
 from privtab.synthesizers.marginals import graphical
@@ -493,3 +504,102 @@ def test_one_more_row_that_breaks_every_rule(line, given, monkeypatch, tmp_path)
     """)
     neighbours = (reader.read_text_table(tmp_path / name) for name in ("first", "second"))
     check_neighbours(*neighbours, ROWS, monkeypatch, tmp_path, schema=schema, **given)
+
+
+QUESTIONS = [
+    [{"by": "sex", "mean": ["salary", "visit"], "share": "children"}],
+    [{"by": "children", "median": ["weight", "visit"]}, {"bands": {"weight": [55, 65]}}],
+    [{"ols": "weight ~ salary + sex", "logit": "sex=f ~ C(children)"}],
+    [{"levels": ["sex", "children"], "sum": "weight", "median": "salary"}],
+]
+MOVES = {
+    "count": lambda a, b: np.abs(np.subtract(a, b)).sum(),
+    "common": lambda a, b: (a - b).total() + (b - a).total(),
+    "choose_each": lambda a, b: np.abs(np.subtract(a, b)).max(axis=1).sum(),
+}
+
+
+def check_query(first, second, questions, folder, monkeypatch, seed=0, **unit):
+    """`second` is `first` with one more row or person."""
+    held, seen, ask = [], Counter(), querying.ask
+    unit = unit or {"one_row_each": True}
+    given = {"epsilon": 8, "questions": questions, "seed": seed} | unit
+    given |= {"header_row": 1} if isinstance(first, reader.TextTable) else {}
+
+    def asked(rows, *rest):
+        held.append((rows, curator := ask(rows, *rest)))
+        return curator
+
+    monkeypatch.setattr(querying, "ask", asked)
+    query(first, **given)
+    query(second, output=folder / "out", **given)
+    (small, without), (large, curator) = held
+    facts = [replace(each.log, entries=()) for each in (without, curator)]
+    assert is_same(*facts), "a public fact changed"
+    rows_each = curator.scale(0.5 if curator.gaussian else 1)  # what the noise is made for
+    for entry in curator.log.entries:
+        use = (
+            "choose_each" if hasattr(entry, "winners") else "common" if entry.threshold else "count"
+        )
+        seen[use] += (moved := MOVES[use](entry.query.exact(small), entry.query.exact(large)))
+        assert moved <= rows_each * entry.query.bound, f"the sensitivity of {entry.purpose}"
+    assert seen["count"] and seen["common"]
+
+    public = folder / "out" / "public"
+    with np.load(public / "log.npz") as log:
+        texts = words(json.loads(log["header"].tobytes()))
+    texts += words(json.loads((public / "ledger.json").read_bytes()) | {"id": ""})
+    answers = pd.read_csv(public / "answers.csv", dtype=str, keep_default_na=False)
+    texts += answers.drop(columns=["estimate", "low", "high"]).to_numpy().ravel().tolist()
+    for trace in TRACES:
+        assert not [text for text in texts if trace in text], f"{trace} is public"
+    for name in ("README.md", "answers.svg"):
+        assert SECRET not in (public / name).read_text("utf-8"), f"{SECRET} is public"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_more_row_in_a_queried_frame(seed, tmp_path, monkeypatch):
+    first, second, _ = frames(seed)
+    check_query(first, second, QUESTIONS[seed], tmp_path, monkeypatch, seed)
+
+
+@pytest.mark.parametrize("seed", [4, 5, 7])
+def test_one_more_row_in_a_queried_file(seed, tmp_path, monkeypatch):
+    first, second, _ = files(seed, tmp_path)
+    check_query(first, second, QUESTIONS[seed % 4], tmp_path, monkeypatch, seed)
+
+
+def check_query_of_people(folder, monkeypatch):
+    first = frames(0)[0].assign(who=lambda table: table.index // 2)
+    added = first[:400].assign(sex=SECRET, who="Ada")
+    second = pd.concat([first, added], ignore_index=True)
+    check_query(first, second, QUESTIONS[3], folder, monkeypatch, person="who", max_rows=3)
+
+
+def test_one_more_person_in_a_query(tmp_path, monkeypatch):
+    check_query_of_people(tmp_path, monkeypatch)
+
+
+def no_threshold(monkeypatch):
+    monkeypatch.setattr(Curator, "threshold", lambda _, scale: 1 if scale != 100 else 2000)
+
+
+def publishes_the_size(monkeypatch):
+    sizes, empty_log = iter(range(2)), asking.empty_log
+    monkeypatch.setattr(
+        asking, "empty_log", lambda *x: replace(empty_log(*x), assumed=[str(next(sizes))])
+    )
+
+
+@pytest.mark.parametrize(
+    ("plant", "message"),
+    [
+        (kept_by(lambda people, _: people >= 0), "sensitivity"),
+        (no_threshold, "is public"),
+        (publishes_the_size, "fact"),
+    ],
+)
+def test_the_property_catches_a_fault_in_a_query(plant, message, tmp_path, monkeypatch):
+    plant(monkeypatch)
+    with pytest.raises(AssertionError, match=message):
+        check_query_of_people(tmp_path, monkeypatch)

@@ -20,6 +20,7 @@ from privtab.queries.spelling import flags_of, statistic_of
 
 COLUMNS = ("statistic", "column", "estimate", "low", "high", "note")
 _UNDETERMINED = "The measurements do not determine this."
+_HIDDEN = "The table has too few rows for this budget, so the noise hides this."
 _OF_ROWS = "The estimate is from the synthetic rows, and may be biased."
 
 
@@ -47,16 +48,18 @@ def answered(
     levels, found = cache(lambda names: Levels(names, evidence)), []
     for question in questions:
         family, own = family_of(question), question.in_units(formats)
-        is_declared = flags_of(question) in declared
+        is_declared, why = flags_of(question) in declared, _HIDDEN
         try:
             lines = levels(own.levels).answers(own) if own.levels else family.answers(own, evidence)
         except PrivtabError as error:  # noise may hide what one question needs: keep the others
             if not is_declared:
                 raise
-            blank = ("",) * len((*own.levels, *own.by))
-            lines = [Answer(blank, own.column, math.nan, note=str(error))]
-        lines = list(map(_if_bounded, lines))
-        if not is_declared and not all(map(has_interval, lines)):
+            lines, why = [], str(error)
+        blank = Answer(("",) * len((*own.levels, *own.by)), own.column, math.nan)
+        lines = list(map(_if_bounded, lines)) or [blank]
+        if is_declared:
+            lines = [x if x.note or has_interval(x) else x._replace(note=why) for x in lines]
+        elif not all(map(has_interval, lines)):
             guesses = family.of_rows(own, rows, evidence) if (rows := synthetic()) else []
             lines = _with_advice(question, lines, guesses)
         if question.terms:

@@ -58,7 +58,7 @@ class NoisyTable:
 
     sides: Sequence[Side]
     counts: Values
-    variance: float
+    variance: Any  # one number, or one for each count
     gaussian: bool
 
 
@@ -69,12 +69,14 @@ class Evidence:
     Attributes:
         level: The chance that an interval covers.
         register: The table is the whole population, so that it has no sampling error.
+        lists_all: The groups of gaps and of rare values are answered even with no sign of rows.
         pools: What `pooled` has worked out so far.
     """
 
     log: Log
     level: float = 0.95
     register: bool = False
+    lists_all: bool = False
     pools: dict[frozenset[str], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -126,9 +128,9 @@ class Evidence:
         return found
 
 
-def variance_of(entry: Measurement) -> float:
+def variance_of(entry: Measurement) -> Any:
     """As if the noise were smooth and then rounded, so that even a slight one reaches a step."""
-    return float(entry.scale**2 * (1 if entry.gaussian else 2) + 1 / 12)
+    return entry.scale**2 * (1 if entry.gaussian else 2) + 1 / 12
 
 
 def side_of(axis: Dimension | Axis) -> Side:

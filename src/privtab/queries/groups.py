@@ -66,7 +66,9 @@ def grouping_of(name: str, question: Question, evidence: Evidence) -> Grouping:
     shown = [
         at
         for at, group in enumerate(whole.names)
-        if group not in (MISSING, OTHER) or _has_rows(table, sure[:, [at]].nonzero()[0])
+        if evidence.lists_all
+        or group not in (MISSING, OTHER)
+        or _has_rows(table, sure[:, [at]].nonzero()[0])
     ]
     return replace(whole, names=[whole.names[at] for at in shown], listed=whole.listed[shown])
 

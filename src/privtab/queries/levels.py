@@ -1,137 +1,139 @@
 """Answer a question for the whole and for each area of each level, so that totals add up."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
 from privtab.common.siblings import project_families, round_families
+from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
 from privtab.queries import totals
 from privtab.queries.answer import MISSING, Answer
-from privtab.queries.areas import Tree, areas_of
+from privtab.queries.areas import areas_of
 from privtab.queries.evidence import Evidence, variance_of
 from privtab.queries.families import family_of
 from privtab.queries.question import Question
-from privtab.queries.reconciling import Estimates, reconciled
+from privtab.queries.reconciling import reconciled
 from privtab.queries.tally import Labels, Tally
 
 Lines = list[list[Answer]]  # those of each area of a level
-_ALIKE = 1.1  # areas whose variances are within this factor are answered together, at the larger
 _GAPS = 0.01  # of the rows; with fewer, the rows of a mean are taken to be those of its count
+_SIGN = 0.99  # a rest or a gap is listed if its count's interval at this level is above zero
+_LAST = 1e12  # an area that is so far below its siblings gets rows only if they all are
 
 
 class Levels:
     """What a log says about the areas of some levels, which may be the upper ones of its tree."""
 
     def __init__(self, levels: tuple[str, ...], evidence: Evidence) -> None:
-        trees = [axis.tree for x in evidence.log.entries if (axis := areas_of(x))]
+        trees = [axis.tree for axis in map(areas_of, evidence.log.entries) if axis]
         if not (trees := [each for each in trees if each.levels[: len(levels)] == levels]):
             raise PrivtabError(
                 f"Nothing was measured with --levels {' '.join(levels)}. Try --by, or ask the "
                 "holder for a query with those levels."
             )
-        self._tree: Tree = min(trees, key=lambda each: len(each.levels))
+        self._tree = min(trees, key=lambda each: len(each.levels))
         self._evidence, self._depths = evidence, range(len(levels) + 1)
-        self._lines: dict[str, list[Lines]] = {}
+        self._known: dict[str, list[Lines]] = {}  # a sum and its mean need each other's lines
 
     def answers(self, question: Question) -> list[Answer]:
         """A line's group starts with its area, which leaves the levels below its own empty."""
-        lines = self._unadjusted(question)
-        if question.statistic in ("count", "sum", "mean") and _are_determined(lines):
-            lines = list(map(_with_estimates, lines, self._adding_up(question)))
-        return [
-            line._replace(group=(*(x or MISSING for x in path), *blank, *line.group))
-            for depth in self._depths
-            for blank in [[""] * (self._depths[-1] - depth)]
-            for path, own in zip(self._tree.paths[depth], lines[depth], strict=True)
-            for line in own
-        ]
+        count = Question("count", by=question.by, bands=question.bands)
+        signs, lines = self._unadjusted(count, _SIGN), self._unadjusted(question)
+        empty = [self._empty(depth, each) for depth, each in enumerate(signs)]
+        is_total = question.statistic in ("count", "sum", "mean")
+        if is_total and np.isfinite(_estimates(lines[0])).any():
+            counts = self._counts(list(map(_estimates, signs)), empty)
+            empty = [each & (rows == 0) for each, rows in zip(empty, counts, strict=True)]
+            found = self._amounts(question, counts) if question.column else counts
+            lines = list(map(_with_estimates, lines, found))
+        answers = []
+        for depth in self._depths:
+            below = [""] * (self._depths[-1] - depth)
+            for at, path in enumerate(self._tree.paths[depth]):
+                hidden = {signs[depth][at][x].group for x in np.flatnonzero(empty[depth][at])}
+                area = (*(code or MISSING for code in path), *below)
+                own = (line for line in lines[depth][at] if line.group not in hidden)
+                answers += [line._replace(group=(*area, *line.group)) for line in own]
+        return answers
 
-    def _adding_up(self, question: Question) -> list[Values]:
-        """From the top down. Counts are whole and not negative, and a mean is a sum over its rows.
+    def _empty(self, depth: int, counts: Lines) -> NDArray[np.bool_]:
+        """The areas and groups of gaps and rare values that show no sign of rows."""
+        unnamed = {"", MISSING, OTHER}
+        return np.array(
+            [
+                [line.low <= 0 and not unnamed.isdisjoint((*path, *line.group)) for line in own]
+                for path, own in zip(self._tree.paths[depth], counts, strict=True)
+            ],
+            bool,
+        )
 
-        The tables already add up. What is left comes of bounds, and of clipping in each area.
-        """
-        counts = self._estimates(replace(question, statistic="count", column=""))
-        counts[0] = counts[0].clip(0).round()
+    def _counts(self, noisy: Sequence[Values], empty: Sequence[NDArray[np.bool_]]) -> list[Values]:
+        """From the top down, the nearest whole numbers that add up and are not negative."""
+        counts = [(noisy[0] * ~empty[0]).clip(0).round()]
         for depth in self._depths[1:]:
-            own, starts = counts[depth], self._tree.starts(depth)
-            project_families(own, np.ones(own.shape), counts[depth - 1], starts)
-            round_families(own, counts[depth - 1], starts, whole := np.empty(own.shape, np.int32))
-            own[:] = whole
-        if question.statistic == "count":
-            return counts
-        sums, means = (self._estimates(replace(question, statistic=x)) for x in ("sum", "mean"))
+            own, starts = noisy[depth] - _LAST * empty[depth], self._tree.starts(depth)
+            project_families(own, np.ones(own.shape), counts[-1], starts)
+            round_families(own, counts[-1], starts, whole := np.empty(own.shape, np.int32))
+            counts.append(whole.astype(float))
+        return counts
+
+    def _amounts(self, question: Question, counts: list[Values]) -> list[Values]:
+        """The tables add up, but each area is clipped on its own. The rows share the difference."""
+        sums, means = (
+            list(map(_estimates, self._unadjusted(replace(question, statistic=statistic))))
+            for statistic in ("sum", "mean")
+        )
         with np.errstate(divide="ignore", invalid="ignore"):
             if np.nansum(sums[0] / means[0]) < (1 - _GAPS) * counts[0].sum():
-                counts = [np.nan_to_num(x, posinf=0).clip(0) for x in map(np.divide, sums, means)]
-            sums = [mean * rows for mean, rows in zip(means, counts, strict=True)]
+                rows = map(np.divide, sums, means)
+                counts = list(map(np.fmin, counts, (np.abs(each) + 1e-9 for each in rows)))
+            sums = list(map(np.multiply, means, counts))
             for depth in self._depths[1:]:
                 starts, parents = self._tree.starts(depth)[:-1], self._tree.parents(depth)
-                rows = counts[depth] + np.finfo(float).tiny
-                left = sums[depth - 1] - np.add.reduceat(sums[depth], starts)
-                sums[depth] += left[parents] * (rows / np.add.reduceat(rows, starts)[parents])
-            if question.statistic == "sum":
-                return sums
-            return [
-                np.where(n > 0, total / n, np.nan) for total, n in zip(sums, counts, strict=True)
-            ]
+                left, rows = sums[depth - 1] - np.add.reduceat(sums[depth], starts), counts[depth]
+                sums[depth] += np.nan_to_num(rows * (left / np.add.reduceat(rows, starts))[parents])
+            return sums if question.statistic == "sum" else list(map(np.divide, sums, counts))
 
-    def _estimates(self, question: Question) -> list[Values]:
-        levels = self._unadjusted(question)
-        return [np.nan_to_num([[x.estimate for x in own] for own in lines]) for lines in levels]
+    def _unadjusted(self, question: Question, sign: float | None = None) -> list[Lines]:
+        if (key := repr((question, sign))) not in self._known:
+            self._known[key] = [self._at(depth, question, sign) for depth in self._depths]
+        return self._known[key]
 
-    def _unadjusted(self, question: Question) -> list[Lines]:
-        if (key := repr(question)) not in self._lines:
-            self._lines[key] = [self._at(depth, question) for depth in self._depths]
-        return self._lines[key]
-
-    def _at(self, depth: int, question: Question) -> Lines:
-        family, own = family_of(question), self._tree.question_at(depth, question)
-        found = defaultdict[str, list[Answer]](list)
-        for evidence in self._reconciled[depth] if family is totals else [self._evidence]:
-            for line in family.answers(own, evidence):
-                area, *group = line.group if depth else ("", *line.group)
-                found[area].append(line._replace(group=tuple(group)))
-        return [found[name or MISSING if depth else ""] for name in self._tree.axis(depth).values]
+    def _at(self, depth: int, question: Question, sign: float | None) -> Lines:
+        family = family_of(question)
+        evidence = self._reconciled[depth] if family is totals else self._evidence
+        evidence = replace(evidence, level=sign, register=True) if sign else evidence
+        lines = family.answers(self._tree.question_at(depth, question), evidence)
+        if not depth:
+            return [lines]
+        by_area = defaultdict[str, list[Answer]](list)
+        for line in lines:
+            by_area[line.group[0]].append(line._replace(group=line.group[1:]))
+        return [by_area[name or MISSING] for name in self._tree.axis(depth).values]
 
     @cached_property
-    def _reconciled(self) -> list[list[Evidence]]:
-        """For each level, logs of its best tables, as if they had been measured."""
-        families = defaultdict[Any, list[Any]](list)
+    def _reconciled(self) -> list[Evidence]:
+        """For each level, a log of its best tables, as if they had been measured."""
+        alike, entries = defaultdict[Any, list[Any]](list), [list[Any]() for _ in self._depths]
         entry: Any
         for entry in self._evidence.log.entries:
             if (areas := areas_of(entry)) and areas.tree is self._tree:
-                families[tuple(map(id, entry.query.axes[1:]))].append(entry)
-        leaves = len(self._tree.levels)
-        tables = [
-            (own[0], reconciled(self._tree, list(map(_in_rows, own))))
-            for own in families.values()
-            if any(each.query.axes[0].depth == leaves for each in own)
-        ]
-        return [
-            list(self._logs(depth, [(entry, found[depth]) for entry, found in tables]))
-            for depth in self._depths
-        ]
-
-    def _logs(self, depth: int, tables: Sequence[tuple[Any, Estimates]]) -> Iterator[Evidence]:
-        axis = self._tree.axis(depth)
-        sizes = np.log(tables[0][1].variances[:, 0]) // math.log(_ALIKE) if tables else []
-        for size in np.unique(sizes):
-            kept, entries = np.flatnonzero(sizes == size), []
-            areas = [Labels(axis.column, tuple(axis.values[at] for at in kept), True)] * bool(depth)
-            for entry, (values, variances) in tables:
-                query = Tally((*areas, *entry.query.axes[1:]), entry.query.unit)
-                answer = values[kept].reshape(list(map(len, query.axes))) * query.unit
-                scale = _scale_of(variances[kept].max() * query.unit**2, entry.gaussian)
-                entries.append(replace(entry, query=query, answer=answer, scale=scale))
-            yield replace(self._evidence, log=replace(self._evidence.log, entries=entries))
+                alike[tuple(map(id, entry.query.axes[1:]))].append(entry)
+        for own in alike.values():
+            if any(each.query.axes[0].depth == len(self._tree.levels) for each in own):
+                levels = reconciled(self._tree, list(map(_in_rows, own)))
+                for depth in self._depths:
+                    axes = [self._tree.axis(depth)] * bool(depth)
+                    entries[depth].append(_as_measured(own[0], axes, *levels[depth]))
+        logs = (replace(self._evidence.log, entries=own) for own in entries)
+        return [replace(self._evidence, log=log, lists_all=True) for log in logs]
 
 
 def _in_rows(entry: Any) -> tuple[int, Values, float]:
@@ -139,13 +141,18 @@ def _in_rows(entry: Any) -> tuple[int, Values, float]:
     return entry.query.axes[0].depth, lines / unit, variance_of(entry) / unit**2
 
 
-def _scale_of(variance: float, gaussian: bool) -> float:
-    """A weighted sum of Laplace noises has tails no longer than one with the same variance."""
-    return math.sqrt(variance) if gaussian else 0.5 / math.asinh(math.sqrt(0.5 / variance))
+def _as_measured(entry: Any, areas: Sequence[Labels], values: Values, variances: Values) -> Any:
+    """A weighted sum of Laplace noises has tails no longer than one noise of the same variance."""
+    query = Tally((*areas, *entry.query.axes[1:]), entry.query.unit)
+    shape = list(map(len, query.axes))
+    scales = entry.scale * np.sqrt(variances / _in_rows(entry)[2] * np.ones(values.shape))
+    return replace(
+        entry, query=query, answer=values.reshape(shape) * query.unit, scale=scales.reshape(shape)
+    )
 
 
-def _are_determined(levels: Sequence[Lines]) -> bool:
-    return any(math.isfinite(line.estimate) for line in levels[0][0])
+def _estimates(lines: Lines) -> Values:
+    return np.array([[line.estimate for line in own] for own in lines], float)
 
 
 def _with_estimates(lines: Lines, estimates: Values) -> Lines:

@@ -133,7 +133,7 @@ def one_hot(classes: Codes, size: int) -> Any:
 def _margin(table: NoisyTable, asked: frozenset[str], evidence: Evidence) -> Pooled:
     summed = tuple(at for at, side in enumerate(table.sides) if side.column not in asked)
     sides, counts = [x for x in table.sides if x.column in asked], table.counts.sum(axis=summed)
-    variance = table.variance * math.prod(table.counts.shape[at] for at in summed)
+    variance = np.broadcast_to(table.variance, table.counts.shape).sum(axis=summed)
     variance += sum(_left_out(table.sides[at], evidence) for at in summed)
     counts, variances = np.asarray(counts, float), np.full(counts.shape, variance)
     for at, side in enumerate(sides):

@@ -29,9 +29,9 @@ def public_areas(
         areas = text_table(geography, "the geography")
     else:
         areas = noted(read_geography(geography, levels, private))
+    hierarchy_of(areas, levels, local_codes=True)
     if private:
         refuse_private_rows(areas, "geography", levels, private, list(map(str, private.cells)))
-    hierarchy_of(areas, levels, local_codes=True)
     return with_names(areas, levels).cells[levels]
 
 
