@@ -18,6 +18,7 @@ PROJECT = WheelBuilder(str(ROOT)).metadata.core  # it writes out an extra that i
 EXTRAS = PROJECT.optional_dependencies
 # What may import more than the base. Each part of `src/` calls `require` before it is used.
 TIERS = {
+    "src/privtab/common/cluster.py": ["cluster"],
     "src/privtab/compendium": ["book", "cluster"],
     "src/privtab/privacy/accounting.py": ["neural"],
     "src/privtab/privacy/coins.py": ["neural"],

@@ -1,6 +1,5 @@
 """Read the public lists of areas and categories, and refuse private rows in their place."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.grids import Layout
+from privtab.data.reader.grids import Layout, plain_name
 from privtab.data.reader.guessed_words import foreign_words, require_borne_out
 from privtab.data.reader.opening import sheet_names
 from privtab.data.reader.text_table import TextTable, read_text_table, text_table
@@ -56,10 +55,13 @@ def with_names(table: TextTable, names: Iterable[str]) -> TextTable:
     """Spell as in `names` each header that differs from one of them only in case or width."""
     asked, headers = list(names), {}
     for name in asked:
-        alike = [each for each in table.cells if _plain(str(each)) == _plain(name)]
+        alike = [each for each in table.cells if plain_name(str(each)) == plain_name(name)]
         if len(alike) == 1 and alike[0] not in asked:
             headers[alike[0]] = name
-    return replace(table, cells=table.cells.rename(columns=headers)) if headers else table
+    if not headers:
+        return table
+    folder = table.folder and table.folder.renamed(headers)
+    return replace(table, cells=table.cells.rename(columns=headers), folder=folder)
 
 
 def refuse_private_rows(
@@ -74,9 +76,10 @@ def refuse_private_rows(
     if not set(shared) & set(used):
         return
     has_all = set(used) <= set(shared)
-    sizes = len(texts), len(table.cells)
+    sizes = len(texts), len(table.folder or table.cells)
     if min(sizes) >= _SAME_ROWS * max(sizes) and (has_all or texts.duplicated(shared).any()):
-        ours, theirs = (_repeats(each[shared]) for each in (texts, table.cells))
+        rows = table.folder.whole(sizes[1], shared) if table.folder else table.cells
+        ours, theirs = (_repeats(each[shared]) for each in (texts, rows))
         if ours.clip(upper=theirs.reindex(ours.index, fill_value=0)).sum() >= _SAME_ROWS * sizes[0]:
             raise _private(listed, f"holds the rows of {table.source}", flag)
     # A list may repeat an area for each of its parts, which another column then names, or evenly
@@ -109,16 +112,12 @@ def _repeats(texts: _Entries) -> "pd.Series[int]":
     return pd.util.hash_pandas_object(texts, index=False).value_counts()
 
 
-def _plain(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
 def _values(categories: TextTable, name: str) -> "pd.Series[str]":
     texts = with_names(categories, [name]).cells
     if name in texts:
         values = texts[name]
     elif texts.shape[1] == 2:
-        values = texts.iloc[:, 1][texts.iloc[:, 0].map(_plain) == _plain(name)]
+        values = texts.iloc[:, 1][texts.iloc[:, 0].map(plain_name) == plain_name(name)]
     else:
         values = pd.Series()
     return values[values != ""].astype(object)

@@ -47,7 +47,7 @@ class _Sum(NamedTuple):
 
 
 def refuse_totals(table: CountTable, places: Array, source: str, honest: Collection[str]) -> None:
-    """`places` gives the cell of each row of the file. A label in `honest` is never refused."""
+    """`places` are cells in the order of the file's rows. A label in `honest` is never refused."""
     for name, size, families in chain(_variables(table, places), _levels(table, places)):
         wholes, subtotals, siblings = list[_Sum](), list[_Sum](), 0
         for rank, (labels, counts, parent) in enumerate(families):

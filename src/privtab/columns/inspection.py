@@ -92,7 +92,9 @@ def inspect_fields(table: TextTable, schema: TableSchema) -> tuple[dict[str, Fie
     for name in map(str, table.cells):
         given = None if name in drafted else schema.columns.get(name)
         field = sample_of(table).field(name, given, schema.conventions)
-        fields[name] = field if given else _by_its_values(field, table.cells[name])
+        fields[name] = field if given else _by_its_values(field, table.cells[name].value_counts())
+        if table.folder and fields[name].withheld and not given:  # a sample has few of each area
+            fields[name] = _by_its_values(field, table.counts(name))
     spelled = [name for name, each in public_part(schema).columns.items() if each.format]
     voted = [name for name, each in fields.items() if each.kind == "number" and name not in spelled]
     return fields, [] if schema.conventions.decimal else list(_ambiguities(table, voted))
@@ -113,7 +115,10 @@ def outside_schema(table: TextTable, schema: TableSchema) -> Iterator[str]:
     require_named(table, schema)
     for name, field in schema.columns.items():
         if field.domain:
-            unlisted = set(table.cells[name].unique()) - ({""} if field.domain.missing else set())
+            # A folder's amounts are too many to list, so its sample speaks for them.
+            is_listed = isinstance(field.domain, Categories)
+            texts = table.counts(name).index if is_listed else table.cells[name].unique()
+            unlisted = set(texts) - ({""} if field.domain.missing else set())
             if isinstance(field.domain, Categories):
                 unlisted -= {text_of(value).strip() for value in field.domain.values}
             elif field.domain.missing or not any(cell.lower() in GAP_MARKS for cell in unlisted):
@@ -128,9 +133,8 @@ def unread_cells(cells: pd.Series, values: pd.Series) -> pd.Series:
     return unread[unread.isin([each for each in unread.unique() if each.lower() not in GAP_MARKS])]
 
 
-def _by_its_values(field: Field, cells: pd.Series) -> Field:
+def _by_its_values(field: Field, counts: "pd.Series[int]") -> Field:
     """A report scores few numbers as categories, and leaves out values that are all distinct."""
-    counts = cells.value_counts()
     counts = counts[[count > 0 and cell.lower() not in GAP_MARKS for cell, count in counts.items()]]  # type: ignore[attr-defined]
     rows, distinct = counts.sum(), len(counts)
     if isinstance(field.format, NumberFormat):
@@ -142,7 +146,7 @@ def _by_its_values(field: Field, cells: pd.Series) -> Field:
             return field
     elif field.format:
         return field
-    is_key = name_hint(str(cells.name)) == "identifier" and distinct > rows / 100
+    is_key = name_hint(str(counts.index.name)) == "identifier" and distinct > rows / 100
     if distinct > _MOST_LEVELS and (is_key or distinct > rows / 2):
         spaced = np.mean([" " in cell or not cell.isascii() for cell in counts.index[:1000]])
         return Field("text" if spaced > 0.5 and not is_key else "identifier")

@@ -22,7 +22,7 @@ _MOST_SHOWN = 20  # lines of answers in a terminal
 @command(
     flags.TABLE + flags.EPSILON + flags.DELTA + flags.SCHEMA + flags.GEOGRAPHY,
     flag("-o --output DIR", "a new or empty folder (default: NAME-answers)"),
-    flags.QUESTION + flags.INTERVALS + flags.UNIT + flags.JOURNAL + flags.READING,
+    flags.QUESTION + flags.INTERVALS + flags.SCHEDULER + flags.UNIT + flags.JOURNAL + flags.READING,
 )
 @unfailing_output()
 def query(options: Namespace) -> None:
@@ -32,7 +32,7 @@ def query(options: Namespace) -> None:
     are differentially private, and public/ may be published.
     """
     from privtab.commands.holder import doubts_about, schema_lines, settle
-    from privtab.commands.reading import read
+    from privtab.commands.reading import read_large
     from privtab.privacy import journal
     from privtab.steward import querying
     from privtab.steward.admission import stated
@@ -42,7 +42,7 @@ def query(options: Namespace) -> None:
         options.output = new_output(options, "answers")
         names = list(dict.fromkeys(name for each in questions_in(options) for name in each.columns))
         options.schema = stated(options.schema, options.decimal, options.dates)
-        table = read(options, confirming=True)
+        table = read_large(options, [*names, *filter(None, [options.person])])
         require_columns(names, list(map(str, table.cells)), table.source)
         declared = schema_lines(options.schema, names)
         settle(options, table, names, names, doubts_about(table.cells), declared)

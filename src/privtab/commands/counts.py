@@ -14,11 +14,11 @@ from privtab.common.errors import PrivtabError
 if TYPE_CHECKING:
     from privtab.census.table import CountTable
 
-MOST_ROWS = 50_000_000  # several GiB while they are read; more people are given as cells
+MOST_ROWS = 50_000_000  # several GiB while they are read; more are given as Parquet
 
 
 @command(
-    flag("file FILE", "a row per person, a row per cell, or a table of e-Stat"),
+    flag("file FILE", "a row per person or per cell, a table of e-Stat, or a Parquet folder"),
     flag("-o --output DIR", "a new or empty folder", required=True),
     flags.EPSILON + flags.DELTA + flags.AREAS,
     flag("--count COL", "the number of people, if rows are cells"),
@@ -27,7 +27,7 @@ MOST_ROWS = 50_000_000  # several GiB while they are read; more people are given
     flag("--margins", "add a 90%% interval to each count, at no cost"),
     flag("--format csv|parquet|xlsx", "default: csv; xlsx has areas down", default="csv"),
     flag("--omit-zeros", "leave cells of 0 out of the counts"),
-    flags.UNIT + flags.JOURNAL + flags.LAYOUT,
+    flags.SCHEDULER + flags.UNIT + flags.JOURNAL + flags.LAYOUT,
 )
 @unfailing_output()
 def counts(options: Namespace) -> None:
@@ -85,7 +85,7 @@ def _tabulated(options: Namespace) -> "CountTable":
     from privtab.census.public_lists import read_categories, read_geography
     from privtab.census.tabulation import check_roles, tabulate
     from privtab.commands.holder import doubts_about, settle
-    from privtab.commands.reading import layout_of, read
+    from privtab.commands.reading import layout_of, read_large
     from privtab.data.reader.text_table import noted
     from privtab.privacy.unit import Unit
 
@@ -93,7 +93,8 @@ def _tabulated(options: Namespace) -> "CountTable":
     asked: dict[str, Any] = {"levels": options.levels, "by": options.by, "count": options.count}
     if options.levels:
         check_roles(**asked, person=person)
-        rows = read(options, most_rows=MOST_ROWS, confirming=True)
+        used = [*options.levels, *options.by, *filter(None, [options.count, person])]
+        rows = read_large(options, used, MOST_ROWS)
     elif person:
         raise PrivtabError("--person needs each person's own rows, and --levels for their areas.")
     else:

@@ -75,6 +75,7 @@ DELTA = flag("--delta D", "default: 1e-9 for a table, and pure DP for counts")
 ROWS = flag("--rows N", "rows to generate (default: a noisy count)")
 CONTROL = flag("--control SHARE", "set aside for the report (default: 0.1)")
 MAX_ROWS = flag("--max-rows K", "the most rows kept of each person; K times the noise")
+SCHEDULER = flag("--scheduler ADDRESS", "sum Parquet files on this Dask scheduler's workers")
 NEW_FILE = flag("-o --output FILE", "a new file (default: print)", type=Path)
 COLUMNS = [
     *SCHEMA,

@@ -92,6 +92,14 @@ def new_folder(folder: Path, *, private: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
+def private_scratch() -> Iterator[Path]:
+    """A temporary folder for real rows. Only its owner may read it, and it is always removed."""
+    with _watched_path(Path(tempfile.gettempdir())) as scratch:
+        scratch.mkdir(0o700)
+        yield scratch
+
+
+@contextmanager
 def _watched_path(parent: Path) -> Iterator[Path]:
     """An unused name for a folder. Not even a kill leaves real rows, or counts with no ledger."""
     path = parent / f"{_HIDDEN}{uuid.uuid4().hex}"

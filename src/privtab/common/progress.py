@@ -30,9 +30,9 @@ def announce(message: str) -> None:
         print(message, file=stream)
 
 
-def with_progress(items: Iterable[Item], label: str) -> Iterator[Item]:
+def with_progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterator[Item]:
     """Iterate, with a bar once the work has lasted a few seconds."""
     with progress_stream() as stream:
         yield from tqdm(
-            items, desc=label, file=stream, delay=3, mininterval=1, leave=False, position=0
+            items, label, total, file=stream, delay=3, mininterval=1, leave=False, position=0
         )

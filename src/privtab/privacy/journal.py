@@ -206,16 +206,22 @@ def _name_of(db: Connection, holding: Holding) -> str:
         return name
     else:
         source = printable(os.path.realpath(holding.dataset))
-        if source not in known and not os.path.isfile(holding.dataset):
+        is_table = os.path.isfile(holding.dataset) or _has_parquet(Path(holding.dataset))
+        if source not in known and not is_table:
             return name
     query = "SELECT dataset FROM releases WHERE source = ? ORDER BY rowid DESC"
     latest = db.execute(query, (source,)).fetchone()
     return str(latest[0]) if latest and os.path.isabs(source) and source not in known else source
 
 
+def _has_parquet(folder: Path) -> bool:
+    """A name that is also that of some other folder stays a name."""
+    return os.path.isdir(folder) and any(folder.rglob("*.parquet"))
+
+
 def _source(holding: Holding) -> str:
-    if holding.path and os.path.isfile(holding.path):  # a pipe has a new path each time
-        return printable(os.path.realpath(holding.path))
+    if (path := holding.path) and (os.path.isfile(path) or os.path.isdir(path)):
+        return printable(os.path.realpath(path))  # a pipe has a new one each time
     return f"columns-{hashlib.sha256(json.dumps(sorted(holding.columns)).encode()).hexdigest()[:8]}"
 
 

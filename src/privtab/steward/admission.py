@@ -22,7 +22,7 @@ from privtab.privacy.randomness import Randomness
 from privtab.privacy.unit import Unit
 
 Mask = NDArray[np.bool_]
-_CONTROL_STREAM, _CAP_STREAM = 8, 9
+_CONTROL_STREAM, CAP_STREAM = 8, 9
 
 
 def stated(schema: SchemaLike, decimal: str | None, dates: str | None) -> TableSchema:
@@ -64,7 +64,7 @@ def kept_and_aside(table: Table, control: float, seed: int | None) -> tuple[Mask
     if people is None:
         aside = coins.uniform(len(table)) < control
         return ~aside, aside
-    kept = table.heading.unit.kept(people, Randomness(seed, _CAP_STREAM).uniform(len(table)))
+    kept = table.heading.unit.kept(people, Randomness(seed, CAP_STREAM).uniform(len(table)))
     aside = coins.uniform(people.max() + 1)[people] < control
     return kept & ~aside, kept & aside
 

@@ -14,14 +14,17 @@ from privtab.columns.inspection import outside_schema, require_named
 from privtab.common.cautions import Caution
 from privtab.common.files import new_folder, require_unused, write_atomically
 from privtab.common.progress import announce
+from privtab.data.reader.capping import capped_table
 from privtab.data.reader.grids import Layout
+from privtab.data.reader.large import FolderRows, read_table, require_folder
 from privtab.data.reader.people import dropped_note
 from privtab.data.reader.rows import Rows, Table, TableLike
 from privtab.data.reader.statements import require_stated, stated_holding
-from privtab.data.reader.text_table import TextTable, noted, read_text_table
+from privtab.data.reader.text_table import TextTable, noted
 from privtab.data.schema.table_schema import SchemaLike, TableSchema, public_part, skipped_note
 from privtab.privacy import journal, ledger_file
 from privtab.privacy.ledger import BudgetLedger, check_budget
+from privtab.privacy.randomness import Randomness
 from privtab.privacy.unit import Unit
 from privtab.queries.asking import ask
 from privtab.queries.evidence import Evidence
@@ -29,6 +32,7 @@ from privtab.queries.parsing import Names, Numbers, QuestionsLike, read_question
 from privtab.queries.question import Question
 from privtab.steward import answer_files
 from privtab.steward.admission import (
+    CAP_STREAM,
     kept_and_aside,
     spelling_sets_step,
     stated,
@@ -73,6 +77,7 @@ def query(
     sheet: str | None = None,
     decimal: str | None = None,
     dates: str | None = None,
+    scheduler: str | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
     """Answer questions about a table, with intervals, (epsilon, delta)-privately for one person.
@@ -81,7 +86,7 @@ def query(
     drawn. With no statistic, the rows are counted. A lone name may stand for a list.
 
     Args:
-        table: The path of the private file, or a DataFrame.
+        table: The path of the private file or of a folder of Parquet files, or a DataFrame.
         epsilon: The whole budget, for all the questions together.
         one_row_each: States that each row is a different person. Give this or `person`.
         delta: The allowance beyond the bound. Keep it well below one over the rows.
@@ -116,6 +121,7 @@ def query(
         sheet: That of a workbook.
         decimal: The decimal mark, "." or ",", where the cells leave it open.
         dates: "dmy" or "mdy", where the cells leave it open.
+        scheduler: The address of a Dask scheduler, whose workers then sum the Parquet files.
         seed: With one, this is an experiment that has no guarantee.
 
     Returns:
@@ -139,13 +145,14 @@ def query(
     spent, schema = ledger_file.read_spent(previous), stated(schema, decimal, dates)
     layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
     if isinstance(table, str | PathLike):
-        table = noted(read_text_table(table, layout, confirming=True))
+        table = noted(read_table(table, _used(asked, unit), layout, scheduler))
     rows, schema = _used_part(table, asked, schema, unit)
+    require_folder(rows.text, scheduler)
     require_stated(rows.text, layout, rows.heading.names)
     told = stated_holding(rows.text, layout, dataset, one_row_each)
     rows = replace(rows, holding=replace(told, columns=rows.holding.columns))
     rows = _admitted(rows, asked, schema, unit, seed)
-    held, text = Rows(rows), rows.text
+    held, text = FolderRows(rows) if rows.text.folder else Rows(rows), rows.text
     if (areas := public_areas(geography, asked, text)) is not None:
         require_within(areas, asked, held)
     if seed is None:
@@ -178,13 +185,17 @@ def _published(
     return answers
 
 
+def _used(questions: Sequence[Question], unit: Unit) -> set[str]:
+    return {name for each in questions for name in each.columns} | {*filter(None, [unit.person])}
+
+
 def _used_part(
     table: pd.DataFrame | TextTable, questions: Sequence[Question], schema: TableSchema, unit: Unit
 ) -> tuple[Table, TableSchema]:
     """No other column is converted or named in public. The journal still knows them all."""
     cells = table.cells if isinstance(table, TextTable) else table
     names = list(map(str, cells.columns))
-    used = {name for each in questions for name in each.columns} | {*filter(None, [unit.person])}
+    used = _used(questions, unit)
     source = table.source if isinstance(table, TextTable) else "The table"
     require_columns([*sorted(used), *schema.columns], names, source)
     # A count of all the rows uses no column, and a table needs one.
@@ -213,7 +224,10 @@ def _admitted(
     notes = check_questions(questions, rows.text, schema, unit.person)
     refuse_filled(rows.text, schema)
     notes += map(Caution, outside_schema(rows.text, schema))
-    if rows.people is not None:
+    if rows.text.folder and unit.person:
+        text, note = capped_table(rows.text, unit, Randomness(seed, CAP_STREAM))
+        rows, notes = replace(rows, text=text), [*notes, note]
+    elif rows.people is not None:
         notes.append(dropped_note(rows.people, unit))
         rows = rows.where(kept_and_aside(rows, 0, seed)[0])
     for note in notes:

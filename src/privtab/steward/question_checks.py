@@ -6,8 +6,6 @@ It reads the rows exactly, so its refusals and notes are for their holder alone.
 import math
 from collections.abc import Collection, Iterable, Sequence
 
-import pandas as pd
-
 from privtab.columns.inspection import inspect_fields, sample_of
 from privtab.common.documents import listing
 from privtab.common.errors import PrivtabError
@@ -73,14 +71,14 @@ class _Column:
         self.is_key = inspected.withheld
         self.field = sample_of(table).field(name, self.given, schema.conventions)
         self.is_listed = bool(self.given and isinstance(self.given.domain, Categories))
-        self._cells: pd.Series = table.cells[name]
+        self._table = table
 
     @property
     def values(self) -> list[str]:
         if self.given and isinstance(self.given.domain, Categories):
             return list(map(text_of, self.given.domain.values))
         gaps = GAP_MARKS if self.field.format else {""}
-        return [each for each in self._cells.unique() if each.lower() not in gaps]
+        return [each for each in self._table.counts(self.name).index if each.lower() not in gaps]
 
     def require_amounts(self, use: str, *kinds: str) -> None:
         if self.field.kind in kinds:

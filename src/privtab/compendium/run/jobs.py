@@ -13,8 +13,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from privtab.common.cluster import dask_client
 from privtab.common.errors import PrivtabError
-from privtab.common.extras import require
 from privtab.common.files import write_atomically
 from privtab.common.progress import PROGRESS_FILE, duration
 from privtab.compendium.run.execute import execute
@@ -91,14 +91,9 @@ def _locally(jobs: Sequence[Job], at_once: int) -> Outcomes:
 
 
 def _on_dask(jobs: Sequence[Job], address: str) -> Outcomes:
-    require("cluster")
-    import distributed
+    with dask_client(address) as client:
+        import distributed
 
-    try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise PrivtabError(f"No Dask scheduler answers at {address} ({error}).") from None
-    with client:
         _print(f"The scheduler has {len(client.nthreads())} workers.")
         pending = dict(zip(client.map(_on_worker, jobs, pure=False), jobs, strict=True))
         for future in distributed.as_completed(pending, loop=client.loop):

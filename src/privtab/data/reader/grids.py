@@ -1,8 +1,10 @@
 """A file or a DataFrame as a grid of texts, each of which depends on its own value alone."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count, islice
@@ -23,6 +25,11 @@ MOST_COLUMNS = 2000
 MOST_TEXTS = 300_000_000  # several GiB while they are read
 MOST_BYTES = 2**31
 MOST_LINE_BYTES = 2**22
+NO_TABLE = re.compile(  # what lies beside a table in a zip or a folder
+    r"(^|/)(__MACOSX/|\.[^./]|(read_?me|licen[sc]e)(\.txt)?$|thumbs\.db$)"
+    r"|(/|\.(pdf|docx?|md|html?|png|jpe?g))$",
+    re.IGNORECASE,
+)
 _ROWS_AT_ONCE = 200  # few enough to stay in the processor's cache
 _INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\ufeff\u200b\u200e\u200f"))
 
@@ -139,6 +146,19 @@ def require_bytes(size: int) -> None:
         raise PrivtabError(f"The file, once unpacked, is over the limit of {MOST_BYTES >> 30} GiB.")
 
 
+@contextmanager
+def naming_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (PrivtabError, MemoryError, ImportError):
+        raise
+    except Exception as error:  # these libraries raise almost anything on a damaged file
+        raise PrivtabError(
+            f"This binary file is not a sound {name} file: it is cut off, damaged, encrypted, or "
+            f"of another kind ({error})."
+        ) from None
+
+
 def frame_texts(frame: pd.DataFrame) -> pd.DataFrame:
     """The text of each value of `frame`, with columns numbered from 0 and rows from 1."""
     columns = {}
@@ -152,10 +172,10 @@ def _text_column(column: pd.Series) -> "pd.Categorical[Any]":
     """The tidy text of each value of `column`, as categories."""
     if column.dtype.kind == "O":  # not by distinct value: 1, 1.0 and True are equal
         held = column.to_numpy(object)
-        return _categorical(*_coded(x if type(x) is str else text_of(x) for x in held))
+        return categorical(*_coded(x if type(x) is str else text_of(x) for x in held))
     places, values = pd.factorize(column)
     codes, texts = _coded([*map(text_of, values.array), ""])
-    return _categorical(codes[places], texts)
+    return categorical(codes[places], texts)
 
 
 def in_blocks(rows: Iterator[list[str]]) -> Iterator[pa.Array]:
@@ -181,7 +201,7 @@ def texts_of(blocks: Iterable[pa.Array], most_rows: int) -> tuple[pd.DataFrame, 
     require_size(rows, width, most_rows)
     padded = np.zeros((rows, width), np.int32)
     padded[np.arange(width) < lengths[:, None]] = codes[written.indices.to_numpy()]
-    columns = {place: _categorical(column, texts) for place, column in enumerate(padded.T)}
+    columns = {place: categorical(column, texts) for place, column in enumerate(padded.T)}
     return pd.DataFrame(columns, index), pd.Series(lengths, index)
 
 
@@ -194,9 +214,14 @@ def _coded(written: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[Any]]:
     return merged[codes], np.array(list(tidied), object)
 
 
-def _categorical(codes: NDArray[Any], texts: NDArray[Any]) -> "pd.Categorical[Any]":
+def categorical(codes: NDArray[Any], texts: NDArray[Any]) -> "pd.Categorical[Any]":
     places, used = pd.factorize(codes)
     return pd.Categorical.from_codes(places, pd.Index(texts[used], dtype=object), validate=False)
+
+
+def plain_name(name: str) -> str:
+    """A column's `name`, whatever its case and width."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def tidy(text: str) -> str:

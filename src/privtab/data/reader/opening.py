@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, filterfalse, islice
@@ -15,15 +15,23 @@ from typing import IO
 
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.delimited import read_delimited, within_limits
-from privtab.data.reader.grids import MOST_LINE_BYTES, MOST_ROWS, Grid, Layout, require_bytes
-from privtab.data.reader.parquet import read_parquet
+from privtab.data.reader.grids import (
+    MOST_LINE_BYTES,
+    MOST_ROWS,
+    NO_TABLE,
+    Grid,
+    Layout,
+    naming_damage,
+    require_bytes,
+)
+from privtab.data.reader.parquet import PARQUET, read_parquet
 from privtab.data.reader.statistical import read_statistical
 from privtab.data.reader.workbooks import XLS, ZIP, open_sheets, read_workbook
 
 _FORMATS: dict[str, tuple[bytes, Callable[[bytes, Layout, int], Grid]]] = {
     ".xlsx": (ZIP, read_workbook),
     ".xls": (XLS, read_workbook),
-    "Parquet": (rb"PAR1([\x00-\x1f]|\Z)", read_parquet),
+    "Parquet": (PARQUET, read_parquet),
     "Stata": (rb"<stata_dta>|[h-s][\x01\x02]\x01", partial(read_statistical, "Stata", "read_dta")),
     "SPSS": (rb"\$FL[23]", partial(read_statistical, "SPSS", "read_sav")),
     "SAS": (rb"\x00{12}\xc2\xea\x81\x60", partial(read_statistical, "SAS", "read_sas7bdat")),
@@ -43,11 +51,6 @@ _UNREAD_FORMATS = {  # matched without NUL bytes, so that UTF-16 is known too
 }
 _HEAD_BYTES = 4096
 _OFFICE_PART = re.compile(r"\[Content_Types]\.xml$|mimetype$|xl/")
-_NO_TABLE = re.compile(
-    r"(^|/)(__MACOSX/|\.[^./]|(read_?me|licen[sc]e)(\.txt)?$|thumbs\.db$)"
-    r"|(/|\.(pdf|docx?|md|html?|png|jpe?g))$",
-    re.IGNORECASE,
-)
 
 
 def read_grid(path: Path, layout: Layout, most_rows: int = MOST_ROWS) -> Grid:
@@ -69,7 +72,7 @@ def read_grid(path: Path, layout: Layout, most_rows: int = MOST_ROWS) -> Grid:
 
 def sheet_names(path: Path) -> list[str]:
     """The visible sheets of the workbook at `path`. Any other file has none."""
-    with suppress(PrivtabError), _naming_damage("Excel"):  # `read_grid` will name the fault
+    with suppress(PrivtabError), naming_damage("Excel"):  # `read_grid` will name the fault
         pieces = _unpacked(path)[0] if path.is_file() else iter([])  # a pipe can be read only once
         if (first := next(pieces, b"")).startswith((ZIP, XLS)):
             return list(open_sheets(_joined(chain([first], pieces)), None)[0])
@@ -93,7 +96,7 @@ def _by_format(pieces: Iterator[bytes], layout: Layout, most_rows: int) -> Grid:
             )
     for name, (signature, read) in _FORMATS.items():
         if re.match(signature, head):
-            with _naming_damage(name), warnings.catch_warnings(action="ignore"):  # about styles
+            with naming_damage(name), warnings.catch_warnings(action="ignore"):  # about styles
                 return read(_joined(pieces), layout, most_rows)
     return read_delimited(_joined(within_limits(pieces, most_rows)), layout, most_rows)
 
@@ -107,11 +110,11 @@ def _unpacked(path: Path) -> tuple[Iterator[bytes], str | None]:
         saved = _joined(iter(partial(file.read, MOST_LINE_BYTES), b""))
     if saved.startswith(b"\x1f\x8b"):
         return _pieces(gzip.open(io.BytesIO(saved))), None
-    with _naming_damage("zip or .xlsx"):
+    with naming_damage("zip or .xlsx"):
         archive = saved.startswith(ZIP) and zipfile.ZipFile(io.BytesIO(saved))
         if not archive or any(map(_OFFICE_PART.match, names := archive.namelist())):
             return _pieces(io.BytesIO(saved)), None
-        tables = list(filterfalse(_NO_TABLE.search, names))  # by name, so that no row has a say
+        tables = list(filterfalse(NO_TABLE.search, names))  # by name, so that no row has a say
         if len(tables) != 1:
             raise PrivtabError(
                 f"The zip must hold one table, but it holds {(tables or names)[:10]}. Unzip it, "
@@ -121,7 +124,7 @@ def _unpacked(path: Path) -> tuple[Iterator[bytes], str | None]:
 
 
 def _pieces(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
-    with _naming_damage("zip or gzip"):
+    with naming_damage("zip or gzip"):
         yield from iter(partial(file.read, MOST_LINE_BYTES), b"")
 
 
@@ -131,16 +134,3 @@ def _joined(pieces: Iterable[bytes]) -> bytes:
         require_bytes(whole.tell() + len(piece))
         whole.write(piece)
     return whole.getvalue()
-
-
-@contextmanager
-def _naming_damage(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (PrivtabError, MemoryError, ImportError):
-        raise
-    except Exception as error:  # these libraries raise almost anything on a damaged file
-        raise PrivtabError(
-            f"This binary file is not a sound {name} file: it is cut off, damaged, encrypted, or "
-            f"of another kind ({error})."
-        ) from None

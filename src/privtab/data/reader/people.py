@@ -10,12 +10,16 @@ from privtab.data.values.fields import GAP_MARKS
 from privtab.privacy.unit import NOBODY, Unit
 
 
-def people_of(table: TextTable, person: str) -> NDArray[np.intp]:
-    """Each row's person, numbered from 0, or `NOBODY` where the column `person` has a gap."""
+def require_person(table: TextTable, person: str) -> None:
     if person not in table.cells:
         raise PrivtabError(
             f"{table.source} has no person column {person!r}. It has {list(table.cells)}."
         )
+
+
+def people_of(table: TextTable, person: str) -> NDArray[np.intp]:
+    """Each row's person, numbered from 0, or `NOBODY` where the column `person` has a gap."""
+    require_person(table, person)
     texts = table.cells[person]
     gaps = [text for text in texts.cat.categories if text.lower() in GAP_MARKS]
     people = pd.factorize(texts.cat.remove_categories(gaps))[0]
@@ -28,9 +32,14 @@ def dropped_note(people: NDArray[np.intp], unit: Unit) -> str:
     """What `unit.kept` drops. It speaks of private rows."""
     sizes = np.bincount(people[people != NOBODY])
     excess, unknown = (sizes - unit.max_rows).clip(min=0), len(people) - sizes.sum()
+    over = np.count_nonzero(excess)
+    return dropped_words(unit, len(people), excess.sum(), unknown, over, len(sizes))
+
+
+def dropped_words(unit: Unit, rows: int, excess: int, unknown: int, over: int, people: int) -> str:
+    """`over` of the `people` had the `excess` rows, and `unknown` rows were nobody's."""
     note = (
-        f"{excess.sum() + unknown:,} of {len(people):,} rows were dropped: {excess.sum():,} "
-        f"beyond --max-rows {unit.max_rows}, from {np.count_nonzero(excess):,} of "
-        f"{len(sizes):,} people"
+        f"{excess + unknown:,} of {rows:,} rows were dropped: {excess:,} beyond --max-rows "
+        f"{unit.max_rows}, from {over:,} of {people:,} people"
     )
     return note + (f", and {unknown:,} with a gap in {unit.person!r}." if unknown else ".")

@@ -17,7 +17,7 @@ from privtab.common.holding import Holding
 from privtab.common.storable import Storable
 from privtab.data.reader.grids import MOST_ROWS
 from privtab.data.reader.text_table import TextTable, noted, read_text_table, text_table
-from privtab.data.values.fields import Format
+from privtab.data.values.fields import GAP_MARKS, Format
 from privtab.data.values.number_line import Values
 from privtab.data.values.python_types import declared_dtype, text_of, type_names
 from privtab.privacy.unit import ROW, Unit
@@ -100,6 +100,13 @@ class Computed(Storable):
 Source = str | Computed
 
 
+def tallied_keys(texts: Any, counts: Any, key: Callable[[str], Key | None]) -> Counter[Key]:
+    tally = defaultdict[Any, int](int)
+    for each, count in zip(map(key, texts), counts.tolist(), strict=True):
+        tally[each] += count
+    return Counter({each: count for each, count in tally.items() if count and each is not None})
+
+
 class Rows:
     """What a curator holds. Each method treats a row on its own."""
 
@@ -114,11 +121,7 @@ class Rows:
     def tally(self, source: Source, key: Callable[[str], Key | None]) -> Counter[Key]:
         """How many of a column's texts have each key. A text whose key is None abstains."""
         codes, texts = self._coded(source)
-        counts = np.bincount(codes, minlength=len(texts))
-        tally = defaultdict[Any, int](int)
-        for each, count in zip(map(key, texts), counts.tolist(), strict=True):
-            tally[each] += count
-        return Counter({each: count for each, count in tally.items() if count and each is not None})
+        return tallied_keys(texts, np.bincount(codes, minlength=len(texts)), key)
 
     def types(self, name: str) -> Counter[str]:
         assert self._table.types is not None
@@ -136,8 +139,19 @@ class Rows:
         """Each row's number or date, and NaN where it has none."""
         return np.asarray(self.encode(source, format, lambda _, values: values))
 
+    def unread(self, name: str, format: Format) -> NDArray[np.bool_]:
+        """Whether each row has a text that is neither a number or date, nor the mark of a gap."""
+
+        def is_stray(texts: Any, values: Values) -> Any:
+            return np.isnan(values) & np.array([x.lower() not in GAP_MARKS for x in texts], bool)
+
+        return np.asarray(self.encode(name, format, is_stray))
+
     def summed(self, part: Callable[["Rows"], Any]) -> Any:
-        """What `part` gives for all the rows. It must be the sum of what it gives for each row."""
+        """What `part` gives for all the rows. It must be the sum of what it gives for each row.
+
+        For a folder, it must be picklable, and must read the same columns whatever they hold.
+        """
         return part(self)
 
     def once(self, owner: object, compute: Callable[[], Any]) -> Any:

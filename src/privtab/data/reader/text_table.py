@@ -5,16 +5,19 @@ header alone. Refusals and notes go to the data's holder, so they may look at an
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError, concerning
 from privtab.common.progress import announce
+from privtab.data.reader.distinct import distinct
+from privtab.data.reader.folder import Folder
 from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, Origin, frame_texts
 from privtab.data.reader.header import (
     VALUE,
@@ -39,6 +42,9 @@ class TextTable:
         notes: Warnings for the data's holder. They depend on the rows, and must not be published.
         separator: That of a delimited file.
         origin: What was taken as public to read the file. None for a DataFrame.
+        files: If the rows are of several files, the number of rows before each, and its name.
+        folder: Where the rows are, if they are too many to hold. `cells` are then only a sample.
+        counted: What `counts` has found in the `folder`, by column.
     """
 
     cells: pd.DataFrame
@@ -46,6 +52,26 @@ class TextTable:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     origin: Origin | None = None
+    files: Sequence[tuple[int, str]] = ()
+    folder: Folder | None = None
+    counted: dict[Any, "pd.Series[int]"] = field(default_factory=dict)
+
+    def counts(self, name: str) -> "pd.Series[int]":
+        """How many rows have each text of the column `name`, in the order of their first rows."""
+        if not self.folder:
+            return self.cells[name].value_counts(sort=False)[list(self.cells[name].unique())]
+        if name not in self.counted:
+            texts, counts = distinct(self.folder, [name])
+            self.counted[name] = counts.set_axis(texts[name].astype(object))
+        return self.counted[name]
+
+    def at(self, row: Any, beside: Any = None) -> str:
+        """Where a `row` of the index is. Its file is not named if that is the row's `beside`."""
+        own, other = (
+            max((x for x in self.files if x[0] < (each or 0)), default=(0, self.source))
+            for each in (row, beside)
+        )
+        return f"{own[1]}, " * (not beside or own != other) + f"row {row - own[0]}"
 
 
 def read_text_table(
@@ -58,7 +84,8 @@ def read_text_table(
     """Read the table in a file.
 
     Args:
-        path: A CSV, Excel, Parquet, Stata, SPSS or SAS file, zipped, gzipped or not.
+        path: A CSV, Excel, Parquet, Stata, SPSS or SAS file, zipped, gzipped or not, or a
+            folder of Parquet files.
         layout: What is known of how to read it. The rest is detected, or asked for.
         most_rows: A file with more rows is refused.
         confirming: Whether the holder is to confirm the names, which may then look like data.
@@ -67,6 +94,11 @@ def read_text_table(
         The table, with notes on every row and column that was left out.
     """
     layout = layout or Layout()
+    if Path(path).is_dir():
+        folder = Folder.at(Path(path))
+        with concerning(path):
+            cells = folder.whole(most_rows)
+        return TextTable(cells, str(path), folder.notes, None, folder.origin, folder.starts)
     with concerning(path):
         grid = read_grid(Path(path), layout, most_rows)
         if grid.names is None:
