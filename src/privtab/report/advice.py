@@ -113,4 +113,10 @@ def _changes(metrics: Metrics, verdict: Metrics) -> list[str]:
     is_poor = uses["models"]["answer"] == UNFIT or (changes and uses["models"]["answer"] == CARE)
     if is_poor and "target" in metrics["question"]["assumed"]:
         changes.append("Name the column to predict with --target")
+    is_biased = UNFIT in (uses["cross_tables"]["answer"], uses["significance_tests"]["answer"])
+    if changes and is_biased and "answers" not in metrics:
+        changes.append(
+            "Declare the means by group and the regressions that users need with --questions, or "
+            "answer only those with 'privtab query'"
+        )
     return changes

@@ -89,6 +89,7 @@ class Case:
         about: The `date`, and the names of the real `file` and the `synthetic_file`, if known.
             Each name may have its file's hash, as `file_sha256`.
         alarms: Those of the `notes` that show it not to be safe.
+        answers: For each question that a release declared, its answers beside those of the rows.
     """
 
     real: pd.DataFrame
@@ -102,6 +103,7 @@ class Case:
     declared: Mapping[str, Sequence[str]] = field(default_factory=dict)
     about: Mapping[str, str] = field(default_factory=dict)
     alarms: tuple[str, ...] = ()
+    answers: tuple[Metrics, ...] = field(default=(), metadata=ADDED_LATER)
 
     def cautioned(self, notes: Sequence[str], *, alarm: bool = False) -> Self:
         """With more `notes` on safety: conditions, or with `alarm` reasons not to publish."""
@@ -123,6 +125,7 @@ class Case:
         cautions = [(each.words, each.level) for each in self.notes if isinstance(each, Caution)]
         facts = {"format": FORMAT, "fields": fields, "cautions": cautions}
         facts |= {name: getattr(self, name) for name in (*_NOTES, *_PLAIN)}
+        facts |= {"answers": self.answers} if self.answers else {}
         facts["files"] = sorted(path.name for path in tables.iterdir())
         write_atomically(tables / "case.json", json.dumps(facts, ensure_ascii=False))
 
@@ -145,7 +148,7 @@ class Case:
         parts |= {name: tuple(cautions.get(each, each) for each in facts[name]) for name in _NOTES}
         parts["fields"] = {name: field_from_dict(each) for name, each in facts["fields"].items()}
         parts["control_people"] = tuple(facts["control_people"])
-        return cls(**parts)
+        return cls(**parts, answers=tuple(facts.get("answers", ())))
 
 
 def _upgraded(facts: Metrics, tables: Path) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
     Returns:
         The content of `metrics.json`: `about`, `verdict`, `findings`, `format`, `rows`, `question`,
         `columns`, `declared`, `notes`, `ledger`, `utility`, `risk` and `thresholds`. A measure that
-        cannot be taken has a `reason`.
+        cannot be taken has a `reason`. A release with declared questions also has `answers`.
 
     Example:
         >>> real = pd.DataFrame({"age": range(20, 80), "ill": ["no", "no", "yes"] * 20})
@@ -92,6 +92,7 @@ def gather(case: Case, question: Question) -> dict[str, Any]:
         "risk": run_attacks(case, tables, pairs, plan),
         "thresholds": [asdict(limit) for limit in LIMITS.values()],
     }
+    metrics |= {"answers": case.answers} if case.answers else {}
     about = {**case.about, "version": __version__}
     return dict(_plain({"about": about} | decide(metrics, case) | metrics))
 

@@ -14,6 +14,7 @@ from privtab.report.wording import unit_of
 
 __all__ = [
     "analyses",
+    "answers",
     "associations",
     "attacks",
     "column_verdicts",
@@ -110,6 +111,15 @@ def analyses(metrics: Metrics) -> None:
         metrics: The result of `gather`, or the content of a `metrics.json`.
     """
     _show("analyses", metrics)
+
+
+def answers(metrics: Metrics) -> None:
+    """Show a release's declared answers beside the real and the synthetic values.
+
+    Args:
+        metrics: The result of `gather`, or the content of a `metrics.json`.
+    """
+    _show("answers", {"answers": (), **metrics})
 
 
 def losses(metrics: Metrics) -> None:

@@ -1,22 +1,35 @@
 """The questions that a release declares: their refusals, and their answers."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.rows import Table
+from privtab.data.reader.rows import Rows, Table
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.table_schema import TableSchema
+from privtab.data.values.date_format import DateFormat
 from privtab.privacy.unit import Unit
+from privtab.queries.answering import Answered
 from privtab.queries.evidence import Evidence
+from privtab.queries.families import family_of
 from privtab.queries.parsing import QuestionsLike, read_questions
 from privtab.queries.question import Question
+from privtab.queries.spelling import title_of
 from privtab.report.case import Case
+from privtab.report.wording import amount
 from privtab.steward import answer_files
 from privtab.steward.answer_files import Answers
 from privtab.steward.question_checks import check_questions
+from privtab.synthesizers.declared.agreement import rows_of
 from privtab.synthesizers.table_model import TableModel, contents_of
+
+_KEY = ["group", "column"]
+_SHOWN = 8  # of a question's answers in the report; answers.csv has them all
 
 
 def checked(
@@ -34,9 +47,49 @@ def checked(
 
 
 def answered(
-    case: Case, members: Table, model: TableModel, text: pd.DataFrame
+    case: Case, real: Table, model: TableModel, text: pd.DataFrame
 ) -> tuple[Case, Answers]:
+    """The answers are public. The case gets them beside the `real` values, for the report."""
     log = contents_of(model).log
     answers = Answers.of(log.public.questions, Evidence(log))
+    tables = {"real": (Rows(real), len(real) / model.noisy_rows), "synthetic": (rows_of(text), 1.0)}
+    compared = tuple(_compared(part, answers.evidence, tables) for part in answers.parts)
     record = {**(case.ledger or {}), "answers_format": answer_files.FORMAT}
-    return replace(case, ledger=record), answers
+    return replace(case, ledger=record, answers=compared), answers
+
+
+def _compared(
+    part: Answered, evidence: Evidence, tables: Mapping[str, tuple[Rows, float]]
+) -> dict[str, Any]:
+    """Each table has a factor for its counts and sums, which come scaled to the noisy count."""
+    question = part.question.in_units(evidence.formats)
+    found = pd.DataFrame(part.lines).set_index(_KEY).drop(columns="note").dropna()
+    for name, (rows, factor) in tables.items() if len(found) else ():
+        lines = family_of(question).of_rows(question, rows, evidence)
+        values = {(each.group, each.column): each.estimate for each in lines}
+        found[name] = [values.get(key, math.nan) for key in found.index]
+        if question.statistic in ("count", "sum"):
+            found[name] = factor * found[name].fillna(0)
+    found = found.reindex(columns=["estimate", "low", "high", *tables]).astype(float)
+    inside = {name: int(found[name].between(found["low"], found["high"]).sum()) for name in tables}
+    distances = (found["synthetic"] - found["real"]).abs() / (found["high"] - found["low"])
+    worst = found.iloc[np.argsort(-distances.fillna(np.inf).to_numpy(), kind="stable")[:_SHOWN]]
+    shown = [
+        {"name": ", ".join([*group, *[column] * (column != question.column)]) or "all rows"}
+        | _spelled(line, part)
+        for (group, column), line in zip(worst.index, worst.to_dict("records"), strict=True)
+    ]
+    counts = {"asked": len(part.lines), "answered": len(found), "inside": inside}
+    return {"title": title_of(question), **counts, "worst": shown}
+
+
+def _spelled(line: Mapping[Any, float], part: Answered) -> dict[str, str]:
+    width = np.nan_to_num(line["high"] - line["low"], posinf=0)
+
+    def spell(value: float) -> str:
+        if not math.isfinite(value):
+            return "none" if math.isnan(value) else "no bound"
+        is_date = isinstance(part.format, DateFormat)
+        return part.format.spell([value])[0] if part.format and is_date else amount(value, width)
+
+    return {name: spell(value) for name, value in line.items()}

@@ -1,8 +1,9 @@
 """Set a table up for fitting: the rows that a synthesizer gets, and those kept for the report."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
@@ -34,6 +35,7 @@ class Preparation:
     question: Question
     whole: Case  # of all the rows, by which synthetic ones are read
     case: Case  # of the members and the control rows
+    kept: Callable[[], Table]  # both of those, as text
 
     @classmethod
     def of(
@@ -61,7 +63,8 @@ class Preparation:
             notes.append(f"{dropped_note(rows.people, unit)} The report measures the kept rows.")
             case = replace(case, control_people=tuple(rows.people[aside].tolist()))
         case = replace(case, notes=(*filter(None, notes), *case.notes))
-        return cls(rows.where(members), spelling_sets_step(schema), question, whole, case)
+        kept = partial(rows.where, members | aside)
+        return cls(rows.where(members), spelling_sets_step(schema), question, whole, case, kept)
 
     def fit(
         self,

@@ -244,7 +244,7 @@ def release(
         synthetic = contents_of(model).typed(text).set_axis(table.columns, axis=1)
     case, answers = _case_of(prepared, model, text, record), None
     if asked:
-        case, answers = declared.answered(case, prepared.members, model, text)
+        case, answers = declared.answered(case, prepared.kept(), model, text)
     return Release(synthetic, model, text, case, question, answers)
 
 
