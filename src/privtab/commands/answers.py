@@ -1,6 +1,7 @@
 """`privtab query` and `privtab estimate`."""
 
 import json
+import math
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
     from privtab.queries.question import Question
 
-_MOST_SHOWN = 20  # lines of answers in a terminal
+_MOST_SHOWN = 30  # lines of answers in a terminal
 
 
 @command(
@@ -100,13 +101,14 @@ def questions_in(options: Namespace) -> "tuple[Question, ...]":
 
 
 def _print_answers(answers: "pd.DataFrame") -> None:
-    """The first ones. Each different note is shown once, below them."""
+    """The first ones of each statistic. Each different note is shown once, below them."""
     import pandas as pd
 
     from privtab.common.drawing import legible
     from privtab.steward.answer_files import text_of_answers
 
-    text = text_of_answers(answers.head(_MOST_SHOWN))
+    statistics = answers.groupby("statistic")
+    text = text_of_answers(statistics.head(math.ceil(_MOST_SHOWN / max(statistics.ngroups, 1))))
     marks = {note: f"[{at}]" for at, note in enumerate(filter(None, text["note"].unique()), 1)}
     text["note"] = [marks.get(note, "") for note in text["note"]]
     text = text.loc[:, (text != "").any()].map(legible, most=30)

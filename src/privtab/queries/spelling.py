@@ -10,6 +10,8 @@ from privtab.queries.formula import formula_of, quoted
 from privtab.queries.parsing import MOMENTS
 from privtab.queries.question import Question
 
+_TITLES = {"count": "Count", "ols": "Linear regression ", "logit": "Logistic regression "}
+
 
 def statistic_of(question: Question) -> str:
     """As `answers.csv` has it."""
@@ -30,9 +32,8 @@ def subject_of(question: Question) -> str:
 def title_of(question: Question) -> str:
     """Such as "Mean of income, by region and sex"."""
     subject, groups = subject_of(question), (*question.levels, *question.by)
-    title = statistic_of(question).capitalize().replace("Ols", "OLS") + f" of {subject}" * bool(
-        subject
-    )
+    title = _TITLES.get(question.statistic) or f"{statistic_of(question).capitalize()} of "
+    title += subject
     return title + f", by {' and '.join(groups)}" * bool(groups)
 
 

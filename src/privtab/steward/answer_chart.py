@@ -25,8 +25,8 @@ def chart(parts: Sequence[Answered], cautions: Sequence[str]) -> str:
     panels = [_panel(each, max(_MOST_LINES // len(parts), _LEAST_LINES)) for each in parts]
     lines = [line for panel in panels for line in panel["lines"]]
     widths = {key: max((_width(x[key]) for x in lines), default=0) for key in ("label", "figures")}
-    widths["title"] = 1.3 * max(_width(each["title"]) for each in panels)
-    texts = [*(x["label"] + x["figures"] for x in lines), *(each["title"] for each in panels)]
+    widths["title"] = max(max(1.3 * _width(x["title"]), 0.85 * _width(x["note"])) for x in panels)
+    texts = [*(x["label"] + x["figures"] for x in lines), *(x["title"] + x["note"] for x in panels)]
     fields = {"panels": panels, "cautions": cautions, "widths": widths}
     template = Path(__file__).with_name("answers.svg.jinja")
     return document(template, **fields, font=font_for("".join(texts)))
@@ -48,9 +48,11 @@ def _panel(part: Answered, most: int) -> dict[str, Any]:
         lines.append(texts | dict(zip(("estimate", "low", "high"), places, strict=True)))
     ticks = np.array([float(f"{each:.13g}") for each in round_ticks(start, end)])
     labels = _spelled(part, ticks.tolist())
+    notes = {line.note for line in shown}
     step = 1 + (max(map(len, labels)) > 9)  # longer ones would touch
     return {
         "title": legible(title_of(question), 110),
+        "note": legible(notes.pop(), 150) if len(notes) == 1 else "",
         "lines": lines,
         "left_out": len(part.lines) - len(shown),
         "ticks": list(zip((ticks - start) / (end - start), labels, strict=True))[::step],

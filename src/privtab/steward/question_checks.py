@@ -4,6 +4,7 @@ It reads the rows exactly, so its refusals and notes are for their holder alone.
 """
 
 import math
+import shlex
 from collections.abc import Collection, Iterable, Sequence
 
 from privtab.columns.inspection import inspect_fields, sample_of
@@ -108,7 +109,7 @@ class _Column:
             edges = "2020-01-01 2021-01-01" if self.field.kind == "date" else "20 40 60"
             raise PrivtabError(
                 f"{self.name!r} has {size:,} different {self.field.kind}s, which are too many "
-                f"groups. Cut it into bands, as in --bands {self.name} {edges}. If they are codes, "
+                f"groups. Cut it into bands, as in --bands {shlex.quote(self.name)} {edges}. If they are codes, "
                 "give it `kind: category` in a --schema."
             )
         if self.is_key:
