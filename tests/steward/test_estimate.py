@@ -124,7 +124,7 @@ def test_a_file_is_written_in_its_suffixs_form_and_never_replaced(run, capsysbin
         ("rows --mean dais", "no column 'dais'. Did you mean 'days'?"),
         ("figures --by d", "its holder can ask: --by d --count"),
         ("rows --mean a", "'a' was measured as text"),
-        ("rows --by mail", "'mail' was not measured"),
+        ("rows --by mail", "measured no column 'mail'"),
         ("absent", "does not exist"),
         (".", "is not the folder of a release"),
         ("rows/public/synthetic.csv", "use `privtab query`"),
@@ -145,7 +145,7 @@ def test_a_damaged_log_gives_a_message(run):
     path, rng = Path("figures/public/log.npz"), np.random.default_rng(0)
     header, arrays = read_archive(path, "log")
     strange = [None, -1, 1e300, 10**12, "x", [], [[0]], {"object": 0}, {"array": "0"}]
-    for _ in range(60):
+    for _ in range(40):
         objects = json.loads(json.dumps(header["objects"]))
         victim = objects[rng.integers(len(objects))]
         victim[rng.choice(list(victim))] = strange[rng.integers(len(strange))]

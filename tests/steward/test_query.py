@@ -126,6 +126,17 @@ def test_an_ambiguous_decimal_mark_is_asked_for(capsys):
     assert saved()["estimate"].item() == pytest.approx(1800, rel=0.2)
 
 
+def test_a_column_that_is_not_asked_about_can_put_the_mark_in_doubt(capsys):
+    Path("people.csv").write_text("pay\thours\n" + "1.200\t7,5\n2.400\t8,25\n" * 500)
+    assert run(f"{STATED} --mean pay") == 1 and "--decimal" in capsys.readouterr().err
+    assert run(f"{STATED} --mean hours") == 0
+
+
+def test_many_numbers_with_many_rows_each_are_codes():
+    towns = pd.DataFrame({"town": np.arange(13_000, 13_250).repeat(60)})
+    assert len(query(towns, epsilon=4, one_row_each=True, by="town", seed=0)) == 250
+
+
 def test_a_person_keeps_a_few_rows_and_is_no_group(table, capsys):
     unit = {"person": "patient", "max_rows": 2, "epsilon": 8, "seed": 0}
     assert query(table, **unit, output="out")["estimate"].item() == pytest.approx(2000, abs=5)

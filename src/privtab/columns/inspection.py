@@ -12,7 +12,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from privtab.columns.voting import FEW_VALUES, name_hint, proven_decimal, usual_decimal, vote_field
+from privtab.columns.voting import (
+    FEW_VALUES,
+    name_hint,
+    ordered_kind,
+    proven_decimal,
+    usual_decimal,
+    vote_field,
+)
 from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.guessed_words import require_borne_out
@@ -92,12 +99,23 @@ def inspect_fields(table: TextTable, schema: TableSchema) -> tuple[dict[str, Fie
     for name in map(str, table.cells):
         given = None if name in drafted else schema.columns.get(name)
         field = sample_of(table).field(name, given, schema.conventions)
-        fields[name] = field if given else _by_its_values(field, table.cells[name].value_counts())
+        fields[name] = field if given else by_its_values(field, table.cells[name].value_counts())
         if table.folder and fields[name].withheld and not given:  # a sample has few of each area
-            fields[name] = _by_its_values(field, table.counts(name))
+            fields[name] = by_its_values(field, table.counts(name))
     spelled = [name for name, each in public_part(schema).columns.items() if each.format]
     voted = [name for name, each in fields.items() if each.kind == "number" and name not in spelled]
-    return fields, [] if schema.conventions.decimal else list(_ambiguities(table, voted))
+    return fields, [] if schema.conventions.decimal else list(_ambiguities(table, voted, voted))
+
+
+def decimal_notes(table: TextTable, names: Sequence[str]) -> list[str]:
+    """The same notes and refusal for some columns of numbers. The others may settle their mark."""
+    sample = sample_of(table)
+    marks = (sample.tally(name, decimal_mark) for name in names)
+    if all(proven_decimal(each, 0) for each in marks if each):
+        return []
+    kinds = {name: sample.tally(name, ordered_kind) for name in map(str, table.cells)}
+    numbers = [name for name, own in kinds.items() if own["number"] > sample.size / 2]
+    return list(_ambiguities(table, names, [*names, *(x for x in numbers if x not in names)]))
 
 
 def require_named(table: TextTable, schema: TableSchema) -> None:
@@ -133,7 +151,7 @@ def unread_cells(cells: pd.Series, values: pd.Series) -> pd.Series:
     return unread[unread.isin([each for each in unread.unique() if each.lower() not in GAP_MARKS])]
 
 
-def _by_its_values(field: Field, counts: "pd.Series[int]") -> Field:
+def by_its_values(field: Field, counts: "pd.Series[int]") -> Field:
     """A report scores few numbers as categories, and leaves out values that are all distinct."""
     counts = counts[[count > 0 and cell.lower() not in GAP_MARKS for cell, count in counts.items()]]  # type: ignore[attr-defined]
     rows, distinct = counts.sum(), len(counts)
@@ -153,14 +171,14 @@ def _by_its_values(field: Field, counts: "pd.Series[int]") -> Field:
     return Field("category")
 
 
-def _ambiguities(table: TextTable, names: Sequence[str]) -> Iterator[str]:
+def _ambiguities(table: TextTable, names: Sequence[str], numbers: Sequence[str]) -> Iterator[str]:
     """Where a column holds no evidence, a vote falls back on a default. It must be a safe one."""
-    marks = {name: sample_of(table).tally(name, decimal_mark) for name in names}
+    marks = {name: sample_of(table).tally(name, decimal_mark) for name in numbers}
     proven = {name: proven_decimal(own, 0) for name, own in marks.items()}
     everywhere, usual = Counter(proven.values()), usual_decimal(table.separator)
     shown, against = everywhere[usual], everywhere["," if usual == "." else "."]
     for name, own in marks.items():
-        if own and not proven[name]:
+        if name in names and own and not proven[name]:
             text = f"numbers like {own.most_common(1)[0][0]} could have decimals or thousands"
             advice = "Give --decimal , or --decimal . to name the decimal mark."
             if against > shown or (table.separator == ";" and not shown):

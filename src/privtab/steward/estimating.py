@@ -12,19 +12,27 @@ import pandas as pd
 
 from privtab.common.archive import damaged
 from privtab.common.cautions import Caution
+from privtab.common.documents import listing
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import announce
 from privtab.data.reader.grids import Layout
-from privtab.data.reader.rows import Heading, Rows, Table
+from privtab.data.reader.rows import Rows, Table
 from privtab.data.reader.text_table import read_text_table
 from privtab.privacy.ledger_file import LOG, read_log
 from privtab.privacy.log import Log
 from privtab.queries.evidence import Evidence
-from privtab.queries.parsing import MOST_QUESTIONS, Names, Numbers, QuestionsLike, read_questions
+from privtab.queries.parsing import (
+    MOST_QUESTIONS,
+    Names,
+    Numbers,
+    QuestionsLike,
+    near,
+    read_questions,
+)
 from privtab.queries.question import Question
 from privtab.queries.spelling import flags_of
 from privtab.steward.answer_files import Answers
-from privtab.steward.question_checks import check_level, require_columns, require_own_names
+from privtab.steward.question_checks import check_level, require_own_names
 
 if TYPE_CHECKING:
     from privtab.steward.releasing import Release
@@ -113,9 +121,9 @@ def estimated(
     if log.experiment:
         announce(Caution(f"{source} is a seeded experiment, with no guarantee."))
     with damaged(path):
-        questions = questions or getattr(log.public, "questions", ())[:MOST_QUESTIONS]
-        _require_measured(questions, log.public.heading, source)
-        evidence = Evidence(log, level, register)
+        evidence, declared = Evidence(log, level, register), getattr(log.public, "questions", ())
+        questions = questions or declared[:MOST_QUESTIONS]
+        _require_measured(questions, declared, evidence, source)
         return Answers.of(questions or [Question("count")], evidence, cache(synthetic))
 
 
@@ -142,15 +150,20 @@ def _read(path: Path) -> Log:
     return read_log(path)
 
 
-def _require_measured(questions: Sequence[Question], heading: Heading, source: str) -> None:
+def _require_measured(
+    questions: Sequence[Question], declared: Sequence[Question], evidence: Evidence, source: str
+) -> None:
     require_own_names(questions)
-    known = [name for name in heading.names if name != heading.unit.person]
+    measured = {side.column for table in evidence.tables for side in table.sides}
+    measured.update(*(each.columns for each in declared))
+    names = [name for name in evidence.log.public.heading.names if name in measured]
     for question in questions:
-        try:
-            require_columns(question.columns, known, source)
-        except PrivtabError as error:
-            advice = f"If the real table has it, its holder can ask: {flags_of(question)}"
-            raise PrivtabError(f"{error} {advice}") from None
+        if absent := [name for name in question.columns if name not in names]:
+            raise PrivtabError(
+                f"{source} measured no column {absent[0]!r}.{near(absent[0], names)} It measured "
+                f"{listing(map(repr, names), 30) or 'none'}. If the real table has that column, "
+                f"its holder can ask: {flags_of(question)}"
+            )
 
 
 def _synthetic(path: Path, log: Log) -> Rows | None:

@@ -7,11 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from privtab.columns.filled import refuse_filled
 from privtab.columns.inspection import outside_schema, require_named
 from privtab.common.cautions import Caution
+from privtab.common.errors import PrivtabError
 from privtab.common.files import new_folder, require_unused, write_atomically
 from privtab.common.progress import announce
 from privtab.data.reader.capping import capped_table
@@ -146,12 +148,11 @@ def query(
     layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
     if isinstance(table, str | PathLike):
         table = noted(read_table(table, _used(asked, unit), layout, scheduler))
-    rows, schema = _used_part(table, asked, schema, unit)
+    rows, schema = _admitted(table, asked, schema, unit, seed)
     require_folder(rows.text, scheduler)
     require_stated(rows.text, layout, rows.heading.names)
     told = stated_holding(rows.text, layout, dataset, one_row_each)
     rows = replace(rows, holding=replace(told, columns=rows.holding.columns))
-    rows = _admitted(rows, asked, schema, unit, seed)
     held, text = FolderRows(rows) if rows.text.folder else Rows(rows), rows.text
     if (areas := public_areas(geography, asked, text)) is not None:
         require_within(areas, asked, held)
@@ -185,43 +186,26 @@ def _published(
     return answers
 
 
-def _used(questions: Sequence[Question], unit: Unit) -> set[str]:
-    return {name for each in questions for name in each.columns} | {*filter(None, [unit.person])}
-
-
-def _used_part(
-    table: pd.DataFrame | TextTable, questions: Sequence[Question], schema: TableSchema, unit: Unit
-) -> tuple[Table, TableSchema]:
-    """No other column is converted or named in public. The journal still knows them all."""
-    cells = table.cells if isinstance(table, TextTable) else table
-    names = list(map(str, cells.columns))
-    used = _used(questions, unit)
-    source = table.source if isinstance(table, TextTable) else "The table"
-    require_columns([*sorted(used), *schema.columns], names, source)
-    # A count of all the rows uses no column, and a table needs one.
-    cells = (
-        cells.loc[:, [name in used for name in names]]
-        if used
-        else pd.DataFrame({"row": pd.Categorical([""] * len(cells))})
-    )
-    if isinstance(table, TextTable):
-        require_named(table, schema)
-    rows = Table.of(replace(table, cells=cells) if isinstance(table, TextTable) else cells)
-    columns = {name: each for name, each in schema.columns.items() if name in used - {unit.person}}
-    unfilled = tuple(name for name in schema.unfilled if name in used)
-    schema = replace(schema, columns=columns, rules=(), unfilled=unfilled, guessed={})
-    if note := skipped_note(schema):
-        announce(note)
-    rows = replace(rows, holding=replace(rows.holding, columns=tuple(names)))
-    return rows, spelling_sets_step(public_part(schema))
+def _used(questions: Sequence[Question], unit: Unit) -> list[str]:
+    return [*(name for each in questions for name in each.columns), *filter(None, [unit.person])]
 
 
 def _admitted(
-    rows: Table, questions: Sequence[Question], schema: TableSchema, unit: Unit, seed: int | None
-) -> Table:
-    """The rows that the curator gets. The refusals and the notes go to their holder alone."""
-    rows = with_unit(rows, unit, control=0)
-    notes = check_questions(questions, rows.text, schema, unit.person)
+    table: pd.DataFrame | TextTable,
+    questions: Sequence[Question],
+    schema: TableSchema,
+    unit: Unit,
+    seed: int | None,
+) -> tuple[Table, TableSchema]:
+    """What the curator gets. The refusals and the notes go to the holder alone."""
+    used = set(_used(questions, unit)) - {unit.person}
+    rows = with_unit(_columns_of(table, _used(questions, unit), schema), unit, control=0)
+    columns = {name: each for name, each in schema.columns.items() if name in used}
+    unfilled = tuple(name for name in schema.unfilled if name in used)
+    schema = replace(schema, columns=columns, rules=(), unfilled=unfilled, guessed={})
+    notes, schema = [skipped_note(schema)], spelling_sets_step(public_part(schema))
+    whole = table if isinstance(table, TextTable) else rows.text
+    notes += check_questions(questions, whole, schema, unit.person)
     refuse_filled(rows.text, schema)
     notes += map(Caution, outside_schema(rows.text, schema))
     if rows.text.folder and unit.person:
@@ -230,6 +214,26 @@ def _admitted(
     elif rows.people is not None:
         notes.append(dropped_note(rows.people, unit))
         rows = rows.where(kept_and_aside(rows, 0, seed)[0])
-    for note in notes:
+    for note in filter(None, notes):
         announce(note)
-    return rows
+    return rows, schema
+
+
+def _columns_of(table: pd.DataFrame | TextTable, used: list[str], schema: TableSchema) -> Table:
+    """No other column is converted. The journal still knows a DataFrame by all its names."""
+    if isinstance(table, TextTable):
+        require_named(table, schema)
+        cells, source = table.cells, table.source
+    elif isinstance(table, pd.DataFrame):
+        cells, source = table, "The table"
+    else:
+        raise PrivtabError(
+            f"The table must be a path or a DataFrame, not a {type(table).__name__}."
+        )
+    names = tuple(map(str, cells.columns))
+    require_columns([*used, *schema.columns], names, source)
+    part = cells.loc[:, [name in used for name in names]]
+    if not used:  # a count of all the rows reads no column, but a table has one
+        part = part.assign(row=pd.Categorical.from_codes(np.zeros(len(part), int), pd.Index([""])))
+    rows = Table.of(replace(table, cells=part) if isinstance(table, TextTable) else part)
+    return replace(rows, holding=replace(rows.holding, columns=names))

@@ -7,22 +7,23 @@ import math
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 
-from privtab.columns.inspection import inspect_fields, sample_of
+from privtab.columns.inspection import by_its_values, decimal_notes, sample_of
 from privtab.common.documents import listing
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.table_schema import TableSchema, public_part
 from privtab.data.values.domains import Categories
-from privtab.data.values.fields import GAP_MARKS, Field
+from privtab.data.values.fields import GAP_MARKS
 from privtab.data.values.python_types import text_of
 from privtab.queries.answering import COLUMNS
 from privtab.queries.formula import quoted
+from privtab.queries.groups import MOST_GROUPS
 from privtab.queries.parsing import near
 from privtab.queries.question import Question
 
-MOST_GROUPS = 100_000  # of one question, and far more than a budget can tell from noise
 _LEAST_LEVEL, _MOST_LEVEL = 0.5, 0.999  # further out, no approximation of a tail can be trusted
 _MOST_NUMBERS = 200  # distinct ones that make groups with no bands: ages do, and incomes do not
+_FEW_ROWS = 20  # of a typical value; with more, many values are codes, such as those of towns
 
 
 def check_level(level: float) -> None:
@@ -50,29 +51,29 @@ def require_own_names(questions: Sequence[Question]) -> None:
 def check_questions(
     questions: Sequence[Question], table: TextTable, schema: TableSchema, person: str | None
 ) -> list[str]:
-    """Returns notes on close calls. `table` and `schema` have the same columns, or fewer."""
+    """Returns notes on close calls."""
     require_own_names(questions)
     used = list(dict.fromkeys(name for each in questions for name in each.columns))
     require_columns(used, list(map(str, table.cells)), table.source)
     if person in used:
         raise PrivtabError(f"{person!r} tells people apart, so no question can use it.")
     schema = public_part(schema)
-    inspected, notes = inspect_fields(table, schema)
-    columns = {name: _Column(name, table, schema, inspected[name]) for name in used}
+    columns = {name: _Column(name, table, schema) for name in used}
     for question in questions:
         _check(question, columns)
-    return notes
+    voted = [name for name, each in columns.items() if each.has_voted_format]
+    return [] if schema.conventions.decimal else decimal_notes(table, voted)
 
 
 class _Column:
-    def __init__(self, name: str, table: TextTable, schema: TableSchema, inspected: Field) -> None:
-        self.name, self.given = name, schema.columns.get(name)
-        if inspected.withheld and self.given:
-            raise PrivtabError(f"The schema withholds {name!r} as {inspected.kind}.")
-        self.is_key = inspected.withheld
+    def __init__(self, name: str, table: TextTable, schema: TableSchema) -> None:
+        self.name, self.given, self._table = name, schema.columns.get(name), table
         self.field = sample_of(table).field(name, self.given, schema.conventions)
+        if self.given and self.given.withheld:
+            raise PrivtabError(f"The schema withholds {name!r} as {self.given.kind}.")
         self.is_listed = bool(self.given and isinstance(self.given.domain, Categories))
-        self._table = table
+        is_spelled = self.given and self.given.format
+        self.has_voted_format = self.field.kind == "number" and not is_spelled
 
     @property
     def values(self) -> list[str]:
@@ -104,15 +105,17 @@ class _Column:
             kind = "date" if self.name in question.dated else "number"
             self.require_amounts(f"bands of {kind}s", kind)
             return len(edges) + 1
-        size = len(self.values)
+        size, rows = len(self.values), self._table.counts(self.name)
+        if self.is_listed or rows.median() >= _FEW_ROWS:
+            return size
         if self.field.format and size > _MOST_NUMBERS:
             edges = "2020-01-01 2021-01-01" if self.field.kind == "date" else "20 40 60"
             raise PrivtabError(
                 f"{self.name!r} has {size:,} different {self.field.kind}s, which are too many "
-                f"groups. Cut it into bands, as in --bands {shlex.quote(self.name)} {edges}. If they are codes, "
-                "give it `kind: category` in a --schema."
+                f"groups. Cut it into bands, as in --bands {shlex.quote(self.name)} {edges}. If "
+                "they are codes, give it `kind: category` in a --schema."
             )
-        if self.is_key:
+        if not self.given and by_its_values(self.field, rows).withheld:
             raise PrivtabError(
                 f"{self.name!r} has {size:,} different values, like an identifier or free text, "
                 "which are too many groups. If they are public categories, list them in a --schema."
@@ -121,11 +124,7 @@ class _Column:
 
 
 def _check(question: Question, columns: dict[str, _Column]) -> None:
-    cut = [
-        *question.levels[-1:],
-        *question.by,
-        *[question.column] * (question.statistic == "share"),
-    ]
+    cut = [*question.by, *[question.column] * (question.statistic == "share")]
     if (size := math.prod(columns[name].groups(question) for name in cut)) > MOST_GROUPS:
         raise PrivtabError(
             f"{' by '.join(map(repr, cut))} makes {size:,} groups, which are too many. The limit "

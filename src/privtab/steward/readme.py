@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from privtab.columns.bands import Bands
-from privtab.columns.column import Column
+from privtab.columns.column import UNKNOWN, Column
 from privtab.columns.discovery import COMMON
 from privtab.common.documents import document
 from privtab.data.values.date_format import DAY, DateFormat
@@ -54,14 +54,15 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
 
 
 def _examples(contents: Contents, tables: CrossTables) -> list[str]:
-    """The flags of some questions that `estimate` can answer."""
+    """The flags of some questions that `estimate` can answer. One table has all of its pair."""
     columns = {name: each for name, each in contents.columns.items() if name in contents.bands}
     named = list(filter(is_plain, columns))
     lists = sorted((x for x in named if not columns[x].field.format), key=lambda x: columns[x].size)
     numbers = [name for name in named if columns[name].starts]
     examples = [["--share", name] for name in lists[:1]]
     examples += [["--mean", name, "--median", name] for name in numbers[:1]]
-    whole = ([x for x in lists if each.get(x) == columns[x].size] for each in tables.values())
+    sizes = {name: np.sum(contents.bands[name].band_of_bin != UNKNOWN) for name in lists}
+    whole = ([x for x in lists if each.get(x) == sizes[x]] for each in tables.values())
     examples += [["--by", pair[1], "--share", pair[0]] for pair in whole if pair[1:]][:1]
     return list(map(shlex.join, examples)) or ["--count"]
 
