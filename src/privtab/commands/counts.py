@@ -14,8 +14,6 @@ from privtab.common.errors import PrivtabError
 if TYPE_CHECKING:
     from privtab.census.table import CountTable
 
-MOST_ROWS = 50_000_000  # several GiB while they are read; more are given as Parquet
-
 
 @command(
     flag("file FILE", "a row per person or per cell, a table of e-Stat, or a Parquet folder"),
@@ -94,7 +92,7 @@ def _tabulated(options: Namespace) -> "CountTable":
     if options.levels:
         check_roles(**asked, person=person)
         used = [*options.levels, *options.by, *filter(None, [options.count, person])]
-        rows = read_large(options, used, MOST_ROWS)
+        rows = read_large(options, used)
     elif person:
         raise PrivtabError("--person needs each person's own rows, and --levels for their areas.")
     else:

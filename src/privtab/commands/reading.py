@@ -7,7 +7,7 @@ from typing import Any
 
 from privtab.commands.flags import given
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.grids import MOST_ROWS, Layout
+from privtab.data.reader.grids import Layout
 from privtab.data.reader.large import read_table
 from privtab.data.reader.text_table import TextTable, noted, read_text_table
 
@@ -21,11 +21,9 @@ def read(options: argparse.Namespace, **settings: Any) -> TextTable:
     return noted(read_text_table(options.file, layout_of(options), **settings))
 
 
-def read_large(
-    options: argparse.Namespace, used: Iterable[str], most_rows: int = MOST_ROWS
-) -> TextTable:
+def read_large(options: argparse.Namespace, used: Iterable[str]) -> TextTable:
     """The command's `file`, which need not fit in memory if it is Parquet."""
-    return noted(read_table(options.file, used, layout_of(options), options.scheduler, most_rows))
+    return noted(read_table(options.file, used, layout_of(options), options.scheduler))
 
 
 def read_other(path: str, options: argparse.Namespace) -> TextTable:

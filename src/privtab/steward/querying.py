@@ -15,14 +15,15 @@ from privtab.columns.inspection import outside_schema, require_named
 from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.common.files import new_folder, require_unused, write_atomically
+from privtab.common.holding import Holding
 from privtab.common.progress import announce
 from privtab.data.reader.capping import capped_table
 from privtab.data.reader.grids import Layout
 from privtab.data.reader.large import FolderRows, read_table, require_folder
 from privtab.data.reader.people import dropped_note
-from privtab.data.reader.rows import Rows, Table, TableLike
+from privtab.data.reader.rows import Heading, Rows, Table, TableLike
 from privtab.data.reader.statements import require_stated, stated_holding
-from privtab.data.reader.text_table import TextTable, noted
+from privtab.data.reader.text_table import TextTable, noted, text_table
 from privtab.data.schema.table_schema import SchemaLike, TableSchema, public_part, skipped_note
 from privtab.privacy import journal, ledger_file
 from privtab.privacy.ledger import BudgetLedger, check_budget
@@ -235,5 +236,5 @@ def _columns_of(table: pd.DataFrame | TextTable, used: list[str], schema: TableS
     part = cells.loc[:, [name in used for name in names]]
     if not used:  # a count of all the rows reads no column, but a table has one
         part = part.assign(row=pd.Categorical.from_codes(np.zeros(len(part), int), pd.Index([""])))
-    rows = Table.of(replace(table, cells=part) if isinstance(table, TextTable) else part)
-    return replace(rows, holding=replace(rows.holding, columns=names))
+    text = replace(table, cells=part) if isinstance(table, TextTable) else text_table(part, source)
+    return Table(text, Heading(tuple(map(str, part)), text.separator), Holding(names))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from privtab.common.errors import PrivtabError, concerning
 from privtab.data.reader.arrow_values import are_gaps, coded_texts, numbers_of
 from privtab.data.reader.folder import Batch, Folder
-from privtab.data.reader.grids import MOST_ROWS, Layout, naming_damage, plain_name
+from privtab.data.reader.grids import Layout, naming_damage, plain_name
 from privtab.data.reader.parquet import open_parquet
 from privtab.data.reader.parquet_files import is_parquet
 from privtab.data.reader.rows import Key, Rows, Source, Table, tallied_keys
@@ -23,6 +23,7 @@ from privtab.data.values.fields import Format
 from privtab.data.values.number_line import Values
 
 _HELD_ROWS, _HELD_BYTES = 1_000_000, 2**27  # a larger Parquet file is quicker to read in batches
+_MOST_HELD = 50_000_000  # rows of another kind of file, which take several GiB while they are read
 
 
 def read_table(
@@ -30,14 +31,13 @@ def read_table(
     used: Iterable[str],
     layout: Layout | None = None,
     scheduler: str | None = None,
-    most_rows: int = MOST_ROWS,
 ) -> TextTable:
     """As `read_text_table`, but a folder or a large Parquet file gives a sample and its `folder`.
 
     The columns that are `used` must be sound in every file. Any other that is not is left out.
     """
     if not _is_large(file := Path(path), scheduler):
-        return read_text_table(path, layout, most_rows=most_rows, confirming=True)
+        return read_text_table(path, layout, most_rows=_MOST_HELD, confirming=True)
     folder, asked = Folder.at(file, scheduler), set(map(plain_name, used))
     folder.require(name for name in folder.faults if plain_name(name) in asked)
     cells = folder.sample().cells()
