@@ -8,7 +8,7 @@ import numpy as np
 
 from privtab.common.progress import with_progress
 from privtab.privacy.curator import Curator
-from privtab.queries import totals
+from privtab.queries import quantiles, totals
 from privtab.queries.areas import areas_of
 from privtab.queries.families import family_of
 from privtab.queries.known import Ground
@@ -23,15 +23,19 @@ _BY_AREAS = 1 / 3  # a level of more areas has fewer rows in each, and needs mor
 def jobs_of(questions: Sequence[Question]) -> list[list[Question]]:
     """Questions that one measurement can serve, such as a sum and its mean, are kept together.
 
-    A count needs no job where the table of a sum has the same groups.
+    A count needs no job where the table of a sum has the same groups. Nor does a sum, where its
+    column has quantiles in them.
     """
     summed = {_groups(each) for each in questions if each.statistic in ("sum", "mean")}
-    jobs = defaultdict[Hashable, list[Question]](list)
+    jobs = defaultdict[tuple[Any, ...], list[Question]](list)
     for each in questions:
         if each.statistic != "count" or _groups(each) not in summed:
             model = each.terms and (each.statistic, each.value, each.intercept, repr(each.terms))
-            subject = family_of(each), each.statistic == "share", each.column, model
-            jobs[subject, each.levels, each.by, repr(each.bands)].append(each)
+            subject = each.statistic == "share", each.column, model
+            jobs[family_of(each), subject, each.levels, each.by, repr(each.bands)].append(each)
+    for (family, *rest), job in list(jobs.items()):
+        if family is quantiles and not job[0].levels:
+            job += jobs.pop((totals, *rest), [])
     return list(jobs.values())
 
 

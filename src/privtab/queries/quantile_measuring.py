@@ -1,64 +1,40 @@
 """Measure quantiles: a choice in each group for the estimate, then a table for the interval.
 
-Every cell of a table adds its noise to a rank. So the table has few cuts, which crowd round each
-group's choice. Where there are too many quantiles to choose each, one plain histogram serves all.
+Every cell of a table adds its noise to a rank. So the table has few cuts, which crowd round the
+choices. For many quantiles, or far ones, a plain histogram gives better estimates than choices.
 """
 
 import math
 from collections.abc import Sequence
-from typing import cast
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
-from privtab.columns.column import Codes
-from privtab.data.reader.rows import Rows
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
-from privtab.privacy.log import Query
+from privtab.queries import totals
 from privtab.queries.known import Ground
-from privtab.queries.quantile_scale import FARTHEST, Scale, roundness, tidy
+from privtab.queries.quantile_choices import MOST_CELLS, Chosen, choose
+from privtab.queries.quantile_scale import Scale, tidy
 from privtab.queries.question import Question
-from privtab.queries.tally import Cuts, Dimension, Labels, Numbers, Tally, Windows
+from privtab.queries.tally import Cuts, Dimension, Knots, Windows, tally
 
-_ROW = 2**30  # in a score; 500 million rows then still fit 64 bits
-_FOR_CHOICES = 0.7  # of the cost; sampling hides the table's noise sooner than the estimate's
-_CANDIDATES = 2**12, 2**16  # enough for a group far narrower than the whole, and for a huge one
-_MOST_SCORES = 2**23  # of all groups together
-_HEAPING = 0.6  # a power of roundness; it halves the error on coarse values, and adds 2% on smooth
-_FIRST_CUT = 1 / 12  # of the usual reach of an interval, for a group that is larger or narrower
-_LAST_CUT = 4.0  # in log-odds from a choice: for a median, 2% of the rows are beyond it
+_CHOICES = 2.5  # their weight; sampling hides the table's noise sooner than the estimate's
 _MOST_CHOSEN = 5  # quantiles; each adds its cuts to every group
-_BINS = 2.5  # times the root of rows over noise; estimates are best with fewer, intervals with more
+_FIRST_RUNG = 1 / 12  # of the usual reach of an interval, for a group that is larger or narrower
+_LAST_RUNG = 4.0  # in log-odds from a choice: for a median, 2% of the rows are beyond it
+_LAST_KNOT = 1.0  # the same; farther knots would add much to the noise of a sum
+_RUNGS = np.arange(3, 41)  # on each side of a choice; more would narrow an interval by under 10%
+_BINS, _KNOTS = 2.5, 3.5  # times the root of rows over noise; fewer suit estimates, more intervals
+_MOST_BINS = 2000  # of a group
 _IN_THE_TAIL = np.array([1, 2, 3.5, 6])  # log-odds beyond a quantile, where the outline is a guess
-_MOST_CUTS = 40  # on each side of a choice; more would narrow an interval by under 10%
 
 
-class Nearness(Query):
-    """For each group and candidate: minus the rows that lie between it and the quantile.
-
-    The last axis of `table` has a bin round each candidate. The bin that holds the quantile scores
-    0, however many rows are tied in it.
-    """
-
-    table: Tally
-    candidates: Values
-    quantile: float
-
-    @property
-    def bound(self) -> int:
-        """A row below a cut moves its excess up by 1 - quantile, and another down by quantile."""
-        return max(self._share, _ROW - self._share)
-
-    def exact(self, rows: Rows) -> Codes:
-        counts = rows.once(self.table, lambda: self.table.exact(rows))
-        counts = counts.reshape(-1, counts.shape[-1])[:, :-1]  # without the gaps
-        through = counts.cumsum(axis=1) * _ROW - counts.sum(axis=1, keepdims=True) * self._share
-        return np.asarray(np.minimum(np.minimum(through, counts * _ROW - through), 0))
-
-    @property
-    def _share(self) -> int:
-        return round(self.quantile * _ROW)
+def weight(job: Sequence[Question]) -> float:
+    """A job can have a sum or a mean too, whose table then gives the intervals of all."""
+    return _CHOICES + (totals.weight(amounts) if (amounts := _amounts(job)) else 1)
 
 
 def measure(
@@ -68,94 +44,95 @@ def measure(
     ground: Ground,
     cost: float,
 ) -> None:
-    known, purpose = ground.columns[job[0].column], f"quantiles of {job[0].column}"
+    known, amounts = ground.columns[job[0].column], _amounts(job)
     assert known.numbers and known.outline
-    scale = Scale.of(known.outline, known.numbers.line)
-    quantiles, count = np.unique([each.quantile for each in job]), math.prod(map(len, groups))
-    size = ground.rows / count
-    last: Dimension
-    if not _is_worth_choosing(curator, quantiles, size, cost):
-        bins = _BINS * math.sqrt(size / (_variance(curator, cost) + 1 / 8))
-        bins = np.clip(bins, 4, min(_CANDIDATES[0], _MOST_SCORES // count))
-        last = Cuts(known.numbers, _plain_cuts(scale, quantiles, round(bins)))
+    quantiles = np.unique([each.quantile for each in job if each not in amounts])
+    scale, count = Scale.of(known.outline, known.numbers), math.prod(map(len, groups))
+    size, choosing = ground.rows / count, cost * _CHOICES / weight(job)
+    plain = _Table(curator, scale, count, size, choosing if amounts else cost)
+    if not plain.is_worse(quantiles, choosing):
+        plain.measure(groups, plain.cuts(quantiles))
+        if amounts:
+            totals.measure(curator, amounts, groups, ground, cost - choosing)
+        return
+    chosen = choose(curator, groups, scale, quantiles, size, choosing)
+    table = _Table(curator, scale, count, size, cost - choosing)
+    if amounts:
+        knots = np.union1d(totals.knots_for(known.outline, known.numbers.line), table.knots(chosen))
+        table.measure(groups, Knots(known.numbers, knots))
     else:
-        choosing, cost = _FOR_CHOICES * cost, (1 - _FOR_CHOICES) * cost
-        most = min(int(np.clip(4 * size, *_CANDIDATES)), _MOST_SCORES // count)
-        chosen = _chosen(curator, purpose, groups, known.numbers, scale, quantiles, most, choosing)
-        variance = _variance(curator, cost)
-        ladders = [
-            _ladder(scale, *found, _rungs(quantile, size, variance, len(quantiles)))
-            for quantile, found in zip(quantiles, chosen, strict=True)
-        ]
-        edges = np.sort(np.hstack(ladders))
-        last = Windows(cast(Sequence[Labels | Cuts], tuple(groups)), known.numbers, edges)
-    curator.count(purpose, Tally((*groups, last)), curator.scale(cost))
+        table.measure(groups, table.windows(groups, chosen))
 
 
-def _chosen(
-    curator: Curator,
-    purpose: str,
-    groups: Sequence[Dimension],
-    numbers: Numbers,
-    scale: Scale,
-    quantiles: Values,
-    most: int,
-    cost: float,
-) -> list[tuple[Values, Values, Values]]:
-    """For each quantile and group: the choice, and the log-odds at which it starts and stops."""
-    odds = np.sinh(np.linspace(-1, 1, most + 1) * np.arcsinh(FARTHEST))
-    candidates, firsts = np.unique(scale.roundest(odds[:-1], odds[1:]), return_index=True)
-    odds = np.append(odds[firsts], odds[-1])
-    table = Tally((*groups, Cuts(numbers, (candidates[:-1] + candidates[1:]) / 2)))
-    found, heaping = [], roundness(candidates) ** _HEAPING
-    for quantile in quantiles.tolist():
-        # A group's quantile is likeliest near that of all the rows.
-        prior = np.diff(expit(odds - logit(quantile))).clip(1e-12) * heaping
-        query = Nearness(table, candidates, quantile)
-        winners = curator.choose_each(purpose, query, cost / len(quantiles), prior)
-        found.append((candidates[winners], odds[winners], odds[winners + 1]))
-    return found
+def _amounts(job: Sequence[Question]) -> list[Question]:
+    return [each for each in job if each.statistic in ("sum", "mean")]
 
 
-def _ladder(scale: Scale, chosen: Values, starts: Values, stops: Values, rungs: Values) -> Values:
-    """Each group's cuts. A heap at a cut is on the side of the choice, which has its own bin."""
-    below, above = scale.near(starts[:, None] - rungs[::-1]), scale.near(stops[:, None] + rungs)
-    return np.column_stack([below, chosen, np.nextafter(np.column_stack([chosen, above]), np.inf)])
+@dataclass(frozen=True)
+class _Table:
+    """One that `cost` would buy, for `count` groups that have about `size` rows each."""
 
+    curator: Curator
+    scale: Scale
+    count: int
+    size: float
+    cost: float
 
-def _rungs(quantile: float, size: float, variance: float, ladders: int) -> Values:
-    """In log-odds from a choice. Closer rungs lose less to rounding, but each adds its noise."""
-    sampling = size * quantile * (1 - quantile)
-    each = variance * ladders * (quantile**2 + (1 - quantile) ** 2)
-    usual = min(2 * math.sqrt(sampling / 2 + 8 * each) / sampling, 1)
-    ends = np.arcsinh(np.log([_FIRST_CUT, _LAST_CUT / usual]))
-    counts = np.arange(3, _MOST_CUTS + 1)
-    steps = np.ptp(ends) / (counts - 1)
-    widths = np.sqrt(sampling / 2 + each * (counts + 1)) * np.expm1(steps) / steps
-    return usual * np.exp(np.sinh(np.linspace(*ends, counts[widths.argmin()])))
+    @property
+    def variance(self) -> float:
+        return self.curator.scale(self.cost) ** 2 * (1 if self.curator.gaussian else 2)
 
+    def measure(self, groups: Sequence[Dimension], values: Cuts | Knots | Windows) -> None:
+        what = "sums and quantiles" if isinstance(values, Knots) else "quantiles"
+        tally(self.curator, f"{what} of {values.numbers.column}", (*groups, values), self.cost)
 
-def _is_worth_choosing(curator: Curator, quantiles: Values, size: float, cost: float) -> bool:
-    """By squared errors in ranks. A histogram's is its noise, and its guess within one bin."""
-    plain = (
-        math.sqrt(size * _variance(curator, cost) / 2) * 2 * np.sqrt(quantiles * (1 - quantiles))
-    )
-    scale = curator.scale(_FOR_CHOICES * cost / len(quantiles)) / (2 if curator.gaussian else 1)
-    chosen = 8 * (np.maximum(quantiles, 1 - quantiles) * scale) ** 2
-    return len(quantiles) <= _MOST_CHOSEN and chosen.sum() < plain.sum()
+    def is_worse(self, quantiles: Values, choosing: float) -> bool:
+        """Than choices, by squared errors in ranks. Its own are noise, and a guess within a bin."""
+        own = np.sqrt(2 * self.size * self.variance * quantiles * (1 - quantiles))
+        rows = self.curator.scale(choosing / len(quantiles)) * (1 if self.curator.gaussian else 2)
+        chosen = 2 * (np.maximum(quantiles, 1 - quantiles) * rows) ** 2
+        return len(quantiles) <= _MOST_CHOSEN and bool(chosen.sum() < own.sum())
 
+    def cuts(self, quantiles: Values) -> Cuts:
+        """Closer in the tails, as ranks there are more certain. A heap gets a bin of its own."""
+        odds = logit(np.sin(np.linspace(0, np.pi / 2, self._bins(_BINS) + 1)[1:-1]) ** 2)
+        lower, higher = logit(quantiles[0]) - _IN_THE_TAIL, logit(quantiles[-1]) + _IN_THE_TAIL
+        odds = np.sort([*lower[lower < odds[0]], *odds, *higher[higher > odds[-1]]])
+        values, repeats = np.unique(self.scale.near(odds), return_counts=True)
+        heaps, half = values[repeats > 1], self.scale.step / 2
+        stops = np.maximum(tidy(heaps + half), np.nextafter(heaps, np.inf))
+        return Cuts(self.scale.numbers, np.union1d(tidy(values - half), stops))
 
-def _plain_cuts(scale: Scale, quantiles: Values, bins: int) -> Values:
-    """Closer in the tails, as ranks there are more certain. A heap gets a bin of its own."""
-    odds = logit(np.sin(np.linspace(0, np.pi / 2, bins + 1)[1:-1]) ** 2)
-    lower, higher = logit(quantiles[0]) - _IN_THE_TAIL, logit(quantiles[-1]) + _IN_THE_TAIL
-    odds = np.sort([*lower[lower < odds[0]], *odds, *higher[higher > odds[-1]]])
-    values, repeats = np.unique(scale.near(odds), return_counts=True)
-    heaps, half = values[repeats > 1], scale.step / 2
-    return np.union1d(
-        tidy(values - half), np.maximum(tidy(heaps + half), np.nextafter(heaps, np.inf))
-    )
+    def windows(self, groups: Any, chosen: Sequence[Chosen]) -> Windows:
+        """A heap at a cut is on the side of the choice, which has a bin of its own."""
+        edges = []
+        for each in chosen:
+            below, above = map(self.scale.near, self._ladder(each, len(chosen), _LAST_RUNG))
+            edges += [below, each.values, *(np.nextafter(x, np.inf) for x in (each.values, above))]
+        return Windows(tuple(groups), self.scale.numbers, np.sort(np.column_stack(edges)))
 
+    def knots(self, chosen: Sequence[Chosen]) -> Values:
+        """The same for all groups, and densest where most of their ladders are."""
+        rungs = [side for each in chosen for side in self._ladder(each, len(chosen), _LAST_KNOT)]
+        shares = np.linspace(0, 1, self._bins(_KNOTS))
+        return self.scale.near(np.quantile(np.hstack(rungs), shares))
 
-def _variance(curator: Curator, cost: float) -> float:
-    return curator.scale(cost) ** 2 * (1 if curator.gaussian else 2)
+    def _bins(self, factor: float) -> int:
+        most = min(_MOST_BINS, MOST_CELLS // self.count)
+        return round(np.clip(factor * math.sqrt(self.size / (self.variance + 1 / 8)), 4, most))
+
+    def _ladder(self, chosen: Chosen, ladders: int, last: float) -> tuple[Values, Values]:
+        """Log-odds on each side of each choice, densest where its interval is likely to end.
+
+        Closer rungs lose less to rounding, but each adds its noise.
+        """
+        quantile = chosen.quantile
+        sampling = self.size * quantile * (1 - quantile)
+        noise = self.variance * ladders * (quantile**2 + (1 - quantile) ** 2)  # of a pair of rungs
+        # Halfway between a register and a sample, with a usual ladder of eight rungs.
+        usual = min(2 * math.sqrt(sampling / 2 + 8 * noise) / sampling, 1)
+        ends = np.arcsinh(np.log([_FIRST_RUNG, last / usual]))
+        steps = np.ptp(ends) / (_RUNGS - 1)
+        widths = np.sqrt(sampling / 2 + noise * (_RUNGS + 1)) * np.expm1(steps) / steps
+        rungs = usual * np.exp(np.sinh(np.linspace(ends[0], ends[1], _RUNGS[widths.argmin()])))
+        return chosen.starts[:, None] - rungs[::-1], chosen.stops[:, None] + rungs

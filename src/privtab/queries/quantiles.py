@@ -19,16 +19,12 @@ from privtab.queries.groups import Grouping, group_of_rows, grouping_of, names_o
 from privtab.queries.quantile_bounds import interpolated, lowest
 from privtab.queries.quantile_cells import Cells, cells_of, chosen
 from privtab.queries.quantile_measuring import measure as measure
+from privtab.queries.quantile_measuring import weight as weight
 from privtab.queries.quantile_scale import tidy
 from privtab.queries.question import Question
 
 _OPEN = "The measurements do not limit it from {}."
 _NOTES = "", _OPEN.format("below"), _OPEN.format("above"), _OPEN.format("either side")
-
-
-def weight(job: Sequence[Question]) -> float:
-    """The estimate and the interval are measured apart. One histogram serves many quantiles."""
-    return 4
 
 
 def answers(question: Question, evidence: Evidence) -> list[Answer]:
