@@ -41,7 +41,7 @@ def solve(design: Design, matrix: Values, outcome: Values, weights: Values) -> V
 
 def curvature(matrix: Values, weights: Values) -> Values:
     found = (weights * matrix.T) @ matrix
-    return np.asarray(found + _RIDGE * (found.trace() / len(found) + 1) * np.eye(len(found)))
+    return np.asarray(found + _RIDGE * np.diag(found.diagonal() + _RIDGE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ class Fit:
         noise, lumpy, bias = population.error(effects)
         variance, lumpy = noise + self.sampling * sampling, 0 if self.gaussian else lumpy
         if self.scored:
-            variance, bias = variance + (_LIKELY_REMAINDER * bias) ** 2, 0
+            variance, bias = variance + bias ** 2, 0
         return float(population.unbiased @ effects + reach(level, variance - lumpy, lumpy) + bias)
 
     def _scores(self, at: Values) -> Values:

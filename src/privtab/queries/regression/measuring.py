@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from privtab.columns.column import Codes
 from privtab.columns.queries import RowCount
 from privtab.common.progress import with_progress
 from privtab.data.values.number_line import Values
@@ -17,15 +18,16 @@ from privtab.queries.regression.design import design_of
 from privtab.queries.regression.fitting import MOST_SLOTS, Fit, curvature
 from privtab.queries.regression.own import Own
 from privtab.queries.regression.ranges import knots_of, reach_of
-from privtab.queries.regression.sums import ModelScores, Pairs, measure_sums, number_pairs
+from privtab.queries.regression.sums import Pairs, Scores, measure_sums
+from privtab.queries.regression.weighting import weights_for
 from privtab.queries.tally import Dimension, tally
 
-_RANGES, _TABLES, _EARLY = 0.1, 0.25, 0.15  # shares of what is left; the last score gets the rest
-_CLEAR = 3000, 100_000, 3_000_000  # rows for a unit of noise, each of which earns an early score
+_RANGES, _TABLES, _EARLY = 0.1, 0.25, 0.3  # shares of what is left; the last score gets the rest
+_CLEAR = 100_000, 3_000_000  # rows for a unit of noise, each of which earns an early score
 _MOST_CELLS = 1500  # of a group's full table
 _MOST_SUMS = 5_000_000  # over all groups
 _TABLE_WORTH = 8  # a category's cells that have the noise of one block of the score
-_CURVATURE = 10  # an error of 10% in it costs about as much as noise of a third of a sigma
+_G = 1
 
 
 def weight(job: Sequence[Question]) -> float:
@@ -49,7 +51,7 @@ def measure(
     design, count = design_of(question, axes), math.prod(map(len, groups))
     sizes = [len(each.axis) for each in design.variables]
     cells, blocks = math.prod(sizes), len(design.predictors)
-    pairs = Pairs(design, tuple(groups), np.ones(math.comb(len(sizes), 2)), 1, False)
+    pairs = Pairs(design, tuple(groups), 1, 1 + curator.gaussian)
     if design.starts[-1] > MOST_SLOTS or count * pairs.width > _MOST_SUMS:
         curator.count(purpose, RowCount(), curator.scale(left()))
         return
@@ -59,15 +61,14 @@ def measure(
     if is_small and not stretches and filled / max(sizes) <= _TABLE_WORTH * blocks**power:
         tally(curator, purpose, full, left())
         return
-    if is_small and cells <= pairs.width * len(pairs.weights) ** (power - 1) * 2:
+    if is_small and cells <= pairs.width * len(pairs.shapes) ** (power - 1) * 2:
         entries = [tally(curator, purpose, full, _TABLES * left())]
     else:
         entries = [measure_sums(curator, purpose, pairs, _TABLES * left())]
-    scores = ModelScores(
-        design, tuple(groups), np.empty(0), 1, False, np.empty(0), 1, stretches, question
-    )
+    scores = Scores(design, tuple(groups), 1, pairs.norm, question, stretches, np.empty(0), np.empty(0))
     clarity = ground.rows / count / curator.scale(cost)
-    for share in [*(_EARLY for each in _CLEAR if clarity > each), 1]:
+    early = sum(clarity > each for each in _CLEAR) + curator.gaussian * _G
+    for share in [*[_EARLY] * early, 1]:
         scores = _next_scores(curator, scores, entries, share * left())
         entries.append(measure_sums(curator, purpose, scores, share * left()))
 
@@ -92,52 +93,15 @@ def _axes(
 
 
 def _next_scores(
-    curator: Curator, last: ModelScores, entries: Sequence[Measurement], cost: float
-) -> ModelScores:
-    """At each group's present estimate, with most weight where noise widens the intervals most."""
+    curator: Curator, last: Scores, entries: Sequence[Measurement], cost: float
+) -> Scores:
+    """At each group's present estimate."""
     design, count = last.design, math.prod(map(len, last.groups))
-    coefficients, clips, needs = np.zeros((count, design.starts[-1])), [1.0], []
-    noise = (curator.scale(cost) ** 2) * (1 + len(design.predictors)) ** (2 - curator.gaussian)
-    own = Own(curator.log, last, entries)
+    coefficients, weights = np.zeros((count, design.starts[-1])), np.ones((count, last.width))
+    query = replace(last, coefficients=coefficients, weights=weights)
+    own, noise = Own(curator.log, last, entries), curator.scale(cost)
     for group in with_progress(range(count), "Fitting"):
         fit = Fit(design, own.stand_in(design, group), 1, curator.gaussian, True)
         coefficients[group, list(design.slots)] = fit.coefficients
-        clips.append(_clip(fit))
-        needs.append(_needs(fit, clips[-1], noise))
-    # The sum of need / weight² is least at these weights, for a fixed length or sum.
-    weights = np.sum(needs, 0) ** (1 / (3 + curator.gaussian))
-    coefficients = np.nan_to_num(coefficients)
-    return replace(
-        last, weights=weights / weights.max(), coefficients=coefficients, clip=max(clips)
-    )
-
-
-def _clip(fit: Fit) -> float:
-    """It leaves whole any outcome in its range, and the residuals of all but about one row."""
-    matrix, outcome, population, _ = fit.stand_in
-    if not fit.design.outcome.is_number:
-        return 1
-    sizes = np.abs(outcome - matrix @ fit.coefficients)
-    order = np.argsort(-sizes)
-    held = sizes[order][np.cumsum(population.smooth[order]) > 1]
-    mean = np.average(outcome, weights=population.smooth)
-    return float(max(np.abs(outcome - mean).max(), *held[:1], 1))
-
-
-def _needs(fit: Fit, clip: float, noise: float) -> list[float]:
-    """For each block, what a unit of its noise adds to the relative variances of the estimates."""
-    design, (matrix, outcome, population, terms) = fit.design, fit.stand_in
-    fitted, slope = design.fitted(matrix @ fit.coefficients)
-    weights, squares = population.smooth * slope, population.smooth @ (outcome - fitted) ** 2
-    spread = squares / weights.sum() / clip**2 if design.outcome.is_number else 1
-    informations = [np.bincount(slots, weights * values**2) for slots, values in terms]
-    informations = [each[each > 0] for each in informations]
-    alone = dict(zip(design.slots, np.linalg.inv(curvature(matrix, weights)).diagonal()))
-    for at, each in enumerate(design.predictors, 1):
-        if each.is_number:  # what it shares with other predictors tells nothing of it
-            informations[at] = np.array([1 / alone[design.starts[at]]])
-    needs = [float((1 / (spread * each + noise)).sum()) for each in informations]
-    greatest = design.fitted(np.zeros(1))[1][0]
-    sizes = [informations[i][0] * informations[j][0] / greatest**2 for i, j in number_pairs(design)]
-    sizes += [(squares / clip**2) ** 2] * design.outcome.is_number
-    return needs + [1 / (each / _CURVATURE + noise) for each in sizes]
+        weights[group] = weights_for(query, fit, group, noise)
+    return query

@@ -1,7 +1,7 @@
 """Points that stand in for the rows of a group, and what each adds to every measured total."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -16,7 +16,7 @@ from privtab.privacy.log import Measurement
 from privtab.queries.evidence import NoisyTable, Side, variance_of
 from privtab.queries.regression.design import Design
 from privtab.queries.regression.population import Population
-from privtab.queries.regression.sums import ModelScores
+from privtab.queries.regression.sums import Part, Scores
 
 _MOST_POINTS, _POINTS_FOR_A_TOTAL = 4000, 8  # beyond the greater of these, points are drawn
 _LEAST_LEVELS = 36  # of a number, so that there are several between any two knots
@@ -54,7 +54,7 @@ class StandIn(NamedTuple):
     matrix: Values
     outcome: Values
     population: Population
-    terms: Sequence[tuple[Codes, Values]]
+    points: Rows
 
 
 def spread_over(lows: Values, highs: Values, edges: Sequence[float] = ()) -> tuple[Codes, Values]:
@@ -89,11 +89,18 @@ def margin(table: NoisyTable, at: int) -> Values:
     return np.asarray(counts.sum(1).clip(_EMPTY * math.sqrt(table.variance * counts.shape[1])))
 
 
+def parts_of(parts: Iterable[Part], width: int) -> sparse.csr_array:
+    """With a row for each cell, and a column for each point."""
+    cells, values = map(np.array, zip(*parts, strict=True))
+    owners = np.indices(cells.shape)[1]
+    return sparse.csr_array((values.ravel(), (cells.ravel(), owners.ravel())), (width, cells.shape[1]))
+
+
 def stand_in(
     design: Design,
     shapes: Mapping[str, tuple[Levels, Values]],
     tables: Sequence[NoisyTable],
-    scores: Sequence[Measurement] = (),
+    scores: Sequence[Measurement] | None = None,
     group: int = 0,
 ) -> StandIn:
     """`shapes` holds each column's levels and their rough counts; `tables` are of this group."""
@@ -105,24 +112,21 @@ def stand_in(
     variances = [np.full(each.counts.size, each.variance) for each in tables]
     seen = [x.sum(1) > 0 for x in parts]
     rows_seen = np.median([x[kept].sum() for x, kept in zip(totals, seen, strict=True)])
-    for entry in scores:
+    clipped = np.zeros(len(points), bool)
+    for entry in scores or ():
         query = entry.query
-        assert isinstance(query, ModelScores)
-        weights, found = np.ones(query.width), sparse.csr_array((query.width, len(points)))
-        blocks = query.blocks(rows, np.full(len(points), group))
-        for weight, [(cells, values)] in zip(query.weights, blocks, strict=True):
-            weights[cells] = weight * query.unit
-            found += sparse.csr_array((values, (cells, np.arange(len(points)))), found.shape)
-        parts.append(found)
-        totals.append(entry.answer[group] / weights)
-        variances.append(variance_of(entry) / weights**2)
+        assert isinstance(query, Scores)
+        parts.append(parts_of(query.parts(rows, np.full(len(points), group)), query.width))
+        totals.append(entry.answer[group] / query.unit)
+        variances.append(np.full(query.width, variance_of(entry) / query.unit**2))
+        clipped = abs(parts[-1]).power(query.norm).sum(0) > 1 - 1e-9
     stacked, noises = sparse.vstack(parts, "csr"), np.concatenate(variances)
     kept = np.flatnonzero(abs(stacked).sum(1))
     prior *= max(rows_seen, math.sqrt(noises.min()))
-    terms = design.read(rows).terms
-    cuts = np.array([slots for slots, _ in terms])
-    found = Population(stacked[kept], np.concatenate(totals)[kept], noises[kept], prior, cuts)
-    return StandIn(*design.of(rows)[:2], found, terms)
+    cuts = np.array([slots for slots, _ in design.read(rows).terms])
+    totals = np.concatenate(totals)[kept]
+    found = Population(stacked[kept], totals, noises[kept], prior, cuts, clipped if scores is not None else None)
+    return StandIn(*design.of(rows)[:2], found, rows)
 
 
 def _points(shapes: Mapping[str, tuple[Levels, Values]], most: int) -> tuple[Points, Values]:

@@ -16,6 +16,8 @@ from privtab.data.values.number_line import Values
 _MOST_STEPS, _SETTLED = 30, 0.01  # of Newton's method; the gain in rows that is not worth a step
 _LONGEST_STEP = 3.0  # in the logarithm of a weight
 _JITTER = 1e-11  # tables repeat each other's margins, so without noise their matrix is singular
+_LINK, _K, _T = 0.1, 10, 1
+_L2 = 0.4
 _SPARE = 0.02  # of the prior is kept, so that no point is ruled out by noise
 
 
@@ -34,7 +36,7 @@ class Population:
     """
 
     def __init__(
-        self, parts: sparse.csr_array, totals: Values, variances: Values, prior: Values, cuts: Codes
+        self, parts: sparse.csr_array, totals: Values, variances: Values, prior: Values, cuts: Codes, clipped=None
     ) -> None:
         """Each point adds its `parts` to the `totals`. `cuts` are ways to split the points."""
         self._parts, self._variances = parts, variances
@@ -45,6 +47,12 @@ class Population:
         self._strata = cuts[sizes[cuts].argmin(0), np.arange(len(prior))]
         self._sizes = np.bincount(self._strata, self._mass)
         self._doubt = self._mass * (sizes[self._strata] + np.sqrt(variances.min()))
+        if (scored := clipped is not None):
+            own = sizes[self._strata]
+            sizes = _LINK**2 * sizes[self._strata] + _K * np.sqrt(np.median(variances))
+            self._doubt = self._mass * np.where(clipped, _T * self._mass[clipped].sum(), sizes)
+            self._likely = np.minimum(self._doubt, self._mass * (_L2**2 * own + np.sqrt(np.median(variances))))
+        self._scored = scored
         self._factor = _factored(parts, self._doubt, variances)
         missed = cho_solve(self._factor, totals - parts @ self.smooth, check_finite=False)
         self.unbiased = self.smooth + self._doubt * (parts.T @ missed)
@@ -62,8 +70,10 @@ class Population:
     def error(self, values: Values) -> Error:
         """The remainder is bounded by the Cauchy-Schwarz inequality in each stratum."""
         combination = self.combination(values)
-        squares = self._mass * (values - self._parts.T @ combination) ** 2
-        remainder = np.sqrt(self._sizes * np.bincount(self._strata, squares)).sum()
+        squares = (values - self._parts.T @ combination) ** 2
+        remainder = np.sqrt(self._sizes * np.bincount(self._strata, self._mass * squares)).sum()
+        if self._scored:
+            remainder = np.sqrt(self._likely @ squares)
         noises = self._variances * combination**2
         return Error(noises.sum(), float(np.linalg.norm(noises)), remainder)
 

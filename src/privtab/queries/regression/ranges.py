@@ -13,7 +13,10 @@ from privtab.queries.tally import Cuts, Knots, tally
 _DECILES = np.linspace(0.1, 0.9, 9)
 _RUNGS = 1.6 ** np.arange(41) - 1  # in half the width of the body; the last is 100 million of them
 _NEAR = 3  # rungs; public bounds within so many are taken as they are
+_KNOTS = 0.01, 0.15, 0.5, 0.85, 0.99
+_LONG = 3  # times as far from the middle as the last of those
 _SEEN = {True: 4.0, False: 6.5}  # Gaussian and Laplace deviations that noise passes once in 20,000
+_WARINESS = (2, 12), (0.6, 1.5)  # by rung: a false sign of rows costs more the farther out it is
 _SLOWEST_DECAY = 0.4  # from rung to rung: a tail that is any heavier has no variance
 
 
@@ -27,7 +30,8 @@ def reach_of(curator: Curator, known: Known, rows: float, cost: float, few: floa
     below = (np.cumsum(counts) - [counts, 0 * counts]).T.ravel() / counts.sum()
     body = np.interp(_DECILES, below, np.ravel([lows, highs], "F"))
     width = (body[-1] - body[0]) / 2 or (highs[-1] - lows[0]) / 8 or line.step or 1
-    down = np.unique((body[0] - width * _RUNGS).clip(line.low))[::-1]
+    down = np.append(body[0] - width * _RUNGS, min(body[0], 0))
+    down = np.unique(down.clip(line.low))[::-1]
     up = np.unique((body[-1] + width * _RUNGS).clip(None, line.high))
     tails = [rows * _DECILES[0] * _SLOWEST_DECAY ** np.arange(1, len(x)) for x in (down, up)]
     if max(map(len, tails)) > _NEAR:
@@ -38,6 +42,8 @@ def reach_of(curator: Curator, known: Known, rows: float, cost: float, few: floa
         noise = math.sqrt(variance_of(found))
         seen = found.answer[len(down) - 1 : 0 : -1], found.answer[len(down) + 1 : -2]
         tails = [_tail(each, rows / 2, noise, _SEEN[found.gaussian], few) for each in seen]
+        if body[0] >= 0 and seen[0][down[1:] < 0].max(initial=0) < _SEEN[found.gaussian] * noise:
+            tails[0] = tails[0][: (down[1:] >= 0).sum()]  # most such numbers cannot be negative
     edges = np.concatenate([down[len(tails[0]) : 0 : -1], body, up[1 : len(tails[1]) + 1]])
     if line.step and not line.floor:  # no row lies between the last step and the end
         steps = (edges[[0, -1]] - line.origin) / line.step
@@ -47,19 +53,19 @@ def reach_of(curator: Curator, known: Known, rows: float, cost: float, few: floa
 
 
 def knots_of(known: Known, stretches: Values) -> Knots:
-    """At both ends, at three quantiles, and where a long tail begins."""
+    """At five quantiles, and at the end of a long tail."""
     assert known.numbers
     lows, highs, counts = stretches
-    inner = np.interp([0.15, 0.5, 0.85], np.cumsum(counts) / counts.sum(), highs)
-    outer = np.interp([0.015, 0.985], np.cumsum(counts) / counts.sum(), highs)
-    ends = np.array([lows[0], highs[-1]])
-    is_long = np.abs(ends - inner[1]) > _NEAR * np.abs(outer - inner[1])
-    return Knots(known.numbers, np.unique([*ends, *inner, *outer[is_long]]))
+    edges, below = np.append(lows[0], highs), np.append(0, counts).cumsum() / counts.sum()
+    knots, ends = np.interp(_KNOTS, below, edges), edges[[0, -1]]
+    middle = np.median(knots)
+    is_long = np.abs(ends - middle) > _LONG * np.abs(knots[[0, -1]] - middle)
+    return Knots(known.numbers, np.unique([*knots, *ends[is_long]]))
 
 
 def _tail(noisy: Values, body: float, noise: float, seen: float, few: float) -> Values:
     """Beyond the last rung that stands out, the counts are taken to go on falling as they did."""
-    last = np.flatnonzero(noisy > seen * noise).max(initial=-1)
+    last = np.flatnonzero(noisy > seen * noise * np.interp(range(len(noisy)), *_WARINESS)).max(initial=-1)
     counts = [body, body, *noisy[: last + 1].clip(noise / 4)]
     for count in noisy[last + 1 :]:
         decay = min(counts[-1] / counts[-2], _SLOWEST_DECAY)

@@ -17,26 +17,26 @@ from privtab.queries.question import Question
 from privtab.queries.regression.design import Design
 from privtab.queries.tally import Dimension, Knots, Tally
 
-_FINE = 2**10  # parts of a unit, so that a row's own rounding is nothing beside the noise
-_FINEST_UNIT = 2**12  # the parts of 2,000 million rows still add up exactly in a float
-_LEAST_UNIT = 2  # for each cell that a row touches, since each is rounded
+_FINE = 2**14  # parts of a unit, so that a row's own rounding is nothing beside the noise
+_LEAST_UNIT, _FINEST_UNIT = 2, 1024  # the parts of 500 million rows still add up exactly in a float
+_ROUNDING = 1 / 50  # of the noise may be the price of whole numbers, if the scale stays quick
 _QUICK_SCALE = 4000  # the exact sampler is slow to set up for a larger one
 
-Block = list[tuple[Codes, Values]]  # each row's cells, and parts whose sizes add up to 1 at most
+Part = tuple[Codes, Values]  # a cell of each row's group, and what the row adds to it
 
 
 class Sums(Query):
-    """A row adds to each of several blocks of cells, at most that block's weight times `unit`.
+    """A row adds fractions to a few cells of its group. A whole one counts as `unit`.
 
     Attributes:
-        euclidean: The bound is the length of a row's change, which only Gaussian noise may use.
+        norm: 1 if the bound is the sum of a row's changes. 2 if it is their Euclidean length,
+            which only Gaussian noise may use.
     """
 
     design: Design
     groups: Sequence[Dimension]
-    weights: Values
     unit: int
-    euclidean: bool
+    norm: int
 
     @property
     def width(self) -> int:
@@ -46,18 +46,22 @@ class Sums(Query):
     @property
     def touched(self) -> int:
         """The most cells that a row adds to."""
-        return len(self.weights)
+        raise NotImplementedError
 
-    def blocks(self, rows: Rows, groups: Codes) -> Iterator[Block]:
-        """A row with a gap has parts of zero."""
+    @property
+    def size(self) -> float:
+        """The greatest norm of a row's parts."""
+        return 1
+
+    def parts(self, rows: Rows, groups: Codes) -> Iterator[Part]:
+        """They are zero for a row with a gap."""
         raise NotImplementedError
 
     @property
     def bound(self) -> int:
         """Each cell is rounded, which can add one for each that a row touches."""
-        power = 1 + self.euclidean
-        rounding = (1 + 1 / _FINE) * self.touched ** (1 / power)
-        return math.ceil(self.unit * np.linalg.norm(self.weights, power) + rounding)
+        rounding = (1 + 1 / _FINE) * self.touched ** (1 / self.norm)
+        return math.ceil(self.unit * self.size + rounding)
 
     def exact(self, rows: Rows) -> Codes:
         return np.asarray((rows.summed(self._fine) + _FINE // 2) // _FINE)
@@ -65,15 +69,13 @@ class Sums(Query):
     def _fine(self, rows: Rows) -> Codes:
         groups, counted = np.zeros(len(rows), np.int64), np.ones(len(rows), bool)
         for axis in self.groups:
-            assert not isinstance(axis, Knots)
-            places = axis.places(rows)
+            places = axis.places(rows)  # type: ignore[union-attr]
             groups, counted = groups * len(axis) + places, counted & (places != UNKNOWN)
         groups *= counted
         total = np.zeros(math.prod(map(len, self.groups)) * self.width)
-        for weight, block in zip(self.weights, self.blocks(rows, groups), strict=True):
-            for cells, parts in block:
-                whole = np.rint(np.nan_to_num(parts) * (weight * self.unit * _FINE)) * counted
-                total += np.bincount(groups * self.width + cells, whole, len(total))
+        for cells, values in self.parts(rows, groups):
+            whole = np.rint(values * (self.unit * _FINE)) * counted
+            total += np.bincount(groups * self.width + cells, whole, len(total))
         return total.astype(np.int64).reshape(-1, self.width)
 
 
@@ -81,7 +83,7 @@ class Pairs(Sums):
     """The table of every two variables."""
 
     @property
-    def shapes(self) -> list[tuple[int, ...]]:
+    def shapes(self) -> list[tuple[int, int]]:
         return list(combinations([len(each.axis) for each in self.design.variables], 2))
 
     @property
@@ -93,11 +95,15 @@ class Pairs(Sums):
         corners = [1 + each.is_number for each in self.design.variables]
         return sum(map(math.prod, combinations(corners, 2)))
 
-    def blocks(self, rows: Rows, groups: Codes) -> Iterator[Block]:
+    @property
+    def size(self) -> float:
+        return math.pow(len(self.shapes), 1 / self.norm)
+
+    def parts(self, rows: Rows, groups: Codes) -> Iterator[Part]:
         usable, start = self.design.read(rows).usable, 0
         corners = [_corners(each.axis, rows, usable) for each in self.design.variables]
         for pair, (height, width) in zip(combinations(corners, 2), self.shapes, strict=True):
-            yield [(start + i * width + j, a * b) for (i, a), (j, b) in product(*pair)]
+            yield from ((start + i * width + j, a * b) for (i, a), (j, b) in product(*pair))
             start += height * width
 
     def tallies(self, entry: Measurement) -> list[Measurement]:
@@ -115,17 +121,50 @@ class ModelScores(Sums):
     """The score at an earlier estimate: each slot's value times the residual.
 
     Further cells hold the curvature for every two numbers, and for `ols` the squared residual.
+    A row's parts are weighted, and then shortened to a norm of 1 if they are longer.
 
     Attributes:
+        stretches: Where each number lies, as rows of lows, highs and counts.
         coefficients: For each group and slot, in working units.
-        clip: The largest residual.
-        stretches: Where each number lies, as rows of lows, highs, counts.
+        weights: For each group and cell.
     """
 
-    coefficients: Values
-    clip: float
-    stretches: Mapping[str, Values]
     question: Question
+    stretches: Mapping[str, Values]
+    coefficients: Values
+    weights: Values
+
+    @property
+    def number_pairs(self) -> list[tuple[int, int]]:
+        """Places among the terms, of which the intercept is the first."""
+        numbers = [at for at, each in enumerate(self.design.predictors, 1) if each.is_number]
+        return list(combinations_with_replacement(numbers, 2))
+
+    @property
+    def width(self) -> int:
+        return int(self.design.starts[-1]) + len(self.number_pairs) + self.design.outcome.is_number
+
+    @property
+    def touched(self) -> int:
+        return self.width - int(self.design.starts[-1]) + len(self.design.variables)
+
+    def parts(self, rows: Rows, groups: Codes) -> Iterator[Part]:
+        with np.errstate(all="ignore"):  # a row so far out that it overflows adds nothing
+            found = [(at, x * self.weights[groups, at]) for at, x in self.plain(rows, groups)]
+            length = np.maximum(sum(abs(x) ** self.norm for _, x in found), 1) ** (1 / self.norm)
+            return iter([(at, np.nan_to_num(x / length, posinf=0, neginf=0)) for at, x in found])
+
+    def plain(self, rows: Rows, groups: Codes) -> Iterator[Part]:
+        """Before they are weighted."""
+        usable, outcome, terms = self.design.read(rows)
+        index = sum(self.coefficients[groups, slots] * values for slots, values in terms)
+        fitted, slope = self.design.fitted(np.asarray(index))
+        residual = (outcome - fitted) * usable
+        yield from ((slots, values * residual) for slots, values in terms)
+        products = [terms[i][1] * terms[j][1] * slope for i, j in self.number_pairs]
+        products += [residual**2] * self.design.outcome.is_number
+        for cell, values in enumerate(products, self.design.starts[-1]):
+            yield np.full(len(rows), cell), values
 
     def serves(self, question: Question) -> bool:
         """Whether this is its model, in any order of the terms and with any bases."""
@@ -140,40 +179,17 @@ class ModelScores(Sums):
         )
         return first == second
 
-    @property
-    def width(self) -> int:
-        return int(self.design.starts[-1] + len(self.weights) - len(self.design.predictors) - 1)
-
-    def blocks(self, rows: Rows, groups: Codes) -> Iterator[Block]:
-        usable, outcome, terms = self.design.read(rows)
-        index = sum(self.coefficients[groups, slots] * values for slots, values in terms)
-        fitted, slope = self.design.fitted(np.asarray(index))
-        residual = np.clip((outcome - fitted) / self.clip, -1, 1) * usable
-        for slots, values in terms:
-            yield [(slots, np.clip(values * residual, -1, 1))]
-        slope = slope / self.design.fitted(np.zeros(1))[1]  # which is its greatest
-        products = [terms[i][1] * terms[j][1] * slope for i, j in number_pairs(self.design)]
-        products += [residual**2] * self.design.outcome.is_number
-        for cell, parts in enumerate(products, self.design.starts[-1]):
-            yield [(np.full(len(rows), cell), np.clip(parts, -1, 1))]
-
-
-def number_pairs(design: Design) -> list[tuple[int, int]]:
-    """Places among the terms, of which the intercept is the first."""
-    numbers = [at for at, each in enumerate(design.predictors, 1) if each.is_number]
-    return list(combinations_with_replacement(numbers, 2))
-
 
 def measure_sums(curator: Curator, purpose: str, query: Sums, cost: float) -> Measurement:
-    """In units as fine as the noise allows."""
-    query = replace(query, euclidean=curator.gaussian)
-    norm = np.linalg.norm(query.weights, 1 + curator.gaussian)
-    fitting = _QUICK_SCALE / (curator.scale(cost) * norm)
-    query = replace(query, unit=int(np.clip(fitting, _LEAST_UNIT, _FINEST_UNIT)))
+    """In units as fine as is of use."""
+    if query.norm == 2 and not curator.gaussian:
+        raise RuntimeError("Laplace noise cannot hide a change that only has a bounded length.")
+    bound = min(replace(query, unit=0).bound / _ROUNDING, _QUICK_SCALE / curator.scale(cost))
+    query = replace(query, unit=int(np.clip(bound / query.size, _LEAST_UNIT, _FINEST_UNIT)))
     return curator.count(purpose, query, curator.scale(cost, query.bound))
 
 
-def _corners(axis: Dimension, rows: Rows, usable: Any) -> Block:
+def _corners(axis: Dimension, rows: Rows, usable: Any) -> list[Part]:
     if not isinstance(axis, Knots):
         return [(axis.places(rows) * usable, usable)]
     places, shares = axis.split(rows)
