@@ -23,7 +23,6 @@ _TETHER = 0.2  # sigmas of score that move an estimate by one working unit from 
 _FLATTEST = 0.02  # of the smooth curvature; noise can make the unbiased one vanish
 _STRIDE = 0.8  # in log odds: the curvature changes little within it
 _MOST_STRIDES = 12  # an end that is not met by then is infinite
-_LIKELY_REMAINDER = 0.1  # of its bound, as a standard deviation, once the score is measured
 
 
 def solve(design: Design, matrix: Values, outcome: Values, weights: Values) -> Values:
@@ -119,10 +118,9 @@ class Fit:
         sampling = population.smooth @ effects**2
         if not self.design.outcome.is_number:  # a category without events shows no variance
             sampling = max(sampling, population.smooth @ (leverage**2 * slope))
-        noise, lumpy, bias = population.error(effects)
+        noise, lumpy, likely, worst = population.error(effects)
         variance, lumpy = noise + self.sampling * sampling, 0 if self.gaussian else lumpy
-        if self.scored:
-            variance, bias = variance + bias ** 2, 0
+        variance, bias = (variance + likely, 0) if self.scored else (variance, worst)
         return float(population.unbiased @ effects + reach(level, variance - lumpy, lumpy) + bias)
 
     def _scores(self, at: Values) -> Values:

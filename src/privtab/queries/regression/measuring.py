@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from privtab.columns.column import Codes
 from privtab.columns.queries import RowCount
 from privtab.common.progress import with_progress
 from privtab.data.values.number_line import Values
@@ -15,10 +14,10 @@ from privtab.privacy.log import Measurement
 from privtab.queries.known import Ground
 from privtab.queries.question import Question
 from privtab.queries.regression.design import design_of
-from privtab.queries.regression.fitting import MOST_SLOTS, Fit, curvature
+from privtab.queries.regression.fitting import MOST_SLOTS, Fit
 from privtab.queries.regression.own import Own
 from privtab.queries.regression.ranges import knots_of, reach_of
-from privtab.queries.regression.sums import Pairs, Scores, measure_sums
+from privtab.queries.regression.sums import ModelScores, Pairs, measure_sums
 from privtab.queries.regression.weighting import weights_for
 from privtab.queries.tally import Dimension, tally
 
@@ -65,7 +64,9 @@ def measure(
         entries = [tally(curator, purpose, full, _TABLES * left())]
     else:
         entries = [measure_sums(curator, purpose, pairs, _TABLES * left())]
-    scores = Scores(design, tuple(groups), 1, pairs.norm, question, stretches, np.empty(0), np.empty(0))
+    scores = ModelScores(
+        design, tuple(groups), 1, pairs.norm, question, stretches, np.empty(0), np.empty(0)
+    )
     clarity = ground.rows / count / curator.scale(cost)
     early = sum(clarity > each for each in _CLEAR) + curator.gaussian * _G
     for share in [*[_EARLY] * early, 1]:
@@ -93,8 +94,8 @@ def _axes(
 
 
 def _next_scores(
-    curator: Curator, last: Scores, entries: Sequence[Measurement], cost: float
-) -> Scores:
+    curator: Curator, last: ModelScores, entries: Sequence[Measurement], cost: float
+) -> ModelScores:
     """At each group's present estimate."""
     design, count = last.design, math.prod(map(len, last.groups))
     coefficients, weights = np.zeros((count, design.starts[-1])), np.ones((count, last.width))

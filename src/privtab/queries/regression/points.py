@@ -16,7 +16,7 @@ from privtab.privacy.log import Measurement
 from privtab.queries.evidence import NoisyTable, Side, variance_of
 from privtab.queries.regression.design import Design
 from privtab.queries.regression.population import Population
-from privtab.queries.regression.sums import Part, Scores
+from privtab.queries.regression.sums import ModelScores, Part
 
 _MOST_POINTS, _POINTS_FOR_A_TOTAL = 4000, 8  # beyond the greater of these, points are drawn
 _LEAST_LEVELS = 36  # of a number, so that there are several between any two knots
@@ -93,14 +93,16 @@ def parts_of(parts: Iterable[Part], width: int) -> sparse.csr_array:
     """With a row for each cell, and a column for each point."""
     cells, values = map(np.array, zip(*parts, strict=True))
     owners = np.indices(cells.shape)[1]
-    return sparse.csr_array((values.ravel(), (cells.ravel(), owners.ravel())), (width, cells.shape[1]))
+    return sparse.csr_array(
+        (values.ravel(), (cells.ravel(), owners.ravel())), (width, cells.shape[1])
+    )
 
 
 def stand_in(
     design: Design,
     shapes: Mapping[str, tuple[Levels, Values]],
     tables: Sequence[NoisyTable],
-    scores: Sequence[Measurement] | None = None,
+    scores: Sequence[Measurement] = (),
     group: int = 0,
 ) -> StandIn:
     """`shapes` holds each column's levels and their rough counts; `tables` are of this group."""
@@ -113,9 +115,9 @@ def stand_in(
     seen = [x.sum(1) > 0 for x in parts]
     rows_seen = np.median([x[kept].sum() for x, kept in zip(totals, seen, strict=True)])
     clipped = np.zeros(len(points), bool)
-    for entry in scores or ():
+    for entry in scores:
         query = entry.query
-        assert isinstance(query, Scores)
+        assert isinstance(query, ModelScores)
         parts.append(parts_of(query.parts(rows, np.full(len(points), group)), query.width))
         totals.append(entry.answer[group] / query.unit)
         variances.append(np.full(query.width, variance_of(entry) / query.unit**2))
@@ -125,7 +127,7 @@ def stand_in(
     prior *= max(rows_seen, math.sqrt(noises.min()))
     cuts = np.array([slots for slots, _ in design.read(rows).terms])
     totals = np.concatenate(totals)[kept]
-    found = Population(stacked[kept], totals, noises[kept], prior, cuts, clipped if scores is not None else None)
+    found = Population(stacked[kept], totals, noises[kept], prior, cuts, clipped)
     return StandIn(*design.of(rows)[:2], found, rows)
 
 

@@ -12,47 +12,61 @@ from scipy.linalg import cho_factor, cho_solve
 
 from privtab.columns.column import Codes
 from privtab.data.values.number_line import Values
+from privtab.queries.regression.design import Mask
 
 _MOST_STEPS, _SETTLED = 30, 0.01  # of Newton's method; the gain in rows that is not worth a step
 _LONGEST_STEP = 3.0  # in the logarithm of a weight
 _JITTER = 1e-11  # tables repeat each other's margins, so without noise their matrix is singular
-_LINK, _K, _T = 0.1, 10, 1
-_L2 = 0.4
+_D = 1
+_LINK, _STRONG_LINK = 0.1, 0.4  # correlations beyond the measured ones, and those that noise hides
+_UNSEEN = 10  # sigmas of rows; in a smaller category, noise hides the links
+_TAIL = 2  # the rows that a score clipped may be so many times more than they seem
 _SPARE = 0.02  # of the prior is kept, so that no point is ruled out by noise
 
 
 class Error(NamedTuple):
-    """Of a total. `lumpy` is the part of the noise's variance that acts as a single draw."""
+    """Of a total.
+
+    Attributes:
+        noise: Its variance.
+        lumpy: The part of that which acts as a single draw.
+        likely: The variance of the remainder, if unmeasured links are of a usual strength.
+        worst: The Cauchy-Schwarz bound on the remainder, which they reach if they are perfect.
+    """
 
     noise: float
     lumpy: float
-    remainder: float
+    likely: float
+    worst: float
 
 
 class Population:
-    """Attributes:
-    smooth: Positive weights that fit the measurements as far as their noise warrants.
-    unbiased: Weights, of either sign, that give each total's estimate.
+    """Each point adds its `parts` to the noisy `totals`. `cuts` are ways to split the points.
+
+    Attributes:
+        smooth: Positive weights that fit the measurements as far as their noise warrants.
+        unbiased: Weights, of either sign, that give each total's estimate.
     """
 
     def __init__(
-        self, parts: sparse.csr_array, totals: Values, variances: Values, prior: Values, cuts: Codes, clipped=None
+        self,
+        parts: sparse.csr_array,
+        totals: Values,
+        variances: Values,
+        prior: Values,
+        cuts: Codes,
+        clipped: Mask,
     ) -> None:
-        """Each point adds its `parts` to the `totals`. `cuts` are ways to split the points."""
         self._parts, self._variances = parts, variances
         self.smooth = _nearest(parts, totals, variances, prior)
-        self._mass = self.smooth + _SPARE * prior
-        # A remainder is bounded within the rarest category of each point, to keep it from spreading.
-        sizes = np.bincount(cuts.ravel(), np.tile(self._mass, len(cuts)))
-        self._strata = cuts[sizes[cuts].argmin(0), np.arange(len(prior))]
-        self._sizes = np.bincount(self._strata, self._mass)
-        self._doubt = self._mass * (sizes[self._strata] + np.sqrt(variances.min()))
-        if (scored := clipped is not None):
-            own = sizes[self._strata]
-            sizes = _LINK**2 * sizes[self._strata] + _K * np.sqrt(np.median(variances))
-            self._doubt = self._mass * np.where(clipped, _T * self._mass[clipped].sum(), sizes)
-            self._likely = np.minimum(self._doubt, self._mass * (_L2**2 * own + np.sqrt(np.median(variances))))
-        self._scored = scored
+        mass, noise = self.smooth + _SPARE * prior, np.sqrt(np.median(variances))
+        sizes = np.bincount(cuts.ravel(), np.tile(mass, len(cuts)))
+        self._strata = cuts[sizes[cuts].argmin(0), np.arange(len(prior))]  # the rarest category
+        own, tail = sizes[self._strata], _TAIL**2 * mass[clipped].sum()
+        self._mass, self._sizes = mass, np.bincount(self._strata, mass)
+        links = np.minimum(_LINK**2 * own + _UNSEEN * noise, _STRONG_LINK**2 * own + noise)
+        self._likely = mass * np.where(clipped, tail, links)
+        self._doubt = mass * np.where(clipped, tail, _D * own + _UNSEEN * noise)
         self._factor = _factored(parts, self._doubt, variances)
         missed = cho_solve(self._factor, totals - parts @ self.smooth, check_finite=False)
         self.unbiased = self.smooth + self._doubt * (parts.T @ missed)
@@ -68,14 +82,11 @@ class Population:
         return np.asarray((self._variances * combination.T) @ combination)
 
     def error(self, values: Values) -> Error:
-        """The remainder is bounded by the Cauchy-Schwarz inequality in each stratum."""
         combination = self.combination(values)
         squares = (values - self._parts.T @ combination) ** 2
-        remainder = np.sqrt(self._sizes * np.bincount(self._strata, self._mass * squares)).sum()
-        if self._scored:
-            remainder = np.sqrt(self._likely @ squares)
+        worst = np.sqrt(self._sizes * np.bincount(self._strata, self._mass * squares)).sum()
         noises = self._variances * combination**2
-        return Error(noises.sum(), float(np.linalg.norm(noises)), remainder)
+        return Error(noises.sum(), float(np.linalg.norm(noises)), self._likely @ squares, worst)
 
 
 def _nearest(parts: sparse.csr_array, totals: Values, variances: Values, prior: Values) -> Values:

@@ -65,7 +65,9 @@ def knots_of(known: Known, stretches: Values) -> Knots:
 
 def _tail(noisy: Values, body: float, noise: float, seen: float, few: float) -> Values:
     """Beyond the last rung that stands out, the counts are taken to go on falling as they did."""
-    last = np.flatnonzero(noisy > seen * noise * np.interp(range(len(noisy)), *_WARINESS)).max(initial=-1)
+    last = np.flatnonzero(noisy > seen * noise * np.interp(range(len(noisy)), *_WARINESS)).max(
+        initial=-1
+    )
     counts = [body, body, *noisy[: last + 1].clip(noise / 4)]
     for count in noisy[last + 1 :]:
         decay = min(counts[-1] / counts[-2], _SLOWEST_DECAY)

@@ -5,7 +5,7 @@ import numpy as np
 from privtab.data.values.number_line import Values
 from privtab.queries.regression.fitting import Fit
 from privtab.queries.regression.points import parts_of
-from privtab.queries.regression.sums import Scores
+from privtab.queries.regression.sums import ModelScores
 
 _ROUNDS, _DAMPING = 12, 0.5  # of the search for the weights
 _SHARPNESS = 4  # the mean of this power of the rows' norms stands for their greatest
@@ -15,7 +15,7 @@ _SQUARES = 10  # an error of a third in the residual variance costs as much as d
 _LIGHTEST = 1e-4  # of the rows' weight on a cell, where the points show next to none
 
 
-def weights_for(query: Scores, fit: Fit, group: int, noise: float) -> Values:
+def weights_for(query: ModelScores, fit: Fit, group: int, noise: float) -> Values:
     """They lower the product of the estimates' variances. A rare category gets a high weight."""
     design, (matrix, _, population, points) = fit.design, fit.stand_in
     rows, slots = population.smooth, design.starts[-1]
@@ -37,7 +37,9 @@ def weights_for(query: Scores, fit: Fit, group: int, noise: float) -> Values:
         gains = list((1 / variances) @ effects**2)
         of_slot = dict(zip(design.slots, variances, strict=True))
         for first, second in numbers:
-            gain = _CURVATURE * (gains[first] * of_slot[second] + gains[second] * of_slot[first]) / 2
+            gain = (
+                _CURVATURE * (gains[first] * of_slot[second] + gains[second] * of_slot[first]) / 2
+            )
             gains.append(gain / (1 + gain * noises[len(gains)]))
         if design.outcome.is_number:
             gains.append(1 / ((parts[[-1]] @ rows)[0] ** 2 / _SQUARES + noises[-1]))
