@@ -99,19 +99,19 @@ def test_intervals_cover_at_each_level(people):
     found = answers.join(truth.stack().rename("truth"), on=[*keys, "statistic"], how="inner")
     covers = found["truth"].between(found["low"], found["high"])
     shares = covers.groupby([found["statistic"], (found[LEVELS] != "").sum(axis=1)]).mean()
-    assert shares.min() > 0.7 and shares["count"].mean() < 0.92
+    assert shares.min() > 0.7 and shares["sum"].mean() < 0.92
 
 
 @pytest.mark.parametrize("gaussian", [False, True])
-def test_the_split_beats_summing_the_leaves_and_measuring_levels_apart(gaussian):
+def test_the_worst_level_loses_less_than_by_summing_leaves_or_measuring_apart(gaussian):
     tree = Tree.of(LEVELS, [(str(at // 100), str(at)) for at in range(2000)], closed=True)
     shares = level_shares(tree, gaussian)
     noises = {at: x ** (-1 if gaussian else -2) for at, x in enumerate(shares) if x}
     found = reconciled(tree, [(x, np.zeros((len(tree.paths[x]), 1)), v) for x, v in noises.items()])
     ours = np.array([each.variances.mean() for each in found])
-    for other in [2000, 100, 1], [3 if gaussian else 9] * 3:
-        ratios = np.log(ours / other)
-        assert ratios[-1] + ratios[:-1].mean() < 0
+    simple = np.array([[2000, 100, 1], [3 if gaussian else 9] * 3])
+    best = simple.min(axis=0)
+    assert (ours / best).max() < 0.6 * (simple / best).max(axis=1).min()
 
 
 def test_estimate_repeats_a_query_and_answers_its_upper_levels(people, tmp_path):

@@ -103,21 +103,11 @@ class ValueCount(Query):
     coding: Coding
 
     def exact(self, rows: Rows) -> Codes:
-        return np.asarray(rows.summed(self._counts))
+        def codes(texts: Any, values: Values) -> Any:
+            counted = ~np.isnan(values) & ~pd.Index(texts).isin(self.skipped)
+            return np.where(counted, self.coding(np.nan_to_num(values)), UNKNOWN)
 
-    def _counts(self, rows: Rows) -> Codes:
-        return np.asarray(rows.summed(self._counted))
-
-    def _counted(self, rows: Rows) -> Codes:
-        def of_values(values: Values) -> Any:
-            return np.where(np.isnan(values), UNKNOWN, self.coding(np.nan_to_num(values)))
-
-        def of_texts(texts: Any, values: Values) -> Any:
-            return np.where(pd.Index(texts).isin(self.skipped), UNKNOWN, of_values(values))
-
-        if self.skipped:
-            return tallied([rows.encode(self.source, self.format, of_texts)], [len(self.coding)])
-        return tallied([of_values(rows.numbers(self.source, self.format))], [len(self.coding)])
+        return tallied([rows.encode(self.source, self.format, codes)], [len(self.coding)])
 
 
 class Axis(Storable):

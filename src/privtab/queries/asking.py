@@ -15,8 +15,9 @@ from privtab.privacy.account import Account
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Log
 from privtab.queries.answer import reach
-from privtab.queries.buying import Purchase, Request
+from privtab.queries.buying import Purchase
 from privtab.queries.measuring import jobs_of, measure, weight_of
+from privtab.queries.needs import Request
 from privtab.queries.question import Question
 from privtab.queries.rehearsal import require_learnable
 

@@ -2,17 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
-from itertools import product
 from typing import Any
 
 import numpy as np
 
+from privtab.columns.column import Codes
 from privtab.columns.discovery import COARSEST, Price
-from privtab.columns.queries import Intervals, RowCount, ValueCount, Vote
+from privtab.columns.queries import Intervals, RowCount, tallied
 from privtab.columns.spread import STANDS_OUT, Look, Spread, find_spread
-from privtab.columns.voting import Ballot
+from privtab.data.reader.rows import Rows
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Query
@@ -20,24 +19,30 @@ from privtab.queries.known import Outline
 from privtab.queries.tally import Numbers
 
 # Each `most` is a share of what is left, so no run of purchases can use up the budget.
-_FORMAT = Price("the format of {}", 0.001, 0.04, 1 / 100)  # 4% of the rows can show a format
 _POWERS = Price("the range of {}", 0.005, 0.15, 1 / 200)  # a power of two needs 2% of the rows
 _ZOOM = Price("the range of {}", 0.002, 0.05, 1 / 150)
 _GROUPS = Price("the groups of {}", 0.05, 0.25, 1)  # its threshold aims at the root of the rows
-VOTES_ON_GROUPS = 2
 _COVERED = 0.97  # of the rows; the rest may be rare values, or the noise of the number of rows
 _COUNT_SHARES = 0.003, 0.02  # the second is spent only if the first leaves the size in doubt
 _SURE_COUNT = 8  # scales
 _UNCROWDED = 2  # columns; more of them share these prices
 # Noise passes as many Gaussian sigmas as rarely as it passes so many times more Laplace scales.
-_VOTE_TAIL, _POWER_TAIL = 2.2, 2.9  # at 3.5 and at 5 sigmas
+VOTE_TAIL, _POWER_TAIL = 2.2, 2.9  # at 3.5 and at 5 sigmas
 _COARSE_SHARE, _COARSE_WIDTH = 1 / 3, 1 / 8  # a bin with more of the rows and of the range is cut
-_SIGNS = ("$", "€", "£", "¥", "\\", "%", "円")
-_UNITS = [("", "", False)] + [
-    unit
-    for sign, space in product(_SIGNS, ("", " "))
-    for unit in ((sign + space, "", False), ("", space + sign, False))
-]
+
+
+class Stretches(Query):
+    """The numbers or dates of a column in each of some intervals."""
+
+    numbers: Numbers
+    intervals: Intervals
+
+    def exact(self, rows: Rows) -> Codes:
+        return np.asarray(rows.summed(self._counts))
+
+    def _counts(self, rows: Rows) -> Codes:
+        values = self.numbers.of(rows)
+        return tallied([self.intervals(values[~np.isnan(values)])], [len(self.intervals)])
 
 
 class Buyer:
@@ -48,9 +53,9 @@ class Buyer:
 
     @cached_property
     def rows(self) -> float:
-        for share in _COUNT_SHARES:
-            scale = self.curator.scale(share * self.curator.account.budget)
-            scale = min(scale, max(COARSEST, self.curator.scale(self._most(_FORMAT))))
+        budget = self.curator.account.budget
+        scales = [self.curator.scale(share * budget) for share in _COUNT_SHARES]
+        for scale in np.clip(COARSEST, scales[-1], scales).tolist():
             rows = self.curator.count("the number of rows", RowCount(), scale).answer[0]
             if rows > _SURE_COUNT * scale:
                 break
@@ -85,11 +90,11 @@ class Buyer:
         """If nothing stands out, it has one empty bin."""
         line, purpose = numbers.line, _POWERS.purpose.format(numbers.column)
         zero, looks = line.steps(np.zeros(1)), list[Look]()
-        zoom_tail, power_tail = self.tail(_VOTE_TAIL), self.tail(_POWER_TAIL)
+        zoom_tail, power_tail = self.tail(VOTE_TAIL), self.tail(_POWER_TAIL)
         zoom = self.scale(_ZOOM, self.rows / zoom_tail)
 
         def look(starts: Values, stops: Values, scale: float, tail: float) -> Look:
-            query = ValueCount(numbers.column, numbers.format, (), Intervals(line, starts, stops))
+            query = Stretches(numbers, Intervals(line, starts, stops))
             noisy = self.curator.count(purpose, query, scale).answer.astype(float)
             looks.append(Look(Spread(starts, stops, noisy), scale * tail))
             return looks[-1]
@@ -116,30 +121,6 @@ class Buyer:
 
     def _most(self, price: Price) -> float:
         return price.most * self.curator.account.left / self._crowd
-
-
-class FormatPoll:
-    """The `Poll` on one column's format. It pays for each vote once."""
-
-    def __init__(self, buyer: Buyer, name: str, is_open: bool) -> None:
-        self._buyer, self._name, self._purpose = buyer, name, _FORMAT.purpose.format(name)
-        self._is_open = is_open and buyer.curator.log.open_votes
-        self._scale = buyer.scale(_FORMAT, buyer.rows / buyer.tail(_VOTE_TAIL))
-        self._tallies: dict[str, Counter[Any]] = {}
-        self.floor = STANDS_OUT * buyer.tail(_VOTE_TAIL) * self._scale
-
-    def vote(self, ballot: Ballot, options: Sequence[Any]) -> Counter[Any]:
-        if ballot.question not in self._tallies:
-            query = Vote(self._name, ballot, options)
-            noisy = self._buyer.curator.count(self._purpose, query, self._scale).answer.tolist()
-            self._tallies[ballot.question] = Counter(dict(zip(options, noisy, strict=True)))
-        return self._tallies[ballot.question]
-
-    def open_vote(self, ballot: Ballot) -> Counter[Any]:
-        """Without a delta for it, a unit is one of the usual ones."""
-        if not self._is_open:
-            return self.vote(ballot, _UNITS) if ballot.question == "unit" else Counter()
-        return self._buyer.common(self._purpose, Vote(self._name, ballot), self._scale)
 
 
 def _is_fine(spread: Spread) -> bool:

@@ -3,35 +3,30 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from privtab.columns.column import Codes
 from privtab.columns.discovery import every_step
 from privtab.columns.queries import Vote
-from privtab.columns.voting import SHAPES, Ballot, vote_field
-from privtab.common.errors import PrivtabError
+from privtab.columns.voting import Ballot
 from privtab.data.reader.rows import Rows
-from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.domains import Categories
 from privtab.data.values.fields import Field
-from privtab.data.values.number_format import NumberFormat
 from privtab.data.values.number_line import on_a_line
 from privtab.data.values.python_types import text_of
 from privtab.privacy.curator import Curator
 from privtab.queries.areas import Path, PathVote, Tree, in_order
-from privtab.queries.buyer import VOTES_ON_GROUPS, Buyer, FormatPoll
+from privtab.queries.buyer import Buyer
+from privtab.queries.format_buying import FormatPoll
+from privtab.queries.groups import MOST_GROUPS
 from privtab.queries.known import Ground, Known
-from privtab.queries.needs import MOST_STEPS, Need, needs_of, unlisted_levels
-from privtab.queries.question import Question
+from privtab.queries.needs import MOST_STEPS, Need, Request
 from privtab.queries.tally import Labels, Numbers
 
-MOST_GROUPS = 100_000  # of one question, and far more than a budget can tell from noise
-_KEPT = 0.9  # of the longest bought list, at each step towards that limit
+_KEPT = 0.9  # of the longest bought list, at each step towards the limit on groups
 
 
 class Steps(Labels):
@@ -43,39 +38,6 @@ class Steps(Labels):
         line = self.numbers.line
         places = line.steps(self.numbers.of(rows)) - line.steps(line.low)
         return np.nan_to_num(places, nan=len(self) - 1).astype(np.int64)
-
-
-@dataclass(frozen=True)
-class Request:
-    """All that is public before a row is read. `geography` has a line for each smallest area."""
-
-    questions: Sequence[Question]
-    schema: TableSchema
-    separator: str | None = None
-    geography: pd.DataFrame | None = None
-
-    @property
-    def needs(self) -> dict[str, Need]:
-        return needs_of(self.questions, self.schema)
-
-    @property
-    def levels(self) -> dict[tuple[str, ...], range]:
-        """Each hierarchy, with the depths whose areas must be bought."""
-        return {
-            x.levels: unlisted_levels(x.levels, self.schema) if self.geography is None else range(0)
-            for x in self.questions
-            if x.levels
-        }
-
-    @property
-    def lists(self) -> int:
-        """The most that are bought."""
-        areas = sum(map(len, self.levels.values()))
-        return areas + sum(each.votes_on_labels for each in self.needs.values())
-
-    @property
-    def open_votes(self) -> int:
-        return VOTES_ON_GROUPS * self.lists + sum(x.votes_on_format for x in self.needs.values())
 
 
 class Purchase:
@@ -124,23 +86,11 @@ class Purchase:
 
     def _field(self, name: str, need: Need) -> Field:
         """It has a format if the column is to be read as numbers or dates."""
-        given, request = need.given, self._request
+        given = need.given
         is_range = given and given.kind == "number" and given.domain and need.labels
-        if not (need.numbers or need.either or is_range) or (given and given.format):
-            return given or Field("category")
-        poll = FormatPoll(self._buyer, name, need.votes_on_format)
-        if not given or given.kind not in ("number", "date"):
-            shapes = poll.vote(Ballot("shape"), SHAPES)
-            numeric = shapes["whole"] + shapes["decimal"] + shapes["decorated"]
-            is_text = shapes["word"] > max(numeric, shapes["date"]) or shapes["code"] > poll.floor
-            if is_text and not need.numbers:
-                return Field("category")
-            given = Field("date" if shapes["date"] > max(numeric, poll.floor) else "number")
-        with suppress(PrivtabError):  # if noise hides the order of day and month, no date is read
-            return vote_field(
-                poll, name, Counter(), given, request.schema.conventions, request.separator
-            )
-        return Field("number", NumberFormat())
+        if (need.numbers or need.either or is_range) and not (given and given.format):
+            return FormatPoll(self._buyer, name, need).field(self._request)
+        return given or Field("category")
 
     def _paths(self, levels: tuple[str, ...], depths: range) -> Counter[Path]:
         """An area is known from its children, so it needs a vote only if those leave rows out."""

@@ -20,8 +20,7 @@ from privtab.data.values.number_line import Values
 from privtab.data.values.python_types import text_of
 from privtab.queries.answer import MISSING
 from privtab.queries.answering import Answered
-from privtab.queries.buying import Request
-from privtab.queries.needs import MOST_STEPS, Need
+from privtab.queries.needs import MOST_STEPS, Need, Request
 
 _LEAST_ROWS, _ROWS_A_GROUP, _MOST_ROWS = 4000, 40, 400_000  # enough to show each group's spread
 _BELL_RANGE = 5  # standard deviations between the bounds of a column such as ages

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import pandas as pd
+
 from privtab.columns.discovery import every_step
 from privtab.columns.voting import name_hint
 from privtab.data.schema.table_schema import TableSchema
@@ -12,6 +14,7 @@ from privtab.data.values.fields import Field
 from privtab.queries.question import Question
 
 MOST_STEPS = 200  # of a public range that has a group for each; among more, most would be empty
+_VOTES_ON_GROUPS = 2  # for one list, if the first leaves many rows out
 
 
 @dataclass
@@ -48,6 +51,39 @@ class Need:
         return (self.numbers or self.either) and not is_stated
 
 
+@dataclass(frozen=True)
+class Request:
+    """All that is public before a row is read. `geography` has a line for each smallest area."""
+
+    questions: Sequence[Question]
+    schema: TableSchema
+    separator: str | None = None
+    geography: pd.DataFrame | None = None
+
+    @property
+    def needs(self) -> dict[str, Need]:
+        return needs_of(self.questions, self.schema)
+
+    @property
+    def levels(self) -> dict[tuple[str, ...], range]:
+        """Each hierarchy, with the depths whose areas must be bought."""
+        return {
+            x.levels: _unlisted(x.levels, self.schema) if self.geography is None else range(0)
+            for x in self.questions
+            if x.levels
+        }
+
+    @property
+    def lists(self) -> int:
+        """The most that are bought."""
+        areas = sum(map(len, self.levels.values()))
+        return areas + sum(each.votes_on_labels for each in self.needs.values())
+
+    @property
+    def open_votes(self) -> int:
+        return _VOTES_ON_GROUPS * self.lists + sum(x.votes_on_format for x in self.needs.values())
+
+
 def needs_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, Need]:
     """The columns of `levels` are not among them."""
     needs = defaultdict[str, Need](Need)
@@ -77,7 +113,7 @@ def needs_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, Ne
     return dict(needs)
 
 
-def unlisted_levels(levels: Sequence[str], schema: TableSchema) -> range:
+def _unlisted(levels: Sequence[str], schema: TableSchema) -> range:
     """The depths that need a vote without a geography. A list does not give its areas' parents."""
     first = schema.columns.get(levels[0])
     return range(1 + bool(first and isinstance(first.domain, Categories)), len(levels) + 1)

@@ -40,6 +40,7 @@ KEYS = (
     "logit",
 )
 MOST_QUESTIONS = 500  # statistics; among more, each would get next to none of the budget
+MOST_LEVELS = 8  # every split of the budget between them is tried
 MOST_EDGES = 1000  # of one column, and so for its quantiles
 MOMENTS = DateFormat("%Y-%m-%d %H:%M:%S"), DateFormat("%h:%M:%S")  # each reads other spellings too
 _MOST_BYTES = 1 << 20
@@ -135,6 +136,8 @@ def _cut(question: Question) -> list[str]:
 def _require_distinct(question: Question) -> None:
     """A mean or a quantile within the bands of its own column makes sense. No other pair does."""
     groups = (*question.levels, *question.by)
+    if len(question.levels) > MOST_LEVELS:
+        raise PrivtabError(f"These are {len(question.levels)} levels. The limit is {MOST_LEVELS}.")
     if twice := [name for name in question.levels if name in question.by]:
         raise PrivtabError(f"{twice[0]!r} is among the levels, so it cannot make other groups too.")
     is_of_amounts = not (question.terms or question.statistic == "share")

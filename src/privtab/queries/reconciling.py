@@ -9,7 +9,7 @@ import numpy as np
 from privtab.data.values.number_line import Values
 from privtab.queries.areas import Tree
 
-_PARTS, _LEAF_PARTS = (0, 1, 2), (2, 3, 4, 6)  # of a budget; finer splits gain under 2%
+_PARTS, _LEAF_PARTS = (0, 1, 2), (2, 3, 4, 6, 9)  # of a budget; finer splits gain little
 
 
 class Estimates(NamedTuple):
@@ -44,18 +44,19 @@ def reconciled(tree: Tree, measured: Sequence[tuple[int, Values, float]]) -> lis
 
 
 def level_shares(tree: Tree, gaussian: bool) -> Values:
-    """The split with the least relative error, where the smallest areas count as much as the rest.
+    """The split whose worst level loses least to the better of two simple methods.
 
-    A level gets nothing if its neighbours tell more than its own share would.
+    One sums the smallest areas, and the other measures each level apart. A level gets nothing if
+    its neighbours tell more than its own share would.
     """
     parts = np.array(list(product(*[_PARTS] * len(tree.levels), _LEAF_PARTS)), float)
     shares = parts / parts.sum(axis=1, keepdims=True)
-    precisions = shares.T ** (1 if gaussian else 2)
+    precisions = shares.T ** (power := 1 if gaussian else 2)
     children = [len(below) / len(above) for above, below in pairwise(tree.paths)]
     for depth in reversed(range(len(children))):
         precisions[depth] += precisions[depth + 1] / children[depth]
     variances = 1 / precisions
     for depth, size in enumerate(children, 1):
         variances[depth] = (1 - 1 / size) * variances[depth] + variances[depth - 1] / size**2
-    errors = np.log(variances)
-    return np.asarray(shares[np.argmin(errors[-1] + errors[:-1].mean(axis=0))])
+    simple = [min(len(tree.leaves) / len(own), len(tree.paths) ** power) for own in tree.paths]
+    return np.asarray(shares[np.argmin((variances.T / simple).max(axis=1))])

@@ -16,14 +16,16 @@ from privtab.data.values.number_format import LARGEST
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Array, Log
 from privtab.privacy.randomness import Randomness
-from privtab.queries.buying import MOST_GROUPS, Purchase, Request
+from privtab.queries.buying import Purchase
+from privtab.queries.groups import MOST_GROUPS
 from privtab.queries.known import Ground
 from privtab.queries.measuring import measure
+from privtab.queries.needs import Request
 
 _SAMPLE_ROWS = 5000  # as many as the exact reading of a format takes
 _MARGIN = 0.7  # what shows among so small a part of the rows, noise hides about once in 100 times
 _MISREAD = 0.01  # of the cells; fewer are typing errors
-_OR_MORE = "in a --schema, or raise epsilon."
+_HIDES = "At this budget, the noise would hide {}. {} in a --schema, or raise epsilon."
 
 
 class WeightedRows(Rows):
@@ -71,24 +73,29 @@ def require_learnable(table: TextTable, size: int, log: Log, request: Request) -
     cells = table.cells.sample(min(_SAMPLE_ROWS, len(table.cells)), random_state=0)
     rows = WeightedRows(Table.of(replace(table, cells=cells)), _MARGIN * size)
     if fault := next(_faults(table, rows, rehearsed(rows, log, request)[0], request), None):
-        raise PrivtabError(f"The table is too small for this budget to show {fault} {_OR_MORE}")
+        raise PrivtabError(fault)
 
 
 def _faults(table: TextTable, rows: Rows, ground: Ground, request: Request) -> Iterator[str]:
     for levels, tree in ground.trees.items():
-        if set(tree.paths[1]) == {(OTHER,)}:
-            yield f"any area of {levels[0]!r}. Give a --geography, list its values"
+        if tree.paths[1] == [(OTHER,)]:
+            yield _HIDES.format(f"every area of {levels[0]!r}", "Give a --geography, or a list")
     for name, need in request.needs.items():
         known = ground.columns[name]
         if need.numbers or need.either:
             exact = sample_of(table).field(name, need.given, request.schema.conventions).format
             if exact and not known.numbers:
-                yield f"whether {name!r} holds numbers. State its `kind`"
+                yield _HIDES.format(f"that {name!r} holds numbers", "State its `kind`")
+            elif known.numbers and not exact:
+                yield f"{name!r} looks like codes. Write C({name}), or give its `kind` in a schema."
             elif exact and known.numbers:
-                ours, theirs = (rows.numbers(name, x) for x in (exact, known.numbers.format))
-                if np.mean(~np.isnan(ours) & (ours != theirs)) > _MISREAD:
-                    yield f"how {name!r} is written. Give --decimal or --dates, state its format"
-        if known.numbers and known.outline and known.outline.highs[-1] >= LARGEST:
-            yield f"where the values of {name!r} lie. State its `low` and `high`"
+                right, bought = (rows.numbers(name, x) for x in (exact, known.numbers.format))
+                if np.mean(~np.isnan(right) & (right != bought)) > _MISREAD:
+                    yield (
+                        f"Noisy counts would not show how {name!r} is written. Give --decimal or "
+                        "--dates, or its `prefix`, `suffix` or `pattern` in a --schema."
+                    )
+        if known.outline and known.outline.highs[-1] >= LARGEST:
+            yield _HIDES.format(f"where the values of {name!r} lie", "State its `low` and `high`")
         if (need.labels or not known.numbers) and known.labels and not any(known.labels.values):
-            yield f"any value of {name!r}. List its `values`"
+            yield _HIDES.format(f"every value of {name!r}", "List its `values`")

@@ -13,9 +13,9 @@ from privtab.privacy.unit import ROW, Unit
 from privtab.privacy.without_rows import require_rows
 from privtab.queries.answering import answered
 from privtab.queries.asking import empty_log
-from privtab.queries.buying import Request
 from privtab.queries.evidence import Evidence
 from privtab.queries.forecast import half_widths, made_up
+from privtab.queries.needs import Request
 from privtab.queries.parsing import Names, Numbers, QuestionsLike, read_questions
 from privtab.queries.question import Question
 from privtab.queries.rehearsal import WeightedRows, rehearsed

@@ -3,7 +3,6 @@
 It reads the rows exactly, so its refusals and notes are for their holder alone.
 """
 
-import math
 import shlex
 from collections.abc import Collection, Iterable, Sequence
 
@@ -17,7 +16,6 @@ from privtab.data.values.fields import GAP_MARKS
 from privtab.data.values.python_types import text_of
 from privtab.queries.answering import COLUMNS
 from privtab.queries.formula import quoted
-from privtab.queries.groups import MOST_GROUPS
 from privtab.queries.parsing import near
 from privtab.queries.question import Question
 
@@ -99,15 +97,14 @@ class _Column:
                 f"has {listing(map(repr, sorted(values)), 10)}."
             )
 
-    def groups(self, question: Question) -> int:
-        """How many it makes."""
-        if edges := question.bands.get(self.name):
+    def require_groups(self, question: Question) -> None:
+        if self.name in question.bands:
             kind = "date" if self.name in question.dated else "number"
             self.require_amounts(f"bands of {kind}s", kind)
-            return len(edges) + 1
+            return
         size, rows = len(self.values), self._table.counts(self.name)
         if self.is_listed or rows.median() >= _FEW_ROWS:
-            return size
+            return
         if self.field.format and size > _MOST_NUMBERS:
             edges = "2020-01-01 2021-01-01" if self.field.kind == "date" else "20 40 60"
             raise PrivtabError(
@@ -120,20 +117,15 @@ class _Column:
                 f"{self.name!r} has {size:,} different values, like an identifier or free text, "
                 "which are too many groups. If they are public categories, list them in a --schema."
             )
-        return size
 
 
 def _check(question: Question, columns: dict[str, _Column]) -> None:
-    cut = [*question.by, *[question.column] * (question.statistic == "share")]
-    if (size := math.prod(columns[name].groups(question) for name in cut)) > MOST_GROUPS:
-        raise PrivtabError(
-            f"{' by '.join(map(repr, cut))} makes {size:,} groups, which are too many. The limit "
-            f"is {MOST_GROUPS:,}. Use fewer columns, or wider bands."
-        )
+    for name in (*question.by, *[question.column] * (question.statistic == "share")):
+        columns[name].require_groups(question)
     for term in question.terms:
         column = columns[term.column]
         if term.categorical or term.column in question.bands or not column.field.format:
-            column.groups(question)
+            column.require_groups(question)
         if term.base and term.column not in question.bands:
             column.require_value(term.base)
     if question.statistic == "count":
