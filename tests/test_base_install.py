@@ -81,6 +81,8 @@ def test_the_base_commands_need_nothing_else(base_python, tmp_path):
         "assess people.csv more.csv -o check",
         "compare people.csv --methods LogLinear --epsilon 5 -o frontier",
         f"counts people.csv --levels state --by ill --epsilon 1 {STATED} --domain-is-public -o n",
+        f"query people.csv --epsilon 5 {STATED} --by state --median age --logit ill~smokes -o q",
+        "estimate out --by smokes --mean age --ols age~ill -o figures.xlsx",
         "budget",
     ]
     finished = base_python(COMMANDS, *commands)
@@ -141,3 +143,11 @@ print([name for name in ("scipy.stats", "sklearn") if sys.modules.get(name)])
 """
     command = f"release people.csv --epsilon 5 {STATED} -o out"
     assert base_python(code, *command.split()).stdout.endswith("\n[]\n")
+
+
+def test_answers_load_no_slow_package(base_python):
+    slow = "scipy.stats", "sklearn", "xgboost", "matplotlib", "privtab.synthesizers.private"
+    code = f"{COMMANDS}print([name for name in {slow} if name in sys.modules])"
+    asked = "--by smokes --mean age --median age --ols age~ill"
+    commands = f"query people.csv --epsilon 5 {STATED} {asked} -o out", "estimate out"
+    assert base_python(code, *commands).stdout.endswith("\n[0, 0]\n[]\n")

@@ -14,7 +14,7 @@ SPENDING = [
     words[1:]
     for path in DOCS["MANUAL"]
     for words in DOCS["commands_in"](path)
-    if words[:2] in (["privtab", "release"], ["privtab", "counts"])
+    if words[0] == "privtab" and words[1] in ("release", "counts", "query")
 ]
 
 
@@ -33,11 +33,28 @@ def test_the_readme_fetches_a_table_and_releases_it(brief, tmp_path, monkeypatch
     assert "Total: epsilon 3," in capsys.readouterr().out
 
 
+def test_the_manual_of_answers_runs_as_written(brief, people, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(releasing, "publish", lambda *_: None)
+    monkeypatch.setattr("privtab.commands.tables._print_findings", lambda _: 0)
+    names = {"state": "region", "smokes": "sex", "ill": "rich", "weight (kg)": "hours"}
+    table = people.rename(columns=names).assign(income=lambda x: (x["hours"] * x["age"]).round())
+    table.to_csv("people.csv", index=False)
+    page = DOCS["ROOT"] / "book/answers.md"
+    Path("q.yml").write_text(DOCS["blocks_in"](page, "yaml")[0])
+    assert [main(words[1:]) for words in DOCS["commands_in"](page)[:5]] == [0] * 5
+    exec(DOCS["blocks_in"](page, "python")[0], results := {})
+    for name in ("answers", "overall", "declared", "further"):
+        assert (results[name]["low"] < results[name]["high"]).any()
+
+
 @pytest.mark.parametrize("words", SPENDING, ids=" ".join)
 def test_an_example_states_all_that_a_terminal_would_ask(words):
     options = make_parser().parse_args(words)
     if words[0] == "release":
         assert options.header_row is not None and (options.one_row_each or options.person)
+    elif words[0] == "query":
+        assert options.one_row_each or options.person
     elif options.levels:
         assert options.one_row_each or options.person or options.count
     else:

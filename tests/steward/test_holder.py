@@ -55,6 +55,12 @@ def talk(monkeypatch):
     return run
 
 
+def test_a_query_asks_about_only_the_names_that_it_publishes(talk):
+    status, screen, ledger = talk("query in.csv --epsilon 9 --by town", "y", "y")
+    assert status == 0 and ledger["one_row_each"] and "illness" not in screen
+    assert "The column names: 'town'" in screen and "birch" in screen
+
+
 def offered(capsys):
     (line,) = [x for x in capsys.readouterr().err.splitlines() if x.startswith("  privtab ")]
     return line.strip()

@@ -34,6 +34,8 @@ def table(people, tmp_path, monkeypatch):
         mail=[f"someone{each}@example.org" for each in rows],
         seen=(pd.Timestamp("2024-01-01") + pd.to_timedelta(rows % 366, "D")).strftime("%d/%m/%Y"),
         note="a",
+        blank="",
+        dose=np.where(rows % 10, rows.astype(str), "see notes"),
     )
     table.to_csv("people.csv", index=False)
     Path("s.yml").write_text(SCHEMA)
@@ -97,6 +99,7 @@ def test_without_a_terminal_it_prints_the_command_that_works(capsys):
         ("--by mail", "like an identifier"),
         ("--logit 'ill ~ mail'", "like an identifier"),
         ("--by 'weight (kg)'", "--bands 'weight (kg)' 20"),
+        ("--mean blank", "'blank' is empty"),
         ("--by note", "their own column 'note'"),
         ("--logit 'state ~ age'", "Name the event, as in 'state=01 ~"),
         ("--logit 'ill ~ C(state, base=Tokyo)'", "no value 'Tokyo'"),
@@ -160,10 +163,12 @@ def test_queries_of_other_columns_add_up_under_one_cap(table, capsys):
     assert "total epsilon is 6" in said.out and "over its cap of 6" in said.err
 
 
-def test_the_holder_is_told_of_values_outside_the_schema(capsys):
+def test_the_holder_is_told_of_values_that_are_not_used(capsys):
     Path("s.yml").write_text(SCHEMA.replace("NA, ", ""))
-    assert run(f"{STATED} --by state --schema s.yml -o out") == 0
-    assert "'state' has gaps or categories that its schema lacks" in capsys.readouterr().err
+    assert run(f"{STATED} --by state --mean dose --schema s.yml -o out") == 0
+    said = capsys.readouterr().err
+    assert "'state' has gaps or categories that its schema lacks" in said
+    assert "'dose' has text that is no number, such as 'see notes', in about 10%" in said
     assert list(saved()["state"]) == ["01", "東京", "unseen"]
 
 

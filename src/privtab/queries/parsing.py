@@ -3,7 +3,6 @@
 import math
 import re
 import reprlib
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, time
@@ -16,6 +15,7 @@ from typing import Any
 
 from privtab.common.errors import PrivtabError, concerning
 from privtab.data.reader.decoding import decode
+from privtab.data.reader.grids import tidy
 from privtab.data.schema.yaml_text import parse_yaml
 from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.number_format import LARGEST
@@ -67,7 +67,10 @@ def read_questions(questions: QuestionsLike = None, **keys: Any) -> tuple[Questi
 def near(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests what may have been meant, if anything is like `name`."""
     folded = {each.casefold(): each for each in known}
-    found = [repr(folded[each]) for each in get_close_matches(name.casefold(), folded, 2)]
+    alike = get_close_matches(name.casefold(), folded) or [
+        x for x in folded if name.casefold() in x
+    ]
+    found = [repr(folded[each]) for each in alike[:2]]
     return f" Did you mean {' or '.join(found)}?" * bool(found)
 
 
@@ -78,7 +81,7 @@ def _read(path: Path) -> Any:
         content = file.read(_MOST_BYTES + 1)
     if len(content) > _MOST_BYTES:
         raise PrivtabError(f"A file of questions may have at most {_MOST_BYTES >> 20} MiB.")
-    text = decode(content, None)[0]
+    text = decode(content, None)[0].replace("\xa0", " ")  # as pasted from a web page
     return parse_yaml(re.sub(r"(?m)^[- \t]+", lambda indent: indent[0].expandtabs(2), text))
 
 
@@ -195,7 +198,7 @@ def _scalars(given: Any, place: str) -> tuple[str, ...]:
     for each in given if is_list else [given]:
         if isinstance(each, bool) or not isinstance(each, str | Real | date | time):
             raise PrivtabError(f"{place} must be a text or a list, not {reprlib.repr(each)}.")
-        if not (text := unicodedata.normalize("NFC", text_of(each)).strip()):
+        if not (text := tidy(text_of(each))):
             raise PrivtabError(f"{place} has an empty value.")
         if text in texts:
             raise PrivtabError(f"{place} has {text!r} twice.")

@@ -4,9 +4,10 @@ It reads the rows exactly, so its refusals and notes are for their holder alone.
 """
 
 import shlex
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from privtab.columns.inspection import by_its_values, decimal_notes, sample_of
+from privtab.common.cautions import Caution
 from privtab.common.documents import listing
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.text_table import TextTable
@@ -60,7 +61,8 @@ def check_questions(
     for question in questions:
         _check(question, columns)
     voted = [name for name, each in columns.items() if each.has_voted_format]
-    return [] if schema.conventions.decimal else decimal_notes(table, voted)
+    notes = [] if schema.conventions.decimal else decimal_notes(table, voted)
+    return notes + [note for each in columns.values() for note in each.unread()]
 
 
 class _Column:
@@ -69,6 +71,8 @@ class _Column:
         self.field = sample_of(table).field(name, self.given, schema.conventions)
         if self.given and self.given.withheld:
             raise PrivtabError(f"The schema withholds {name!r} as {self.given.kind}.")
+        if (table.cells[name] == "").all():
+            raise PrivtabError(f"The column {name!r} is empty.")
         self.is_listed = bool(self.given and isinstance(self.given.domain, Categories))
         is_spelled = self.given and self.given.format
         self.has_voted_format = self.field.kind == "number" and not is_spelled
@@ -79,6 +83,21 @@ class _Column:
             return list(map(text_of, self.given.domain.values))
         gaps = GAP_MARKS if self.field.format else {""}
         return [each for each in self._table.counts(self.name).index if each.lower() not in gaps]
+
+    def unread(self) -> Iterator[str]:
+        """A warning, if some cells of a column of amounts are neither amounts nor gaps."""
+        if not (format := self.field.format):
+            return
+        sample = sample_of(self._table)
+        texts = sample.tally(self.name, lambda text: None if text.lower() in GAP_MARKS else text)
+        values = dict(zip(texts, format.parse(texts), strict=True))
+        if unread := [text for text in texts if math.isnan(values[text])]:
+            share = sum(texts[each] for each in unread) / sample.size
+            yield Caution(
+                f"{self.name!r} has text that is no {self.field.kind}, such as "
+                f"{max(unread, key=texts.__getitem__)[:40]!r}, in about {100 * share:.2g}% "
+                "of its cells. Where amounts are needed, it counts as a gap."
+            )
 
     def require_amounts(self, use: str, *kinds: str) -> None:
         if self.field.kind in kinds:

@@ -12,7 +12,8 @@ def parse_yaml(text: str) -> Any:
     try:
         return yaml.load(text, _TextLoader)
     except (yaml.YAMLError, RecursionError, UnicodeError) as error:
-        raise PrivtabError(f"This is not valid YAML: {error}") from None
+        fault = str(error).replace('\n  in "<unicode string>",', " at")
+        raise PrivtabError(f"This is not valid YAML: {fault}") from None
 
 
 class _TextLoader(yaml.composer.Composer, yaml.CBaseLoader):
