@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from privtab.data import Categories
+from privtab.data.values.date_format import DateFormat
 from privtab.privacy.log import Log
 from privtab.queries.answer import Answer
 from privtab.queries.answering import Answered
@@ -20,6 +21,7 @@ from privtab.queries.evidence import Evidence
 from privtab.queries.question import Question
 from privtab.queries.rounding import plain, rounded
 from privtab.steward import query
+from privtab.steward.answer_chart import chart
 from privtab.steward.answer_files import Answers
 
 HOSTILE = ["=1+1", "@x", "007", "<script>x</script>", "a\x07b", "$x$ & $y$", "東京", "#N/A", "1e3"]
@@ -46,10 +48,11 @@ def test_ends_go_outwards_by_little(low, width, place, power):
     ("statistic", "figures", "texts"),
     [
         ("mean", (52_314.159, 48_021.7, 56_603.2), "52310 48020 56610"),
-        ("share", (0.123456, 0.1, 0.30000000000000004), "0.123 0.1 0.3"),
-        ("ols", (-1.2345e-7, -2e-7, 1e-9), "-0.000000123 -0.0000002 0.000000001"),
+        ("share", (0.123456, 0.1, 0.30000000000000004), "0.1235 0.1 0.3"),
+        ("ols", (-1.2345e-7, -2e-7, 1e-9), "-0.0000001234 -0.0000002 0.000000001"),
         ("count", (1234.6, 1200.9, 1270.1), "1235 1200 1271"),
         ("median", (1_234_567.25,) * 3, "1234567.25 1234567.25 1234567.25"),
+        ("median", (40, 40, 1e9), "40 40 1000000000"),
         ("median", (40, -math.inf, 45.5), "40 -inf 45.5"),
         ("mean", (2019.53219, math.nan, math.nan), "2019.53  "),
         ("mean", (math.nan,) * 3, "  "),
@@ -75,15 +78,15 @@ def test_rounded_sums_add_up_and_stay_near():
 
 def test_text_stays_text_and_numbers_numbers(tmp_path):
     lines = [Answer((text,), "pay", -1.5, -math.inf, 1200.25, text) for text in HOSTILE]
-    chart, table = written(lines, tmp_path), pd.read_csv(tmp_path / "answers.csv", na_filter=False)
+    drawn, table = written(lines, tmp_path), pd.read_csv(tmp_path / "answers.csv", na_filter=False)
     assert list(table["team"]) == ["'=1+1", "'@x", *HOSTILE[2:]]
     assert table.loc[0, "estimate":"high"].tolist() == [-1.5, -math.inf, 1200.25]
     _, *rows = openpyxl.load_workbook(tmp_path / "answers.xlsx")["Answers"].rows
     assert [row[0].value for row in rows] == [x.replace("\x07", "_x0007_") for x in HOSTILE]
     assert {"".join(cell.data_type for cell in row) for row in rows} == {"sssnsns"}
-    texts = {each.text for each in chart.iter(f"{SVG}text")}
+    texts = {each.text for each in drawn.iter(f"{SVG}text")}
     assert {x.replace("\x07", "�") for x in HOSTILE} < texts
-    assert "@font-face" in chart.find(f"{SVG}style").text
+    assert "@font-face" in drawn.find(f"{SVG}style").text
 
 
 def test_a_hostile_name_stays_text_in_the_readme(tmp_path):
@@ -95,10 +98,22 @@ def test_a_hostile_name_stays_text_in_the_readme(tmp_path):
     assert not page(["a", "b"]) and len(page("h1")) == 1 and "[a](http://b.example)" in page.text
 
 
+FIGURES = st.floats(-1e200, 1e200) | st.sampled_from([math.nan, math.inf, -math.inf])
+
+
+@given(st.lists(st.lists(FIGURES, min_size=3, max_size=3), max_size=3), st.booleans())
+def test_any_figures_can_be_drawn(figures, dated):
+    lines = [Answer(("a",), "pay", *np.sort(each)[[1, 0, 2]]) for each in figures]
+    answers = Answers([rounded(Answered(MEAN, lines, DateFormat() if dated else None))], None)
+    drawn = ElementTree.fromstring(chart(answers.parts, []))
+    assert len(list(drawn.iter(f"{SVG}g"))) == len(answers.frame) == len(figures)
+    assert not [each for each in drawn.iter() if "nan" in str(each.attrib)]
+
+
 def test_the_chart_is_to_scale_and_a_wild_interval_runs_off(tmp_path):
     figures = [(10, 9, 11), (20, 19, 21), (15, 14, 16), (18, -900, 900), (12, math.nan, math.nan)]
-    chart = written([Answer((str(at),), "pay", *x) for at, x in enumerate(figures)], tmp_path)
-    dots = list(chart.iter(f"{SVG}circle"))
+    drawn = written([Answer((str(at),), "pay", *x) for at, x in enumerate(figures)], tmp_path)
+    dots = list(drawn.iter(f"{SVG}circle"))
     places = np.array([float(each.get("cx")) for each in dots])
     assert np.ptp(places) > 300 and [each.get("class") for each in dots][-2:] == [
         "sound",
@@ -110,5 +125,5 @@ def test_the_chart_is_to_scale_and_a_wild_interval_runs_off(tmp_path):
 
 
 def test_a_long_chart_says_what_it_left_out(tmp_path):
-    chart = written([Answer((str(at),), "pay", 5, 5, 5) for at in range(2003)], tmp_path)
-    assert "3 more lines" in list(chart.iter(f"{SVG}text"))[-1].text
+    drawn = written([Answer((str(at),), "pay", 5, 5, 5) for at in range(2003)], tmp_path)
+    assert "3 more lines" in list(drawn.iter(f"{SVG}text"))[-1].text

@@ -175,7 +175,7 @@ def test_the_holder_is_told_of_values_that_are_not_used(capsys):
 def test_dates_are_spelled_as_their_column_does():
     asked = {"bands": {"seen": "2024-07-01"}, "median": "seen", "seed": 0}
     answers = query("people.csv", epsilon=20, one_row_each=True, **asked)
-    assert list(answers["seen"]) == ["under 01/07/2024", "01/07/2024 and over"]
+    assert list(answers["seen"]) == ["before 01/07/2024", "01/07/2024 and later"]
     medians = pd.to_datetime(answers["estimate"], format="%d/%m/%Y")
     assert (abs(medians - pd.to_datetime(["2024-03-27", "2024-09-30"])).dt.days < 10).all()
 

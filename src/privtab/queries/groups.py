@@ -98,8 +98,9 @@ def _detail(side: Side) -> tuple[int, int]:
 
 def _banded(name: str, edges: Sequence[float], format: Format) -> Grouping:
     starts = format.spell(edges) if isinstance(format, DateFormat) else [f"{x:.12g}" for x in edges]
-    between = (f"{start} to under {stop}" for start, stop in pairwise(starts))
-    names = [f"under {starts[0]}", *between, f"{starts[-1]} and over", MISSING]
+    under, over = ("before", "later") if isinstance(format, DateFormat) else ("under", "over")
+    between = (f"{start} to {under} {stop}" for start, stop in pairwise(starts))
+    names = [f"{under} {starts[0]}", *between, f"{starts[-1]} and {over}", MISSING]
     axis = Cuts(Numbers(name, format, NumberLine(0, 0, -np.inf, np.inf)), np.array(edges, float))
     return Grouping(name, names, axis, np.arange(len(axis)))
 

@@ -10,8 +10,9 @@ from privtab.data.values.date_format import DateFormat
 from privtab.queries.answer import Answer
 from privtab.queries.answering import Answered
 
-_STEPS = 200  # at least, across an interval, so that rounding widens it by under 1%
-_LONE_DIGITS, _MOST_DIGITS = 6, 13  # of an estimate with no interval; of any number
+_STEPS = 100  # at least, from an estimate to an end, so that rounding adds under 1% to the width
+_LONE_STEPS = 1e5  # in an estimate with no interval, which so has six digits
+_MOST_DIGITS = 13  # a float's last ones are the errors of its sums
 _FUZZ = 1e-6  # of a step: an end that is round but for a float's last digits stays where it is
 
 
@@ -38,15 +39,20 @@ def plain(value: float | str) -> str:
 
 
 def _places(line: Answer) -> int:
-    """The decimals to keep, which are negative if units are too fine."""
-    known = [each for each in (line.low, line.estimate, line.high) if math.isfinite(each)]
-    size = max(map(abs, known), default=0) or 1
-    width = max(known) - min(known) if known[1:] else size * _STEPS / 10 ** (_LONE_DIGITS - 1)
-    return -math.floor(math.log10(max(width / _STEPS, size / 10 ** (_MOST_DIGITS - 1), 1e-300)))
+    """The decimals to keep, which are negative if units are too fine. The nearer end decides."""
+    figures = filter(math.isfinite, (line.estimate, line.low, line.high))
+    size = max(map(abs, figures), default=0) or 1
+    finest = size / 10 ** (_MOST_DIGITS - 1)
+    sides = [abs(end - line.estimate) for end in (line.low, line.high)]
+    sides = [abs(line.estimate) if each <= finest else each for each in sides]
+    step = min((each / _STEPS for each in sides if 0 < each < math.inf), default=size / _LONE_STEPS)
+    return -math.floor(math.log10(max(0 if line.low == line.high else step, finest, 1e-300)))
 
 
 def _to(value: float, places: int, whole: Callable[[float], int]) -> float:
-    return float(f"{whole(value * 10.0**places)}e{-places}") if math.isfinite(value) else value
+    return (
+        float(f"{whole(value * 10.0**places)}e{-places}") if math.isfinite(value) else float(value)
+    )
 
 
 def _adding_up(lines: Sequence[Answer], depth: int, places: int) -> list[float]:

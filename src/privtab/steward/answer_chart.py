@@ -80,7 +80,7 @@ def _spelled(part: Answered, values: Sequence[float]) -> list[str]:
         if isinstance(part.format, DateFormat) and math.isfinite(value):
             texts += part.format.spell([value])
         else:
-            spec = f"{',' * (abs(value) >= 10_000)}.{decimals}f"  # a year has no comma
+            spec = f"{',' if abs(value) >= 10_000 else ''}.{decimals}f"  # a year has no comma
             text = "" if math.isnan(value) else format(value, spec)
             texts.append(text.replace("inf", "∞").replace("-", "−"))
     return texts
