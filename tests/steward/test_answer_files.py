@@ -103,7 +103,7 @@ FIGURES = st.floats(-1e200, 1e200) | st.sampled_from([math.nan, math.inf, -math.
 
 @given(st.lists(st.lists(FIGURES, min_size=3, max_size=3), max_size=3), st.booleans())
 def test_any_figures_can_be_drawn(figures, dated):
-    lines = [Answer(("a",), "pay", *np.sort(each)[[1, 0, 2]]) for each in figures]
+    lines = [Answer(("a",), "pay", *np.sort(each)[[1, 0, 2]].tolist()) for each in figures]
     answers = Answers([rounded(Answered(MEAN, lines, DateFormat() if dated else None))], None)
     drawn = ElementTree.fromstring(chart(answers.parts, []))
     assert len(list(drawn.iter(f"{SVG}g"))) == len(answers.frame) == len(figures)

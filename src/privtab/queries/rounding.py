@@ -44,7 +44,8 @@ def _places(line: Answer) -> int:
     size = max(map(abs, figures), default=0) or 1
     finest = size / 10 ** (_MOST_DIGITS - 1)
     sides = [abs(end - line.estimate) for end in (line.low, line.high)]
-    sides = [abs(line.estimate) if each <= finest else each for each in sides]
+    at_an_end = min(abs(line.estimate), line.high - line.low) / 2
+    sides = [at_an_end if each <= finest else each for each in sides]
     step = min((each / _STEPS for each in sides if 0 < each < math.inf), default=size / _LONE_STEPS)
     return -math.floor(math.log10(max(0 if line.low == line.high else step, finest, 1e-300)))
 

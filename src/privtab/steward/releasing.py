@@ -90,8 +90,6 @@ class Release:
             if (tables := self.model.noisy_tables) is not None:
                 text = tables.astype(str)  # a float's text is the shortest that reads back exactly
                 write_csv(scratch / "public" / "noisy_tables.csv", text, self.model.separator)
-            if self._answers:
-                self._answers.write(scratch / "public")
             self.model.save(scratch / "public" / "model.npz")
             ledger_file.write_record(scratch / "public", contents_of(self.model).log, self._record)
             write_atomically(scratch / "public" / "README.md", readme(self.model, self._record))
@@ -100,6 +98,8 @@ class Release:
             with new_folder(private, private=True) as scratch:
                 self._case.save(scratch, self._question)
             advice = f"`privtab report {shlex.quote(str(folder))}` finishes the report"
+            if self._answers:  # only now, since the log can give them again
+                self._answers.write(public)
             if report:
                 announce(f"{public} is complete. If this stops now, {advice}.")
                 _report(self._case, self._question, private)
