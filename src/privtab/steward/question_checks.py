@@ -3,6 +3,7 @@
 It reads the rows exactly, so its refusals and notes are for their holder alone.
 """
 
+import math
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
