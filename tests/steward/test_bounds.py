@@ -14,7 +14,7 @@ from privtab.columns.queries import Examples
 from privtab.data.reader.rows import Rows, Table
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Query
-from privtab.steward import release
+from privtab.steward import query, release
 from privtab.synthesizers.marginals.marginal_based import TableErrors
 
 ODD = ["", "?", "rare", "-1e77", "0.5", "12 kg", "17/03/1871", "1871-03-17 05:06", 7, np.nan]
@@ -25,7 +25,7 @@ def asked_by(work):
     """Each query that the work sends, with the name of the curator's method that it goes to."""
     asked = []
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("count", "common", "count_groups", "choose"):
+        for name in ("count", "common", "count_groups", "choose", "choose_each"):
 
             def watched(self, purpose, query, *rest, name=name, real=getattr(Curator, name)):  # noqa: B008
                 asked.append((name, query))
@@ -47,6 +47,17 @@ def of_tables(stays):
 
 
 @pytest.fixture(scope="module")
+def of_answers(stays):
+    questions = [
+        {"levels": ["ward", "sex"], "mean": "weight"},
+        {"by": "floor", "median": "room", "quantile": {"admitted": 0.9}},
+        {"ols": "total ~ room + drugs + weight + sex", "logit": "sex ~ weight + room"},
+    ]
+    given = {"epsilon": 30, "one_row_each": True, "questions": questions, "seed": 0}
+    return asked_by(lambda: query(stays[0], **given))
+
+
+@pytest.fixture(scope="module")
 def of_counts():
     table = CountTable(TOWNS, {"sex": "fm"}, np.full((6, 2), 50))
     return asked_by(lambda: PrivateCounts(0.1).release(table, seed=0))
@@ -58,27 +69,31 @@ def moved(use, first, second):
     if use == "train":
         return 1 if np.array_equal(first, second[:-1]) else np.inf
     change = np.abs(np.subtract(first, second))
+    if use == "choose_each":
+        return change.max(axis=1).sum()
     return change.max() if use == "choose" else change.sum()
 
 
 def check(asked, rows, neighbours):
     before, reached = [query.exact(rows) for _, query in asked], Counter()
     for neighbour in neighbours:
-        for (use, query), answer in zip(asked, before, strict=True):
-            change = moved(use, answer, query.exact(neighbour))
-            assert change <= query.bound, type(query)
-            reached[type(query)] += change
+        for (use, each), answer in zip(asked, before, strict=True):
+            change = moved(use, answer, each.exact(neighbour))
+            assert change <= each.bound, type(each)
+            reached[type(each)] += change
     assert all(reached.values()), "a kind of query saw no added row"
 
 
-def test_one_more_row_in_a_table(of_tables, stays):
+@pytest.mark.parametrize("asked", ["of_tables", "of_answers"])
+def test_one_more_row_in_a_table(asked, stays, request):
     table, rng = stays[0][:200].astype(object), np.random.default_rng(0)
 
     def with_a_row(odd_share):
         row = [ODD[rng.integers(len(ODD))] if rng.random() < odd_share else x for x in table.loc[1]]
         return Rows(Table.of(pd.concat([table, pd.DataFrame([row], columns=table.columns)])))
 
-    check(of_tables, Rows(Table.of(table)), map(with_a_row, np.linspace(0, 1, 8)))
+    neighbours = map(with_a_row, np.linspace(0, 1, 8))
+    check(request.getfixturevalue(asked), Rows(Table.of(table)), neighbours)
 
 
 def test_one_more_person_in_a_census(of_counts):
@@ -88,7 +103,7 @@ def test_one_more_person_in_a_census(of_counts):
     check(of_counts, next(tables), tables)
 
 
-def test_no_kind_of_query_is_left_out(of_tables, of_counts):
+def test_no_kind_of_query_is_left_out(of_tables, of_answers, of_counts):
     def kinds(base):
         return {kind for each in base.__subclasses__() for kind in (each, *kinds(each))}
 
@@ -97,4 +112,5 @@ def test_no_kind_of_query_is_left_out(of_tables, of_counts):
         if "(Query)" in path.read_text("utf-8"):
             import_module(".".join(path.relative_to(root.parent).with_suffix("").parts))
     ours = {each for each in kinds(Query) if each.__module__.startswith("privtab.")}
-    assert ours == {type(query) for _, query in (*of_tables, *of_counts)}
+    tried = {type(each) for _, each in (*of_tables, *of_answers, *of_counts)}
+    assert ours == {base for each in tried for base in each.__mro__} & kinds(Query)
