@@ -82,6 +82,11 @@ class Design(Storable):
     def variables(self) -> tuple[Variable, ...]:
         return (*self.predictors, self.outcome)
 
+    @property
+    def numbers(self) -> list[int]:
+        """The places of the numbers among the terms, of which the intercept is the first."""
+        return [at for at, each in enumerate(self.predictors, 1) if each.is_number]
+
     @cached_property
     def starts(self) -> Codes:
         """The first slot of the intercept and of each predictor, and then the number of slots."""

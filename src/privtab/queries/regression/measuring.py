@@ -18,11 +18,11 @@ from privtab.queries.regression.fitting import MOST_SLOTS, Fit
 from privtab.queries.regression.own import Own
 from privtab.queries.regression.ranges import knots_of, reach_of
 from privtab.queries.regression.sums import ModelScores, Pairs, measure_sums
-from privtab.queries.regression.weighting import weights_for
+from privtab.queries.regression.weighting import mixtures_for, weights_for
 from privtab.queries.tally import Dimension, tally
 
 _RANGES, _TABLES, _EARLY = 0.1, 0.25, 0.3  # shares of what is left; the last score gets the rest
-_CLEAR = 100_000, 3_000_000  # rows for a unit of noise, each of which earns an early score
+_CLEAR = 3000, 100_000, 3_000_000  # rows for a unit of noise, each of which earns an early score
 _MOST_CELLS = 1500  # of a group's full table
 _MOST_SUMS = 5_000_000  # over all groups
 _TABLE_WORTH = 8  # a category's cells that have the noise of one block of the score
@@ -65,10 +65,10 @@ def measure(
     else:
         entries = [measure_sums(curator, purpose, pairs, _TABLES * left())]
     scores = ModelScores(
-        design, tuple(groups), 1, pairs.norm, question, stretches, np.empty(0), np.empty(0)
+        design, tuple(groups), 1, pairs.norm, question, stretches, *np.empty((3, 0))
     )
     clarity = ground.rows / count / curator.scale(cost)
-    early = sum(clarity > each for each in _CLEAR) + curator.gaussian * _G
+    early = max(sum(clarity > each for each in _CLEAR), curator.gaussian)
     for share in [*[_EARLY] * early, 1]:
         scores = _next_scores(curator, scores, entries, share * left())
         entries.append(measure_sums(curator, purpose, scores, share * left()))
@@ -87,7 +87,7 @@ def _axes(
             known, few = ground.columns[name], max(2 * curator.scale(cost), 0.5)
             price = _RANGES * cost / len(numbers)
             stretches[name] = reach_of(curator, known, ground.rows, price, few)
-            axes[name] = knots_of(known, stretches[name])
+            axes[name] = knots_of(known, stretches[name], few)
         else:
             axes[name] = ground.grouping(name, question)
     return axes, stretches
@@ -99,10 +99,12 @@ def _next_scores(
     """At each group's present estimate."""
     design, count = last.design, math.prod(map(len, last.groups))
     coefficients, weights = np.zeros((count, design.starts[-1])), np.ones((count, last.width))
-    query = replace(last, coefficients=coefficients, weights=weights)
+    mixtures = np.zeros((count, len(design.numbers), len(design.numbers) + 1))
+    query = replace(last, coefficients=coefficients, mixtures=mixtures, weights=weights)
     own, noise = Own(curator.log, last, entries), curator.scale(cost)
     for group in with_progress(range(count), "Fitting"):
         fit = Fit(design, own.stand_in(design, group), 1, curator.gaussian, True)
         coefficients[group, list(design.slots)] = fit.coefficients
+        mixtures[group] = mixtures_for(fit)
         weights[group] = weights_for(query, fit, group, noise)
     return query

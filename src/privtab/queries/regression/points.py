@@ -114,20 +114,19 @@ def stand_in(
     variances = [np.full(each.counts.size, each.variance) for each in tables]
     seen = [x.sum(1) > 0 for x in parts]
     rows_seen = np.median([x[kept].sum() for x, kept in zip(totals, seen, strict=True)])
-    clipped = np.zeros(len(points), bool)
     for entry in scores:
         query = entry.query
         assert isinstance(query, ModelScores)
         parts.append(parts_of(query.parts(rows, np.full(len(points), group)), query.width))
         totals.append(entry.answer[group] / query.unit)
         variances.append(np.full(query.width, variance_of(entry) / query.unit**2))
-        clipped = abs(parts[-1]).power(query.norm).sum(0) > 1 - 1e-9
     stacked, noises = sparse.vstack(parts, "csr"), np.concatenate(variances)
     kept = np.flatnonzero(abs(stacked).sum(1))
     prior *= max(rows_seen, math.sqrt(noises.min()))
+    numbers = [each.of(rows)[1] for each in design.variables if each.is_number]
     cuts = np.array([slots for slots, _ in design.read(rows).terms])
     totals = np.concatenate(totals)[kept]
-    found = Population(stacked[kept], totals, noises[kept], prior, cuts, clipped)
+    found = Population(stacked[kept], totals, noises[kept], prior, cuts, numbers)
     return StandIn(*design.of(rows)[:2], found, rows)
 
 

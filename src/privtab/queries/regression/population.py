@@ -4,6 +4,7 @@ The rows are stood in for by weighted *points*. A function is written as a combi
 measured totals, whose noise is known, and a remainder, whose effect is bounded.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from scipy.linalg import cho_factor, cho_solve
 
 from privtab.columns.column import Codes
 from privtab.data.values.number_line import Values
-from privtab.queries.regression.design import Mask
 
 _MOST_STEPS, _SETTLED = 30, 0.01  # of Newton's method; the gain in rows that is not worth a step
 _LONGEST_STEP = 3.0  # in the logarithm of a weight
@@ -55,18 +55,23 @@ class Population:
         variances: Values,
         prior: Values,
         cuts: Codes,
-        clipped: Mask,
+        numbers: Sequence[Values],
     ) -> None:
         self._parts, self._variances = parts, variances
         self.smooth = _nearest(parts, totals, variances, prior)
         mass, noise = self.smooth + _SPARE * prior, np.sqrt(np.median(variances))
         sizes = np.bincount(cuts.ravel(), np.tile(mass, len(cuts)))
         self._strata = cuts[sizes[cuts].argmin(0), np.arange(len(prior))]  # the rarest category
-        own, tail = sizes[self._strata], _TAIL**2 * mass[clipped].sum()
+        own, tail = sizes[self._strata], np.full(len(mass), np.inf)
+        for each in numbers:
+            levels = np.unique(each, return_inverse=True)[1]
+            counts = np.bincount(levels, mass)
+            beyond = np.minimum(counts.cumsum(), counts[::-1].cumsum()[::-1])
+            tail = np.minimum(tail, _TAIL**2 * beyond[levels])
         self._mass, self._sizes = mass, np.bincount(self._strata, mass)
         links = np.minimum(_LINK**2 * own + _UNSEEN * noise, _STRONG_LINK**2 * own + noise)
-        self._likely = mass * np.where(clipped, tail, links)
-        self._doubt = mass * np.where(clipped, tail, _D * own + _UNSEEN * noise)
+        self._likely = mass * np.minimum(links, tail)
+        self._doubt = mass * np.minimum(_D * own + _UNSEEN * noise, tail)
         self._factor = _factored(parts, self._doubt, variances)
         missed = cho_solve(self._factor, totals - parts @ self.smooth, check_finite=False)
         self.unbiased = self.smooth + self._doubt * (parts.T @ missed)

@@ -14,7 +14,8 @@ _DECILES = np.linspace(0.1, 0.9, 9)
 _RUNGS = 1.6 ** np.arange(41) - 1  # in half the width of the body; the last is 100 million of them
 _NEAR = 3  # rungs; public bounds within so many are taken as they are
 _KNOTS = 0.01, 0.15, 0.5, 0.85, 0.99
-_LONG = 3  # times as far from the middle as the last of those
+_FAR = 8  # times a few rows lie beyond the last knot of a long tail
+_LONG = 2  # times as far from the middle as the last of those
 _SEEN = {True: 4.0, False: 6.5}  # Gaussian and Laplace deviations that noise passes once in 20,000
 _WARINESS = (2, 12), (0.6, 1.5)  # by rung: a false sign of rows costs more the farther out it is
 _SLOWEST_DECAY = 0.4  # from rung to rung: a tail that is any heavier has no variance
@@ -52,12 +53,13 @@ def reach_of(curator: Curator, known: Known, rows: float, cost: float, few: floa
     return np.array([edges[:-1], edges[1:], counts])
 
 
-def knots_of(known: Known, stretches: Values) -> Knots:
+def knots_of(known: Known, stretches: Values, few: float) -> Knots:
     """At five quantiles, and at the end of a long tail."""
     assert known.numbers
     lows, highs, counts = stretches
     edges, below = np.append(lows[0], highs), np.append(0, counts).cumsum() / counts.sum()
-    knots, ends = np.interp(_KNOTS, below, edges), edges[[0, -1]]
+    far = min(_FAR * few / counts.sum(), _KNOTS[0])
+    knots, ends = np.interp(_KNOTS, below, edges), np.interp([far, 1 - far], below, edges)
     middle = np.median(knots)
     is_long = np.abs(ends - middle) > _LONG * np.abs(knots[[0, -1]] - middle)
     return Knots(known.numbers, np.unique([*knots, *ends[is_long]]))

@@ -126,19 +126,20 @@ class ModelScores(Sums):
     Attributes:
         stretches: Where each number lies, as rows of lows, highs and counts.
         coefficients: For each group and slot, in working units.
+        mixtures: For each group, what is summed in place of each number: a combination of 1 and
+            the numbers. They are uncorrelated, or noise would hide what tells the numbers apart.
         weights: For each group and cell.
     """
 
     question: Question
     stretches: Mapping[str, Values]
     coefficients: Values
+    mixtures: Values
     weights: Values
 
     @property
     def number_pairs(self) -> list[tuple[int, int]]:
-        """Places among the terms, of which the intercept is the first."""
-        numbers = [at for at, each in enumerate(self.design.predictors, 1) if each.is_number]
-        return list(combinations_with_replacement(numbers, 2))
+        return list(combinations_with_replacement(self.design.numbers, 2))
 
     @property
     def width(self) -> int:
@@ -159,12 +160,21 @@ class ModelScores(Sums):
         usable, outcome, terms = self.design.read(rows)
         index = sum(self.coefficients[groups, slots] * values for slots, values in terms)
         fitted, slope = self.design.fitted(np.asarray(index))
-        residual = (outcome - fitted) * usable
+        residual, terms = (outcome - fitted) * usable, self.mixed(terms, groups)
         yield from ((slots, values * residual) for slots, values in terms)
         products = [terms[i][1] * terms[j][1] * slope for i, j in self.number_pairs]
         products += [residual**2] * self.design.outcome.is_number
         for cell, values in enumerate(products, self.design.starts[-1]):
             yield np.full(len(rows), cell), values
+
+    def mixed(self, terms: Sequence[Part], groups: Codes) -> list[Part]:
+        found, numbers = list(terms), self.design.numbers
+        for row, at in enumerate(numbers):
+            parts = (
+                self.mixtures[groups, row, j] * terms[x][1] for j, x in enumerate([0, *numbers])
+            )
+            found[at] = terms[at][0], np.asarray(sum(parts))
+        return found
 
     def serves(self, question: Question) -> bool:
         """Whether this is its model, in any order of the terms and with any bases."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from privtab.data.values.number_line import Values
-from privtab.queries.regression.fitting import Fit
+from privtab.queries.regression.fitting import Fit, curvature
 from privtab.queries.regression.points import parts_of
 from privtab.queries.regression.sums import ModelScores
 
@@ -15,23 +15,39 @@ _SQUARES = 10  # an error of a third in the residual variance costs as much as d
 _LIGHTEST = 1e-4  # of the rows' weight on a cell, where the points show next to none
 
 
+def mixtures_for(fit: Fit) -> Values:
+    """They make the numbers uncorrelated, with a mean of zero if the model has an intercept."""
+    design, (matrix, _, population, points) = fit.design, fit.stand_in
+    terms = design.read(points).terms
+    values = np.transpose([terms[at][1] for at in (0, *design.numbers)])
+    values[:, 0] *= design.intercept
+    weights = population.smooth * design.fitted(matrix @ fit.coefficients)[1]
+    return np.linalg.inv(np.linalg.cholesky(curvature(values, weights / weights.sum())))[1:]
+
+
 def weights_for(query: ModelScores, fit: Fit, group: int, noise: float) -> Values:
     """They lower the product of the estimates' variances. A rare category gets a high weight."""
     design, (matrix, _, population, points) = fit.design, fit.stand_in
     rows, slots = population.smooth, design.starts[-1]
-    parts = parts_of(query.plain(points, np.full(len(points), group)), query.width)
-    slope = design.fitted(matrix @ fit.coefficients)[1]
-    slopes = parts_of(design.read(points).terms, slots) @ ((rows * slope)[:, None] * matrix)
+    groups, slope = np.full(len(points), group), design.fitted(matrix @ fit.coefficients)[1]
+    parts = parts_of(query.plain(points, groups), query.width)
+    terms = parts_of(query.mixed(design.read(points).terms, groups), slots)
+    slopes = (terms.multiply(rows * slope).tocsr() @ terms.T).toarray()[:, list(design.slots)]
     sampling = parts[:slots].multiply(rows).tocsr() @ parts[:slots].T
     effects = np.linalg.pinv(slopes)  # of each slot's score on each coefficient
     own = np.einsum("js,sj->j", effects, sampling @ effects.T)
     numbers = [[design.starts[at] for at in pair] for pair in query.number_pairs]
     sizes = abs(parts).power(query.norm)
     weights = 1 / (abs(parts).max(axis=1).toarray().ravel() + _LIGHTEST)
+    # A category's rows may be more than they seem, so its own part alone must not shorten them.
+    largest = _exceeded_by(abs(parts[[0]]).toarray()[0], rows, _CLIPPED * noise)
+    heaviest = np.full(query.width, np.inf)
+    heaviest[:slots] = 1 / largest if design.outcome.is_number else 1
+    heaviest[design.starts[design.numbers]] = np.inf
     for _ in range(_ROUNDS):
         norms = (weights**query.norm @ sizes) ** (1 / query.norm)
         clip = _exceeded_by(norms, rows, _CLIPPED * noise)
-        weights, norms = weights / clip, np.minimum(norms / clip, 1)
+        weights, norms = np.minimum(weights / clip, heaviest), np.minimum(norms / clip, 1)
         found, noises = weights, (noise / weights) ** 2
         variances = own + effects**2 @ noises[:slots]
         gains = list((1 / variances) @ effects**2)
