@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -126,7 +127,12 @@ def stand_in(
     numbers = [each.of(rows)[1] for each in design.variables if each.is_number]
     cuts = np.array([slots for slots, _ in design.read(rows).terms])
     totals = np.concatenate(totals)[kept]
-    found = Population(stacked[kept], totals, noises[kept], prior, cuts, numbers)
+    population = partial(
+        Population, stacked[kept], totals, noises[kept], cuts=cuts, numbers=numbers
+    )
+    found = population(prior)
+    if len(numbers) > 1:
+        found = population(found.bell(prior, numbers))
     return StandIn(*design.of(rows)[:2], found, rows)
 
 

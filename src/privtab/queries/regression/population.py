@@ -5,6 +5,7 @@ measured totals, whose noise is known, and a remainder, whose effect is bounded.
 """
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,10 @@ from privtab.data.values.number_line import Values
 _MOST_STEPS, _SETTLED = 30, 0.01  # of Newton's method; the gain in rows that is not worth a step
 _LONGEST_STEP = 3.0  # in the logarithm of a weight
 _JITTER = 1e-11  # tables repeat each other's margins, so without noise their matrix is singular
-_D = 1
-_LINK, _STRONG_LINK = 0.1, 0.4  # correlations beyond the measured ones, and those that noise hides
-_UNSEEN = 10  # sigmas of rows; in a smaller category, noise hides the links
+_LINK = 0.1  # a usual correlation for a link that no table has measured
+_UNSEEN = 5  # sigmas of rows; in a smaller category, noise hides even a perfect link
+_RARE = 40
+_PLIANT = 0.01
 _TAIL = 2  # the rows that a score clipped may be so many times more than they seem
 _SPARE = 0.02  # of the prior is kept, so that no point is ruled out by noise
 
@@ -69,12 +71,20 @@ class Population:
             beyond = np.minimum(counts.cumsum(), counts[::-1].cumsum()[::-1])
             tail = np.minimum(tail, _TAIL**2 * beyond[levels])
         self._mass, self._sizes = mass, np.bincount(self._strata, mass)
-        links = np.minimum(_LINK**2 * own + _UNSEEN * noise, _STRONG_LINK**2 * own + noise)
-        self._likely = mass * np.minimum(links, tail)
-        self._doubt = mass * np.minimum(_D * own + _UNSEEN * noise, tail)
+        self._likely = mass * np.minimum(_LINK**2 * own + _UNSEEN * noise, tail)
+        # With less doubt, cells that noise has lowered would be ignored, and the others trusted.
+        spare = np.where(own < _RARE * noise, prior, 0)
+        self._doubt = (mass + spare) * np.minimum(own + 2 * _UNSEEN * noise, tail)
         self._factor = _factored(parts, self._doubt, variances)
         missed = cho_solve(self._factor, totals - parts @ self.smooth, check_finite=False)
         self.unbiased = self.smooth + self._doubt * (parts.T @ missed)
+
+    def bell(self, prior: Values, numbers: Sequence[Values]) -> Values:
+        """A better prior, which has the numbers' correlations, and so few rows far off their line."""
+        pairs = combinations_with_replacement([np.ones(len(prior)), *numbers], 2)
+        products = np.array([first * second for first, second in pairs])
+        variances = self.noise(products.T).diagonal() * _PLIANT + _JITTER
+        return _nearest(sparse.csr_array(products), products @ self.unbiased, variances, prior)
 
     def combination(self, values: Values) -> Values:
         """The weight on each measured total, for each column of `values`."""
