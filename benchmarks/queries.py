@@ -100,6 +100,7 @@ def main():
     parser.add_argument("--runs", type=int, default=50, help="on NIST's own rows")
     parser.add_argument("--rows", type=int, default=1_000_000, help="of a resample; 0 for none")
     options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     opendp = partial(OPENDP.run, sys.executable)
     contenders = {
         "privtab.steward.query": (ours, *PUBLIC, 0),

@@ -21,6 +21,7 @@ LARGEST_SCALE = 20_000  # the table of brackets grows with the scale
 _BASE_BITS = 64  # of the ratio between neighbouring masses; rounding it adds under 1e-9 to a scale
 _FAST_BITS = 31  # of a 32-bit word; the other bit is the sign
 _GUIDE_SHIFT = _FAST_BITS - 14  # a guide of 2^14 entries fits the processor's fastest cache
+_MANY = 5000  # draws; a small query has fewer, and so starts without the compiler
 _UNSETTLED = -(2**31)  # no draw is this large, so it can mark one that needs more bits
 
 
@@ -126,14 +127,13 @@ def _fast_table(law: _Law) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArra
 def _draw(law: _Law, count: int, randomness: Randomness) -> NDArray[np.int32]:
     words = np.frombuffer(randomness.bytes(4 * count), "<u4")
     noise = np.empty(count, np.int32)
-    if _look_up(words, *_fast_table(law), noise):
+    if (_look_up if count < _MANY else _look_up_many)(words, *_fast_table(law), noise):
         for place in np.flatnonzero(noise == _UNSETTLED):
             word = int(words[place])
             noise[place] = (1 - 2 * (word & 1)) * _settle(law, word >> 1, randomness)
     return noise
 
 
-@compiled
 def _look_up(
     words: NDArray[np.uint32],
     starts: NDArray[np.int64],
@@ -153,6 +153,9 @@ def _look_up(
             noise[place] = _UNSETTLED
             unsettled += 1
     return unsettled
+
+
+_look_up_many = compiled(_look_up)
 
 
 def _settle(law: _Law, uniform: int, randomness: Randomness) -> int:

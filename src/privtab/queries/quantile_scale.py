@@ -17,6 +17,7 @@ FARTHEST = 27.0  # in log-odds; that is beyond the outline by 100,000 times its 
 _BEYOND = 0.01  # the share that is taken to lie on each side of the outline, which omits thin tails
 _IN_EACH_BIN = 0.002  # and in each of its bins and holes, besides their counts
 _DOUBLINGS = np.arange(1, 18)
+_DIGITS, _POWERS = 14, np.array([10**x for x in range(23)], float)  # a float holds these exactly
 _ROUND = np.array([1, 5, 10, 50, 100, 500, 1000])
 
 
@@ -75,5 +76,7 @@ def roundness(values: Values) -> Values:
 
 def tidy(values: Values) -> Values:
     """As if read from their decimal digits, so that 0.3 is not below a cut at 3 times 0.1."""
-    distinct, places = np.unique(values, return_inverse=True)
-    return np.array([float(f"{x:.14g}") + 0 for x in distinct.tolist()])[places]
+    with np.errstate(all="ignore"):
+        decimals = np.nan_to_num(_DIGITS - np.ceil(np.log10(abs(values)))).clip(0, len(_POWERS))
+    power = _POWERS[decimals.astype(int) % len(_POWERS)]
+    return np.where(decimals < len(_POWERS), np.rint(values * power) / power, values) + 0

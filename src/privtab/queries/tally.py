@@ -22,7 +22,7 @@ from privtab.privacy.log import Measurement, Query
 
 _FINE = 2**24  # parts of a row; the parts of 500 million rows still add up exactly in a float
 _FINEST_UNIT, _LEAST_UNIT = 256, 8  # for each pair of cells that a row touches
-_QUICK_SCALE = 1000  # the exact sampler is slow to set up for a larger one
+_QUICK_SCALE = 400  # the exact sampler is slow to set up for a larger one
 
 
 class Labels(Storable):

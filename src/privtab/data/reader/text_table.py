@@ -18,7 +18,7 @@ from privtab.common.errors import PrivtabError, concerning
 from privtab.common.progress import announce
 from privtab.data.reader.distinct import distinct
 from privtab.data.reader.folder import Folder
-from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, Origin, frame_texts
+from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, Origin, categorical, frame_texts
 from privtab.data.reader.header import (
     VALUE,
     find_header,
@@ -179,7 +179,8 @@ def _below_header(grid: Grid, layout: Layout, confirming: bool) -> Grid:
         longer = lengths > max(lengths.median(), named[-1] + 1)
         notes += _note(longer, "longer than most: see if a cell needs quotes")
     notes += _doubts(rows) if len(rows) > 2 and len(named) > 1 else []
-    texts = pd.DataFrame({key: rows[key].cat.remove_unused_categories() for key in rows})
+    parts = {key: categorical(x.cat.codes, x.cat.categories.to_numpy()) for key, x in rows.items()}
+    texts = pd.DataFrame(parts, rows.index)
     origin = replace(grid.origin, header_row=first, header_rows=layout.header_rows)
     return Grid(texts, origin, tuple(notes), names=list(filter(None, names)))
 
@@ -206,8 +207,10 @@ def _not_data(rows: pd.DataFrame, header: pd.DataFrame) -> Iterator[tuple[str, "
     lead, rest = rows.iloc[:, 0], rows.iloc[:, 1:]
     if rest.empty:
         return
-    copies = {at: (rows == line).all(axis=1) for at, line in enumerate(header.to_numpy())}
-    yield "a copy of the header", pd.DataFrame(copies, rows.index).any(axis=1)
+    alike = rows[lead.isin(header.iloc[:, 0].tolist())]
+    copies = {at: (alike == line).all(axis=1) for at, line in enumerate(header.to_numpy())}
+    is_copy = pd.DataFrame(copies, alike.index).any(axis=1)
+    yield "a copy of the header", is_copy.reindex(rows.index, fill_value=False)
     total = _matches(lead, _TOTAL)
     for key in rest if total.any() else ():
         total &= _matches(rest[key], VALUE) | rest[key].isin(GAP_MARKS)
