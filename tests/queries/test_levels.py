@@ -141,6 +141,12 @@ def test_a_geography_that_does_not_fit_is_refused(people, given, message):
         asked(people, count=True, **given)
 
 
+def test_dates_have_a_mean_at_each_level(people):
+    born = pd.Timestamp("2000-01-01") + pd.to_timedelta(people["pay"], "D")
+    answers = asked(people.assign(born=born), levels="state", mean="born")
+    assert len(answers) == 5 and answers["estimate"].str.match("2000-0[123]").all()
+
+
 def test_the_private_rows_are_no_geography(people):
     with pytest.raises(PrivtabError, match="cannot be the public --geography"):
         asked(people, count=True, geography=people)

@@ -12,9 +12,9 @@ from scipy.special import ndtri
 from privtab.columns.discovery import every_step
 from privtab.columns.forecast import USUAL_VALUES
 from privtab.data.reader.rows import Table
-from privtab.data.values.date_format import DateFormat
+from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.domains import Categories, Quantity
-from privtab.data.values.fields import OTHER
+from privtab.data.values.fields import OTHER, Field, Format
 from privtab.data.values.number_format import NumberFormat
 from privtab.data.values.number_line import Values
 from privtab.data.values.python_types import text_of
@@ -26,6 +26,7 @@ _LEAST_ROWS, _ROWS_A_GROUP, _MOST_ROWS = 4000, 40, 400_000  # enough to show eac
 _BELL_RANGE = 5  # standard deviations between the bounds of a column such as ages
 _SKEWED_RANGE = 16  # the same for amounts such as incomes, whose upper bound is far out in a tail
 _LONG = 1000  # a range that is longer, and starts near zero, is taken for that of an amount
+_YEAR = 365 * DAY  # the spread of dates that have no bounds; that of numbers is 1
 _NEAR_ZERO = 0.05  # of the range
 _LOGNORMAL = math.sqrt((math.e - 1) * math.e)  # the standard deviation of exp(z)
 
@@ -52,10 +53,8 @@ def made_up(request: Request) -> MadeUp:
         if own := lists[name]:
             columns[name] = rng.permutation(np.resize(own, size))
         else:
-            values = rng.permutation(_numbers(name, need, request, size))
-            format = need.given and need.given.format
-            is_dated = any(name in each.dated for each in questions)
-            format = format or (DateFormat() if is_dated else NumberFormat(scientific=True))
+            format = _format(name, need, request)
+            values = rng.permutation(_numbers(name, need, format, request, size))
             columns[name], spreads[name] = format.spell(values), float(values.std())
     for own in areas:
         columns |= dict(own.iloc[rng.permutation(size) % len(own)].reset_index(drop=True).items())
@@ -90,15 +89,22 @@ def _values(name: str, need: Need, request: Request) -> list[str]:
     return [*sorted(need.named), *(f"value {at + 1}" for at in range(size - len(need.named)))]
 
 
-def _numbers(name: str, need: Need, request: Request, size: int) -> Values:
-    """A bell between the bounds, or a long tail for an amount. With no bounds, a spread of 1."""
+def _format(name: str, need: Need, request: Request) -> Format:
+    given = need.given or Field("number")
+    is_dated = given.kind == "date" or any(name in each.dated for each in request.questions)
+    return given.format or (DateFormat() if is_dated else NumberFormat(scientific=True))
+
+
+def _numbers(name: str, need: Need, format: Format, request: Request, size: int) -> Values:
+    """A bell between the bounds, or a long tail for an amount."""
+    bands = (each.in_units({name: format}).bands for each in request.questions)
+    edges = sorted({edge for own in bands for edge in own.get(name, ())})
     bell, domain = ndtri((np.arange(size) + 0.5) / size), need.given and need.given.domain
     if not (need.outline or need.either):  # it is only cut into bands, which are filled evenly
-        formats = {name: need.given and need.given.format}
-        edges = {x for own in request.questions for x in own.in_units(formats).bands.get(name, ())}
-        return np.resize(np.array([min(edges) - 1, *sorted(edges)], float), size)
+        return np.resize(np.array([edges[0] - 1, *edges], float), size)
     if not isinstance(domain, Quantity):
-        return np.asarray(bell)
+        edges, unit = edges or [0], _YEAR / format.seconds if isinstance(format, DateFormat) else 1
+        return np.asarray(np.mean(edges) + (np.ptp(edges) or unit) * bell / bell.std())
     length = domain.high - domain.low
     if length > _LONG and abs(domain.low) < _NEAR_ZERO * length:
         values = max(domain.low, 0) + np.exp(bell) / _LOGNORMAL * length / _SKEWED_RANGE

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError
 from privtab.common.siblings import project_families, round_families
+from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
 from privtab.queries import totals
@@ -25,6 +26,7 @@ from privtab.queries.tally import Labels, Tally
 Lines = list[list[Answer]]  # those of each area of a level
 _GAPS = 0.01  # of the rows; with fewer, the rows of a mean are taken to be those of its count
 _SIGN = 0.99  # a rest or a gap is listed if its count's interval at this level is above zero
+_TRACE = 1e-30  # so that an area with rows can take a part, even if no sibling has an amount
 _LAST = 1e12  # an area that is so far below its siblings gets rows only if they all are
 
 
@@ -47,7 +49,8 @@ class Levels:
         count = Question("count", by=question.by, bands=question.bands)
         signs, lines = self._unadjusted(count, _SIGN), self._unadjusted(question)
         empty = [self._empty(depth, each) for depth, each in enumerate(signs)]
-        is_total = question.statistic in ("count", "sum", "mean")
+        has_sum = not isinstance(self._evidence.formats.get(question.column), DateFormat)
+        is_total = question.statistic in ("count", "sum", *["mean"] * has_sum)
         if is_total and np.isfinite(_estimates(lines[0])).any():
             counts = self._counts(list(map(_estimates, signs)), empty)
             empty = [each & (rows == 0) for each, rows in zip(empty, counts, strict=True)]
@@ -85,7 +88,7 @@ class Levels:
         return counts
 
     def _amounts(self, question: Question, counts: list[Values]) -> list[Values]:
-        """The tables add up, but each area is clipped on its own. The rows share the difference."""
+        """The tables add up, but each area is clipped on its own. Siblings share the difference."""
         sums, means = (
             list(map(_estimates, self._unadjusted(replace(question, statistic=statistic))))
             for statistic in ("sum", "mean")
@@ -93,12 +96,14 @@ class Levels:
         with np.errstate(divide="ignore", invalid="ignore"):
             if np.nansum(sums[0] / means[0]) < (1 - _GAPS) * counts[0].sum():
                 rows = map(np.divide, sums, means)
-                counts = list(map(np.fmin, counts, (np.abs(each) + 1e-9 for each in rows)))
+                counts = list(map(np.fmin, counts, (abs(each) + _TRACE for each in rows)))
             sums = list(map(np.multiply, means, counts))
             for depth in self._depths[1:]:
                 starts, parents = self._tree.starts(depth)[:-1], self._tree.parents(depth)
-                left, rows = sums[depth - 1] - np.add.reduceat(sums[depth], starts), counts[depth]
-                sums[depth] += np.nan_to_num(rows * (left / np.add.reduceat(rows, starts))[parents])
+                sizes = abs(sums[depth]) + _TRACE * counts[depth]
+                left = sums[depth - 1] - np.add.reduceat(sums[depth], starts)
+                parts = np.nan_to_num(sizes / np.add.reduceat(sizes, starts)[parents])
+                sums[depth] += parts * left[parents]
             return sums if question.statistic == "sum" else list(map(np.divide, sums, counts))
 
     def _unadjusted(self, question: Question, sign: float | None = None) -> list[Lines]:
