@@ -1,21 +1,20 @@
 """The noisy tables of any log in one form, whichever method measured them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from privtab.columns.column import UNKNOWN, Codes
-from privtab.columns.queries import Axis, CrossTable, RowCount, Vote
+from privtab.columns.queries import Axis, CrossTable
 from privtab.data.values.fields import GAP_MARKS, OTHER, Format
 from privtab.data.values.number_format import LARGEST, NumberFormat
 from privtab.data.values.number_line import NumberLine, Values
 from privtab.privacy.log import Log, Measurement
 from privtab.queries.tally import Cuts, Dimension, Labels, Tally, Windows
 
-_PASSED = 2  # scales above its threshold; a count that barely passed is biased by its luck
 _MOST_WORDS = 2  # among numbers, as in the vote on a column's kind
 
 
@@ -111,22 +110,6 @@ class Evidence:
         found = {x.column: x.format for table in self.tables for x in table.sides if x.format}
         return found | {x.numbers.column: x.numbers.format for x in axes if isinstance(x, Windows)}
 
-    @cached_property
-    def asides(self) -> list[NoisyTable]:
-        """Counts that sharpen the tables: of all rows, and of a category's common values."""
-        found, votes = [], {}
-        for entry in self.log.entries:
-            match entry:
-                case Measurement(query=RowCount()):
-                    rows = np.array(entry.answer[0], float)
-                    found.append(NoisyTable([], rows, variance_of(entry), entry.gaussian))
-                case Measurement(query=Vote(source, ballot)) if ballot.question == "text":
-                    votes[source] = entry
-                case Measurement(query=CrossTable([Axis() as axis])) if not axis.column.line:
-                    if axis.source in votes and axis.column.size:
-                        found.append(_common(side_of(axis), votes.pop(axis.source)))
-        return found
-
 
 def variance_of(entry: Measurement) -> Any:
     """As if the noise were smooth and then rounded, so that even a slight one reaches a step."""
@@ -195,15 +178,6 @@ def _binned(axis: Axis) -> Side:
         texts[at] = column.common.get(at) or format.spell([lows[at]])[0]
     first, last = values(column.starts[0], column.stops[-1])
     return Side(name, texts, lows, highs, places, format, span=(first, last))
-
-
-def _common(side: Side, vote: Measurement) -> NoisyTable:
-    least = (vote.threshold or 0) + _PASSED * vote.scale
-    counts = dict(zip(vote.values, vote.answer.tolist(), strict=True))
-    own = np.array([counts.get(text, 0) * (text != OTHER) for text in side.texts], float)
-    places = np.where(own > least, np.cumsum(own > least) - 1, UNKNOWN)
-    sides = [replace(side, places=places)]
-    return NoisyTable(sides, own[own > least], variance_of(vote), vote.gaussian)
 
 
 def _ends(line: NumberLine) -> tuple[float, float]:

@@ -20,10 +20,10 @@ from privtab.queries.answer import MISSING, reach
 from privtab.queries.evidence import Evidence, Side
 from privtab.queries.pooling import Pooled, one_hot, pooled, total
 from privtab.queries.question import Question
+from privtab.queries.signs import SIGN
 from privtab.queries.tally import Cuts, Labels, Numbers
 
 MOST_GROUPS = 100_000  # of a question; a group has up to a few hundred cells
-SIGN = 0.999  # a count is a sign of rows if its interval at this level is above zero
 _MOST_UNNAMED = 0.1  # of the rows; with more in stretches of numbers, values make no groups
 
 

@@ -16,7 +16,9 @@ from scipy import sparse
 from privtab.columns.column import UNKNOWN, Codes
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
+from privtab.queries.asides import asides
 from privtab.queries.evidence import Evidence, NoisyTable, Side
+from privtab.queries.signs import SIGN, Counts
 
 _MOST_LINKS, _MOST_LOADINGS = 1000, 10**7  # a second of work, and 80 MB
 _DISAGREES = 5  # standard deviations; then one of two tables lacks rows that are not in its list
@@ -94,13 +96,11 @@ class Pooled(NamedTuple):
 def pooled(evidence: Evidence, columns: Iterable[str]) -> list[Pooled]:
     """Each table that has any of the columns, summed over its others, and sharpened by the rest."""
     if (asked := frozenset(columns)) not in evidence.pools:
-        tables = [
-            _margin(table, asked, evidence)
-            for table in (*evidence.tables, *evidence.asides)
-            if not (asked and table.sides) or any(side.column in asked for side in table.sides)
-        ]
+        touching = (x for x in evidence.tables if not asked or asked & {y.column for y in x.sides})
+        tables = [_margin(each, asked, evidence) for each in touching]
         tables.sort(key=lambda each: (len(each.columns), -each.cells.counts.size))
-        evidence.pools[asked] = _reconciled(tables) if tables else []
+        aside = [_margin(each, asked, evidence) for each in asides(evidence.log, asked)]
+        evidence.pools[asked] = tables and _reconciled(tables + aside)[: len(tables)]
     return list(evidence.pools[asked])
 
 
@@ -132,16 +132,29 @@ def one_hot(classes: Codes, size: int) -> Any:
 
 def _margin(table: NoisyTable, asked: frozenset[str], evidence: Evidence) -> Pooled:
     summed = tuple(at for at, side in enumerate(table.sides) if side.column not in asked)
-    sides, counts = [x for x in table.sides if x.column in asked], table.counts.sum(axis=summed)
-    variance = np.broadcast_to(table.variance, table.counts.shape).sum(axis=summed)
-    variance += sum(_left_out(table.sides[at], evidence) for at in summed)
-    counts, variances = np.asarray(counts, float), np.full(counts.shape, variance)
+    counts, variances = table.counts * 1.0, np.broadcast_to(table.variance, table.counts.shape)
+    for at in summed:
+        if table.sides[at].knots is not None:
+            used = _used_knots(counts, variances, at, table.gaussian)
+            counts, variances = counts.take(used, at), variances.take(used, at)
+    sides = [x for x in table.sides if x.column in asked]
+    lacking = sum(_left_out(table.sides[at], evidence) for at in summed)
+    counts, variances = np.array(counts.sum(summed)), np.array(variances.sum(summed) + lacking)
     for at, side in enumerate(sides):
         if side.size > counts.shape[at]:
             guess = _left_out(side, evidence)
             counts = np.insert(counts, side.size - 1, 0, at)
             variances = np.insert(variances, side.size - 1, guess, at)
     return Pooled(sides, Noisy(counts, variances, np.zeros((*counts.shape, 0)), table.gaussian))
+
+
+def _used_knots(counts: Values, variances: Values, axis: int, gaussian: bool) -> Codes:
+    """Most spare knots add nothing but noise to a count. The last place, for gaps, is kept."""
+    size = counts.shape[axis]
+    lines = (np.moveaxis(each, axis, -1).reshape(-1, size) for each in (counts, variances))
+    seen = Counts(*lines, gaussian).seen(np.arange(size - 1), SIGN)
+    first, last = (seen[0] - 1, seen[-1] + 2) if len(seen) else (0, size)
+    return np.union1d(np.arange(size)[max(first, 0) : last], size - 1)
 
 
 def _left_out(side: Side, evidence: Evidence) -> float:
