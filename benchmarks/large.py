@@ -19,7 +19,8 @@ import pyarrow.parquet as pq
 
 PREFECTURES, CITIES, TOWNS, FILE_ROWS = 47, 1900, 220_000, 2_000_000
 AGES = [f"{age}-{age + 4}" for age in range(0, 100, 5)]
-SCHEMA = """columns:
+SCHEMA = """public: true
+columns:
   sex: {kind: category, values: [female, male]}
   age: {kind: number, low: 0, high: 99}
   income: {kind: number, low: 0, high: 100000}

@@ -92,6 +92,7 @@ def test_a_value_is_read_as_in_memory_whatever_file_it_is_in(tmp_path_factory, k
     held, streamed = Rows(Table.of(path / "whole.parquet")), rows_of(path / "parts")
     assert streamed.summed(reading) == reading(held)
     assert streamed.tally("x", str) == held.tally("x", str)
+    assert streamed.combinations(["x"]) == held.combinations(["x"])
 
 
 @pytest.mark.parametrize("kind", [np.float64, np.float32])
@@ -202,7 +203,7 @@ def test_every_pass_sees_the_same_rows_or_fails(tmp_path):
     save(tmp_path / "a.parquet", {"x": [1, 3]})
     os.utime(tmp_path / "a.parquet", (0, 0))  # a coarse clock may not have moved
     with pytest.raises(PrivtabError, match=r"a\.parquet: The file has changed"):
-        rows.tally("x", str)
+        rows.summed(reading)
 
 
 @pytest.mark.parametrize("most", [1, 3])
@@ -210,7 +211,7 @@ def test_a_person_is_capped_across_files_as_in_memory(tmp_path, monkeypatch, mos
     monkeypatch.setattr(capping, "_SHARE_ROWS", 100)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     rng = np.random.default_rng(most)
-    who = rng.choice([*map(str, range(200)), " 7", "7\u200b", "N/A", None, *["busy"] * 50], 900)
+    who = rng.choice([*map(str, range(200)), " 7", "7\u200b", "N/A", None, *["busy"] * 99], 900)
     table = pa.table({"who": who, "x": range(900)})
     for start in range(0, 900, 150):
         save(tmp_path / f"parts/{start:03}.parquet", table[start : start + 150], row_group_size=70)

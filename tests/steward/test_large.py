@@ -8,8 +8,10 @@ from distributed import Client, LocalCluster
 from privtab import PrivtabError
 from privtab.census import PrivateCounts, tabulate
 from privtab.cli import main
-from privtab.data.reader import distinct, folder, large
+from privtab.data.reader import distinct, folder, large, read_text_table
+from privtab.data.reader.rows import Table
 from privtab.privacy import journal
+from privtab.queries import format_buying
 from privtab.steward import query
 
 AREAS = {"levels": ["pref", "town"], "by": ["sex"]}
@@ -148,6 +150,26 @@ def test_values_beyond_the_sample_are_seen_before_anything_is_spent(people, monk
         distinct.distinct(large.read_table("people", []).folder, ["pay"], 1000)
 
 
+def test_a_person_who_repeats_only_in_other_files_is_noticed(people, capsys):
+    ids = np.arange(len(people))
+    ids[-1] = ids[0]
+    tabulate(saved(people.assign(person_id=ids)), **AREAS, domain_is_public=True)
+    assert "'person_id' repeats, up to 2 times" in capsys.readouterr().err
+
+
+def test_the_rows_of_a_folder_are_no_public_geography(people):
+    with pytest.raises(PrivtabError, match="holds the rows of people"):
+        tabulate(saved(people), levels="town", geography=people)
+
+
+def test_the_times_of_a_large_table_are_learned_without_their_texts(people, monkeypatch):
+    monkeypatch.setattr(format_buying, "_MANY_ROWS", 1000)
+    monkeypatch.setattr(large.FolderRows, "tally", None)
+    people["born"] = pd.Timestamp("1990") + pd.to_timedelta(np.arange(9000) * 20.5, "h")
+    answers = query(saved(people), epsilon=50, one_row_each=True, bands={"born": ["2000-01-01"]})
+    assert answers["estimate"][0] == pytest.approx((people["born"] < "2000").sum(), abs=2)
+
+
 def test_a_scheduler_needs_parquet(people):
     people.to_csv("people.csv", index=False)
     for table in people, "people.csv":
@@ -155,6 +177,8 @@ def test_a_scheduler_needs_parquet(people):
             query(table, epsilon=1, one_row_each=True, scheduler="unused")
 
 
-def test_a_release_reads_a_folder_whole(people):
-    assert main(["release", saved(people[::9]), "--epsilon", "1", "--one-row-each", "-o", "a"]) == 0
-    assert {*pd.read_csv("a/public/synthetic.csv")} == {*people}
+def test_other_commands_read_a_folder_whole(people):
+    cells = Table.of(saved(people)).text.cells
+    pd.testing.assert_frame_equal(cells, Table.of(people).text.cells, check_like=True)
+    with pytest.raises(PrivtabError, match=r"people: .* over the limit of 1,000 rows"):
+        read_text_table("people", most_rows=1000)

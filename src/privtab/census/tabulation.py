@@ -23,6 +23,7 @@ from privtab.data.reader.capping import capped_table
 from privtab.data.reader.distinct import MOST_VALUES, distinct
 from privtab.data.reader.grids import MOST_ROWS, Layout
 from privtab.data.reader.large import read_table, require_folder
+from privtab.data.reader.people import require_person
 from privtab.data.reader.rows import TableLike, holding_of
 from privtab.data.reader.statements import require_stated
 from privtab.data.reader.text_table import TextTable, noted, text_table
@@ -50,9 +51,9 @@ def tabulate(
     """Count people by area and category.
 
     Args:
-        rows: A row per person, or a row per cell if `count` is given. Only a DataFrame is searched
-            for signs that a person repeats. The path of a Parquet file, or of a folder of them,
-            may hold more rows than fit in memory.
+        rows: A row per person, or a row per cell if `count` is given. A DataFrame or a path is
+            searched for signs that a person repeats. The path of a Parquet file, or of a folder
+            of them, may hold more rows than fit in memory.
         levels: The columns of area codes, largest first.
         by: The columns of categories to count by.
         count: The column that counts people, if rows are cells. It may not be an amount.
@@ -79,12 +80,15 @@ def tabulate(
     levels, by, honest = ([x] if isinstance(x, str) else list(x) for x in (levels, by, not_a_total))
     unit, used = Unit.asked(person, max_rows), [*levels, *by, *filter(None, [count])]
     check_roles(levels, by, count, unit.person)
+    is_frame, is_searched = isinstance(rows, pd.DataFrame), isinstance(rows, TextTable)
     if isinstance(rows, str | PathLike):
         rows = noted(read_table(rows, [*used, *filter(None, [person])], None, scheduler))
         require_stated(rows, Layout(), {*rows.cells})
     text = _as_text(rows, "the table")
     require_folder(text, scheduler)
     table = required(text, used)
+    if unit.person:
+        require_person(table, unit.person)
     areas = None if geography is None else _as_text(geography, "the geography")
     listed = _lists_as_text(categories) if categories else None
     for flag, public, names in ("geography", areas, levels), ("categories", listed, by):
@@ -98,14 +102,13 @@ def tabulate(
     counts, firsts = counted(table, tree, lists, count)
     whole = CountTable(tree, lists, counts, assumed, holding=holding_of(text), unit=unit)
     refuse_totals(whole, firsts, table.source, honest)
-    is_frame = isinstance(rows, pd.DataFrame)
     tell: Callable[[str], None] = partial(warnings.warn, stacklevel=2) if is_frame else announce
     if unit.person:
         kept, note = capped_table(table, unit, Randomness(None))
         counts = counted(kept, tree, lists, count)[0]
         tell(note)
-    elif count is None and is_frame:  # the command has shown these already, when it asked
-        for caution in repeat_warnings(table.cells.drop(columns=used)):
+    elif count is None and not is_searched:  # the command has shown these, when it asked
+        for caution in repeat_warnings(table.cells.drop(columns=used), folder=table.folder):
             tell(caution.words)
     return replace(whole, counts=counts)  # anew, since `whole` has kept its sums of all the rows
 

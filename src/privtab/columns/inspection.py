@@ -100,8 +100,6 @@ def inspect_fields(table: TextTable, schema: TableSchema) -> tuple[dict[str, Fie
         given = None if name in drafted else schema.columns.get(name)
         field = sample_of(table).field(name, given, schema.conventions)
         fields[name] = field if given else by_its_values(field, table.cells[name].value_counts())
-        if table.folder and fields[name].withheld and not given:  # a sample has few of each area
-            fields[name] = by_its_values(field, table.counts(name))
     spelled = [name for name, each in public_part(schema).columns.items() if each.format]
     voted = [name for name, each in fields.items() if each.kind == "number" and name not in spelled]
     return fields, [] if schema.conventions.decimal else list(_ambiguities(table, voted, voted))

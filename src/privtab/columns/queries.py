@@ -42,11 +42,8 @@ class Vote(Query):
     options: Sequence[Any] | None = None
 
     def exact(self, rows: Rows) -> Counter[Any] | list[int]:
-        tally = rows.summed(self._tally)
+        tally = rows.tally(self.source, self.ballot)
         return tally if self.options is None else [tally[each] for each in self.options]
-
-    def _tally(self, rows: Rows) -> Counter[Any]:
-        return rows.tally(self.source, self.ballot)
 
 
 class TypeVote(Query):

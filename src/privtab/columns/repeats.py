@@ -8,6 +8,8 @@ import pandas as pd
 
 from privtab.columns.voting import name_hint
 from privtab.common.cautions import Caution
+from privtab.data.reader.distinct import counts_in
+from privtab.data.reader.folder import Folder
 from privtab.data.values.fields import GAP_MARKS
 
 # By its values alone, a number that recurs could as well be a price or a code.
@@ -21,13 +23,20 @@ _MOST_LEVELS = 20  # a column with no more values is a category, whatever its na
 _MOST_ROWS_OF_A_KEY = 100  # on average; beyond it, a name such as `ward_id` is that of a code
 
 
-def repeat_warnings(cells: pd.DataFrame, identifiers: Collection[str] = ()) -> Iterator[Caution]:
-    """For columns that are named like a person's key, or whose values look like `identifiers`."""
+def repeat_warnings(
+    cells: pd.DataFrame, identifiers: Collection[str] = (), folder: Folder | None = None
+) -> Iterator[Caution]:
+    """For columns that are named like a person's key, or whose values look like `identifiers`.
+
+    If `cells` are a sample of a `folder`, their keys are looked for in all of its files.
+    """
     for name in map(str, cells):
         hint, personal = name_hint(name), _PERSON.search(re.sub(r"[\W_]", "", name.lower()))
         if not (personal or hint == "identifier" or (name in identifiers and not hint)):
             continue
         counts = cells[name].value_counts()
+        if folder:
+            counts = counts_in(folder, name, list(counts.index))
         counts = counts[(counts > 0) & ~counts.index.str.lower().isin(GAP_MARKS)]
         is_key = len(counts) > _MOST_LEVELS and (personal or counts.mean() < _MOST_ROWS_OF_A_KEY)
         if is_key and counts.max() > 1:

@@ -46,7 +46,8 @@ def query(options: Namespace) -> None:
         table = read_large(options, [*names, *filter(None, [options.person])])
         require_columns(names, list(map(str, table.cells)), table.source)
         declared = schema_lines(options.schema, names)
-        settle(options, table, names, names, doubts_about(table.cells), declared)
+        doubts = [] if options.person else doubts_about(table.cells, table.folder)
+        settle(options, table, names, names, doubts, declared)
         _print_answers(querying.query(table, **given(options, querying.query)))
         public = options.output / "public"
         record = json.loads((public / "ledger.json").read_bytes())

@@ -1,6 +1,7 @@
 """`privtab counts`."""
 
 import json
+import os
 import sys
 from argparse import Namespace
 from dataclasses import replace
@@ -93,6 +94,8 @@ def _tabulated(options: Namespace) -> "CountTable":
         check_roles(**asked, person=person)
         used = [*options.levels, *options.by, *filter(None, [options.count, person])]
         rows = read_large(options, used)
+    elif os.path.isdir(options.file):
+        raise PrivtabError("A folder needs --levels: the columns of its areas, largest first.")
     elif person:
         raise PrivtabError("--person needs each person's own rows, and --levels for their areas.")
     else:
@@ -108,7 +111,8 @@ def _tabulated(options: Namespace) -> "CountTable":
     if options.categories:
         asked["categories"] = noted(read_categories(options.categories, asked["by"], rows))
     names, are_cells = [*asked["levels"], *asked["by"]], asked["count"] is not None
-    doubts = [] if are_cells else doubts_about(rows.cells.drop(columns=names, errors="ignore"))
+    others = rows.cells.drop(columns=names, errors="ignore")
+    doubts = [] if are_cells or person else doubts_about(others, rows.folder)
     options.one_row_each |= are_cells  # cells count people
     holding = settle(options, rows, names, names, doubts)
     table = tabulate(rows, **given(options, tabulate) | asked)

@@ -16,6 +16,7 @@ from privtab.commands.reading import layout_of
 from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.common.holding import Holding
+from privtab.data.reader.folder import Folder
 from privtab.data.reader.statements import stated_holding, unstated
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.table_schema import TableSchema, public_part
@@ -75,9 +76,9 @@ def schema_lines(schema: TableSchema, names: Collection[str]) -> list[str]:
     ]
 
 
-def doubts_about(texts: pd.DataFrame) -> list[Caution]:
+def doubts_about(texts: pd.DataFrame, folder: Folder | None = None) -> list[Caution]:
     """Signs that a person has several rows, shown while the holder can still act on them."""
-    doubts = list(repeat_warnings(texts))
+    doubts = list(repeat_warnings(texts, folder=folder))
     for name, column in texts.items():
         sizes = column.value_counts()
         often = pd.Series([x for x in sizes.index[sizes >= _OFTEN] if any(map(str.isalpha, x))])

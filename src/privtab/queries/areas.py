@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -89,12 +89,7 @@ class PathVote(Query):
     columns: tuple[str, ...]
 
     def exact(self, rows: Rows) -> Counter[Path]:
-        return Counter(rows.summed(self._tally))
-
-    def _tally(self, rows: Rows) -> Counter[Any]:
-        texts = {x: rows.encode(x, None, lambda own, _: pd.Categorical(own)) for x in self.columns}
-        sizes = pd.DataFrame(texts).groupby(list(texts), observed=True).size().reset_index(name=0)
-        return Counter({tuple(path): size for *path, size in sizes.to_numpy().tolist()})
+        return rows.combinations(self.columns)
 
 
 def areas_of(entry: Entry) -> Areas | None:

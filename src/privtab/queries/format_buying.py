@@ -16,7 +16,8 @@ from privtab.columns.spread import STANDS_OUT
 from privtab.columns.voting import SHAPES, Ballot, usual_decimal, vote_field
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.rows import Rows
-from privtab.data.values.fields import Field
+from privtab.data.values.date_format import DAY, DateFormat
+from privtab.data.values.fields import Field, Format
 from privtab.data.values.number_format import NumberFormat
 from privtab.privacy.log import Query
 from privtab.queries.buyer import VOTE_TAIL, Buyer
@@ -24,6 +25,8 @@ from privtab.queries.needs import Need, Request
 
 _FORMAT = Price("the format of {}", 0.001, 0.04, 1 / 100)  # 4% of the rows can show a format
 _FINEST = 4  # decimals; from so many on, a column is taken to have no step
+_MANY_ROWS = 1_000_000  # among so many, any dates in an unclear order stand out as unread
+_MOMENTS = DateFormat("%Y-%m-%d %H:%M:%S")
 _UNITS = [("", "", False)] + [
     unit
     for sign, space in product("$€£¥\\%円", ("", " "))
@@ -34,17 +37,18 @@ _UNITS = [("", "", False)] + [
 class Decimals(Query):
     """The numbers that need each count of decimals, and last the texts that are no number or gap.
 
-    Unlike a vote, it makes no text of a Parquet file's numbers.
+    Unlike a vote, it makes no text of a Parquet file's values. Dates are counted in days.
     """
 
     column: str
-    format: NumberFormat
+    format: Format
 
     def exact(self, rows: Rows) -> Codes:
         return np.asarray(rows.summed(self._counts))
 
     def _counts(self, rows: Rows) -> Codes:
         values = rows.numbers(self.column, self.format)
+        values /= DAY // self.format.seconds if isinstance(self.format, DateFormat) else 1
         places: Any = sum(values.round(each) != values for each in range(_FINEST))
         places[np.isnan(values)] = UNKNOWN
         places[rows.unread(self.column, self.format)] = _FINEST + 1
@@ -70,6 +74,11 @@ class FormatPoll:
         decimals = max(shown, default=int(np.argmax(places)))
         plain = replace(plain, decimals=decimals, scientific=decimals == _FINEST)
         needs_votes = plain.decimal == "," and not conventions.decimal
+        if self._buyer.rows > _MANY_ROWS and unread > self.floor > max(places):
+            _, *times, strays = self._count(Decimals(self._name, _MOMENTS))
+            if strays < self.floor and not (field and field.kind == "number"):
+                format = _MOMENTS if max(times) > self.floor else DateFormat()
+                return replace(field or Field("date"), format=format)
         if unread > min(self.floor, sum(places)) or (field and field.kind == "date"):
             shapes = self.vote(Ballot("shape"), SHAPES)
             bare = shapes["whole"] + shapes["decimal"]

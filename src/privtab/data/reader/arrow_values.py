@@ -22,6 +22,7 @@ from privtab.data.values.number_line import Values
 
 Chunks = Sequence[pa.Array]  # of one column; files may differ in its type
 _TEXT = pa.large_string()
+_STRINGS = pa.string(), _TEXT
 _KINDS = {
     "text": r"(large_)?(string|binary)|fixed_size_binary",
     "numbers": r"u?int|(half)?float|double|decimal",
@@ -52,7 +53,7 @@ def plain_column(batch: pa.RecordBatch, name: str) -> pa.Array:
     if is_extension or re.match("extension|halffloat|.*_view", str(field.type)):
         texts = frame_texts(frame_of(batch.select([name]))[[name]])[0]
         return pa.array(texts)
-    if pa.types.is_date(field.type) or pa.types.is_timestamp(field.type):
+    if _is_dated(field.type):
         pc.min_max(batch[name]).as_py()  # a year that has no text fails in the first pass
     about = batch.schema.pandas_metadata if field.type == pa.float32() else None
     dtypes = {each["field_name"]: each["numpy_type"] for each in about["columns"]} if about else {}
@@ -72,21 +73,50 @@ def coded_texts(chunks: Chunks) -> pa.DictionaryArray:
     return _runs(coded)[0]
 
 
+def row_texts(chunks: Chunks) -> pa.Array:
+    """The same with no dictionary, which is quicker for keys that seldom repeat."""
+    texts = (
+        _texts(run).fill_null("")
+        if pa.types.is_integer(run.type) or run.type in _STRINGS
+        else coded_texts([run]).dictionary_decode()
+        for run in _runs(chunks)
+    )
+    return pa.concat_arrays(texts)
+
+
 def numbers_of(chunks: Chunks, format: Format) -> Values:
     """Each row's number or date, and NaN where it has none."""
     found = []
     for run in _runs(chunks):
         values = _quickly(run, format)
-        if np.count_nonzero(unsure := np.isnan(values)) > run.null_count:
+        unsure = np.isnan(values) & (isinstance(format, DateFormat) or not _is_dated(run.type))
+        if np.count_nonzero(unsure) > run.null_count:
             texts = coded_texts([run.filter(unsure)])
             values[unsure] = _parsed(texts.dictionary, format)[texts.indices.to_numpy()]
         found.append(values)
     return np.concatenate(found) if found[1:] else found[0]
 
 
+def are_unread(chunks: Chunks, values: Values) -> NDArray[np.bool_]:
+    """Which rows have no value, and yet no mark of a gap."""
+    unread, start = np.isnan(values), 0
+    for run in _runs(chunks):
+        own, start = unread[start : start + len(run)], start + len(run)
+        own &= np.asarray(run.is_valid())
+        if not _is_dated(run.type):
+            texts = coded_texts([run.filter(own)])
+            own[own] = ~are_gaps(texts.dictionary)[texts.indices.to_numpy()]
+    return unread
+
+
 def are_gaps(texts: pa.Array) -> NDArray[np.bool_]:
     """Which of the `texts` mark a missing number, date or person."""
     return np.asarray(pc.is_in(pc.ascii_lower(texts), pa.array(GAP_MARKS, texts.type)))
+
+
+def _is_dated(type: pa.DataType) -> bool:
+    """The text of such a value is neither a number nor a gap."""
+    return bool(pa.types.is_date(type) or pa.types.is_timestamp(type))
 
 
 def _runs(chunks: Chunks) -> list[pa.Array]:
@@ -100,7 +130,7 @@ def _texts(values: pa.Array) -> pa.Array:
     type = values.type
     if pa.types.is_integer(type) or pa.types.is_decimal(type) or pa.types.is_date32(type):
         return values.cast(_TEXT)
-    if type not in (pa.string(), _TEXT):
+    if type not in _STRINGS:
         return pa.array(frame_texts(frame_of(pa.table({"": values})))[0].to_numpy(), _TEXT)
     untidy = pc.invert(pc.match_substring_regex(values, _TIDY))
     tidied = pa.array(map(tidy, values.filter(untidy).to_pylist()), _TEXT)
@@ -120,8 +150,7 @@ def _parsed(texts: pa.Array, format: Format) -> Values:
 def _quickly(run: pa.Array, format: Format) -> Values:
     """NaN where only the text can tell."""
     if isinstance(format, DateFormat):
-        is_dated = pa.types.is_date(run.type) or pa.types.is_timestamp(run.type)
-        if is_dated and _ISO_PATTERN.fullmatch(format.pattern):
+        if _is_dated(run.type) and _ISO_PATTERN.fullmatch(format.pattern):
             clock = run.to_pandas(date_as_object=False).dt.tz_localize(None)
             seconds = clock.to_numpy().astype("datetime64[s]")
             is_usual = (_USUAL_YEARS[0] <= seconds) & (seconds < _USUAL_YEARS[1])

@@ -21,9 +21,9 @@ from privtab.common.compiled import compiled
 from privtab.common.errors import PrivtabError
 from privtab.common.files import private_scratch
 from privtab.common.progress import with_progress
-from privtab.data.reader.arrow_values import are_gaps, coded_texts
+from privtab.data.reader.arrow_values import are_gaps, row_texts
 from privtab.data.reader.folder import Folder
-from privtab.data.reader.people import dropped_note, dropped_words, people_of, require_person
+from privtab.data.reader.people import dropped_note, dropped_words, people_of
 from privtab.data.reader.text_table import TextTable
 from privtab.privacy.randomness import Randomness
 from privtab.privacy.unit import Unit
@@ -39,9 +39,8 @@ def capped_table(table: TextTable, unit: Unit, coins: Randomness) -> tuple[TextT
     """
     assert unit.person
     if table.folder:
-        require_person(table, unit.person)
         folder, note = _capped(table.folder, unit, coins)
-        return replace(table, folder=folder, counted={}), note
+        return replace(table, folder=folder), note
     people = people_of(table, unit.person)
     kept = unit.kept(people, coins.uniform(len(people)))
     return replace(table, cells=table.cells[kept]), dropped_note(people, unit)
@@ -70,22 +69,18 @@ def _sort(folder: Folder, unit: Unit, coins: Randomness, paths: list[Path]) -> i
     with ExitStack() as stack:
         files = [stack.enter_context(pa.ipc.new_stream(str(each), _LINES)) for each in paths]
         for batch in folder.batches([unit.person], "Finding each person's rows"):
-            people, drawn = coded_texts(batch.columns[unit.person]), coins.uniform(len(batch))
-            codes, texts = people.indices.to_numpy(), people.dictionary.cast(pa.string())
-            is_known = ~are_gaps(texts)[codes]
-            unknown += len(batch) - int(np.count_nonzero(is_known))
-            # So that one person cannot fill a file. The extra row shows that they had too many.
-            at = np.flatnonzero(is_known & _within(codes, drawn, unit.max_rows + 1))
-            _, ends, content = texts.buffers()
-            ends = np.frombuffer(ends, np.int32, len(texts) + 1)
-            hashes = _hashes(ends, np.frombuffer(content, np.uint8))
-            shares = (hashes % len(paths)).astype(np.uint8)[codes[at]]
-            at = at[np.argsort(shares, kind="stable")]
-            places = np.concatenate(batch.places)[at]
-            lines = pa.record_batch([texts.take(codes[at]), drawn[at], places], schema=_LINES)
-            sizes = np.bincount(shares, minlength=len(paths))
-            for file, stop, size in zip(files, sizes.cumsum(), sizes, strict=True):
-                file.write(lines[stop - size : stop])
+            people = row_texts(batch.columns[unit.person])
+            columns = [people, coins.uniform(len(batch)), np.concatenate(batch.places)]
+            shares = (_hashes(*_buffers(people)) % len(paths)).astype(np.uint8)
+            shares[are_gaps(people)] = len(paths)
+            lines = pa.table(columns, schema=_LINES).take(np.argsort(shares, kind="stable"))
+            sizes = np.bincount(shares, minlength=len(paths) + 1)
+            unknown += int(sizes[-1])
+            for file, stop, size in zip(files, sizes.cumsum(), sizes, strict=False):
+                own = lines[stop - size : stop]
+                # So that one person cannot fill a file. A row more shows that they had too many.
+                is_crowded = size > 2 * len(batch) / len(paths)
+                file.write(own.filter(_within(own, unit.max_rows + 1)[0]) if is_crowded else own)
     return unknown
 
 
@@ -93,16 +88,22 @@ def _kept_of(unit: Unit, path: Path) -> tuple[NDArray[Any], NDArray[Any]]:
     """The places of the kept rows in one file, and how many rows each of its people has there."""
     with pa.OSFile(str(path)) as file:
         lines = pa.ipc.open_stream(file).read_all()
-    codes = lines["person"].combine_chunks().dictionary_encode().indices.to_numpy()
-    kept = _within(codes, lines["coin"].to_numpy(), unit.max_rows)
-    return lines["place"].to_numpy()[kept], np.bincount(codes)
+    kept, sizes = _within(lines, unit.max_rows)
+    return lines["place"].to_numpy()[kept], sizes
 
 
-def _within(people: NDArray[Any], coins: NDArray[Any], most: int) -> NDArray[np.bool_]:
-    """Only the people who have too many rows are sorted."""
-    kept = np.asarray(np.bincount(people)[people] <= most)
-    kept[~kept] = Unit(max_rows=most).kept(people[~kept], coins[~kept])
-    return kept
+def _within(lines: pa.Table, most: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Which lines are kept, and each person's number. Only those with too many are sorted."""
+    people = lines["person"].combine_chunks().dictionary_encode().indices.to_numpy()
+    sizes = np.bincount(people)
+    kept = sizes[people] <= most
+    kept[~kept] = Unit(max_rows=most).kept(people[~kept], lines["coin"].to_numpy()[~kept])
+    return kept, sizes
+
+
+def _buffers(texts: pa.Array) -> tuple[NDArray[Any], NDArray[Any]]:
+    _, ends, content = texts.buffers()
+    return np.frombuffer(ends, np.int64, len(texts) + 1), np.frombuffer(content, np.uint8)
 
 
 @compiled

@@ -75,6 +75,7 @@ class Folder:
         faults: Each column, with the reason why it cannot be read, if there is one.
         scheduler: The address of the Dask scheduler whose workers make the partial sums.
         kept: Whether each row counts, if some do not.
+        found: Counts of these very rows, kept to save a pass.
     """
 
     files: Sequence[ParquetFile]
@@ -83,6 +84,7 @@ class Folder:
     notes: tuple[str, ...]
     scheduler: str | None = None
     kept: NDArray[np.bool_] | None = None
+    found: dict[Any, "pd.Series[int]"] = field(default_factory=dict, init=False)
 
     @classmethod
     def at(cls, path: Path, scheduler: str | None = None) -> Self:

@@ -1,7 +1,7 @@
 """Open a table that may be too large to hold, and offer its rows to a curator."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError, concerning
-from privtab.data.reader.arrow_values import are_gaps, coded_texts, numbers_of
+from privtab.data.reader.arrow_values import are_unread, coded_texts, numbers_of
+from privtab.data.reader.distinct import TooManyValues, distinct
 from privtab.data.reader.folder import Batch, Folder
 from privtab.data.reader.grids import Layout, naming_damage, plain_name
 from privtab.data.reader.parquet import open_parquet
@@ -75,9 +76,16 @@ class FolderRows(Rows):
         return len(self._folder)
 
     def tally(self, source: Source, key: Callable[[str], Key | None]) -> Counter[Key]:
-        if (counts := self._table.text.counted.get(source)) is not None:
-            return tallied_keys(counts.index, counts.to_numpy(), key)
-        return Counter(self.summed(partial(Rows.tally, source=source, key=key)))
+        """Each text is judged once, unless there are too many to hold."""
+        try:
+            counts = self._table.text.counts(str(source))
+        except TooManyValues:
+            return super().tally(source, key)
+        return tallied_keys(counts.index, counts.to_numpy(), key)
+
+    def combinations(self, names: Sequence[str]) -> Counter[tuple[str, ...]]:
+        texts, counts = distinct(self._folder, names, len(self))
+        return Counter(dict(zip(texts.itertuples(False, None), counts.tolist(), strict=True)))
 
     def summed(self, part: Callable[[Rows], Any]) -> Any:
         part(trial := _BatchRows(self._first))
@@ -109,11 +117,7 @@ class _BatchRows(Rows):
         return self._numbers[source, format].copy()
 
     def unread(self, name: str, format: Format) -> NDArray[np.bool_]:
-        unread = np.isnan(self.numbers(name, format))
-        masks = np.split(unread, np.cumsum([len(x) for x in self._chunks(name)[:-1]], dtype=int))
-        texts = coded_texts([x.filter(m) for x, m in zip(self._chunks(name), masks, strict=True)])
-        unread[unread] = ~are_gaps(texts.dictionary)[texts.indices.to_numpy()]
-        return unread
+        return are_unread(self._chunks(name), self.numbers(name, format))
 
     def _coded(self, source: Source) -> tuple[Any, Any]:
         if source not in self._texts:

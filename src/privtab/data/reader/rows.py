@@ -1,8 +1,9 @@
 """A user's table as a release takes it in: text cells, and the Python type of each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from typing import Any, Self, TypeVar
 from weakref import WeakKeyDictionary
@@ -120,8 +121,11 @@ class Rows:
 
     def tally(self, source: Source, key: Callable[[str], Key | None]) -> Counter[Key]:
         """How many of a column's texts have each key. A text whose key is None abstains."""
-        codes, texts = self._coded(source)
-        return tallied_keys(texts, np.bincount(codes, minlength=len(texts)), key)
+        return Counter(self.summed(partial(Rows._tally, source=source, key=key)))
+
+    def combinations(self, names: Sequence[str]) -> Counter[tuple[str, ...]]:
+        """How many rows have each combination of texts in these columns."""
+        return Counter(self.summed(partial(Rows._combinations, names=names)))
 
     def types(self, name: str) -> Counter[str]:
         assert self._table.types is not None
@@ -159,6 +163,15 @@ class Rows:
         if owner not in self._kept:
             self._kept[owner] = compute()
         return self._kept[owner]
+
+    def _tally(self, source: Source, key: Callable[[str], Key | None]) -> Counter[Key]:
+        codes, texts = self._coded(source)
+        return tallied_keys(texts, np.bincount(codes, minlength=len(texts)), key)
+
+    def _combinations(self, names: Sequence[str]) -> Counter[tuple[str, ...]]:
+        groups = self._table.text.cells.groupby(list(names), observed=True)
+        lines = groups.size().reset_index(name=0).to_numpy().tolist()
+        return Counter({tuple(texts): size for *texts, size in lines})
 
     def _coded(self, source: Source) -> tuple[Any, Any]:
         """Each row's place among the column's distinct texts, and those texts."""

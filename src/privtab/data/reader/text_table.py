@@ -6,7 +6,7 @@ header alone. Refusals and notes go to the data's holder, so they may look at an
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError, concerning
 from privtab.common.progress import announce
-from privtab.data.reader.distinct import distinct
+from privtab.data.reader.distinct import counts_in
 from privtab.data.reader.folder import Folder
 from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, Origin, categorical, frame_texts
 from privtab.data.reader.header import (
@@ -44,7 +44,6 @@ class TextTable:
         origin: What was taken as public to read the file. None for a DataFrame.
         files: If the rows are of several files, the number of rows before each, and its name.
         folder: Where the rows are, if they are too many to hold. `cells` are then only a sample.
-        counted: What `counts` has found in the `folder`, by column.
     """
 
     cells: pd.DataFrame
@@ -54,16 +53,12 @@ class TextTable:
     origin: Origin | None = None
     files: Sequence[tuple[int, str]] = ()
     folder: Folder | None = None
-    counted: dict[Any, "pd.Series[int]"] = field(default_factory=dict)
 
     def counts(self, name: str) -> "pd.Series[int]":
         """How many rows have each text of the column `name`, in the order of their first rows."""
         if not self.folder:
             return self.cells[name].value_counts(sort=False)[list(self.cells[name].unique())]
-        if name not in self.counted:
-            texts, counts = distinct(self.folder, [name])
-            self.counted[name] = counts.set_axis(texts[name].astype(object))
-        return self.counted[name]
+        return counts_in(self.folder, name)
 
     def at(self, row: Any, beside: Any = None) -> str:
         """Where a `row` of the index is. Its file is not named if that is the row's `beside`."""
