@@ -91,3 +91,9 @@ def test_tiny_scales_work_and_bad_ones_are_refused():
     for scale in (0, -1, math.nan, 1e9):
         with pytest.raises(PrivtabError, match="scale"):
             discrete_laplace(scale, 1)
+
+
+@pytest.mark.parametrize("draw", [discrete.discrete_laplace, discrete.discrete_gaussian])
+def test_a_few_draws_are_the_first_of_many(draw):
+    """Only the many are compiled."""
+    assert np.array_equal(draw(7.0, 1000, Randomness(0)), draw(7.0, 50_000, Randomness(0))[:1000])

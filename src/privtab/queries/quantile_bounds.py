@@ -38,10 +38,10 @@ def lowest(tables: Sequence[Cells], quantile: float, count: int, evidence: Evide
         ]
     ).transpose(1, 0, 2)
     most = most[looseness.argmin(axis=0), np.arange(len(cuts))]
-    # A quantile between two rows needs both on one side of the cut. And the count of a thin tail
-    # is skewed, which Cornish and Fisher's first term allows for.
+    # A quantile between two rows needs both on one side of the cut, and counts are whole. That of
+    # a thin tail is also skewed, which Cornish and Fisher's first term allows for.
     skew = (reach(evidence.level, 1) ** 2 - 1) * (2 * quantile - 1) / 6
-    doubts = np.cumsum(most + quantile + max(skew, 0) * evidence.sampling > 0)
+    doubts = np.cumsum(most + max(quantile, 0.5) + max(skew, 0) * evidence.sampling > 0)
     passed, found = doubts == doubts[firsts], np.full(count, np.nan)
     np.fmax.at(found, groups[passed], values[at[passed]])
     return found
