@@ -21,6 +21,7 @@ from privtab.queries.groups import MOST_GROUPS
 from privtab.queries.known import Ground
 from privtab.queries.measuring import measure
 from privtab.queries.needs import Request
+from privtab.queries.regression import excess_of
 
 _SAMPLE_ROWS = 5000  # as many as the exact reading of a format takes
 _MARGIN = 0.7  # what shows among so small a part of the rows, noise hides about once in 100 times
@@ -61,6 +62,8 @@ def rehearsed(rows: Rows, log: Log, request: Request) -> tuple[Ground, Log]:
                 f"{' by '.join(map(repr, (*each.levels, *each.by)))} makes {size:,} groups, with "
                 f"those for gaps and rare values. The limit is {MOST_GROUPS:,}. Use fewer columns."
             )
+        if each.terms and (excess := excess_of(each, ground)):
+            raise PrivtabError(f"The regression of {each.column!r} {excess}")
     measure(curator, request.questions, ground, curator.account.left)
     return ground, curator.log
 

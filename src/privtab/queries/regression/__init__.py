@@ -6,6 +6,6 @@ coefficient whose score could be zero.
 """
 
 from privtab.queries.regression.answering import answers, fits, of_rows
-from privtab.queries.regression.measuring import measure, weight
+from privtab.queries.regression.measuring import excess_of, measure, weight
 
-__all__ = ["answers", "fits", "measure", "of_rows", "weight"]
+__all__ = ["answers", "excess_of", "fits", "measure", "of_rows", "weight"]

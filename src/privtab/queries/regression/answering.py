@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from privtab.columns.column import UNKNOWN
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
 from privtab.data.reader.rows import Rows
@@ -17,11 +18,11 @@ from privtab.queries.groups import group_of_rows, names_of
 from privtab.queries.question import Question
 from privtab.queries.regression.design import Design
 from privtab.queries.regression.fitting import MOST_SLOTS, Fit, solve
-from privtab.queries.regression.sources import Source, source_of
+from privtab.queries.regression.sources import Found, Source, source_of
 from privtab.queries.tally import Cuts, Knots
 
 _INTERCEPT = "Intercept"  # as statsmodels names it
-_TOO_WIDE = f"A model may have about {MOST_SLOTS} coefficients."
+_SPANNED = 1e-6  # of a contrast may be outside a span, by rounding
 _UNBOUNDED = "The noise hides too much of these rows to bound this coefficient."
 _BANDED = "The interval allows for what the measured bands hide."
 
@@ -39,22 +40,23 @@ def answers(question: Question, evidence: Evidence) -> list[Answer]:
         return [Answer(("",) * len(question.by), "", math.nan)]
     design, lines = source.design, []
     contrasts, shifts = design.natural()
-    for group, fit, blurred in _fits(source, evidence):
+    meaning, assumptions = _meaning(source), _assumptions(source)
+    for group, found in _groups(source):
+        fit = _fit(source, found, evidence)
         for at, (column, place) in enumerate(design.slots.values()):
-            line = Answer(group, _name(source, column, place), math.nan, note=_note(source))
-            if line.column == f"{column}={OTHER}" and OTHER not in source.categories[column].names:
+            name = _name(source, column, place)
+            if name == f"{column}={OTHER}" and OTHER not in source.categories[column].names:
                 continue  # there is no sign of such rows
-            needed = {(x.column, x.chosen) for x in design.variables if column in ("", x.column)}
-            needed |= {(column, place), (design.outcome.column, design.outcome.chosen)}
-            if design.starts[-1] > MOST_SLOTS:
-                line = line._replace(note=_TOO_WIDE)
-            elif fit and not needed & blurred:
-                low, high = np.add(fit.interval(contrasts[at], evidence.level), shifts[at])
-                estimate = contrasts[at] @ fit.coefficients + shifts[at]
-                line = line._replace(estimate=estimate, low=low, high=high)
-                if math.isinf(high - low):
-                    line = line._replace(note=f"{_UNBOUNDED} {line.note}")
-            lines.append(line)
+            if not found or found.blurred & _needed(design, column, place):
+                lines.append(Answer(group, name, math.nan, note=" ".join(meaning)))
+                continue
+            estimate, low, high = math.nan, -math.inf, math.inf
+            if fit:
+                ends = fit.interval(contrasts[at], evidence.level)
+                estimate, low, high = np.add([contrasts[at] @ fit.coefficients, *ends], shifts[at])
+            notes = [_UNBOUNDED] * math.isinf(high - low) + meaning
+            notes += assumptions * (math.isfinite(low) or math.isfinite(high))
+            lines.append(Answer(group, name, estimate, low, high, " ".join(notes)))
     return lines
 
 
@@ -62,31 +64,32 @@ def fits(question: Question, evidence: Evidence) -> list[Fitted | None]:
     """One for each group, or None where the log does not determine it."""
     if not (source := _source(question, evidence)):
         return []
-    found = _fits(source, evidence)
-    return [x and Fitted(x.design, x.coefficients, x.covariance) for _, x, _ in found]
+    found = (_fit(source, each, evidence) for _, each in _groups(source))
+    return [each and Fitted(each.design, each.coefficients, each.covariance) for each in found]
 
 
 def of_rows(question: Question, rows: Rows, evidence: Evidence) -> list[Answer]:
-    if not (source := _source(question, evidence)) or source.design.starts[-1] > MOST_SLOTS:
+    if not (source := _source(question, evidence)):
         return []
     design, groups, lines = source.design, group_of_rows(source.groupings, rows), []
     (matrix, outcome, usable), (contrasts, shifts) = design.of(rows), design.natural()
     for at, group in enumerate(names_of(source.groupings)):
         own = usable & (groups == at)
-        estimates = (
-            contrasts @ solve(design, matrix[own], outcome[own], np.ones(own.sum())) + shifts
-        )
+        estimates = contrasts @ solve(design, matrix[own], outcome[own], np.ones(own.sum()))
         gram = matrix[own].T @ matrix[own]  # a coefficient that these rows lack is outside its span
-        is_known = np.isclose(contrasts @ np.linalg.pinv(gram) @ gram, contrasts).all(1)
-        for slot, each in zip(
-            design.slots.values(), np.where(is_known, estimates, np.nan), strict=True
-        ):
-            lines.append(Answer(group, _name(source, *slot), each))
+        beside = contrasts - contrasts @ np.linalg.pinv(gram, hermitian=True) @ gram
+        estimates[abs(beside).max(1) > _SPANNED * abs(contrasts).max(1)] = np.nan
+        names = (_name(source, *slot) for slot in design.slots.values())
+        lines += (Answer(group, *each) for each in zip(names, estimates + shifts, strict=True))
     return lines
 
 
 def _source(question: Question, evidence: Evidence) -> Source | None:
     source = source_of(question, evidence)
+    if source and source.design.starts[-1] > MOST_SLOTS:
+        raise PrivtabError(
+            f"A regression may have {MOST_SLOTS} numbers and categories as predictors."
+        )
     if source and question.statistic == "logit" and question.value is None:
         values = [each for each in source.design.outcome.names if each not in ("", OTHER)]
         if len(values) > 2:
@@ -97,16 +100,23 @@ def _source(question: Question, evidence: Evidence) -> Source | None:
     return source
 
 
-def _fits(
-    source: Source, evidence: Evidence
-) -> Iterator[tuple[tuple[str, ...], Fit | None, frozenset[tuple[str, int]]]]:
-    design, gaussian = source.design, evidence.log.gaussian
+def _groups(source: Source) -> Iterator[tuple[tuple[str, ...], Found | None]]:
     for at, group in enumerate(with_progress(names_of(source.groupings), "Fitting")):
-        if design.starts[-1] <= MOST_SLOTS and (found := source.group(at)):
-            fit = Fit(design, found.stand_in, evidence.sampling, gaussian, source.scored)
-            yield group, fit, found.blurred
-        else:
-            yield group, None, frozenset()
+        yield group, source.group(at)
+
+
+def _fit(source: Source, found: Found | None, evidence: Evidence) -> Fit | None:
+    if not (found and found.stand_in):
+        return None
+    return Fit(
+        source.design, found.stand_in, evidence.sampling, evidence.log.gaussian, source.scored
+    )
+
+
+def _needed(design: Design, column: str, place: int) -> set[tuple[str, int]]:
+    """The categories that a coefficient compares. The intercept has every base."""
+    own = (x for x in design.variables if x is design.outcome or column in ("", x.column))
+    return {(column, place), *((each.column, each.chosen) for each in own)}
 
 
 def _name(source: Source, column: str, place: int) -> str:
@@ -116,21 +126,23 @@ def _name(source: Source, column: str, place: int) -> str:
     return f"{column}={(grouping if isinstance(variable.axis, Cuts) else variable).names[place]}"
 
 
-def _note(source: Source) -> str:
-    """What the coefficients mean, and what their intervals assume."""
-    design, sentences = source.design, []
-    if not design.outcome.is_number:
-        sentences.append(f"Predicts {_name(source, design.outcome.column, design.outcome.chosen)}.")
-    if bases := [_name(source, x.column, x.chosen) for x in design.predictors if x.chosen >= 0]:
-        sentences.append(f"Base: {', '.join(bases)}.")
-    numbers = [each.axis for each in design.variables if isinstance(each.axis, Knots)]
-    ranges = [
-        f"{x.numbers.column} {' to '.join(x.numbers.format.spell(x.knots[[0, -1]]))}"
-        for x in numbers
-        if x.knots[0] > x.numbers.line.low or x.knots[-1] < x.numbers.line.high
-    ]
-    if numbers and not source.scored:
-        sentences.append(_BANDED)
-    if ranges:
-        sentences.append(f"Assumes nothing far beyond {'; '.join(ranges)}.")
-    return " ".join(sentences)
+def _meaning(source: Source) -> list[str]:
+    outcome, predictors = source.design.outcome, source.design.predictors
+    found = (
+        [] if outcome.is_number else [f"Predicts {_name(source, outcome.column, outcome.chosen)}."]
+    )
+    if bases := [_name(source, x.column, x.chosen) for x in predictors if x.chosen != UNKNOWN]:
+        found.append(f"Base: {', '.join(bases)}.")
+    return found
+
+
+def _assumptions(source: Source) -> list[str]:
+    """A range that public bounds give is no assumption."""
+    found = []
+    for each in source.design.variables:
+        if isinstance(each.axis, Knots):
+            numbers, ends = each.axis.numbers, source.ranges[each.column]
+            if ends[0] > numbers.line.low or ends[1] < numbers.line.high:
+                found.append(f"{each.column} {' to '.join(numbers.format.spell(ends))}")
+    banded = [_BANDED] * bool(source.ranges and not source.scored)
+    return banded + [f"Assumes nothing far beyond {'; '.join(found)}."] * bool(found)

@@ -94,7 +94,7 @@ class Design(Storable):
 
     @cached_property
     def slots(self) -> dict[int, tuple[str, int]]:
-        """The column and the place of each coefficient, by its slot. The intercept has no column."""
+        """The column and the place of each coefficient, by its slot. The intercept has none."""
         found = {0: ("", 0)} if self.intercept else {}
         for start, each in zip(self.starts[1:-1].tolist(), self.predictors, strict=True):
             for at, name in enumerate(each.names):

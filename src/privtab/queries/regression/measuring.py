@@ -24,13 +24,29 @@ from privtab.queries.tally import Dimension, tally
 _RANGES, _TABLES, _EARLY = 0.1, 0.25, 0.3  # shares of what is left; the last score gets the rest
 _CLEAR = 3000, 100_000, 3_000_000  # rows for a unit of noise, each of which earns an early score
 _MOST_CELLS = 1500  # of a group's full table
-_MOST_SUMS = 5_000_000  # over all groups
-_TABLE_WORTH = 8  # a category's cells that have the noise of one block of the score
-_G = 1
+_MOST_GROUPS = 1000  # each takes up to a second to fit
+_TABLE_WORTH = 8  # a category's cells that have the noise of one term's part of the score
 
 
 def weight(job: Sequence[Question]) -> float:
     return 1.0 + len(job[0].terms)
+
+
+def excess_of(question: Question, ground: Ground) -> str | None:
+    """In words, the limit that a regression passes."""
+    categories = [
+        x for x in question.terms if x.column in question.bands or not ground.is_number(x)
+    ]
+    slots = (
+        1
+        + len(question.terms)
+        + sum(len(ground.grouping(x.column, question)) - 1 for x in categories)
+    )
+    if slots > MOST_SLOTS:
+        return f"has {slots:,} numbers and categories as predictors. The limit is {MOST_SLOTS}."
+    if (groups := ground.size(question)) > _MOST_GROUPS:
+        return f"has {groups:,} groups. The limit for a regression is {_MOST_GROUPS:,}."
+    return None
 
 
 def measure(
@@ -46,28 +62,29 @@ def measure(
     def left() -> float:
         return curator.account.left - kept
 
+    count = math.prod(map(len, groups))
+    if excess_of(replace(question, by=(), levels=()), ground) or count > _MOST_GROUPS:
+        curator.count(purpose, RowCount(), curator.scale(cost))  # noise alone took it past a limit
+        return
     axes, stretches = _axes(curator, question, ground, cost)
-    design, count = design_of(question, axes), math.prod(map(len, groups))
-    sizes = [len(each.axis) for each in design.variables]
-    cells, blocks = math.prod(sizes), len(design.predictors)
-    pairs = Pairs(design, tuple(groups), 1, 1 + curator.gaussian)
-    if design.starts[-1] > MOST_SLOTS or count * pairs.width > _MOST_SUMS:
-        curator.count(purpose, RowCount(), curator.scale(left()))
+    design = design_of(question, axes)
+    full = [each.axis for each in design.variables]
+    cells, pairs = math.prod(map(len, full)), Pairs(design, tuple(groups), 1, 1 + curator.gaussian)
+    sizes = [sum(map(bool, each.names)) for each in design.variables]
+    is_sharp = math.prod(sizes) / max(sizes) <= _TABLE_WORTH * len(design.predictors) ** power
+    if cells <= _MOST_CELLS and is_sharp and not stretches:
+        tally(curator, purpose, [*groups, *full], left())
         return
-    is_small = cells <= min(_MOST_CELLS, _MOST_SUMS / count)
-    full = [*groups, *(each.axis for each in design.variables)]
-    filled = math.prod(sum(map(bool, each.names)) for each in design.variables)
-    if is_small and not stretches and filled / max(sizes) <= _TABLE_WORTH * blocks**power:
-        tally(curator, purpose, full, left())
-        return
-    if is_small and cells <= pairs.width * len(pairs.shapes) ** (power - 1) * 2:
-        entries = [tally(curator, purpose, full, _TABLES * left())]
+    # The full table is worth twice the variance, since it also shows the links of three columns.
+    if cells <= min(_MOST_CELLS, 2 * pairs.width * len(pairs.shapes) ** (power - 1)):
+        entries = [tally(curator, purpose, [*groups, *full], _TABLES * left())]
     else:
         entries = [measure_sums(curator, purpose, pairs, _TABLES * left())]
     scores = ModelScores(
         design, tuple(groups), 1, pairs.norm, question, stretches, *np.empty((3, 0))
     )
     clarity = ground.rows / count / curator.scale(cost)
+    # Gaussian measurements pool without loss, so under that noise an early score is free.
     early = max(sum(clarity > each for each in _CLEAR), curator.gaussian)
     for share in [*[_EARLY] * early, 1]:
         scores = _next_scores(curator, scores, entries, share * left())
@@ -98,13 +115,14 @@ def _next_scores(
 ) -> ModelScores:
     """At each group's present estimate."""
     design, count = last.design, math.prod(map(len, last.groups))
-    coefficients, weights = np.zeros((count, design.starts[-1])), np.ones((count, last.width))
+    coefficients, weights = np.zeros((count, design.starts[-1])), np.zeros((count, last.width))
     mixtures = np.zeros((count, len(design.numbers), len(design.numbers) + 1))
     query = replace(last, coefficients=coefficients, mixtures=mixtures, weights=weights)
     own, noise = Own(curator.log, last, entries), curator.scale(cost)
     for group in with_progress(range(count), "Fitting"):
-        fit = Fit(design, own.stand_in(design, group), 1, curator.gaussian, True)
-        coefficients[group, list(design.slots)] = fit.coefficients
-        mixtures[group] = mixtures_for(fit)
-        weights[group] = weights_for(query, fit, group, noise)
+        if found := own.stand_in(design, group):
+            fit = Fit(design, found, 1, curator.gaussian, scored=True)
+            coefficients[group, list(design.slots)] = fit.coefficients
+            mixtures[group] = mixtures_for(fit)
+            weights[group] = weights_for(query, fit, group, noise)
     return query

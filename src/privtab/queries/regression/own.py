@@ -21,8 +21,8 @@ class Own:
         tallies = first.query.tallies(first) if isinstance(first.query, Pairs) else [first]
         self.query, self.evidence = query, Evidence(replace(log, entries=tallies))
 
-    def stand_in(self, design: Design, group: int) -> StandIn:
-        """It has complete rows alone."""
+    def stand_in(self, design: Design, group: int) -> StandIn | None:
+        """Its points have no gaps."""
         at = np.unravel_index(group, list(map(len, self.query.groups)))
         tables = [
             replace(each, sides=each.sides[len(at) :], counts=each.counts[at])

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -21,6 +20,7 @@ from privtab.queries.regression.sums import ModelScores, Part
 
 _MOST_POINTS, _POINTS_FOR_A_TOTAL = 4000, 8  # beyond the greater of these, points are drawn
 _LEAST_LEVELS = 36  # of a number, so that there are several between any two knots
+_SIGN = 2  # sigmas; a group with fewer rows is not worth a fit
 _EMPTY = 0.25  # sigmas of rows, for a bin in which the noise shows fewer
 
 
@@ -87,7 +87,12 @@ def memberships(side: Side, levels: Levels) -> Values:
 def margin(table: NoisyTable, at: int) -> Values:
     """The positive count of each place of one side."""
     counts = np.moveaxis(table.counts, at, 0).reshape(table.counts.shape[at], -1)
-    return np.asarray(counts.sum(1).clip(_EMPTY * math.sqrt(table.variance * counts.shape[1])))
+    return np.asarray(counts.sum(1).clip(_EMPTY * noise_of(table, at)))
+
+
+def noise_of(table: NoisyTable, at: int) -> float:
+    """The standard deviation of each count of a margin."""
+    return math.sqrt(table.variance * table.counts.size / table.counts.shape[at])
 
 
 def parts_of(parts: Iterable[Part], width: int) -> sparse.csr_array:
@@ -105,35 +110,35 @@ def stand_in(
     tables: Sequence[NoisyTable],
     scores: Sequence[Measurement] = (),
     group: int = 0,
-) -> StandIn:
-    """`shapes` holds each column's levels and their rough counts; `tables` are of this group."""
+) -> StandIn | None:
+    """None if the `tables`, which are those of this group, show no sign of its rows.
+
+    `shapes` holds each column's levels and their rough counts.
+    """
     size = sum(each.counts.size for each in tables)
     points, prior = _points(shapes, max(_MOST_POINTS, _POINTS_FOR_A_TOTAL * size))
     rows = cast(Rows, points)
-    parts = [_table_parts(each, points) for each in tables]
-    totals = [each.counts.ravel() for each in tables]
-    variances = [np.full(each.counts.size, each.variance) for each in tables]
-    seen = [x.sum(1) > 0 for x in parts]
-    rows_seen = np.median([x[kept].sum() for x, kept in zip(totals, seen, strict=True)])
+    measured = [(_table_parts(x, points), x.counts.ravel(), x.variance) for x in tables]
+    seen = [(counts[parts.sum(1) > 0], variance) for parts, counts, variance in measured]
+    variance, count = min((len(counts) * variance, counts.sum()) for counts, variance in seen)
+    if count <= _SIGN * math.sqrt(variance):
+        return None
     for entry in scores:
-        query = entry.query
-        assert isinstance(query, ModelScores)
-        parts.append(parts_of(query.parts(rows, np.full(len(points), group)), query.width))
-        totals.append(entry.answer[group] / query.unit)
-        variances.append(np.full(query.width, variance_of(entry) / query.unit**2))
-    stacked, noises = sparse.vstack(parts, "csr"), np.concatenate(variances)
-    kept = np.flatnonzero(abs(stacked).sum(1))
-    prior *= max(rows_seen, math.sqrt(noises.min()))
-    numbers = [each.of(rows)[1] for each in design.variables if each.is_number]
-    cuts = np.array([slots for slots, _ in design.read(rows).terms])
-    totals = np.concatenate(totals)[kept]
-    population = partial(
-        Population, stacked[kept], totals, noises[kept], cuts=cuts, numbers=numbers
-    )
-    found = population(prior)
+        query = cast(ModelScores, entry.query)
+        own = parts_of(query.parts(rows, np.full(len(points), group)), query.width)
+        measured.append((own, entry.answer[group] / query.unit, variance_of(entry) / query.unit**2))
+    parts = sparse.vstack([each for each, _, _ in measured], "csr")
+    kept = np.flatnonzero(abs(parts).sum(1))
+    totals = np.concatenate([each for _, each, _ in measured])[kept]
+    variances = np.concatenate([np.full(len(x), variance) for _, x, variance in measured])[kept]
+    _, outcome, terms = design.read(rows)
+    numbers = [terms[at][1] for at in design.numbers] + [outcome] * design.outcome.is_number
+    cuts = np.array([slots for slots, _ in terms])
+    population = Population(parts[kept], totals, variances, count * prior, cuts, numbers)
     if len(numbers) > 1:
-        found = population(found.bell(prior, numbers))
-    return StandIn(*design.of(rows)[:2], found, rows)
+        prior = population.bell(count * prior, numbers)
+        population = Population(parts[kept], totals, variances, prior, cuts, numbers)
+    return StandIn(design.of(rows)[0], outcome, population, rows)
 
 
 def _points(shapes: Mapping[str, tuple[Levels, Values]], most: int) -> tuple[Points, Values]:

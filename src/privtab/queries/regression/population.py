@@ -20,10 +20,10 @@ _LONGEST_STEP = 3.0  # in the logarithm of a weight
 _JITTER = 1e-11  # tables repeat each other's margins, so without noise their matrix is singular
 _LINK = 0.1  # a usual correlation for a link that no table has measured
 _UNSEEN = 5  # sigmas of rows; in a smaller category, noise hides even a perfect link
-_RARE = 40
-_PLIANT = 0.01
-_TAIL = 2  # the rows that a score clipped may be so many times more than they seem
+_RARE = 40  # sigmas of rows; in a smaller category, noise alone can empty a cell
+_TAIL = 2  # the rows in a number's tail may be so many times as many as they seem
 _SPARE = 0.02  # of the prior is kept, so that no point is ruled out by noise
+_PLIANT = 0.01  # of their variance: a few moments are worth fitting all but exactly
 
 
 class Error(NamedTuple):
@@ -43,7 +43,9 @@ class Error(NamedTuple):
 
 
 class Population:
-    """Each point adds its `parts` to the noisy `totals`. `cuts` are ways to split the points.
+    """Each point adds its `parts` to the noisy `totals`, and has a `prior` weight.
+
+    `cuts` holds each point's category, and `numbers` its value, for each variable.
 
     Attributes:
         smooth: Positive weights that fit the measurements as far as their noise warrants.
@@ -64,13 +66,9 @@ class Population:
         mass, noise = self.smooth + _SPARE * prior, np.sqrt(np.median(variances))
         sizes = np.bincount(cuts.ravel(), np.tile(mass, len(cuts)))
         self._strata = cuts[sizes[cuts].argmin(0), np.arange(len(prior))]  # the rarest category
-        own, tail = sizes[self._strata], np.full(len(mass), np.inf)
-        for each in numbers:
-            levels = np.unique(each, return_inverse=True)[1]
-            counts = np.bincount(levels, mass)
-            beyond = np.minimum(counts.cumsum(), counts[::-1].cumsum()[::-1])
-            tail = np.minimum(tail, _TAIL**2 * beyond[levels])
         self._mass, self._sizes = mass, np.bincount(self._strata, mass)
+        own, tail = sizes[self._strata], _TAIL**2 * _farther(numbers, mass)
+        # How far each weight may be from the truth, as variances: as a rule, and at the most.
         self._likely = mass * np.minimum(_LINK**2 * own + _UNSEEN * noise, tail)
         # With less doubt, cells that noise has lowered would be ignored, and the others trusted.
         spare = np.where(own < _RARE * noise, prior, 0)
@@ -80,28 +78,38 @@ class Population:
         self.unbiased = self.smooth + self._doubt * (parts.T @ missed)
 
     def bell(self, prior: Values, numbers: Sequence[Values]) -> Values:
-        """A better prior, which has the numbers' correlations, and so few rows far off their line."""
+        """A better prior: it has the numbers' correlations, and so few rows far off their line."""
         pairs = combinations_with_replacement([np.ones(len(prior)), *numbers], 2)
         products = np.array([first * second for first, second in pairs])
         variances = self.noise(products.T).diagonal() * _PLIANT + _JITTER
         return _nearest(sparse.csr_array(products), products @ self.unbiased, variances, prior)
 
-    def combination(self, values: Values) -> Values:
+    def _combination(self, values: Values) -> Values:
         """The weight on each measured total, for each column of `values`."""
         weighted = self._parts @ (self._doubt * values.T).T
         return np.asarray(cho_solve(self._factor, weighted, check_finite=False))
 
     def noise(self, values: Values) -> Values:
         """The covariance of the totals of the columns."""
-        combination = self.combination(values)
+        combination = self._combination(values)
         return np.asarray((self._variances * combination.T) @ combination)
 
     def error(self, values: Values) -> Error:
-        combination = self.combination(values)
+        combination = self._combination(values)
         squares = (values - self._parts.T @ combination) ** 2
         worst = np.sqrt(self._sizes * np.bincount(self._strata, self._mass * squares)).sum()
         noises = self._variances * combination**2
         return Error(noises.sum(), float(np.linalg.norm(noises)), self._likely @ squares, worst)
+
+
+def _farther(numbers: Sequence[Values], mass: Values) -> Values:
+    """For each point, the rows that are at least as far out as it is, in its farthest number."""
+    found = np.full(len(mass), np.inf)
+    for each in numbers:
+        levels = np.unique(each, return_inverse=True)[1]
+        counts = np.bincount(levels, mass)
+        found = np.minimum(found, np.minimum(counts.cumsum(), counts[::-1].cumsum()[::-1])[levels])
+    return found
 
 
 def _nearest(parts: sparse.csr_array, totals: Values, variances: Values, prior: Values) -> Values:

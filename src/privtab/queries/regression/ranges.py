@@ -13,7 +13,7 @@ from privtab.queries.tally import Cuts, Knots, tally
 _DECILES = np.linspace(0.1, 0.9, 9)
 _RUNGS = 1.6 ** np.arange(41) - 1  # in half the width of the body; the last is 100 million of them
 _NEAR = 3  # rungs; public bounds within so many are taken as they are
-_KNOTS = 0.01, 0.15, 0.5, 0.85, 0.99
+_KNOTS = 0.01, 0.15, 0.5, 0.85, 0.99  # quantiles; a knot far out would multiply its cells' noise
 _FAR = 8  # times a few rows lie beyond the last knot of a long tail
 _LONG = 2  # times as far from the middle as the last of those
 _SEEN = {True: 4.0, False: 6.5}  # Gaussian and Laplace deviations that noise passes once in 20,000
@@ -37,9 +37,8 @@ def reach_of(curator: Curator, known: Known, rows: float, cost: float, few: floa
     tails = [rows * _DECILES[0] * _SLOWEST_DECAY ** np.arange(1, len(x)) for x in (down, up)]
     if max(map(len, tails)) > _NEAR:
         edges = np.append(down[::-1], np.nextafter(up, np.inf))
-        found = tally(
-            curator, f"the range of {known.numbers.column}", [Cuts(known.numbers, edges)], cost
-        )
+        purpose = f"the range of {known.numbers.column}"
+        found = tally(curator, purpose, [Cuts(known.numbers, edges)], cost)
         noise = math.sqrt(variance_of(found))
         seen = found.answer[len(down) - 1 : 0 : -1], found.answer[len(down) + 1 : -2]
         tails = [_tail(each, rows / 2, noise, _SEEN[found.gaussian], few) for each in seen]
@@ -67,9 +66,8 @@ def knots_of(known: Known, stretches: Values, few: float) -> Knots:
 
 def _tail(noisy: Values, body: float, noise: float, seen: float, few: float) -> Values:
     """Beyond the last rung that stands out, the counts are taken to go on falling as they did."""
-    last = np.flatnonzero(noisy > seen * noise * np.interp(range(len(noisy)), *_WARINESS)).max(
-        initial=-1
-    )
+    thresholds = seen * noise * np.interp(range(len(noisy)), *_WARINESS)
+    last = np.flatnonzero(noisy > thresholds).max(initial=-1)
     counts = [body, body, *noisy[: last + 1].clip(noise / 4)]
     for count in noisy[last + 1 :]:
         decay = min(counts[-1] / counts[-2], _SLOWEST_DECAY)

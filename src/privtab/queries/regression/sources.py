@@ -1,6 +1,5 @@
 """What a log holds on a regression: its own measurements, or else tables that have its pairs."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -21,6 +20,7 @@ from privtab.queries.regression.points import (
     Levels,
     StandIn,
     margin,
+    noise_of,
     spread_over,
     stand_in,
 )
@@ -32,19 +32,29 @@ _SURE = 3  # sigmas
 
 
 class Found(NamedTuple):
-    """Of one group. `blurred` holds the columns and places that the tables do not tell apart."""
+    """Of one group, which has no stand-in if there is no sign of its rows.
 
-    stand_in: StandIn
+    `blurred` holds the columns and places that the tables do not tell apart.
+    """
+
+    stand_in: StandIn | None
     blurred: frozenset[tuple[str, int]] = frozenset()
 
 
 @dataclass(frozen=True)
 class Source:
-    """`categories` names the places of each variable that is no number."""
+    """`group` gives None for a group that the log does not determine.
+
+    Attributes:
+        categories: The places of each variable that is no number.
+        ranges: The least and the greatest value that each number is taken to have.
+        scored: Whether the model's own score was measured.
+    """
 
     design: Design
     groupings: Sequence[Grouping]
     categories: dict[str, Grouping]
+    ranges: dict[str, Values]
     scored: bool
     group: Callable[[int], Found | None]
 
@@ -71,9 +81,12 @@ def _own(question: Question, evidence: Evidence) -> Source | None:
     for each, axis in zip(groupings, query.groups, strict=True):
         places = np.add.outer(places * len(axis), each.reached(side_of(axis)).argmax(0)).ravel()
     categories = {name: grouping_of(name, question, own.evidence) for name in words}
-    return Source(
-        design, groupings, categories, True, lambda at: Found(own.stand_in(design, places[at]))
-    )
+    ranges = {name: each[[0, 1], [0, -1]] for name, each in query.stretches.items()}
+
+    def group(at: int) -> Found:
+        return Found(own.stand_in(design, places[at]))
+
+    return Source(design, groupings, categories, ranges, True, group)
 
 
 def _from_tables(question: Question, evidence: Evidence) -> Source | None:
@@ -88,7 +101,7 @@ def _from_tables(question: Question, evidence: Evidence) -> Source | None:
             return None
         if name not in names:
             continue
-        table, at = max(sides, key=lambda x: _fineness(x[0].sides[x[1]], name in texts))
+        table, at = max(sides, key=lambda x: _fineness(*x, name in texts))
         side = finest[name] = table.sides[at]
         levels, masses, has_open_end = _shape(table, at, question.bands.get(name, ()))
         shapes[name] = levels, masses
@@ -116,12 +129,16 @@ def _from_tables(question: Question, evidence: Evidence) -> Source | None:
             return None
         return Found(stand_in(design, shapes, own), blurred)
 
-    return Source(design, groupings, categories, False, group)
+    ranges = {name: x.knots[[0, -1]] for name, x in axes.items() if isinstance(x, Knots)}
+    return Source(design, groupings, categories, ranges, False, group)
 
 
-def _fineness(side: Side, as_texts: bool) -> tuple[int, int]:
+def _fineness(table: NoisyTable, at: int, as_texts: bool) -> tuple[int, int]:
+    """Most names, or most places with rows in them. Knots are worth several places each."""
+    side = table.sides[at]
     listed = sum(each is not None for each in side.texts)
-    return listed if as_texts else side.format is not None, int(side.places.max())
+    filled = int((margin(table, at) > _SURE * noise_of(table, at)).sum())
+    return listed if as_texts else bool(side.format), filled * (1 if side.knots is None else 3)
 
 
 def _shape(table: NoisyTable, at: int, edges: Sequence[float]) -> tuple[Levels, Values, bool]:
@@ -136,9 +153,10 @@ def _shape(table: NoisyTable, at: int, edges: Sequence[float]) -> tuple[Levels, 
     lows, highs = side.lows[ordered], side.highs[ordered]
     if side.knots is not None:
         ends = np.interp(np.arange(len(ordered) + 1) - 0.5, ordered, side.knots)
+        clipped = 3 * ends[[0, -1]] - 2 * ends[[1, -2]]  # a step beyond each end
+        ends[[0, -1]] = clipped.clip(lows[0], highs[-1])
         lows, highs = ends[:-1], ends[1:]
     beyond = masses[ordered][np.isinf(highs - lows)].sum()
-    noise = math.sqrt(table.variance * table.counts.size / table.counts.shape[at])
     marks = np.unique([*lows, *highs, *edges])
     marks = marks[np.isfinite(marks)] if np.isfinite(marks).any() else np.zeros(1)
     steps = np.diff(marks[[0, min(2, len(marks) - 1), max(len(marks) - 3, 0), -1]])
@@ -146,7 +164,7 @@ def _shape(table: NoisyTable, at: int, edges: Sequence[float]) -> tuple[Levels, 
     bins, values = spread_over(lows, highs, edges)
     bins = np.append(ordered[bins], np.flatnonzero(~is_number))
     values = np.append(values, np.full(len(bins) - len(values), np.nan))
-    is_open = beyond > _OPEN_SHARE * masses.sum() + _SURE * noise
+    is_open = beyond > _OPEN_SHARE * masses.sum() + _SURE * noise_of(table, at)
     return Levels(texts[bins], values), (masses / np.bincount(bins))[bins], bool(is_open)
 
 
