@@ -135,6 +135,7 @@ def check_neighbours(
     watch("count", lambda a, b: np.abs(np.subtract(a, b)).sum())
     watch("common", lambda a, b: (a - b).total() + (b - a).total())
     watch("choose", lambda a, b: np.abs(np.subtract(a, b)).max())
+    watch("choose_each", MOVES["choose_each"])
     watch("gradients", lambda a, b: 1 if np.array_equal(a, np.delete(b, place, 0)) else np.inf)
     monkeypatch.setattr(releasing, "publish", lambda *_: None)
     given |= {"one_row_each": True, "header_row": small.text.origin and 1}
@@ -149,6 +150,8 @@ def check_neighbours(
     texts += [*words(json.loads((public / "ledger.json").read_bytes()) | {"id": ""})]
     page = check_readme(public)
     texts += [each for each in re.split("[` ]", page) if not each.replace(".", "").isdigit()]
+    if "questions" in given:
+        texts += made.answers.drop(columns=["estimate", "low", "high"]).to_numpy().ravel().tolist()
     labels = set()
     if method == "LogLinear":
         tables = pd.read_csv(public / "noisy_tables.csv", dtype=str, keep_default_na=False)
@@ -567,6 +570,16 @@ def test_one_more_row_in_a_queried_frame(seed, tmp_path, monkeypatch):
 def test_one_more_row_in_a_queried_file(seed, tmp_path, monkeypatch):
     first, second, _ = files(seed, tmp_path)
     check_query(first, second, QUESTIONS[seed % 4], tmp_path, monkeypatch, seed)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_more_row_in_a_release_with_questions(seed, tmp_path, monkeypatch):
+    neighbours = files(4, tmp_path) if seed == 1 else frames(seed)
+    check_neighbours(*neighbours, monkeypatch, tmp_path, seed=seed, questions=QUESTIONS[seed])
+
+
+def test_one_more_person_in_a_release_with_questions(monkeypatch):
+    check_people(monkeypatch, "LogLinear", questions=[{"by": "sex", "mean": "weight"}])
 
 
 def check_query_of_people(folder, monkeypatch):

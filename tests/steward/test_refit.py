@@ -54,7 +54,7 @@ def check_same(again, public, tmp_path):
         pd.testing.assert_frame_equal(again.noisy_tables, first.noisy_tables, check_exact=True)
 
 
-@pytest.mark.parametrize("request_", ["plain", "rules", "person", "frame"])
+@pytest.mark.parametrize("request_", ["plain", "rules", "person", "frame", "questions"])
 def test_the_default_model_is_fitted_again_exactly(request_, stays, tmp_path):
     table, schema = stays
     domains = {"room": Quantity(0, 10_000), "floor": Categories((0, 1))}
@@ -63,6 +63,16 @@ def test_the_default_model_is_fitted_again_exactly(request_, stays, tmp_path):
         "rules": {"schema": schema, "target": "total", "keep": [["sex", "weight"]]},
         "person": {"person": "patient", "max_rows": 2, "schema": schema},
         "frame": {"frame": True, "schema": domains, "dates": "dmy"},
+        "questions": {
+            "schema": schema,
+            "person": "patient",
+            "max_rows": 2,
+            "questions": [
+                {"by": "floor", "mean": "total", "median": "weight", "share": "sex"},
+                {"ols": "weight ~ room + ward"},
+                {"by": "admitted", "bands": {"admitted": ["2024-07-01"]}},
+            ],
+        },
     }[request_]
     if request_ == "frame":
         table = table.astype({"ward": pd.CategoricalDtype(["medical", "maternity"], ordered=True)})

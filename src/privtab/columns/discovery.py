@@ -34,6 +34,7 @@ MOST_CELLS = 4500  # of all columns together; the networks' work grows with its 
 _MOST_COMMON_VALUES = 200  # of a column
 _COUNT_SHARE = 0.005  # the count only sets scales and sizes, and one query needs little
 _FINEST_VOTE, _WORTH_A_VOTE = 1.0, 0.75  # a second one's noise; its threshold over the first's
+_NEAR_THRESHOLD = 1.5  # where one value has no more rows than this, others will have fewer
 _SURE = 5  # standard deviations; a wrong type would spoil a whole column
 COARSEST = 1000  # a larger scale saves next to nothing, and its exact sampler is slow to set up
 
@@ -215,7 +216,7 @@ class Discovery:
         first, second = map(curator.threshold, (self._common_scale, scale))
         lacking, rarest = self._rows - common.total(), min(common.values(), default=0)
         doubt = STANDS_OUT / 2 * self._common_scale * (len(common) + 4) ** 0.5  # with the count's
-        is_hiding = lacking > doubt or rarest < 2 * first
+        is_hiding = lacking > doubt or rarest < _NEAR_THRESHOLD * first
         if not is_hiding or second > _WORTH_A_VOTE * first:
             return common
         found = curator.common(COMMON.purpose, queries.Vote(self._source, Ballot("text")), scale)

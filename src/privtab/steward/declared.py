@@ -1,7 +1,7 @@
 """The questions that a release declares: their refusals, and their answers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.date_format import DateFormat
 from privtab.privacy.unit import Unit
+from privtab.queries import totals
 from privtab.queries.answering import Answered
 from privtab.queries.evidence import Evidence
 from privtab.queries.families import family_of
@@ -52,7 +53,9 @@ def answered(
     """The answers are public. The case gets them beside the `real` values, for the report."""
     log = contents_of(model).log
     answers = Answers.of(log.public.questions, Evidence(log))
-    tables = {"real": (Rows(real), len(real) / model.noisy_rows), "synthetic": (rows_of(text), 1.0)}
+    (whole,) = totals.answers(Question("count"), answers.evidence)
+    exactly = len(real) / max(whole.estimate, 1)
+    tables = {"real": (Rows(real), exactly), "synthetic": (rows_of(text), 1.0)}
     compared = tuple(_compared(part, answers.evidence, tables) for part in answers.parts)
     record = {**(case.ledger or {}), "answers_format": answer_files.FORMAT}
     return replace(case, ledger=record, answers=compared), answers
@@ -75,12 +78,16 @@ def _compared(
     distances = (found["synthetic"] - found["real"]).abs() / (found["high"] - found["low"])
     worst = found.iloc[np.argsort(-distances.fillna(np.inf).to_numpy(), kind="stable")[:_SHOWN]]
     shown = [
-        {"name": ", ".join([*group, *[column] * (column != question.column)]) or "all rows"}
-        | _spelled(line, part)
+        {"name": _name(question, group, column)} | _spelled(line, part)
         for (group, column), line in zip(worst.index, worst.to_dict("records"), strict=True)
     ]
     counts = {"asked": len(part.lines), "answered": len(found), "inside": inside}
     return {"title": title_of(question), **counts, "worst": shown}
+
+
+def _name(question: Question, group: Sequence[str], column: str) -> str:
+    names = [f"{name}={value}" for name, value in zip(question.by, group, strict=True)]
+    return ", ".join(names + [column] * (column != question.column)) or "all rows"
 
 
 def _spelled(line: Mapping[Any, float], part: Answered) -> dict[str, str]:

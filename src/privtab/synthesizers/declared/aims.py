@@ -4,24 +4,32 @@ A mean is right when the rows' distances from it add up to zero, a median when a
 each side, and a regression when its score is zero. The model stores what it needs for this.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
 
-from privtab.columns.column import Codes
+from privtab.columns.column import Codes, Column
+from privtab.common.errors import PrivtabError
 from privtab.common.storable import Storable
 from privtab.data.reader.rows import Rows
 from privtab.data.values.number_line import Values
-from privtab.queries.groups import Grouping
+from privtab.queries import regression
+from privtab.queries.evidence import Evidence
+from privtab.queries.families import family_of
+from privtab.queries.groups import Grouping, grouping_of, names_of
+from privtab.queries.question import Question
 from privtab.queries.regression.design import Design
 from privtab.queries.regression.fitting import curvature
 from privtab.queries.tally import Numbers
-from privtab.queries.totals import indicators
+from privtab.queries.totals import indicators, parts_of
 from privtab.synthesizers.declared.exchanging import added
 
 SIGMAS = 1.96  # in half an interval
+_MOST_SHARES = 30  # of a column; each takes memory in every row, so more are met as counts
 _SAFE_TIES = 3  # rows; a quantile stays so far inside a run of equal values
 
 
@@ -47,9 +55,15 @@ class Terms(NamedTuple):
 
 
 class Aim(Storable):
-    """The answers to one question."""
+    """The answers to one question. The last axis of `figures` has those of one group."""
 
     groups: Sequence[Grouping]
+    figures: Values
+    model_error: ClassVar[float]  # by which the model may miss them, as a share of a group's rows
+
+    @property
+    def width(self) -> int:
+        return int(self.figures.shape[-1])
 
     def terms(self, pool: Pool, group: Codes) -> Terms:
         """`group` is each row's place, or -1."""
@@ -59,11 +73,10 @@ class Aim(Storable):
 class FigureAim(Aim):
     """`figures` has the low ends, the estimates and the high ends, by group and by share."""
 
-    room = 0.6
+    model_error = 0.8  # more than it does, since these intervals reach far beyond the usual error
     statistic: str
     column: Numbers | Grouping | None
     quantile: float
-    figures: Values
 
     def terms(self, pool: Pool, group: Codes) -> Terms:
         values, (low, estimate, high) = self._values(pool.rows), self.figures
@@ -95,11 +108,10 @@ class FigureAim(Aim):
 
 
 class ModelAim(Aim):
-    """A regression's coefficients in each group, and their covariance."""
+    """`figures` has a regression's coefficients in each group."""
 
-    room = 0.3
+    model_error = 0.1
     design: Design
-    coefficients: Values
     covariances: Values
 
     def terms(self, pool: Pool, group: Codes) -> Terms:
@@ -108,13 +120,46 @@ class ModelAim(Aim):
         values = np.zeros(matrix.shape)
         for place in np.flatnonzero(np.isfinite(self.covariances.sum(axis=(1, 2)))):
             if len(own := matrix[inside := usable & (group == place)]):
-                fitted, slope = self.design.fitted(own @ self.coefficients[place])
+                fitted, slope = self.design.fitted(own @ self.figures[place])
                 scores = own * (outcome[inside] - fitted)[:, None]
                 bend = curvature(own, slope * pool.own / len(matrix))
                 effects = scores @ np.linalg.inv(bend)
                 values[inside] = effects @ eigh(effects.T @ effects, self.covariances[place])[1]
-        reach = np.full(self.coefficients.shape, SIGMAS)
+        reach = np.full(self.figures.shape, SIGMAS)
         return Terms(values, 0 * reach, reach, reach)
+
+
+def aims_of(evidence: Evidence, columns: Mapping[str, Column]) -> Iterator[Aim]:
+    """Of each declared question that has answers."""
+    for question in evidence.log.public.questions:
+        own = question.in_units(evidence.formats)
+        with suppress(PrivtabError):  # noise hid what it needs
+            yield from _model_aim(own, evidence) if own.terms else _aim(own, evidence, columns)
+
+
+def _aim(question: Question, evidence: Evidence, columns: Mapping[str, Column]) -> Iterator[Aim]:
+    name = question.column
+    read: Numbers | Grouping | None = None
+    if question.statistic == "share":
+        if len((read := parts_of(question, evidence)).names) > _MOST_SHARES:
+            read, question = None, Question("count", by=(*question.by, name), bands=question.bands)
+    elif name and (format := columns[name].field.format) and (line := columns[name].line):
+        read = Numbers(name, format, line)
+    lines = family_of(question).answers(question, evidence)
+    if not all(math.isnan(each.low) for each in lines):
+        groups = [grouping_of(each, question, evidence) for each in question.by]
+        figures = np.array([(each.low, each.estimate, each.high) for each in lines]).T
+        figures = figures.reshape(3, len(names_of(groups)), -1)
+        yield FigureAim(groups, figures, question.statistic, read, question.quantile)
+
+
+def _model_aim(question: Question, evidence: Evidence) -> Iterator[Aim]:
+    fits = regression.fits(question, evidence)
+    if known := next(filter(None, fits), None):
+        groups = [grouping_of(each, question, evidence) for each in question.by]
+        coefficients = np.array([(each or known).coefficients for each in fits])
+        covariances = np.array([x.covariance if x else np.nan * known.covariance for x in fits])
+        yield ModelAim(groups, coefficients, known.design, covariances)
 
 
 def places_in(group: Codes, width: int) -> Codes:

@@ -22,7 +22,7 @@ from privtab.synthesizers.contents import Contents
 
 _MOST_SHARE = 0.85  # of what the histograms leave; the rest still buys the strongest links
 _HALF_CLAIM = 6  # which gets half of that, as counts in 36 groups do
-_ONE_VOTE, _ALL_VOTES = 0.08, 0.3  # of the budget; the first about halves a column's threshold
+_ONE_VOTE, _ALL_VOTES = 0.15, 0.3  # of the budget; the first about halves a column's threshold
 _SKETCH_ROWS = 20_000  # one of them stands for fewer rows than a histogram can see
 _MOST_LISTED = 200  # values of a number that are groups, as many as discovery keeps
 _TAIL = 2.0 ** -np.arange(6, 15)
@@ -37,7 +37,7 @@ def wishes_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, W
 
 
 def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> None:
-    """A question on numbers that were not learned is left out. It then gets no interval."""
+    """A question on a column that was not learned is left out. It then gets no interval."""
     fit = curator.log.public
     sketch, known = _sketch(contents, np.random.default_rng(fit.seed)), {}
     for name, need in needs_of(fit.questions, fit.schema).items():
@@ -50,7 +50,8 @@ def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> No
     possible = [
         each
         for each in fit.questions
-        if all(known[k].numbers for k, v in needs_of([each], fit.schema).items() if v.numbers)
+        if all(name in contents for name in each.columns)
+        and all(known[k].numbers for k, v in needs_of([each], fit.schema).items() if v.numbers)
     ] or [Question("count")]
     ground = Ground(known, contents.rows)
     claim = sum(weight_of(job) * math.sqrt(_answers(job[0], ground)) for job in jobs_of(possible))
@@ -78,7 +79,7 @@ def _sketch(contents: Contents, rng: np.random.Generator) -> pd.DataFrame:
         points = (np.arange(rows) + 0.5) / rows
         return np.column_stack([np.searchsorted(x, rng.permutation(points)) for x in ends])
 
-    return contents.text(unlinked, _SKETCH_ROWS, rng)
+    return contents.text(unlinked, min(math.ceil(contents.rows), _SKETCH_ROWS), rng)
 
 
 def _labels(name: str, column: Column, drawn: pd.Series, named: Collection[str]) -> Labels:
