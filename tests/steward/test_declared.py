@@ -14,7 +14,6 @@ from privtab import PrivtabError
 from privtab.cli import main
 from privtab.privacy import journal
 from privtab.steward import TableModel, release
-from privtab.synthesizers.declared.agreement import Agreement
 
 pytestmark = pytest.mark.usefixtures("brief")
 ROWS, BY = 12_000, ["shift", "site"]
@@ -108,14 +107,15 @@ def test_a_saved_model_agrees_at_any_size(made, rows, tmp_path, monkeypatch):
 def test_a_wild_answer_with_a_wide_interval_moves_the_rows_only_into_it(made, staff):
     (aim,) = (x for x in made.model._agreement.aims if getattr(x, "statistic", "") == "mean")
     wild = replace(aim, figures=aim.figures[1] * np.array([-20, 3, 26])[:, None, None])
-    rows = replace(made.model, _agreement=Agreement((wild,), ROWS)).sample(seed=0)
+    rows = replace(made.model, _agreement=replace(made.model._agreement, aims=(wild,))).sample(seed=0)
     assert rows["pay"].astype(float).mean() == pytest.approx(staff["pay"].mean(), rel=0.03)
 
 
 def test_rules_hold_and_computed_columns_agree(stays):
     table, schema = stays
-    asked = [{"by": "floor", "mean": "total", "median": "admitted"}]
-    table = table.drop(columns=["seen", "weight", "patient"])
+    asked = [{"by": "floor", "mean": "total", "median": "room"}]
+    table = table[["sex", "ward", "floor", "room", "drugs", "total"]]
+    schema = replace(schema, rules=schema.rules[1:])
     made = release(table, epsilon=10, one_row_each=True, schema=schema, questions=asked, seed=0)
     rows, means = made.synthetic, made.answers.query("statistic == 'mean'")
     assert (rows["room"] + rows["drugs"] == rows["total"]).all()

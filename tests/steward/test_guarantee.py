@@ -127,7 +127,8 @@ def check_neighbours(
 
         def watched(self, purpose, query, *arguments):
             asked[name] += 1
-            assert moved(*map(query.exact, pair)) <= query.bound, f"the sensitivity of {purpose}"
+            own = length if getattr(query, "norm", 1) == 2 and self.gaussian else moved
+            assert own(*map(query.exact, pair)) <= query.bound, f"the sensitivity of {purpose}"
             return real(self, purpose, query, *arguments)
 
         monkeypatch.setattr(Curator, name, watched)
@@ -180,6 +181,10 @@ def check_neighbours(
     ]
     assert spelled[0] == spelled[1], "one row changed a kind or a format"
     assert made.synthetic.dtypes.equals(without.synthetic.dtypes), "one row changed a dtype"
+
+
+def length(first, second):
+    return np.linalg.norm(first - second)
 
 
 def check_readme(public):

@@ -64,7 +64,6 @@ def test_the_default_model_is_fitted_again_exactly(request_, stays, tmp_path):
         "person": {"person": "patient", "max_rows": 2, "schema": schema},
         "frame": {"frame": True, "schema": domains, "dates": "dmy"},
         "questions": {
-            "schema": schema,
             "person": "patient",
             "max_rows": 2,
             "questions": [
@@ -74,6 +73,8 @@ def test_the_default_model_is_fitted_again_exactly(request_, stays, tmp_path):
             ],
         },
     }[request_]
+    if request_ == "questions":
+        table = table.drop(columns=["left", "seen", "drugs"])
     if request_ == "frame":
         table = table.astype({"ward": pd.CategoricalDtype(["medical", "maternity"], ordered=True)})
     public = published(table, tmp_path, **given)

@@ -14,7 +14,6 @@ from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.date_format import DateFormat
 from privtab.privacy.unit import Unit
-from privtab.queries import totals
 from privtab.queries.answering import Answered
 from privtab.queries.evidence import Evidence
 from privtab.queries.families import family_of
@@ -27,7 +26,7 @@ from privtab.steward import answer_files
 from privtab.steward.answer_files import Answers
 from privtab.steward.question_checks import check_questions
 from privtab.synthesizers.declared.agreement import rows_of
-from privtab.synthesizers.table_model import TableModel, contents_of
+from privtab.synthesizers.table_model import TableModel, agreement_of, contents_of
 
 _KEY = ["group", "column"]
 _SHOWN = 8  # of a question's answers in the report; answers.csv has them all
@@ -51,10 +50,10 @@ def answered(
     case: Case, real: Table, model: TableModel, text: pd.DataFrame
 ) -> tuple[Case, Answers]:
     """The answers are public. The case gets them beside the `real` values, for the report."""
-    log = contents_of(model).log
-    answers = Answers.of(log.public.questions, Evidence(log))
-    (whole,) = totals.answers(Question("count"), answers.evidence)
-    exactly = len(real) / max(whole.estimate, 1)
+    agreement = agreement_of(model)
+    assert agreement
+    answers = Answers.of(agreement.questions, Evidence(contents_of(model).log))
+    exactly = len(real) / agreement.rows
     tables = {"real": (Rows(real), exactly), "synthetic": (rows_of(text), 1.0)}
     compared = tuple(_compared(part, answers.evidence, tables) for part in answers.parts)
     record = {**(case.ledger or {}), "answers_format": answer_files.FORMAT}

@@ -20,7 +20,7 @@ from privtab.data.values.fields import OTHER
 from privtab.steward.sections import is_plain, shared_sections
 from privtab.synthesizers.contents import Contents
 from privtab.synthesizers.loglinear.noisy_tables import CrossTables, cross_tables
-from privtab.synthesizers.table_model import TableModel, contents_of
+from privtab.synthesizers.table_model import TableModel, agreement_of, contents_of
 
 
 def readme(model: TableModel, record: Mapping[str, Any]) -> str:
@@ -45,10 +45,10 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
         "links": list(links.items()),
     }
     facts |= shared_sections(model.ledger, record)
-    if "answers_format" in record:
+    if agreement := agreement_of(model):
         from privtab.steward.answers_readme import answers_section  # a plain release loads none
 
-        facts["answers"] = answers_section(contents.log.public.questions)
+        facts["answers"] = answers_section(agreement.questions)
     template = Path(__file__).with_name("readme.md.jinja")
     return document(template, model=model, record=record, contents=contents, OTHER=OTHER, **facts)
 

@@ -160,6 +160,11 @@ def refitted(log: Log) -> TableModel:
     return table_model(synthesizer._fitted(curator, fit.heading, None))
 
 
+def agreement_of(model: TableModel) -> "Agreement | None":
+    """For the release's other files. None if it declared no question."""
+    return model._agreement
+
+
 def contents_of(model: TableModel) -> Contents:
     """For the release's other files. A method would be a promise to users."""
     return model._synthesizer._contents

@@ -32,6 +32,7 @@ _LEAST_BAND_SLACK, _BAND_SLACK = 2, 0.2
 class Agreement(Storable):
     """`rows` is the noisy size of the table that the counts and sums are for."""
 
+    questions: tuple[Question, ...]
     aims: tuple[Aim, ...]
     rows: float
 
@@ -40,7 +41,8 @@ class Agreement(Storable):
         """Of a model that has just been fitted."""
         evidence = Evidence(contents.log)
         (whole,) = totals.answers(Question("count"), evidence)
-        return cls(tuple(aims_of(evidence, contents.columns)), max(whole.estimate, 1))
+        aims = tuple(aims_of(evidence, contents.columns))
+        return cls(contents.log.public.questions, aims, max(whole.estimate, 1))
 
     def text(
         self,
