@@ -124,6 +124,14 @@ def test_the_chart_is_to_scale_and_a_wild_interval_runs_off(tmp_path):
     )
 
 
+def test_each_level_has_its_own_panel(tmp_path):
+    lines = [Answer(x, "", 5, 4, 6) for x in [("", ""), ("c", ""), ("c", "a"), ("c", "b")]]
+    drawn = written(lines, tmp_path, Question("count", levels=("city", "town")))
+    titles = [each.text for each in drawn.iterfind(f"{SVG}text[@class='title']")]
+    assert titles == ["Count", "Count, by city", "Count, by city and town"]
+    assert len(list(drawn.iter(f"{SVG}circle"))) == 4
+
+
 def test_a_long_chart_says_what_it_left_out(tmp_path):
     drawn = written([Answer((str(at),), "pay", 5, 5, 5) for at in range(2003)], tmp_path)
     assert "3 more lines" in list(drawn.iter(f"{SVG}text"))[-1].text

@@ -188,7 +188,7 @@ def test_a_failure_after_spending_keeps_the_measurements(monkeypatch, capsys):
         patch.setattr(answer_files, "answered", stop)
         assert run(f"{STATED} --by ill -o out") == 1
     said = capsys.readouterr().err
-    assert "`privtab estimate out`" in said and "Epsilon 4 was spent" in said
+    assert "`privtab estimate out --level 0.95`" in said and "Epsilon 4 was spent" in said
     assert estimate("out")["estimate"].sum() == pytest.approx(3000, abs=30)
     assert run(f"{STATED} --by ill -o out") == 1 and spent() == 4
     assert "`privtab estimate out` answers from it" in capsys.readouterr().err

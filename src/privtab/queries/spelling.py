@@ -34,7 +34,8 @@ def title_of(question: Question) -> str:
     subject, groups = subject_of(question), (*question.levels, *question.by)
     title = _TITLES.get(question.statistic) or f"{statistic_of(question).capitalize()} of "
     title += subject
-    return title + f", by {' and '.join(groups)}" * bool(groups)
+    named = " and ".join(filter(None, [", ".join(groups[:-1]), *groups[-1:]]))
+    return f"{title}, by {named}" if groups else title
 
 
 def flags_of(question: Question) -> str:

@@ -1,7 +1,8 @@
 """A chart of answers: a panel for each question, and a line for each estimate with its interval."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ _LETTER = 7.6  # the width of an ordinary letter, in the pixels of the template
 
 def chart(parts: Sequence[Answered], cautions: Sequence[str]) -> str:
     """The SVG."""
+    parts = [level for each in parts for level in _by_level(each)]
     panels = [_panel(each, max(_MOST_LINES // len(parts), _LEAST_LINES)) for each in parts]
     lines = [line for panel in panels for line in panel["lines"]]
     widths = {key: max((_width(x[key]) for x in lines), default=0) for key in ("label", "figures")}
@@ -30,6 +32,14 @@ def chart(parts: Sequence[Answered], cautions: Sequence[str]) -> str:
     fields = {"panels": panels, "cautions": cautions, "widths": widths}
     template = Path(__file__).with_name("answers.svg.jinja")
     return document(template, **fields, font=font_for("".join(texts)))
+
+
+def _by_level(part: Answered) -> Iterator[Answered]:
+    """Each level of areas needs its own scale."""
+    levels = part.question.levels
+    for depth in range(len(levels) + 1):
+        lines = [x for x in part.lines if sum(map(bool, x.group[: len(levels)])) == depth]
+        yield Answered(replace(part.question, levels=levels[:depth]), lines, part.format)
 
 
 def _panel(part: Answered, most: int) -> dict[str, Any]:
@@ -63,7 +73,7 @@ def _panel(part: Answered, most: int) -> dict[str, Any]:
 def _ends(lines: Sequence[Answer], with_zero: bool) -> tuple[float, float]:
     """Of the axis. A coefficient is judged by whether it passes zero, and a count by its size."""
     values = np.array([(x.low, x.estimate, x.high) for x in lines], float).reshape(-1, 3)
-    widths = values[:, 2] - values[:, 0]
+    widths = np.array([each.high - each.low for each in lines])
     if (usual := widths[np.isfinite(widths) & (widths > 0)]).size and not with_zero:
         values = values[~(widths > _WIDE * np.median(usual))]
     known = np.append(values[np.isfinite(values)], [0] * with_zero)

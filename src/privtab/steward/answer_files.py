@@ -54,7 +54,7 @@ class Answers:
             sampling = "They are for the population, of which the table is a simple random sample."
         experiment = "THIS IS A SEEDED EXPERIMENT, WITH NO GUARANTEE OF PRIVACY. DO NOT PUBLISH IT."
         return [
-            *[experiment] * self.evidence.log.experiment,
+            *[experiment] * bool(self.evidence.log.experiment),
             f"The intervals are at {100 * self.evidence.level:g}%, and allow for the noise that "
             "protects privacy.",
             sampling,
@@ -96,7 +96,10 @@ class Answers:
         ends = "An interval runs from low to high. Where they are empty, see the note."
         with new_workbook(path, {"Answers from privtab": [*self.cautions, ends]}) as book:
             sheet = book.create_sheet("Answers")
-            start_table(sheet, [list(text.columns)], text.to_numpy().tolist(), groups + 2)
+            widest = text.assign(
+                **{name: text[name] + ",,," for name in NUMBERS}
+            )  # room for commas
+            start_table(sheet, [list(text.columns)], widest.to_numpy().tolist(), groups + 2)
             for texts, values in with_progress(lines, "Writing the workbook"):
                 cells = [text_cell(sheet, each or None) for each in texts]
                 _as_numbers(cells[-4:-1], texts[-4:-1], values[-4:-1])

@@ -181,7 +181,8 @@ def _published(
         write_atomically(folder / "public" / "README.md", answers_readme(evidence, ledger, record))
         answers.write(folder / "public")
     except BaseException as error:
-        again = f"privtab estimate {shlex.quote(str(folder))}"
+        flags = f"--level {evidence.level:g}{' --register' * evidence.register}"
+        again = f"privtab estimate {shlex.quote(str(folder))} {flags}"
         error.add_note(f"The measurements are saved. `{again}` answers from them, at no cost.")
         raise
     return answers
