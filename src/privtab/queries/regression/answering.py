@@ -87,9 +87,7 @@ def of_rows(question: Question, rows: Rows, evidence: Evidence) -> list[Answer]:
 def _source(question: Question, evidence: Evidence) -> Source | None:
     source = source_of(question, evidence)
     if source and source.design.starts[-1] > MOST_SLOTS:
-        raise PrivtabError(
-            f"A regression may have {MOST_SLOTS} numbers and categories as predictors."
-        )
+        return None
     if source and question.statistic == "logit" and question.value is None:
         values = [each for each in source.design.outcome.names if each not in ("", OTHER)]
         if len(values) > 2:
@@ -140,7 +138,7 @@ def _assumptions(source: Source) -> list[str]:
     """A range that public bounds give is no assumption."""
     found = []
     for each in source.design.variables:
-        if isinstance(each.axis, Knots):
+        if isinstance(each.axis, Knots) and each.column in source.ranges:
             numbers, ends = each.axis.numbers, source.ranges[each.column]
             if ends[0] > numbers.line.low or ends[1] < numbers.line.high:
                 found.append(f"{each.column} {' to '.join(numbers.format.spell(ends))}")

@@ -11,9 +11,10 @@ from privtab.common.progress import with_progress
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Measurement
+from privtab.queries.buying import Steps
 from privtab.queries.known import Ground
 from privtab.queries.question import Question
-from privtab.queries.regression.design import design_of
+from privtab.queries.regression.design import Variable, design_of
 from privtab.queries.regression.fitting import MOST_SLOTS, Fit
 from privtab.queries.regression.own import Own
 from privtab.queries.regression.ranges import knots_of, reach_of
@@ -25,7 +26,8 @@ _RANGES, _TABLES, _EARLY = 0.1, 0.25, 0.3  # shares of what is left; the last sc
 _CLEAR = 3000, 100_000, 3_000_000  # rows for a unit of noise, each of which earns an early score
 _MOST_CELLS = 1500  # of a group's full table
 _MOST_GROUPS = 1000  # each takes up to a second to fit
-_TABLE_WORTH = 8  # a category's cells that have the noise of one term's part of the score
+_TABLE_WORTH = 8  # a category's cells that have as much noise as a score with one term
+_MOST_STEPS = 6  # a number with no more between its public bounds can be counted value by value
 
 
 def weight(job: Sequence[Question]) -> float:
@@ -66,15 +68,13 @@ def measure(
     if excess_of(replace(question, by=(), levels=()), ground) or count > _MOST_GROUPS:
         curator.count(purpose, RowCount(), curator.scale(cost))  # noise alone took it past a limit
         return
+    if exact := _exact_table(question, ground, power):
+        tally(curator, purpose, [*groups, *exact], cost)
+        return
     axes, stretches = _axes(curator, question, ground, cost)
     design = design_of(question, axes)
     full = [each.axis for each in design.variables]
     cells, pairs = math.prod(map(len, full)), Pairs(design, tuple(groups), 1, 1 + curator.gaussian)
-    sizes = [sum(map(bool, each.names)) for each in design.variables]
-    is_sharp = math.prod(sizes) / max(sizes) <= _TABLE_WORTH * len(design.predictors) ** power
-    if cells <= _MOST_CELLS and is_sharp and not stretches:
-        tally(curator, purpose, [*groups, *full], left())
-        return
     # The full table is worth twice the variance, since it also shows the links of three columns.
     if cells <= min(_MOST_CELLS, 2 * pairs.width * len(pairs.shapes) ** (power - 1)):
         entries = [tally(curator, purpose, [*groups, *full], _TABLES * left())]
@@ -91,13 +91,36 @@ def measure(
         entries.append(measure_sums(curator, purpose, scores, share * left()))
 
 
+def _numbers(question: Question, ground: Ground) -> list[str]:
+    names = [x.column for x in question.terms if ground.is_number(x)]
+    names = [name for name in names if name not in question.bands]
+    return names + [question.column] * (question.statistic == "ols")
+
+
+def _exact_table(question: Question, ground: Ground, power: int) -> list[Dimension]:
+    """Its axes, if it has so few cells that a score would be no sharper."""
+    numbers, axes = _numbers(question, ground), list[Dimension]()
+    for name in (*(each.column for each in question.terms), question.column):
+        if name not in numbers:
+            axes.append(ground.grouping(name, question))
+            continue
+        own = ground.columns[name].numbers
+        assert own
+        line = own.line
+        if line.floor or line.high - line.low >= _MOST_STEPS * line.step:
+            return []
+        steps = np.arange(line.steps(line.low), line.steps(line.high) + 1)
+        axes.append(Steps(name, (*own.format.spell(line.values(steps)), ""), True, own))
+    sizes = [sum(map(bool, Variable("", each).names)) for each in axes]
+    is_sharp = math.prod(sizes) / max(sizes) <= _TABLE_WORTH * len(question.terms) ** (power / 2)
+    return axes if is_sharp and math.prod(map(len, axes)) <= _MOST_CELLS else []
+
+
 def _axes(
     curator: Curator, question: Question, ground: Ground, cost: float
 ) -> tuple[dict[str, Dimension], dict[str, Values]]:
     """With the stretches of each number."""
-    numbers = [x.column for x in question.terms if ground.is_number(x)]
-    numbers = [name for name in numbers if name not in question.bands]
-    numbers += [question.column] * (question.statistic == "ols")
+    numbers = _numbers(question, ground)
     axes, stretches = {}, {}
     for name in (question.column, *(each.column for each in question.terms)):
         if name in numbers:

@@ -129,7 +129,8 @@ def _from_tables(question: Question, evidence: Evidence) -> Source | None:
             return None
         return Found(stand_in(design, shapes, own), blurred)
 
-    ranges = {name: x.knots[[0, -1]] for name, x in axes.items() if isinstance(x, Knots)}
+    inexact = (name for name, side in finest.items() if (side.lows < side.highs).any())
+    ranges = {name: x.knots[[0, -1]] for name in inexact if isinstance(x := axes[name], Knots)}
     return Source(design, groupings, categories, ranges, False, group)
 
 
@@ -147,7 +148,7 @@ def _shape(table: NoisyTable, at: int, edges: Sequence[float]) -> tuple[Levels, 
     masses = counts / np.bincount(side.places % len(counts), minlength=len(counts)).clip(1)
     masses = masses[side.places].clip(counts[:-1].min())
     texts = np.array(side.texts, object)
-    is_number = ~np.isnan(side.lows) & (texts != OTHER)
+    is_number = ~np.isnan(side.lows)
     if not len(ordered := np.flatnonzero(is_number)):
         return Levels(texts, side.lows * np.nan), masses, False
     lows, highs = side.lows[ordered], side.highs[ordered]
