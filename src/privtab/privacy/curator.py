@@ -137,7 +137,7 @@ class Curator:
         """The place of a high score, among those that `query` gives."""
         scores, epsilon, rate = self._scored(purpose, query, cost)
         spent = self._charge(purpose, cost * _MARGIN)
-        winner = exact_choice(scores, rate, self._randomness)
+        winner = self._winner(scores, rate)
         return self._logged(Choice(purpose, spent, epsilon, winner)).winner
 
     def choose_each(self, purpose: str, query: Query, cost: float, prior: Array) -> Array:
@@ -151,7 +151,7 @@ class Curator:
         scores, epsilon, rate = self._scored(purpose, query, cost)
         spent = self._charge(purpose, cost * _MARGIN)
         head_starts = np.rint(np.log(prior) / float(rate)).astype(np.int64)
-        winners = [exact_choice(line + head_starts, rate, self._randomness) for line in scores]
+        winners = [self._winner(line + head_starts, rate) for line in scores]
         return self._logged(Choices(purpose, spent, query, epsilon, np.array(winners))).winners
 
     def pay_for_training(self, sample_rate: float, steps: int) -> Gaussian:
@@ -250,6 +250,9 @@ class Curator:
             raise TypeError("A query must count in whole numbers.")
         draw = discrete_gaussian if self.gaussian else discrete_laplace
         return exact + draw(scale, exact.size, randomness).reshape(exact.shape)
+
+    def _winner(self, scores: Array, rate: Fraction) -> int:
+        return exact_choice(scores, rate, self._randomness)
 
     def _logged(self, entry: Kind) -> Kind:
         self._entries.append(entry)

@@ -17,6 +17,7 @@ from privtab.queries.pooling import one_hot
 from privtab.queries.quantile_cells import Cells
 
 _HALVINGS = 32  # of the share of all rows in which an estimate is sought
+_STANDS_OUT = 3  # standard deviations
 _GUESSED = 1 / 7  # the error of a guess within a bin, as a share of the bin's rows
 
 
@@ -97,7 +98,9 @@ def interpolated(tables: Sequence[Cells], shape: Cells, quantile: float, count: 
         error += (_GUESSED * np.bincount(groups, vague, count)) ** 2
         better = (error < least) & np.isin(np.arange(count), groups)
         found[better], least[better] = np.interp(at[better], shares, values), error[better]
-    return found
+    # Far bins hold little but noise, which would carry off the estimate of a far quantile.
+    seen = shape.noisy.counts > _STANDS_OUT * shape.noisy.deviations
+    return found.clip(shape.lows[seen].min(), shape.highs[seen].max()) if seen.any() else found
 
 
 def _distribution(cells: Cells) -> tuple[Values, Values]:

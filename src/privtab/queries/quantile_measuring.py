@@ -88,7 +88,8 @@ class _Table:
 
     def is_worse(self, quantiles: Values, choosing: float) -> bool:
         """Than choices, by squared errors in ranks. Its own are noise, and a guess within a bin."""
-        own = np.sqrt(2 * self.size * self.variance * quantiles * (1 - quantiles))
+        at_a_median = math.sqrt(self.size * self.variance / 2) + 2 * self.variance
+        own = at_a_median * 2 * np.sqrt(quantiles * (1 - quantiles))
         rows = self.curator.scale(choosing / len(quantiles)) * (1 if self.curator.gaussian else 2)
         chosen = 2 * (np.maximum(quantiles, 1 - quantiles) * rows) ** 2
         return len(quantiles) <= _MOST_CHOSEN and bool(chosen.sum() < own.sum())
@@ -101,7 +102,8 @@ class _Table:
         values, repeats = np.unique(self.scale.near(odds), return_counts=True)
         heaps, half = values[repeats > 1], self.scale.step / 2
         stops = np.maximum(tidy(heaps + half), np.nextafter(heaps, np.inf))
-        return Cuts(self.scale.numbers, np.union1d(tidy(values - half), stops))
+        edges, line = np.union1d(tidy(values - half), stops), self.scale.numbers.line
+        return Cuts(self.scale.numbers, edges[(line.low < edges) & (edges <= line.high)])
 
     def windows(self, groups: Any, chosen: Sequence[Chosen]) -> Windows:
         """A heap at a cut is on the side of the choice, which has a bin of its own."""

@@ -51,6 +51,9 @@ class Noiseless(Curator):
     def _noised(self, exact: Array, scale: float, randomness: Randomness) -> Array:
         return exact
 
+    def _winner(self, scores: Array, rate: Any) -> int:
+        return int(scores.argmax())
+
 
 def rehearsed(rows: Rows, log: Log, request: Request) -> tuple[Ground, Log]:
     """Whatever would pass a limit is refused here, and so before a real query has spent."""
