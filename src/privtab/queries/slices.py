@@ -65,7 +65,7 @@ class _Placed(NamedTuple):
     @property
     def vagueness(self) -> float:
         sure = self.sure.sum(axis=0) / self.reached.sum(axis=0).clip(1)
-        return float(np.sum(1 - sure * self.counted) / max(len(sure), 1))
+        return float(np.sum(np.where(self.counted, 1 - sure, 2)) / max(len(sure), 1))
 
 
 def sliced(

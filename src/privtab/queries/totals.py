@@ -11,13 +11,14 @@ from privtab.columns.column import UNKNOWN
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.rows import Rows
 from privtab.data.values.date_format import DateFormat
-from privtab.data.values.fields import Format
+from privtab.data.values.fields import OTHER, Format
 from privtab.data.values.number_line import NumberLine, Values
 from privtab.privacy.curator import Curator
 from privtab.queries.answer import MISSING, Answer
 from privtab.queries.evidence import Evidence, Side
 from privtab.queries.groups import Grouping, group_of_rows, grouping_of, names_of
 from privtab.queries.known import Ground, Outline
+from privtab.queries.parsing import near
 from privtab.queries.question import Question
 from privtab.queries.slices import Slices, sliced
 from privtab.queries.tally import Dimension, Knots, Labels, tally
@@ -25,14 +26,16 @@ from privtab.queries.totals_intervals import Amounts, Figures, means, sums
 from privtab.queries.totals_tails import amounts_of
 
 _SPARE_KNOTS = 2.0 ** np.array([1, 2, 3, 4, 5, 6, 8, 10, 13, 17])  # times the outline's reach
+_ROOM = 1.4  # a knot that a bound follows more closely than this would double the noise there
 _MOST_HALVINGS = 12  # of that reach
 _LEFT_OUT = "The table that has these columns left out these rows, as they seemed too few."
-_BANDED = "The interval is wide because the table has coarse bands."
+_BANDED = "The interval allows for the coarse bands of the table that has these columns."
+_UNNAMED = "This value was not counted on its own, so it may have no rows."
 
 
 def weight(job: Sequence[Question]) -> float:
     """The noise of an amount has several knots in it."""
-    return 2 if job[0].statistic in ("sum", "mean") else 1
+    return 3 if job[0].statistic in ("sum", "mean") else 1
 
 
 def measure(
@@ -63,9 +66,8 @@ def knots_for(outline: Outline, line: NumberLine) -> Values:
     if not outline.counts.any():  # it knows no more than the bounds
         lows, highs = np.clip([[-1.0], [1.0]], line.low, line.high)
     steps = np.repeat(np.append(0, rows.cumsum()), 2)[1:-1]
-    values = np.interp(
-        np.linspace(0, rows.sum(), 101), steps, np.column_stack([lows, highs]).ravel()
-    )
+    edges = np.column_stack([lows, highs]).ravel()
+    values = np.interp(np.linspace(0, rows.sum(), 101), steps, edges)
     median = values[50]
     bulk = np.mean(abs(values - median)) or max(abs(median), line.step) or 1
     knots = [median]
@@ -73,10 +75,8 @@ def knots_for(outline: Outline, line: NumberLine) -> Values:
         reach = max(abs(end - median), bulk / 2)
         halvings = min(round(math.log2(2 * reach / bulk)), _MOST_HALVINGS)
         distances = reach * np.append(0.5 ** np.arange(halvings + 1), _SPARE_KNOTS)
-        # A knot just inside a bound would double the noise there.
-        knots += np.where(
-            1.4 * distances < abs(bound - median), median + sign * distances, bound
-        ).tolist()
+        is_inside = _ROOM * distances < abs(bound - median)
+        knots += np.where(is_inside, median + sign * distances, bound).tolist()
     return np.unique(knots)
 
 
@@ -141,13 +141,13 @@ def _amounts(question: Question, by: Sequence[Grouping], evidence: Evidence) -> 
     name, why = question.column, ""
     for slices in sliced(evidence, by, name) if not name or _format_of(question, evidence) else ():
         if not name:
-            one, faint = np.ones(1), np.zeros(slices.likely.shape, bool)
-            amounts = Amounts(one, one, one, one == 0, one, slices.likely, faint)
+            one = np.ones(1)
+            amounts = Amounts(one, one, one, one == 0, one, slices.likely)
             yield _column("", sums(slices, amounts, evidence), slices, slices.counted)
             return
         if slices.side.format and (found := amounts_of(slices)):
-            figures = (means if question.statistic == "mean" else sums)(slices, found, evidence)
-            yield _column(name, figures, slices, slices.counted, _assumed(slices.side, found))
+            figures = (means if question.statistic == "mean" else sums)(slices, found[0], evidence)
+            yield _column(name, figures, slices, slices.counted, _assumed(slices.side, found[1]))
             return
         why = "Some values lie beyond the last bin that was measured, and have no bound."
     yield _nothing(name, by, why)
@@ -170,10 +170,16 @@ def _shares(question: Question, by: Sequence[Grouping], evidence: Evidence) -> I
         kinds = sum(2**k * (np.bincount(places, x) > 0) for k, x in enumerate(_kinds(own, none)))
         slices = whole.merged(np.unique(kinds, return_inverse=True)[1])
         ends = (own + gaps > 1 - 1e-9) * (own > 0) + none, own + none, (own > 0) + none
-        faint = np.zeros(slices.likely.shape, bool)
-        amounts = Amounts(*ends, (gaps > 0) | np.isnan(none), rows.clip(0), slices.likely, faint)
+        amounts = Amounts(*ends, (gaps > 0) | np.isnan(none), rows.clip(0), slices.likely)
         is_counted = (side.places[own > 0] != UNKNOWN).any() or not own.any()
-        yield _column(column, means(slices, amounts, evidence), whole, whole.counted & is_counted)
+        figures, note = means(slices, amounts, evidence), ""
+        if question.value and not (own == 1).any():
+            named = [x for x in side.texts if x not in (None, OTHER)]
+            hint = near(question.value, named)  # type: ignore[arg-type]
+            if not own.any() and not side.format:
+                raise PrivtabError(f"{question.value!r} is no value of {parts.column!r}.{hint}")
+            note = _UNNAMED + hint
+        yield _column(column, figures, whole, whole.counted & is_counted, note)
 
 
 def _kinds(own: Values, none: Values) -> list[Values]:
@@ -212,9 +218,8 @@ def _format_of(question: Question, evidence: Evidence) -> Format | None:
     return format
 
 
-def _assumed(side: Side, amounts: Amounts) -> str:
+def _assumed(side: Side, ends: Values) -> str:
     assert side.format
-    ends = np.nanmin(amounts.lows), np.nanmax(amounts.highs)
     is_short = ends[0] > np.nanmin(side.lows), ends[1] < np.nanmax(side.highs)
     limits = zip(("below", "above"), side.format.spell(ends), is_short, strict=True)
     words = " or ".join(f"{way} {end}" for way, end, is_assumed in limits if is_assumed)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from privtab.data.values.number_line import Values
 from privtab.queries.answer import reach
-from privtab.queries.evidence import Evidence
+from privtab.queries.evidence import Evidence, Side
 from privtab.queries.pooling import Noisy, total
 from privtab.queries.slices import Slices
 
@@ -28,6 +28,7 @@ class Amounts(NamedTuple):
         rows: A guess at all the rows in each bin, which is not negative.
         counts: A guess at the rows in each group and place.
         faint: The places of each group that are so nearly noise that it pays to ignore them.
+        hidden: Those that are taken to have no rows.
     """
 
     lows: Values
@@ -36,7 +37,8 @@ class Amounts(NamedTuple):
     optional: NDArray[np.bool_]
     rows: Values
     counts: Values
-    faint: NDArray[np.bool_]
+    faint: NDArray[np.bool_] = np.zeros(1, bool)
+    hidden: NDArray[np.bool_] = np.zeros(1, bool)
 
 
 class Figures(NamedTuple):
@@ -46,7 +48,7 @@ class Figures(NamedTuple):
 
 
 def sums(slices: Slices, amounts: Amounts, evidence: Evidence) -> Figures:
-    estimate = amounts.counts @ _by_place(slices, amounts, np.nan_to_num(amounts.middles))
+    estimate = amounts.counts @ by_place(slices.side, amounts.rows, amounts.middles)
     zero = np.zeros(len(estimate))
     low = -_upper_bound(slices, amounts, -amounts.lows, evidence)(zero)
     high = _upper_bound(slices, amounts, amounts.highs, evidence)(zero)
@@ -58,8 +60,8 @@ def sums(slices: Slices, amounts: Amounts, evidence: Evidence) -> Figures:
 
 def means(slices: Slices, amounts: Amounts, evidence: Evidence) -> Figures:
     counts, bottom, top = amounts.counts, np.nanmin(amounts.lows), np.nanmax(amounts.highs)
-    values = _by_place(slices, amounts, np.nan_to_num(amounts.middles))
-    present = _by_place(slices, amounts, ~np.isnan(amounts.middles) * 1.0)
+    values = by_place(slices.side, amounts.rows, amounts.middles)
+    present = by_place(slices.side, amounts.rows, ~np.isnan(amounts.middles) * 1.0)
     noise = np.sqrt(slices.sure.deviations**2 @ present**2)
     # Where the rows are mostly noise, a ratio of the counts as they are could be anything.
     counts = np.where((counts @ present > 2 * noise)[:, None], counts, counts.clip(0) + 1e-9)
@@ -69,10 +71,10 @@ def means(slices: Slices, amounts: Amounts, evidence: Evidence) -> Figures:
     return Figures(estimate, low, high)
 
 
-def _by_place(slices: Slices, amounts: Amounts, values: Values) -> Values:
-    """The mean of each place's bins, by their rows."""
-    places, rows = slices.side.places % slices.side.size, amounts.rows + 1e-9
-    return np.asarray(np.bincount(places, rows * values) / np.bincount(places, rows))
+def by_place(side: Side, rows: Values, values: Values) -> Values:
+    """The mean of each place's bins, by their rows. NaN counts as zero."""
+    places, rows = side.places % side.size, rows + 1e-9
+    return np.asarray(np.bincount(places, rows * np.nan_to_num(values)) / np.bincount(places, rows))
 
 
 def _last_kept(bound: Callable[[Values], Values], start: Values, end: float) -> Values:
@@ -95,16 +97,19 @@ def _upper_bound(
     above = [(slices.histogram.sums(excess, -1, 1), ones)] if slices.histogram else []
     # Rows that a sample lacks by chance, as in Agresti and Coull's interval. They allow for skew.
     unseen = reach(evidence.level, 1) ** 2 / 2 * evidence.sampling
+    # A count far below zero would pull an end right up to the estimate.
+    lacking = (-slices.sure.counts - slices.sure.deviations).clip(0)
 
     def bound(means: Values) -> Values:
-        gains = np.nan_to_num(caps - means[:, None])
+        gains = np.nan_to_num(caps - means[:, None]) * ~amounts.hidden
         gains = np.where(optional | amounts.faint, gains.clip(0), gains)
         found = total(*_straddling(slices, gains), *above)
         upward = rows * gains.clip(0) ** 2
         typical = (upward * gains).sum(axis=1) / upward.sum(axis=1).clip(1e-300)
         spread = (np.sqrt((rows * gains**2).sum(axis=1)) + beyond) ** 2 + unseen * typical**2
         margin = reach(evidence.level, found.normal + evidence.sampling * spread, found.laplace)
-        return np.asarray(np.atleast_2d(found.value + margin).min(axis=0) + unseen * typical)
+        most = np.atleast_2d(found.value + margin).min(axis=0) + unseen * typical
+        return np.asarray(most + (gains.clip(0) * lacking).sum(axis=1))
 
     return bound
 

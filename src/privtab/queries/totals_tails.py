@@ -5,63 +5,67 @@ interval allows for their noise only as far as the column's tail makes rows ther
 """
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from privtab.columns.column import Codes
 from privtab.data.values.fields import OTHER
+from privtab.data.values.number_format import LARGEST
 from privtab.data.values.number_line import Values
+from privtab.queries.answer import reach
 from privtab.queries.evidence import Side
 from privtab.queries.signs import SIGN, Counts
 from privtab.queries.slices import Slices
-from privtab.queries.totals_intervals import Amounts
+from privtab.queries.totals_intervals import Amounts, by_place
 
 _PROOF = 1 - 1e-6  # the level at which a bin shows rows, however far it is from the others
 _FAINT = 0.995  # a group's count that is not above zero at this level is faint
 # Past the last sign of rows, a tail may go on so many times as far from the median. A value such
 # as 99,999 that ends a scale can lie ten times as far as the others.
 _NEAREST, _FARTHEST = 2, 10
+_HIDDEN = 0.025  # of the rows; if the noise could hide more, a tail may be longer in proportion
 _MOST_UNNAMED = 0.1  # of the rows; so many rare values could lie anywhere
 _FALL = 0.15  # of a bin's rows are expected in the next, where the noise hides them
 _PRIOR_ROWS = 0.3  # keep a group's share of a nearly empty place near its share of all rows
+_MEMORY = 4  # a place's say in a group's share of the next falls by this power of their distances
 _LEAN = 0.2  # of its width: the most that a bin's mean lies off its middle, as on a steep slope
 
 
-def amounts_of(slices: Slices) -> Amounts | None:
-    """None if rows were seen whose values have no bound."""
+class _Extent(NamedTuple):
+    """Bins in rising order: all with numbers, those that can have rows, and those that show any."""
+
+    every: Codes
+    near: Codes
+    inner: Codes
+    ends: Values  # of the values that are believable
+
+
+def amounts_of(slices: Slices) -> tuple[Amounts, Values] | None:
+    """With the ends of the values that are assumed. None if rows were seen that have no bound."""
     side, places = slices.side, slices.side.places % slices.side.size
     (firsts, lasts), (cells, bins) = _stretches(side), _counts(slices)
-    is_rest = np.array(side.texts, object) == OTHER
-    middles = np.where(is_rest, np.nan, (firsts + lasts) / 2)
-    optional, whole = np.isnan(middles), bins.overall()
-    order = np.argsort(middles, kind="stable")[: np.count_nonzero(~optional)]
-    noisy, inner = whole.noisy[0], bins.seen(order, _PROOF)
-    inner = inner if len(inner) else order[[noisy[order].argmax()]]
-    # A weaker sign counts where rows are believable, and then makes them so farther on.
-    near = _believable(order, inner, firsts, lasts, noisy)[0]
-    inner = max(inner, bins.seen(near, SIGN), key=len)
-    near, ends = _believable(order, inner, firsts, lasts, noisy)
-    rows, far = _overall(whole, near, inner, middles), np.setdiff1d(order, near)
-    lows, highs = firsts.copy(), lasts.copy()
-    # A bin at an end also has the rows beyond it. Only a search can show that they are near.
-    for own, bounds, at, end in zip(
-        (lows, highs), (side.lows, side.highs), order[[0, -1]], ends, strict=True
-    ):
-        is_loose = at in inner and not side.span
-        own[at] = bounds[at] if is_loose else np.clip(end, *sorted([own[at], bounds[at]]))
-    if is_rest.any():  # values that are too rare to be named are taken to be near the others
-        is_many = whole.stand_out(SIGN)[0] & (noisy > _MOST_UNNAMED * noisy.sum())
-        width = np.inf if is_many[is_rest].any() else np.ptp(middles[order]) or np.inf
-        lows[is_rest] = np.fmax(firsts - width, side.lows)[is_rest]
-        highs[is_rest] = np.fmin(lasts + width, side.highs)[is_rest]
+    middles = np.where(np.array(side.texts, object) == OTHER, np.nan, (firsts + lasts) / 2)
+    optional, extent = np.isnan(middles), _extent(bins, middles, firsts, lasts)
+    lows, highs = _limits(side, bins.overall(), extent, firsts, lasts)
+    near, far = extent.near, np.setdiff1d(extent.every, extent.near)
+    rows = _overall(bins.overall(), extent, middles)
     middles[near] += _leaning(rows[near], (lasts - firsts)[near])
-    lows[far], middles[far], highs[far], rows[far] = np.nan, np.nan, np.nan, 0
+    middles[far], rows[far] = np.nan, 0
+    ends = np.array([np.nanmin(np.delete(lows, far)), np.nanmax(np.delete(highs, far))])
+    # A far place with a weak sign of rows widens the intervals of its groups, but no estimate.
+    is_far = ~np.isin(np.arange(side.size), np.delete(places, far))
+    hidden = is_far & ~cells.stand_out(SIGN) & ~cells.overall().stand_out(SIGN)
+    empty = far[(hidden.all(axis=0) | ~is_far)[places[far]]]
+    lows[empty], highs[empty] = np.nan, np.nan
     if np.isinf([lows, highs]).any():
         return None
-    along = places[near][np.sort(np.unique(places[near], return_index=True)[1])]
-    counts, faint = _by_group(cells, along, np.bincount(places, rows), places[inner])
-    return Amounts(lows, middles, highs, optional, rows.clip(0), counts, faint)
+    along, values = list(dict.fromkeys(places[near])), by_place(side, rows.clip(0), middles)
+    is_inner = np.isin(np.arange(side.size), places[extent.inner])
+    counts, faint = _by_group(cells, np.bincount(places, rows), along, values, is_inner)
+    found = lows, middles, highs, optional, rows.clip(0), counts * ~is_far, faint | is_far, hidden
+    return Amounts(*found), ends
 
 
 def _stretches(side: Side) -> tuple[Values, Values]:
@@ -82,29 +86,59 @@ def _counts(slices: Slices) -> tuple[Counts, Counts]:
     return cells, Counts(cells.noisy[:, places], variances[:, places], cells.gaussian)
 
 
-def _believable(
-    order: Codes, inner: Codes, firsts: Values, lasts: Values, rows: Values
-) -> tuple[Codes, Values]:
-    """The bins that can have rows, and the ends of their values.
+def _extent(bins: Counts, middles: Values, firsts: Values, lasts: Values) -> _Extent:
+    """A tail may go on the farther, the longer it is beside the bulk or beside the other tail.
 
-    A tail may go on the farther, the longer it is beside the bulk or beside the other tail.
+    Many groups together show more of it than any one of them is likely to have.
     """
-    middles, rows = (firsts + lasts)[inner] / 2, rows[inner].clip(0) + 1e-9
-    median = np.quantile(middles, 0.5, weights=rows, method="inverted_cdf")
-    if not (bulk := np.average(abs(middles - median), weights=rows)):
-        return order, np.array([firsts[order[0]], lasts[order[-1]]])
-    tails = np.array([firsts[inner].min(), lasts[inner].max()]) - median
-    usual = np.clip(abs(tails[::-1]), 1e-9 * bulk, 2 * bulk)
-    low, high = median + tails * np.clip(abs(tails) / usual, _NEAREST, _FARTHEST)
-    low = max(low, 0) if firsts[inner].min() >= 0 else low  # an amount is likely to end at zero
-    is_beside = np.convolve(np.isin(order, inner), np.ones(3))[1:-1] > 0
-    near = is_beside | ((lasts[order] >= low) & (firsts[order] <= high))
-    return order[near], np.array([low, high])
+    every = np.argsort(middles, kind="stable")[: np.isfinite(middles).sum()]
+    (noisy,), (variances,), _ = bins.overall()
+
+    def around(inner: Codes) -> _Extent:
+        rows = noisy[inner].clip(0) + 1e-9
+        median = np.quantile(middles[inner], 0.5, weights=rows, method="inverted_cdf")
+        tails = np.array([firsts[inner].min(), lasts[inner].max()]) - median
+        if not (bulk := np.average(abs(middles[inner] - median), weights=rows)):
+            bulk = abs(median) or LARGEST  # zeros alone say nothing of the size of the rest
+            tails = np.array([-bulk, bulk])
+        times = abs(tails) / np.clip(abs(tails[::-1]), 1e-9 * bulk, 2 * bulk)
+        times = times.clip(max=_FARTHEST / len(bins.noisy) ** 0.25).clip(_NEAREST)
+        doubt = max(1, min(reach(SIGN, variances[inner].mean()) / rows.sum(), 1) / _HIDDEN)
+        low, high = median + tails * times * doubt
+        if doubt == 1 and firsts[inner].min() >= 0:  # an amount is likely to end at zero
+            low = max(low, 0)
+        is_beside = np.convolve(np.isin(every, inner), np.ones(3))[1:-1] > 0
+        is_near = is_beside | ((lasts[every] >= low) & (firsts[every] <= high))
+        return _Extent(every, every[is_near], inner, np.array([low, high]))
+
+    # A weaker sign counts where rows are believable, and then makes them so farther on.
+    proven = around(max(bins.seen(every, _PROOF), every[[noisy[every].argmax()]], key=len))
+    return around(max(proven.inner, bins.seen(proven.near, SIGN), key=len))
 
 
-def _overall(whole: Counts, near: Codes, inner: Codes, middles: Values) -> Values:
+def _limits(
+    side: Side, whole: Counts, extent: _Extent, firsts: Values, lasts: Values
+) -> tuple[Values, Values]:
+    """The least and the greatest value of each bin's rows."""
+    lows, highs, outermost = firsts.copy(), lasts.copy(), extent.every[[0, -1]]
+    # A bin at an end also has the rows beyond it. Only a search can show that they are near.
+    ways = zip((lows, highs), (side.lows, side.highs), outermost, extent.ends, strict=True)
+    for own, bounds, at, end in ways:
+        is_loose = at in extent.inner and not side.span
+        own[at] = bounds[at] if is_loose else np.clip(end, *sorted([own[at], bounds[at]]))
+    if OTHER in side.texts:  # values that are too rare to be named are taken to be near the others
+        at, width = side.texts.index(OTHER), np.ptp(firsts[outermost])
+        is_many = whole.noisy[0, at] > _MOST_UNNAMED * whole.noisy.sum()
+        if not width or (is_many and whole.stand_out(SIGN)[0, at]):
+            width = np.inf
+        ends = np.array([firsts[at] - width, lasts[at] + width])
+        lows[at], highs[at] = ends.clip(side.lows[at], side.highs[at])
+    return lows, highs
+
+
+def _overall(whole: Counts, extent: _Extent, middles: Values) -> Values:
     """A guess at the rows of each bin. Those whose noise would spoil the total are shrunk."""
-    noisy, rows = whole.noisy[0], whole.noisy[0].copy()
+    noisy, rows, (_, near, inner, _) = whole.noisy[0], whole.noisy[0].copy(), extent
     first, last = np.flatnonzero(np.isin(near, inner))[[0, -1]]
     for before, at in (*pairwise(near[last:]), *pairwise(near[first::-1])):
         rows[at] = whole.expected(at, _FALL * rows[[before]])[0]
@@ -123,20 +157,24 @@ def _leaning(rows: Values, widths: Values) -> Values:
 
 
 def _by_group(
-    cells: Counts, along: Codes, overall: Values, inner: Codes
+    cells: Counts, overall: Values, along: list[int], values: Values, is_inner: NDArray[np.bool_]
 ) -> tuple[Values, NDArray[np.bool_]]:
     """Each group's counts with less noise, and the places beyond its last that is not faint.
 
-    From the median outward, a group is expected to have the same share of a place as of the last.
+    From the median outward, a group is expected to keep the share that it had in the last places.
     """
     counts, faint, rows = cells.noisy.copy(), np.zeros(cells.noisy.shape, bool), overall.clip(0)
-    is_weak = ~(cells.stand_out(_FAINT) & np.isin(np.arange(len(overall)), inner))
-    sizes = counts[:, np.unique(inner)].sum(axis=1).clip(1)
+    is_weak = ~(cells.stand_out(_FAINT) & is_inner)
+    sizes = counts[:, is_inner].sum(axis=1).clip(1)
     middle = int(np.searchsorted(rows[along].cumsum(), rows[along].sum() / 2))
+    distances = abs(values - values[along[middle]]) + 1e-300
     for outward in (along[middle:], along[middle::-1]):
         faint[:, outward[:0:-1]] = np.minimum.accumulate(is_weak[:, outward[:0:-1]], axis=1)
+        own, whole = np.zeros(len(counts)), 0.0
         for before, place in pairwise(outward if len(counts) > 1 else ()):
-            share = counts[:, before].clip(0) + _PRIOR_ROWS
-            share /= rows[before] + _PRIOR_ROWS * sizes.sum() / sizes
+            own, whole = own + counts[:, before], whole + rows[before]
+            share = (own.clip(0) + _PRIOR_ROWS) / (whole + _PRIOR_ROWS * sizes.sum() / sizes)
             counts[:, place] = cells.expected(place, rows[place] * share)
+            kept = (distances[before] / distances[[before, place]].max()) ** _MEMORY
+            own, whole = own * kept, whole * kept
     return (counts if len(counts) > 1 else overall[None]), faint
