@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
 from privtab.columns.column import Codes, Column
 from privtab.common.errors import PrivtabError
@@ -30,6 +29,7 @@ from privtab.synthesizers.declared.exchanging import added
 
 SIGMAS = 1.96  # in half an interval
 _MOST_SHARES = 30  # of a column; each takes memory in every row, so more are met as counts
+_FLATTEST = 1e-15  # of the largest variance; rounding can leave a smaller one negative
 _SAFE_TIES = 3  # rows; a quantile stays so far inside a run of equal values
 
 
@@ -123,8 +123,10 @@ class ModelAim(Aim):
                 fitted, slope = self.design.fitted(own @ self.figures[place])
                 scores = own * (outcome[inside] - fitted)[:, None]
                 bend = curvature(own, slope * pool.own / len(matrix))
-                effects = scores @ np.linalg.inv(bend)
-                values[inside] = effects @ eigh(effects.T @ effects, self.covariances[place])[1]
+                variances, axes = np.linalg.eigh(self.covariances[place])
+                errors = np.sqrt(variances.clip(_FLATTEST * variances.max()))
+                effects = scores @ np.linalg.solve(bend, axes / errors)
+                values[inside] = effects @ np.linalg.eigh(effects.T @ effects)[1]
         reach = np.full(self.figures.shape, SIGMAS)
         return Terms(values, 0 * reach, reach, reach)
 
