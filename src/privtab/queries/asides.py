@@ -56,8 +56,8 @@ def _stretches(side: Side, look: Measurement, coding: Intervals, skipped: list[s
     for run in np.unique(runs)[1:-1]:
         own = runs == run
         first, last = firsts[own][0], lasts[own][-1]
-        is_whole = (coding.starts[first + 1 : last + 1] == coding.stops[first:last]).all()
-        if is_whole and min(firsts[own].min(), lasts[own].min()) != UNKNOWN:
+        is_known = min(firsts[own].min(), lasts[own].min()) != UNKNOWN
+        if is_known and (coding.starts[first + 1 : last + 1] == coding.stops[first:last]).all():
             places[bins[own]] = len(counts)
             counts.append(look.answer[first : last + 1].sum())
             sizes.append(last + 1 - first)

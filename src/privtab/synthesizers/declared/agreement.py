@@ -23,9 +23,9 @@ _FEWEST_ROWS = 1000  # meeting the answers with fewer would bend everything else
 _FEWEST_SPARE, _MOST_ROWS, _MOST_VALUES = 10_000, 200_000, 5e6  # at once, for memory
 _REPEATS, _MOST_DRAWS = 0.01, 3  # the share of repeated rows beyond which more spare ones are drawn
 _FARTHEST = 0.5  # of the way from an answer to the end of its interval
-# The variance of an equation's slack, in steps of one row: a little, and more for each step of the
-# answer's own error. A column's shares get more, so that they give way to an answer.
-_LEAST_SLACK, _ANSWER_SLACK = 0.1, 0.01
+# The variance of an equation's slack, in steps of one row: a little, and more for each step to the
+# nearer end of its interval. A column's shares get more, so that they give way to an answer.
+_LEAST_SLACK, _ANSWER_SLACK = 0.1, 0.005
 _LEAST_BAND_SLACK, _BAND_SLACK = 2, 0.2
 
 
@@ -104,5 +104,5 @@ def _equations(aim: Aim, pool: Pool) -> Equations:
         kept = (total(values[: pool.own]) - wanted) / (1 + (model_error / error) ** 2)
         wanted = wanted + kept.clip(-_FARTHEST * under, _FARTHEST * over)
         step = total(values**2) / sizes
-    slack = step * (_LEAST_SLACK * step + _ANSWER_SLACK * error)
+    slack = step * (_LEAST_SLACK * step + _ANSWER_SLACK * np.minimum(under, over))
     return Equations(places, values, np.where(sizes, wanted, 0), np.where(sizes, slack, 1))

@@ -23,6 +23,7 @@ from privtab.queries.groups import Grouping, grouping_of, names_of
 from privtab.queries.question import Question
 from privtab.queries.regression.design import Design
 from privtab.queries.regression.fitting import curvature
+from privtab.queries.regression.sources import source_of
 from privtab.queries.tally import Numbers
 from privtab.queries.totals import indicators, parts_of
 from privtab.synthesizers.declared.exchanging import added
@@ -157,11 +158,10 @@ def _aim(question: Question, evidence: Evidence, columns: Mapping[str, Column]) 
 
 def _model_aim(question: Question, evidence: Evidence) -> Iterator[Aim]:
     fits = regression.fits(question, evidence)
-    if known := next(filter(None, fits), None):
-        groups = [grouping_of(each, question, evidence) for each in question.by]
+    if (known := next(filter(None, fits), None)) and (source := source_of(question, evidence)):
         coefficients = np.array([(each or known).coefficients for each in fits])
         covariances = np.array([x.covariance if x else np.nan * known.covariance for x in fits])
-        yield ModelAim(groups, coefficients, known.design, covariances)
+        yield ModelAim(source.groupings, coefficients, known.design, covariances)
 
 
 def places_in(group: Codes, width: int) -> Codes:
