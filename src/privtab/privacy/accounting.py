@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # which loads its slow parts at their first use
 
 from privtab.common.errors import PrivtabError
 from privtab.common.extras import require
@@ -116,7 +116,7 @@ def noise_for_budget(
         near, far = far, far + math.copysign(0.3, excess(far))
     else:
         raise PrivtabError(f"epsilon = {epsilon:g} is beyond what the accountant can certify.")
-    root = far if excess(far) == 0 else brentq(excess, near, far, xtol=1e-4)
+    root = far if excess(far) == 0 else scipy.optimize.brentq(excess, near, far, xtol=1e-4)
     while spent(root) > epsilon:
         root += 1e-3
     return math.exp(root)

@@ -2,7 +2,7 @@
 
 import math
 
-from scipy.optimize import brentq, minimize_scalar
+import scipy  # which loads its slow parts at their first use
 
 from privtab.common.errors import PrivtabError
 from privtab.privacy.ledger import check_budget
@@ -32,7 +32,7 @@ def epsilon_of_rho(rho: float, delta: float, *, tight: bool = True) -> float:
 
 def best_order(rho: float, delta: float) -> float:
     """The Rényi order at which `rho` converts to the least epsilon."""
-    best = minimize_scalar(
+    best = scipy.optimize.minimize_scalar(
         lambda log_excess: _bound(math.exp(log_excess), rho, delta),
         bounds=(-15, 30),
         method="bounded",
@@ -63,5 +63,7 @@ def rho_of_epsilon(epsilon: float, delta: float, *, tight: bool = True) -> float
     high = 2 * simple
     while epsilon_of_rho(high, delta) < epsilon:
         high *= 2
-    root = brentq(lambda rho: epsilon_of_rho(rho, delta) - epsilon, simple, high, xtol=1e-300)
+    root = scipy.optimize.brentq(
+        lambda rho: epsilon_of_rho(rho, delta) - epsilon, simple, high, xtol=1e-300
+    )
     return float(root) * (1 - 1e-12)  # just below the root, whichever side it was found on

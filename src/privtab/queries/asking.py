@@ -14,6 +14,7 @@ from privtab.data.values.fields import Field
 from privtab.privacy.account import Account
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Log
+from privtab.privacy.zcdp import rho_of_epsilon
 from privtab.queries.answer import reach
 from privtab.queries.buying import Purchase
 from privtab.queries.measuring import jobs_of, measure, weight_of
@@ -80,7 +81,8 @@ def empty_log(heading: Heading, request: Request, epsilon: float, delta: float |
     gaussian = replace(pure, delta=delta, open_votes=request.open_votes)
     purchases = request.lists + sum(each.outline for each in request.needs.values())
     tables = sum(map(weight_of, jobs_of(questions))) + _PURCHASE * purchases
-    normal, laplace = tables / (2 * Account(gaussian).budget), 2 * (tables / epsilon) ** 2
-    if reach(0.95, normal) < reach(0.95, 0, laplace):
+    even = (reach(0.95, tables / 2) / reach(0.95, 0, 2 * (tables / epsilon) ** 2)) ** 2  # a rho
+    # The simple bound is quick, and at a usual delta it is over half of the tight one.
+    if even < 2 * rho_of_epsilon(epsilon, delta, tight=False) and even < Account(gaussian).budget:
         return gaussian
     return replace(gaussian, laplace=True) if request.open_votes else pure
