@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from privtab import steward
 from privtab.common.archive import damaged
 from privtab.common.cautions import Caution
 from privtab.common.documents import listing
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import announce
 from privtab.data.reader.grids import Layout
-from privtab.data.reader.rows import Rows, Table
+from privtab.data.reader.rows import Heading, Rows, Table
 from privtab.data.reader.text_table import read_text_table
 from privtab.privacy.ledger_file import LOG, read_log
 from privtab.privacy.log import Log
@@ -102,15 +103,15 @@ def estimated(
     register: bool = False,
 ) -> Answers:
     check_level(level)
+    rows: Path | pd.DataFrame
     if isinstance(release, str | PathLike):
-        path = _log_in(Path(release))
-        log, source = _read(path), str(release)
-        synthetic = partial(_synthetic, path.with_name("synthetic.csv"), log)
-    elif hasattr(type(release), "assess"):
+        path, source = _log_in(Path(release)), str(release)
+        log, rows = _read(path), path.with_name("synthetic.csv")
+    elif isinstance(release, steward.Release):
         from privtab.synthesizers.table_model import contents_of
 
-        path, log, source = Path(LOG), contents_of(release.model).log, "The release"
-        synthetic = lambda: Rows(Table.of(release.synthetic))  # noqa: E731
+        path, source = Path(LOG), "The release"
+        log, rows = contents_of(release.model).log, release.synthetic
     else:
         raise PrivtabError(f"Give a folder or a Release, not a {type(release).__name__}.")
     if hasattr(log.public, "hierarchy"):
@@ -124,7 +125,8 @@ def estimated(
         evidence, declared = Evidence(log, level, register), getattr(log.public, "questions", ())
         questions = questions or declared[:MOST_QUESTIONS]
         _require_measured(questions, declared, evidence, source)
-        return Answers.of(questions or [Question("count")], evidence, cache(synthetic))
+        synthetic = cache(lambda: _synthetic(rows, log.public.heading))
+        return Answers.of(questions or [Question("count")], evidence, synthetic)
 
 
 def _log_in(folder: Path) -> Path:
@@ -166,11 +168,10 @@ def _require_measured(
             )
 
 
-def _synthetic(path: Path, log: Log) -> Rows | None:
+def _synthetic(rows: Path | pd.DataFrame, heading: Heading) -> Rows | None:
     """None if the release has no rows, or if its user has changed their columns."""
-    heading = log.public.heading
     layout = Layout(encoding="utf-8", separator=heading.separator or ",", header_row=1)
     with suppress(PrivtabError):
-        table = Table.of(read_text_table(path, layout))
+        table = Table.of(read_text_table(rows, layout) if isinstance(rows, Path) else rows)
         return Rows(table) if {*heading.names} <= {*table.heading.names} else None
     return None
