@@ -42,7 +42,10 @@ def answers(question: Question, evidence: Evidence) -> list[Answer]:
     contrasts, shifts = design.natural()
     meaning, assumptions = _meaning(source), _assumptions(source)
     for group, found in _groups(source):
-        fit = _fit(source, found, evidence)
+        values = np.tile([math.nan, -math.inf, math.inf], (len(shifts), 1))
+        if fit := _fit(source, found, evidence):
+            ends = fit.intervals(contrasts, evidence.level)
+            values = np.column_stack([contrasts @ fit.coefficients, ends]) + shifts[:, None]
         for at, (column, place) in enumerate(design.slots.values()):
             name = _name(source, column, place)
             if name == f"{column}={OTHER}" and OTHER not in source.categories[column].names:
@@ -50,10 +53,7 @@ def answers(question: Question, evidence: Evidence) -> list[Answer]:
             if not found or found.blurred & _needed(design, column, place):
                 lines.append(Answer(group, name, math.nan, note=" ".join(meaning)))
                 continue
-            estimate, low, high = math.nan, -math.inf, math.inf
-            if fit:
-                ends = fit.interval(contrasts[at], evidence.level)
-                estimate, low, high = np.add([contrasts[at] @ fit.coefficients, *ends], shifts[at])
+            estimate, low, high = values[at].tolist()
             notes = [_UNBOUNDED] * math.isinf(high - low) + meaning
             notes += assumptions * (math.isfinite(low) or math.isfinite(high))
             lines.append(Answer(group, name, estimate, low, high, " ".join(notes)))

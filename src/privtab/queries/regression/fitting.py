@@ -19,8 +19,8 @@ from privtab.queries.regression.points import StandIn
 MOST_SLOTS = 120  # the time of a fit grows with their sixth power
 _MOST_STEPS, _SETTLED = 40, 1e-9  # of Newton's method
 _RIDGE = 1e-10  # of the mean curvature; it keeps a collinear design solvable
-_TETHER = 0.2  # sigmas of score that move an estimate by one working unit from the smooth fit
-_FLATTEST = 0.02  # of the smooth curvature; noise can make the unbiased one vanish
+_TETHER = 0.5  # sigmas of score that move an estimate by one working unit from the smooth fit
+_FLATTEST, _RIGID = 0.02, 1e6  # times the smooth curvature: the least, and one that stops a step
 _STRIDE = 0.8  # in log odds: the curvature changes little within it
 _MOST_STRIDES = 12  # an end that is not met by then is infinite
 
@@ -67,7 +67,7 @@ class Fit:
         tether = _TETHER * (directions * np.sqrt(sizes.clip(0))) @ directions.T
         for _ in range(_MOST_STRIDES):
             pull = population.unbiased @ self._scores(found) - tether @ (found - start)
-            step = np.linalg.solve(self._curvature(found) + tether, pull)
+            step = np.linalg.solve(self._curvature(found, _RIGID) + tether, pull)
             found = found + step * self._shortened(found, step)
             if step @ pull <= _SETTLED:
                 break
@@ -81,34 +81,44 @@ class Fit:
         sampling = self.sampling * (population.smooth * effects.T) @ effects
         return np.asarray(population.noise(effects) + sampling)
 
-    def interval(self, contrast: Values, level: float) -> tuple[float, float]:
-        """For this combination of the coefficients."""
-        low, high = -self._end(-contrast, level), self._end(contrast, level)
-        if self.design.outcome.is_number and math.isinf(high - low):
-            return -math.inf, math.inf  # a slope whose denominator may be zero has either sign
-        return low, high
+    def intervals(self, contrasts: Values, level: float) -> Values:
+        """The two ends for each combination of the coefficients. Row i is for coefficient i."""
+        walks = [[self._end(sign * each, level) for sign in (-1, 1)] for each in contrasts]
+        ends = np.array([[at for at, _ in each] for each in walks])
+        is_met = np.array([[met for _, met in each] for each in walks])
+        if self.design.outcome.is_number:  # a ratio whose denominator may be zero has either sign
+            is_met &= is_met.all(1, keepdims=True)
+        # What a slope's walk has reached is not rejected, so it holds for the others as well.
+        slopes = np.isin(list(self.design.slots), self.design.starts[self.design.numbers])
+        reached = contrasts @ np.vstack([self.coefficients, *ends[slopes]]).T
+        lows, highs = np.einsum("ij,isj->si", contrasts, ends)
+        found = np.minimum(lows, reached.min(1)), np.maximum(highs, reached.max(1))
+        is_met &= is_met[slopes].any(1).all()
+        return np.where(is_met, np.transpose(found), [-np.inf, np.inf])
 
     @cached_property
     def _inverse(self) -> Values:
         return np.linalg.inv(self._curvature(self.coefficients))
 
-    def _end(self, contrast: Values, level: float) -> float:
-        """The other coefficients follow, so that their own scores stay at zero."""
+    def _end(self, contrast: Values, level: float) -> tuple[Values, bool]:
+        """Where the walk stops, and whether a test stopped it.
+
+        The other coefficients follow, so that their own scores stay at zero.
+        """
         at, direction = self.coefficients, self._inverse @ contrast
-        room, start = self._room(at, direction, level), contrast @ at
-        stride = room
+        stride = room = self._room(at, direction, level)
+        if room <= 0:
+            return at, True
         for _ in range(_MOST_STRIDES):
-            if room <= 0:
-                return float(start)
             step = direction / (contrast @ direction) * stride
             step *= self._shortened(at, step)
             direction = np.linalg.solve(self._curvature(at + step), contrast)
-            ahead = self._room(at + step, direction, level)
-            if ahead <= 0:
-                return float(contrast @ (at + step * room / (room - ahead)))
+            if (ahead := self._room(at + step, direction, level)) <= 0:
+                return at + step * room / (room - ahead), True
             at, room = at + step, ahead
-            stride = min(max(1.5 * room, (contrast @ at - start) / 8), contrast @ at - start)
-        return math.inf
+            walked = contrast @ (at - self.coefficients)
+            stride = np.clip(1.5 * room, walked / 8, walked)  # to just beyond the likely end
+        return at, False
 
     def _room(self, at: Values, direction: Values, level: float) -> float:
         """How far the coefficient could still rise, if its score were a straight line."""
@@ -127,13 +137,16 @@ class Fit:
         matrix, outcome, *_ = self.stand_in
         return np.asarray(matrix * (outcome - self.design.fitted(matrix @ at)[0])[:, None])
 
-    def _curvature(self, at: Values) -> Values:
+    def _curvature(self, at: Values, vanished: float = _FLATTEST) -> Values:
+        """The unbiased one. Where noise has made it vanish, so many times the smooth one."""
         matrix, _, population, _ = self.stand_in
         slope = self.design.fitted(matrix @ at)[1]
         smooth = curvature(matrix, population.smooth * slope)
         ratios, directions = eigh((population.unbiased * slope * matrix.T) @ matrix, smooth)
         back = smooth @ directions
-        return np.asarray((back * np.abs(ratios).clip(_FLATTEST)) @ back.T)
+        return np.asarray(
+            (back * np.where(ratios > _FLATTEST, ratios, np.maximum(-ratios, vanished))) @ back.T
+        )
 
     def _shortened(self, at: Values, step: Values) -> float:
         matrix, _, population, _ = self.stand_in

@@ -134,10 +134,13 @@ def stand_in(
     _, outcome, terms = design.read(rows)
     numbers = [terms[at][1] for at in design.numbers] + [outcome] * design.outcome.is_number
     cuts = np.array([slots for slots, _ in terms])
-    population = Population(parts[kept], totals, variances, count * prior, cuts, numbers)
+    bands = [_bands(each.column, tables, points) for each in design.variables if each.is_number]
+    given = parts[kept], totals, variances
+    population = Population(*given, count * prior, cuts, numbers, bands)
     if len(numbers) > 1:
-        prior = population.bell(count * prior, numbers)
-        population = Population(parts[kept], totals, variances, prior, cuts, numbers)
+        population = Population(
+            *given, population.bell(count * prior, numbers), cuts, numbers, bands
+        )
     return StandIn(design.of(rows)[0], outcome, population, rows)
 
 
@@ -156,6 +159,12 @@ def _points(shapes: Mapping[str, tuple[Levels, Values]], most: int) -> tuple[Poi
     prior = np.prod([mass[each] for mass, each in zip(masses, codes, strict=True)], 0)
     levels = {name: each for name, (each, _) in shapes.items()}
     return Points(levels, dict(zip(shapes, codes, strict=True))), prior / prior.sum()
+
+
+def _bands(column: str, tables: Sequence[NoisyTable], points: Points) -> Codes:
+    sides = (side for table in tables for side in table.sides if side.column == column)
+    coarsest = min(sides, key=lambda each: each.places.max())
+    return np.asarray(memberships(coarsest, points.levels[column]).argmax(1)[points.codes[column]])
 
 
 def _table_parts(table: NoisyTable, points: Points) -> sparse.csr_array:

@@ -45,7 +45,8 @@ class Error(NamedTuple):
 class Population:
     """Each point adds its `parts` to the noisy `totals`, and has a `prior` weight.
 
-    `cuts` holds each point's category, and `numbers` its value, for each variable.
+    `cuts` has each point's category for each predictor. `numbers` has its value for each number,
+    and `bands` its place in that number's coarsest table.
 
     Attributes:
         smooth: Positive weights that fit the measurements as far as their noise warrants.
@@ -60,14 +61,16 @@ class Population:
         prior: Values,
         cuts: Codes,
         numbers: Sequence[Values],
+        bands: Sequence[Codes],
     ) -> None:
         self._parts, self._variances = parts, variances
         self.smooth = _nearest(parts, totals, variances, prior)
         mass, noise = self.smooth + _SPARE * prior, np.sqrt(np.median(variances))
         sizes = np.bincount(cuts.ravel(), np.tile(mass, len(cuts)))
-        self._strata = cuts[sizes[cuts].argmin(0), np.arange(len(prior))]  # the rarest category
+        rarest = cuts[sizes[cuts].argmin(0), np.arange(len(prior))]
+        self._strata = np.unique([rarest, *bands], return_inverse=True, axis=1)[1].ravel()
         self._mass, self._sizes = mass, np.bincount(self._strata, mass)
-        own, tail = sizes[self._strata], _TAIL**2 * _farther(numbers, mass)
+        own, tail = sizes[rarest], _TAIL**2 * _farther(numbers, mass)
         # How far each weight may be from the truth, as variances: as a rule, and at the most.
         self._likely = mass * np.minimum(_LINK**2 * own + _UNSEEN * noise, tail)
         # With less doubt, cells that noise has lowered would be ignored, and the others trusted.
