@@ -4,16 +4,17 @@ Each is exactly what a table in memory gives: `tidy(text_of(value))`, and a form
 A value for which no quick way is certain goes through those very functions.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from privtab.common.compiled import compiled
 from privtab.data.reader.grids import frame_texts, tidy
 from privtab.data.reader.parquet import NESTED, frame_of
 from privtab.data.values.date_format import DateFormat
@@ -35,6 +36,7 @@ _PLAIN_NUMBER = r"^-?\d{1,30}(\.\d+)?$"
 _ISO_PATTERN = re.compile(r"%Y-%m-%d([ T]%H:%M(:%S)?[^%]*)?")
 _USUAL_YEARS = np.datetime64("1800", "s"), np.datetime64("2100", "s")
 _POWERS = np.array([float(10**power) for power in range(23)])  # all that a float holds exactly
+_DIGITS_OF_A_BIT, _SPLITTER = math.log10(2), 2**27 + 1
 
 
 def kind_of(type: pa.DataType) -> str | None:
@@ -162,27 +164,30 @@ def _quickly(run: pa.Array, format: Format) -> Values:
     return np.full(len(run), np.nan)
 
 
+@compiled
 def _as_written(values: Values, digits: int) -> Values:
     """`text_of` rounds a fraction to so many `digits`, so that 0.1 + 0.2 is 0.3.
 
     A whole number of up to 15 digits, divided by an exact power of ten, is the float of its text.
     """
-    values[np.abs(values) >= 1e15] = np.nan
-    at = np.flatnonzero(np.abs(np.rint(values) - values) > 0)
-    fractions = values[at]
-    places = digits - 1 - np.floor(np.log10(np.abs(fractions))).astype(np.intp)
-    scales = _POWERS.take(places, mode="clip")
-    shifted = fractions * scales
-    whole = np.rint(shifted)
-    ties = np.flatnonzero(np.abs(whole - shifted) == 0.5)  # most come of rounding the product
-    whole[ties] = np.rint(shifted[ties] + np.sign(_lost(fractions[ties], scales[ties])) / 4)
-    whole[(np.abs(shifted) < _POWERS[digits - 1]) | (np.abs(shifted) > _POWERS[digits])] = np.nan
-    values[at] = whole / scales
+    for at, value in enumerate(values):
+        if not 1e-7 < abs(value) < 1e15:
+            values[at] = 0 if value == 0 else np.nan
+        elif value != np.rint(value):
+            places = max(digits - 1 - math.floor(math.frexp(value)[1] * _DIGITS_OF_A_BIT), 0)
+            places += abs(value) * _POWERS[places] < _POWERS[digits - 1]  # it may be one short
+            shifted = value * _POWERS[places]
+            whole = np.rint(shifted)
+            if abs(whole - shifted) == 0.5:  # most ties come of rounding the product
+                whole = np.rint(shifted + np.sign(_lost(value, _POWERS[places])) / 4)
+            values[at] = whole / _POWERS[places]
     return values
 
 
-def _lost(first: Values, second: Values) -> Any:
-    """The exact product less the rounded one (Dekker, 1971)."""
-    a, b = ((big := each * (2**27 + 1)) - (big - each) for each in (first, second))
+@compiled
+def _lost(first: float, second: float) -> float:
+    """The exact product less the rounded one, from halves of 26 bits (Dekker, 1971)."""
+    a, b = first * _SPLITTER, second * _SPLITTER
+    a, b = a - (a - first), b - (b - second)
     rest_a, rest_b = first - a, second - b
     return a * b - first * second + a * rest_b + rest_a * b + rest_a * rest_b
