@@ -20,6 +20,7 @@ from privtab.data.reader.parquet import NESTED, frame_of
 from privtab.data.values.date_format import DateFormat
 from privtab.data.values.fields import GAP_MARKS, Format
 from privtab.data.values.number_line import Values
+from privtab.data.values.python_types import text_of
 
 Chunks = Sequence[pa.Array]  # of one column; files may differ in its type
 _TEXT = pa.large_string()
@@ -132,6 +133,11 @@ def _texts(values: pa.Array) -> pa.Array:
     type = values.type
     if pa.types.is_integer(type) or pa.types.is_decimal(type) or pa.types.is_date32(type):
         return values.cast(_TEXT)
+    if pa.types.is_floating(type):  # one gap makes pandas save a column of codes as floats
+        floats = values.to_numpy(zero_copy_only=False)
+        others = ~((np.abs(floats) < 2**53) & (np.rint(floats) == floats))
+        whole = pa.array(np.where(others, 0, floats).astype(np.int64)).cast(_TEXT)
+        return pc.replace_with_mask(whole, others, pa.array(map(text_of, floats[others]), _TEXT))
     if type not in _STRINGS:
         return pa.array(frame_texts(frame_of(pa.table({"": values})))[0].to_numpy(), _TEXT)
     untidy = pc.invert(pc.match_substring_regex(values, _TIDY))
