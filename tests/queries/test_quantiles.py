@@ -10,7 +10,7 @@ from scipy import stats
 
 from privtab import PrivtabError
 from privtab.data import Categories, Quantity
-from privtab.data.reader.rows import Rows, Table
+from privtab.data.reader.rows import Heading, Rows, Table
 from privtab.data.values.number_format import NumberFormat
 from privtab.data.values.number_line import NumberLine
 from privtab.privacy.curator import Curator
@@ -23,7 +23,7 @@ from privtab.queries.evidence import Evidence
 from privtab.queries.known import Ground, Known, Outline
 from privtab.queries.measuring import measure
 from privtab.queries.pooling import Noisy
-from privtab.queries.quantile_cells import Cells
+from privtab.queries.quantile_cells import Bins, Cells
 from privtab.queries.quantile_choices import Nearness
 from privtab.queries.question import Question
 from privtab.queries.tally import Cuts, Knots, Labels, Numbers, Tally, Windows
@@ -59,8 +59,12 @@ def asking(*shares):
     return [Question("quantile", "pay", quantile=each, by=("area",)) for each in shares]
 
 
-def figures(question, log, **reading):
-    lines = quantiles.answers(question, Evidence(log, **reading))
+def reading(**given):
+    return Evidence(Log(1.0, None, public=Asked(Heading(()), {}, ())), **given)
+
+
+def figures(question, log, **given):
+    lines = quantiles.answers(question, Evidence(log, **given))
     found = pd.DataFrame(lines, [each.group[0] for each in lines])
     return found["estimate"], found["low"], found["high"]
 
@@ -157,11 +161,26 @@ def test_without_noise_an_end_errs_no_more_than_the_binomial_allows(level, quant
     counts, groups = np.append(below, rows - below), np.tile(np.arange(rows + 1), 2)
     lows, none = np.repeat([0.0, 1], rows + 1), np.zeros((len(counts), 0))
     cells = Cells(groups, lows >= 0, lows, lows + 0.5, Noisy(counts, 0 * counts, none, True))
-    log = Log(1.0, None, public=Asked(Table.of(pd.DataFrame({"x": [1]})).heading, {}, ()))
-    errs = quantile_bounds.lowest([cells], quantile, rows + 1, Evidence(log, level)) == 1
+    errs = quantile_bounds.lowest([cells], quantile, rows + 1, reading(level=level)) == 1
     chance = stats.binom.pmf(below, rows, quantile) @ errs
     assert chance <= (1 - level) / 2 * 1.05
     assert chance > (1 - level) / 4 or rows * min(quantile, 1 - quantile) < 100
+
+
+def test_a_group_has_no_more_rows_below_a_cut_than_all_groups():
+    """It has 900 of the 1,000 rows of one cell, which has 100 in each of ten bins."""
+
+    def exact(counts):
+        return Noisy(counts, 0 * counts + 1e-6, np.zeros((len(counts), 0)), True)
+
+    values, whole = np.arange(10.0), np.array([[0.0], [9.0]])
+    bins = Bins(np.array([values, values]), whole.repeat(10, axis=1), exact(np.full(10, 100.0)))
+    cells = Cells(np.zeros(1, int), np.ones(1, bool), *whole, exact(np.array([900.0])), bins)
+    ends = [
+        quantile_bounds.lowest([x], 0.5, 1, reading(register=True))
+        for x in (cells, cells.mirrored())
+    ]
+    assert (ends[0][0], -ends[1][0]) == (4, 5)
 
 
 def test_choices_are_close_and_their_intervals_narrow():

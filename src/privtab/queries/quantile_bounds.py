@@ -17,6 +17,7 @@ from privtab.queries.pooling import one_hot
 from privtab.queries.quantile_cells import Cells
 
 _HALVINGS = 32  # of the share of all rows in which an estimate is sought
+_AT_ONCE = 64  # loadings of each cut, to save memory
 _STANDS_OUT = 3  # standard deviations
 _GUESSED = 1 / 7  # the error of a guess within a bin, as a share of the bin's rows
 
@@ -27,66 +28,82 @@ def lowest(tables: Sequence[Cells], quantile: float, count: int, evidence: Evide
     Cuts are tried from below, and the first doubtful one ends the search. An end is then too high
     only if the first cut above the truth passes, so trying many cuts needs no allowance.
     """
-    values = np.unique(np.concatenate([x for each in tables for x in (each.lows, each.highs)]))
-    keys = [x.groups * len(values) + np.searchsorted(values, [x.lows, x.highs]) for x in tables]
-    cuts = np.unique(np.concatenate([lows for lows, _ in keys]))  # by group, and then by value
-    groups, at = np.divmod(cuts, len(values))
-    firsts = np.searchsorted(groups, groups)
-    most, looseness = np.array(
-        [
-            _most_excess(each, *np.searchsorted(cuts, own, "right"), groups, quantile, evidence)
-            for each, own in zip(tables, keys, strict=True)
-        ]
-    ).transpose(1, 0, 2)
-    most = most[looseness.argmin(axis=0), np.arange(len(cuts))]
+    cuts = _Cuts(tables)
+    tried = np.array([_most_excess(each, cuts, quantile, evidence) for each in tables])
+    most = tried[tried[:, 1].argmin(axis=0), 0, np.arange(len(cuts.groups))]
     # A quantile between two rows needs both on one side of the cut, and counts are whole. That of
     # a thin tail is also skewed, which Cornish and Fisher's first term allows for.
     skew = (reach(evidence.level, 1) ** 2 - 1) * (2 * quantile - 1) / 6
     doubts = np.cumsum(most + max(quantile, 0.5) + max(skew, 0) * evidence.sampling > 0)
-    passed, found = doubts == doubts[firsts], np.full(count, np.nan)
-    np.fmax.at(found, groups[passed], values[at[passed]])
+    passed = doubts == doubts[np.searchsorted(cuts.groups, cuts.groups)]
+    found = np.full(count, np.nan)
+    np.fmax.at(found, cuts.groups[passed], cuts.values[cuts.places[passed]])
     return found
 
 
-def _most_excess(
-    cells: Cells, lows: Codes, highs: Codes, groups: Codes, quantile: float, evidence: Evidence
-) -> tuple[Values, Values]:
-    """At each cut: an upper bound at the level, and about how far that is above the truth.
+class _Cuts:
+    """The lower ends of all cells and bins, in the order of their `groups` and then of `values`."""
 
-    `lows` and `highs` are each cell's first cuts above those ends, and `groups` those of the cuts.
-    """
-    firsts, stops = np.searchsorted(groups, [cells.groups, cells.groups + 1])
+    def __init__(self, tables: Sequence[Cells]) -> None:
+        ends = [(each.groups, each.lows) for each in tables]
+        for each in tables:
+            if each.bins:
+                lows = each.bins.ends[0]
+                ends.append((np.unique(each.groups)[:, None], lows[~np.isnan(lows)]))
+        self.values = np.unique(np.concatenate([lows for _, lows in ends]))
+        self._keys = np.unique(np.concatenate([self._key(*each).ravel() for each in ends]))
+        self.groups, self.places = np.divmod(self._keys, len(self.values))
 
-    def summed(amounts: Values, starts: Codes, stops: Codes) -> Values:
-        """Each cell adds its amount to a run of cuts."""
-        changes = one_hot(starts, len(groups) + 1) - one_hot(stops, len(groups) + 1)
+    def above(self, groups: Codes, values: Values) -> Codes:
+        """The first cut above each value, or else the first of the next group."""
+        return np.searchsorted(self._keys, self._key(groups, values), "right")
+
+    def summed(self, amounts: Values, starts: Codes, stops: Codes) -> Values:
+        """Each amount is added to a run of cuts."""
+        changes = one_hot(starts, len(self._keys) + 1) - one_hot(stops, len(self._keys) + 1)
         return np.asarray((changes.T @ amounts).cumsum(axis=0)[:-1])
+
+    def _key(self, groups: Codes, values: Values) -> Codes:
+        return groups * len(self.values) + np.searchsorted(self.values, values, "right") - 1
+
+
+def _most_excess(cells: Cells, cuts: _Cuts, quantile: float, evidence: Evidence) -> Values:
+    """At each cut: an upper bound at the level, and about how far that is above the truth."""
+    noisy, summed = cells.noisy, cuts.summed
+    firsts, stops = np.searchsorted(cuts.groups, [cells.groups, cells.groups + 1])
+    lows, highs = cuts.above(cells.groups, cells.lows), cuts.above(cells.groups, cells.highs)
 
     def weighted(amounts: Values, power: int = 1) -> Values:
         above = summed((amounts.T * cells.sure).T, firsts, lows)
         return (1 - quantile) ** power * summed(amounts, lows, stops) + (-quantile) ** power * above
 
-    noisy = cells.noisy
     before = weighted(noisy.variances, 2).clip(1e-9)
-    noise = (before - np.square(weighted(noisy.loadings)).sum(axis=1)).clip(0)
+    parts = np.array_split(noisy.loadings, noisy.loadings.shape[1] // _AT_ONCE + 1, axis=1)
+    noise = (before - sum(np.square(weighted(each)).sum(axis=1) for each in parts)).clip(0)
     # Many Laplace noises add up to a normal one, as in `total`.
     laplace = noise * (np.sqrt(weighted(noisy.variances**2, 4).clip(0)) / before).clip(0, 1)
     laplace *= not noisy.gaussian
-    size = np.bincount(cells.groups, noisy.counts, groups[-1] + 1)[groups].clip(0)
+    size = summed(noisy.counts, firsts, stops).clip(0)
     sampling = evidence.sampling * size * quantile * (1 - quantile)
     margin = reach(evidence.level, sampling + noise - laplace, laplace)
-    spanning = summed(noisy.counts * cells.sure, lows, highs)
-    vague = spanning + summed(noisy.counts * ~cells.sure, firsts, stops)
-    has_group = np.isin(groups, cells.groups[cells.sure])
-    found = weighted(noisy.counts) + margin, margin + vague.clip(0) / 2
-    return np.where(has_group, found[0], np.inf), np.where(has_group, found[1], np.inf)
+    spanning, cleared = summed(noisy.counts * cells.sure, lows, highs), 0.0
+    if bins := cells.bins:
+        # Of the rows that span a cut, no more are below it than all groups have there (Fréchet).
+        under = (bins.ends[0] < cuts.values[:, None]) & (cuts.values[:, None] <= bins.of_cells[1])
+        room = bins.noisy.sums(under * 1.0, -1)
+        doubt = np.sqrt(summed(noisy.variances * cells.sure, lows, highs).clip(0))
+        doubt = reach(evidence.level, (doubt + room.deviations[cuts.places]) ** 2)
+        cleared = (spanning - room.counts[cuts.places] - doubt).clip(0)
+    vague = spanning - cleared + summed(noisy.counts * ~cells.sure, firsts, stops)
+    found = weighted(noisy.counts) - cleared + margin, margin + vague.clip(0) / 2
+    return np.where(np.isin(cuts.groups, cells.groups[cells.sure]), found, np.inf)
 
 
 def interpolated(tables: Sequence[Cells], shape: Cells, quantile: float, count: int) -> Values:
     """From each group's sharpest table. Within a bin, its rows are spread as those of `shape`."""
     values, shares = _distribution(shape)
     found, least = np.full(count, np.nan), np.full(count, np.inf)
-    for groups, sure, lows, highs, noisy in tables:
+    for groups, sure, lows, highs, noisy, _ in tables:
         starts = np.interp(lows, values, shares)
         widths = (np.interp(np.nextafter(highs, np.inf), values, shares) - starts).clip(1e-12)
         at = np.full(count, 0.5)

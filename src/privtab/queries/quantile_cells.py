@@ -21,6 +21,14 @@ from privtab.queries.slices import Slices, sliced
 from privtab.queries.tally import Cuts, Dimension, Tally, Windows
 
 
+class Bins(NamedTuple):
+    """The rows of all groups in finer bins: each bin's two ends, and those of its cells."""
+
+    ends: Values
+    of_cells: Values
+    noisy: Noisy
+
+
 class Cells(NamedTuple):
     """One table's counts of rows with a value from `lows` to `highs`, each under its group.
 
@@ -32,9 +40,11 @@ class Cells(NamedTuple):
     lows: Values
     highs: Values
     noisy: Noisy
+    bins: Bins | None = None
 
     def mirrored(self) -> "Cells":
-        return self._replace(lows=-self.highs, highs=-self.lows)
+        bins = self.bins and Bins(-self.bins.ends[::-1], -self.bins.of_cells[::-1], self.bins.noisy)
+        return self._replace(lows=-self.highs, highs=-self.lows, bins=bins)
 
 
 def cells_of(column: str, groupings: Sequence[Grouping], evidence: Evidence) -> list[Cells]:
@@ -70,7 +80,9 @@ def _of_slices(slices: Slices) -> Cells:
     kept = (variances > 0) & (lows <= highs) & slices.counted[:, None]
     is_maybe, groups, at = np.nonzero(kept)
     noisy = Noisy(counts[kept], variances[kept], loadings[kept], slices.sure.gaussian)
-    return Cells(groups, is_maybe + has_words[at] == 0, lows[at], highs[at], noisy)
+    ends = np.array([side.lows, side.highs]), np.array([lows, highs])[:, places]
+    bins = slices.histogram and Bins(*ends, slices.histogram)
+    return Cells(groups, is_maybe + has_words[at] == 0, lows[at], highs[at], noisy, bins)
 
 
 def _of_windows(column: str, groupings: Sequence[Grouping], evidence: Evidence) -> Iterator[Cells]:

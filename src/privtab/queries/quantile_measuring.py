@@ -121,7 +121,7 @@ class _Table:
 
     def _bins(self, factor: float) -> int:
         most = min(_MOST_BINS, MOST_CELLS // self.count)
-        return round(np.clip(factor * math.sqrt(self.size / (self.variance + 1 / 8)), 4, most))
+        return int(np.clip(factor * math.sqrt(self.size / (self.variance + 1 / 8)), 4, most))
 
     def _ladder(self, chosen: Chosen, ladders: int, last: float) -> tuple[Values, Values]:
         """Log-odds on each side of each choice, densest where its interval is likely to end.

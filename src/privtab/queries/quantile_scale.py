@@ -34,12 +34,12 @@ class Scale:
         shares = np.column_stack([outline.counts, 0 * outline.counts]).ravel()[:-1]
         shares = shares / max(shares.sum(), 1) + np.where(widths > step, _IN_EACH_BIN, 1e-9)
         odds = logit(_BEYOND + (1 - 2 * _BEYOND) * np.append(0, shares.cumsum()) / shares.sum())
-        widths = widths[widths > step] if (widths > step).any() else [step or abs(ends[0]) or 1]
+        wide = widths[widths > step].tolist() or [step or abs(ends[0]) or 1]
         far, rarer = 2.0**_DOUBLINGS - 1, np.log(4) * _DOUBLINGS  # twice as far, a quarter as many
         return cls(
             numbers,
             np.concatenate([odds[0] - rarer[::-1], odds, odds[-1] + rarer]),
-            np.concatenate([ends[0] - widths[0] * far[::-1], ends, ends[-1] + widths[-1] * far]),
+            np.concatenate([ends[0] - wide[0] * far[::-1], ends, ends[-1] + wide[-1] * far]),
         )
 
     @property

@@ -47,8 +47,8 @@ def answers(question: Question, evidence: Evidence) -> list[Answer]:
     open_ends = ((lows == least) + 2 * (highs == most)) * (lows < highs)
     figures = tidy(np.column_stack([estimates, lows, highs])).tolist()
     return [
-        Answer(name, column, *own, _NOTES[ends])
-        for name, own, ends in zip(names, figures, open_ends, strict=True)
+        Answer(name, column, estimate, low, high, _NOTES[ends])
+        for name, (estimate, low, high), ends in zip(names, figures, open_ends, strict=True)
     ]
 
 

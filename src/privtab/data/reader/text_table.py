@@ -174,8 +174,8 @@ def _below_header(grid: Grid, layout: Layout, confirming: bool) -> Grid:
         longer = lengths > max(lengths.median(), named[-1] + 1)
         notes += _note(longer, "longer than most: see if a cell needs quotes")
     notes += _doubts(rows) if len(rows) > 2 and len(named) > 1 else []
-    parts = {key: categorical(x.cat.codes, x.cat.categories.to_numpy()) for key, x in rows.items()}
-    texts = pd.DataFrame(parts, rows.index)
+    coded = {key: map(np.asarray, (x.cat.codes, x.cat.categories)) for key, x in rows.items()}
+    texts = pd.DataFrame({key: categorical(*own) for key, own in coded.items()}, rows.index)
     origin = replace(grid.origin, header_row=first, header_rows=layout.header_rows)
     return Grid(texts, origin, tuple(notes), names=list(filter(None, names)))
 
