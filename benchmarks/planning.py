@@ -12,6 +12,7 @@ from privtab.data.sets.catalogue import load_cardio
 from privtab.data.sets.nist import load_nist
 from privtab.queries.parsing import read_questions
 from privtab.steward import plan_query, query
+from privtab.steward.forecasting import SPREAD
 
 BOUNDS = {"AGEP": (0, 99), "PINCP": (-10_000, 1_500_000), "height": (50, 250), "weight": (10, 200)}
 NIST = [{"count": True}, {"share": "SEX=2"}, {"mean": "PINCP"}, {"median": "PINCP"}]
@@ -38,13 +39,12 @@ def compared(table, by, question, epsilon):
         for x in asked.columns
     }
     given, own = {"by": by, "schema": schema, **question}, table[list(asked.columns)]
-    plan = plan_query(rows=len(table), epsilons=[epsilon], **given).iloc[-1]
+    spread = own.filter(BOUNDS).apply(pd.to_numeric, errors="coerce").std().to_dict()
+    plans = (plan_query(rows=len(own), epsilons=[epsilon], spread=x, **given) for x in ({}, spread))
+    forecasts = [each[epsilon].drop(SPREAD, level=0, errors="ignore").iloc[-1] for each in plans]
     runs = pd.DataFrame([real(own, epsilon=epsilon, seed=seed, **given) for seed in range(3)])
-    (half, bought), spread = runs.mean(), None
-    if asked.column in BOUNDS:
-        spread = pd.to_numeric(table[asked.column], errors="coerce").std() / plan["spread"]
-    ratio = plan[epsilon] / half
-    return ratio, ratio * (spread or 1), bought
+    half, bought = runs.mean()
+    return *(each / half for each in forecasts), bought
 
 
 def main():

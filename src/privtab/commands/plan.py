@@ -14,7 +14,17 @@ from privtab.common.strength import certainty, strength_of
 
 _WIDTH = 88  # of a paragraph
 _OF_A_TABLE = flags.COLUMNS + flag("--columns N", "default: those in the schema") + flags.CONTROL
-_STATISTICS = [each for each in flags.QUESTION if each.names[0] not in ("--by", "--levels")]
+_OF_ANSWERS = [
+    *(each for each in flags.QUESTION if each.names[0] not in ("--by", "--levels")),
+    *flags.INTERVALS,
+    *flag(
+        "--spread SD",
+        "a column's rough standard deviation (default: a guess from its bounds)",
+        action="append",
+        nargs=2,
+        metavar=("COL", "SD"),
+    ),
+]
 _OF_A_QUERY = "--schema", "--by", "--levels", "--geography"
 _ERRORS = {
     "noise": "noise in a measured cell",
@@ -28,7 +38,7 @@ _ERRORS = {
     flag("--epsilons --epsilon E...", "one or more budgets, to compare", required=True),
     flags.DELTA + flags.MAX_ROWS + group("for a table, as for release", _OF_A_TABLE),
     group("for counts, as for counts", flags.AREAS),
-    group("for answers, as for query", _STATISTICS + flags.INTERVALS),
+    group("for answers, as for query", _OF_ANSWERS),
 )
 def plan(options: Namespace) -> None:
     """say what a budget will buy
@@ -37,7 +47,7 @@ def plan(options: Namespace) -> None:
     number of columns to plan a release, a geography to plan counts, or a statistic to plan a query.
     """
     options.epsilons = list(dict.fromkeys(options.epsilons))
-    if _given(options, _STATISTICS + flags.INTERVALS):
+    if _given(options, _OF_ANSWERS):
         for name in set(_given(options, _OF_A_TABLE + flags.AREAS)).difference(_OF_A_QUERY):
             raise PrivtabError(f"{name} is not for a query. Plan one thing at a time.")
         return _query(options)
@@ -57,23 +67,21 @@ def _given(options: Namespace, among: list[flags.Flag]) -> list[str]:
 
 def _query(options: Namespace) -> None:
     from privtab.commands.answers import questions_in
+    from privtab.queries.parsing import KEYS
     from privtab.steward.forecasting import SPREAD, plan_query
 
-    def shown(value: float) -> str:
-        return f"±{_digits(value)}" if math.isfinite(value) else "no interval"
+    def shown(title: object, value: float) -> str:
+        digits = _number(value) if value >= 1 else f"{value:.2g}"
+        return "no interval" if math.isinf(value) else "±" * (title != SPREAD) + digits
 
     questions_in(options)
-    plan, lines = plan_query(**given(options, plan_query)), []
+    options.spread = dict(options.spread or ())
+    asked = {key: getattr(options, key) for key in (*KEYS, "questions")}
+    plan, lines = plan_query(**given(options, plan_query), **asked), []
     for title, own in plan.groupby(level=0, sort=False):
-        spread, widths = own[SPREAD].iloc[0], own.drop(columns=SPREAD)
-        title = f"{title}" if math.isnan(spread) else f"{title} (spread {_digits(spread)})"
-        parts = [[f"  {part}", *map(shown, each)] for (_, part), each in widths.iterrows()]
-        lines += [[title], *parts]
+        parts = own.droplevel(0).iterrows()
+        lines += [[str(title)], *([f"  {k}", *(shown(title, x) for x in v)] for k, v in parts)]
     _print("query", options, lines, level=options.level or 0.95)
-
-
-def _digits(value: float) -> str:
-    return _number(value) if value >= 1 else f"{value:.2g}"
 
 
 def _table(options: Namespace) -> None:

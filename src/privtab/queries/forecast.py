@@ -1,7 +1,7 @@
 """How wide the intervals of some questions will be: a rehearsal on rows that are made up."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,7 +22,8 @@ from privtab.queries.answer import MISSING
 from privtab.queries.answering import Answered
 from privtab.queries.needs import MOST_STEPS, Need, Request
 
-_LEAST_ROWS, _ROWS_A_GROUP, _MOST_ROWS = 4000, 40, 400_000  # enough to show each group's spread
+_LEAST_ROWS, _FEW, _MOST_ROWS = 4000, 40, 400_000  # in all, in a group, and in all
+_FINER = 4  # neighbouring values of a group are so many times closer than its median's error
 _BELL_RANGE = 5  # standard deviations between the bounds of a column such as ages
 _SKEWED_RANGE = 16  # the same for amounts such as incomes, whose upper bound is far out in a tail
 _LONG = 1000  # a range that is longer, and starts near zero, is taken for that of an amount
@@ -38,26 +39,32 @@ class MadeUp(NamedTuple):
     spreads: dict[str, float]
 
 
-def made_up(request: Request) -> MadeUp:
-    """Groups are of one size, and no column tells anything about another."""
+def made_up(request: Request, rows: int, stated: Mapping[str, float]) -> MadeUp:
+    """Groups are of one size, and no column tells anything about another.
+
+    `stated` has the spreads that need no guess.
+    """
     rng, needs, questions = np.random.default_rng(0), request.needs, request.questions
     lists = {name: _values(name, need, request) for name, need in needs.items()}
     areas = [_areas(levels, request) for levels in request.levels]
     sizes = {name: len(own) for name, own in lists.items() if own}
     groups = max(math.prod(sizes.get(name, USUAL_VALUES) for name in x.by) for x in questions)
     groups *= max(map(len, areas), default=1)
-    size = min(max(_LEAST_ROWS, _ROWS_A_GROUP * groups), _MOST_ROWS)
+    size = min(max(_LEAST_ROWS, _FINER * math.isqrt(rows * groups), _FEW * groups), _MOST_ROWS)
     columns: dict[str, Any] = {}
-    spreads = {}
+    spreads: dict[str, float] = {}
     for name, need in needs.items():
         if own := lists[name]:
             columns[name] = rng.permutation(np.resize(own, size))
         else:
             format = _format(name, need, request)
-            values = rng.permutation(_numbers(name, need, format, request, size))
-            columns[name], spreads[name] = format.spell(values), float(values.std())
-    for own in areas:
-        columns |= dict(own.iloc[rng.permutation(size) % len(own)].reset_index(drop=True).items())
+            values = rng.permutation(_numbers(name, need, format, request, size, stated.get(name)))
+            columns[name] = format.spell(values)
+            spreads |= {name: float(values.std())} if need.outline or need.either else {}
+    for paths in areas:
+        columns |= dict(
+            paths.iloc[rng.permutation(size) % len(paths)].reset_index(drop=True).items()
+        )
     return MadeUp(Table.of(pd.DataFrame(columns or {"row": [""] * size})), spreads)
 
 
@@ -95,7 +102,9 @@ def _format(name: str, need: Need, request: Request) -> Format:
     return given.format or (DateFormat() if is_dated else NumberFormat(scientific=True))
 
 
-def _numbers(name: str, need: Need, format: Format, request: Request, size: int) -> Values:
+def _numbers(
+    name: str, need: Need, format: Format, request: Request, size: int, spread: float | None
+) -> Values:
     """A bell between the bounds, or a long tail for an amount."""
     bands = (each.in_units({name: format}).bands for each in request.questions)
     edges = sorted({edge for own in bands for edge in own.get(name, ())})
@@ -104,12 +113,12 @@ def _numbers(name: str, need: Need, format: Format, request: Request, size: int)
         return np.resize(np.array([edges[0] - 1, *edges], float), size)
     if not isinstance(domain, Quantity):
         edges, unit = edges or [0], _YEAR / format.seconds if isinstance(format, DateFormat) else 1
-        return np.asarray(np.mean(edges) + (np.ptp(edges) or unit) * bell / bell.std())
+        return np.asarray(np.mean(edges) + (spread or np.ptp(edges) or unit) * bell / bell.std())
     length = domain.high - domain.low
     if length > _LONG and abs(domain.low) < _NEAR_ZERO * length:
-        values = max(domain.low, 0) + np.exp(bell) / _LOGNORMAL * length / _SKEWED_RANGE
+        values = max(domain.low, 0) + np.exp(bell) / _LOGNORMAL * (spread or length / _SKEWED_RANGE)
     else:
-        values = domain.low + length * (0.5 + bell / _BELL_RANGE)
+        values = domain.low + length / 2 + bell * (spread or length / _BELL_RANGE)
     return np.asarray(values.clip(domain.low, domain.high))
 
 

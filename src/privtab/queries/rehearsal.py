@@ -55,8 +55,11 @@ class Noiseless(Curator):
         return int(scores.argmax())
 
 
-def rehearsed(rows: Rows, log: Log, request: Request) -> tuple[Ground, Log]:
-    """Whatever would pass a limit is refused here, and so before a real query has spent."""
+def rehearsed(rows: Rows, log: Log, request: Request, share: float = 1) -> tuple[Ground, Log]:
+    """Whatever would pass a limit is refused here, and so before a real query has spent.
+
+    The answers get a `share` of what is left, since noise can make the real purchases dearer.
+    """
     curator = Noiseless(rows, log)
     ground = Purchase(curator, request).ground()
     for each in request.questions:
@@ -67,7 +70,7 @@ def rehearsed(rows: Rows, log: Log, request: Request) -> tuple[Ground, Log]:
             )
         if each.terms and (excess := excess_of(each, ground)):
             raise PrivtabError(f"The regression of {each.column!r} {excess}")
-    measure(curator, request.questions, ground, curator.account.left)
+    measure(curator, request.questions, ground, share * curator.account.left)
     return ground, curator.log
 
 
@@ -78,7 +81,8 @@ def require_learnable(table: TextTable, size: int, log: Log, request: Request) -
     """
     cells = table.cells.sample(min(_SAMPLE_ROWS, len(table.cells)), random_state=0)
     rows = WeightedRows(Table.of(replace(table, cells=cells)), _MARGIN * size)
-    if fault := next(_faults(table, rows, rehearsed(rows, log, request)[0], request), None):
+    ground = rehearsed(rows, log, request, _MARGIN)[0]
+    if fault := next(_faults(table, rows, ground, request), None):
         raise PrivtabError(fault)
 
 

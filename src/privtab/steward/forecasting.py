@@ -1,13 +1,15 @@
 """What each budget will buy for some questions, before any is spent."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
 from privtab.data.schema.table_schema import SchemaLike, as_schema, public_part
+from privtab.data.values.number_format import LARGEST
 from privtab.privacy.ledger import check_budget
 from privtab.privacy.unit import ROW, Unit
 from privtab.privacy.without_rows import require_rows
@@ -16,7 +18,7 @@ from privtab.queries.asking import empty_log
 from privtab.queries.evidence import Evidence
 from privtab.queries.forecast import half_widths, made_up
 from privtab.queries.needs import Request
-from privtab.queries.parsing import Names, Numbers, QuestionsLike, read_questions
+from privtab.queries.parsing import read_questions
 from privtab.queries.question import Question
 from privtab.queries.rehearsal import WeightedRows, rehearsed
 from privtab.queries.spelling import title_of
@@ -24,7 +26,7 @@ from privtab.steward.admission import spelling_sets_step
 from privtab.steward.geography import GeographyLike, public_areas
 from privtab.steward.question_checks import check_level, check_questions
 
-SPREAD = "spread"
+SPREAD = "Spread that was assumed"
 _MOST_ROWS = 500_000_000
 
 
@@ -34,22 +36,12 @@ def plan_query(
     epsilons: Sequence[float],
     delta: float = 1e-9,
     schema: SchemaLike = None,
-    by: Names = (),
-    bands: Numbers = None,
-    count: bool = False,
-    share: Names = (),
-    sum: Names = (),
-    mean: Names = (),
-    median: Names = (),
-    quantile: Numbers = None,
-    ols: Names = (),
-    logit: Names = (),
-    questions: QuestionsLike = None,
-    levels: Names = (),
     geography: GeographyLike = None,
     level: float = 0.95,
     register: bool = False,
     max_rows: int | None = None,
+    spread: Mapping[str, float] | None = None,
+    **question: Any,
 ) -> pd.DataFrame:
     """Forecast the intervals of a `query`, from public facts alone.
 
@@ -61,28 +53,18 @@ def plan_query(
         epsilons: The budgets to compare.
         delta: As for `query`.
         schema: As for `query`.
-        by: As for `query`.
-        bands: As for `query`.
-        count: As for `query`.
-        share: As for `query`.
-        sum: As for `query`.
-        mean: As for `query`.
-        median: As for `query`.
-        quantile: As for `query`.
-        ols: As for `query`.
-        logit: As for `query`.
-        questions: As for `query`.
-        levels: As for `query`.
         geography: As for `query`.
         level: As for `query`.
         register: As for `query`.
         max_rows: The most rows to keep of each person, if a person is to be protected.
+        spread: Rough standard deviations of columns, known without the data. The others are
+            guessed from their bounds, or are 1.
+        **question: The arguments of `query` that ask, such as `by`, `mean` and `questions`.
 
     Returns:
         Half the width of a typical interval, with a column for each epsilon, and a line for each
         question and each of its levels and coefficients. It is infinite where there will be none.
-        The column "spread" has the standard deviation that was assumed for the question's column:
-        a guess from its bounds, or 1 if it has none. The widths are in proportion to it.
+        The last lines have the standard deviation that was assumed for each column of numbers.
 
     Example:
         >>> widths = plan_query(rows=20_000, epsilons=[0.1, 1], by="region", count=True)
@@ -93,28 +75,33 @@ def plan_query(
     check_level(level)
     if not len(epsilons):
         raise PrivtabError("Give one or more epsilons.")
-    groups = {"by": by, "bands": bands, "levels": levels}
-    totals = {"count": count, "share": share, "sum": sum, "mean": mean}
-    others = {"median": median, "quantile": quantile, "ols": ols, "logit": logit}
-    asked = read_questions(questions, **groups, **totals, **others) or (Question("count"),)
+    asked = read_questions(**question) or (Question("count"),)
     stated = spelling_sets_step(public_part(as_schema(schema)))
     used = {k: v for k, v in stated.columns.items() if any(k in x.columns for x in asked)}
     stated = replace(stated, columns=used, rules=(), unfilled=(), guessed={})
     request = Request(asked, stated, geography=public_areas(geography, asked))
-    table, spreads = made_up(request)
+    table, spreads = made_up(request, rows, said := _positive(spread or {}))
+    if unused := said.keys() - spreads.keys():
+        raise PrivtabError(f"No question takes {min(unused)!r} as numbers, so it has no spread.")
     check_questions(asked, table.text, stated, None)
     unit = ROW if max_rows is None else Unit.asked("person", max_rows)
-    weighted, figures = WeightedRows(table, rows), dict[object, dict[tuple[str, str], float]]()
+    weighted, figures = WeightedRows(table, rows), dict[tuple[str, str], dict[float, float]]()
     for epsilon in epsilons:
         check_budget(epsilon, delta)
         log = empty_log(replace(table.heading, unit=unit), request, epsilon, delta)
         evidence = Evidence(rehearsed(weighted, log, request)[1], level, register)
         for part in answered(asked, evidence):
-            is_amount = part.question.statistic not in ("count", "share", "logit")
-            spread = spreads.get(part.question.column, math.nan) if is_amount else math.nan
             for *names, half in half_widths(part):
                 line = title_of(part.question), ", ".join(filter(None, names)) or "each"
-                figures.setdefault(SPREAD, {})[line] = spread
-                figures.setdefault(epsilon, {})[line] = half
-    plan = pd.DataFrame(figures).reindex(columns=[SPREAD, *epsilons])
-    return plan.fillna(dict.fromkeys(epsilons, math.inf)).rename_axis(["question", "part"])
+                figures.setdefault(line, {})[epsilon] = half
+    figures |= {(SPREAD, name): dict.fromkeys(epsilons, own) for name, own in spreads.items()}
+    lines = pd.MultiIndex.from_tuples(figures, names=["question", "part"])
+    plan = pd.DataFrame(figures.values(), lines, pd.Index(epsilons, name="epsilon"))
+    return plan.fillna(math.inf)
+
+
+def _positive(spreads: Mapping[str, Any]) -> dict[str, float]:
+    found = {name: float(pd.to_numeric(own, errors="coerce")) for name, own in spreads.items()}
+    if wrong := [name for name, own in found.items() if not 0 < own < LARGEST]:
+        raise PrivtabError(f"The spread of {wrong[0]!r} must be a number above 0.")
+    return found
