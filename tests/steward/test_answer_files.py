@@ -124,6 +124,13 @@ def test_the_chart_is_to_scale_and_a_wild_interval_runs_off(tmp_path):
     )
 
 
+def test_too_many_lines_leave_out_only_the_workbook(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("privtab.steward.answer_files._MOST_WORKBOOK_LINES", 1)
+    written([Answer((name,), "pay", 5, 4, 6) for name in "ab"], tmp_path)
+    assert {each.suffix for each in tmp_path.iterdir()} == {".csv", ".svg"}
+    assert "answers.xlsx is not written" in capsys.readouterr().err
+
+
 def test_each_level_has_its_own_panel(tmp_path):
     lines = [Answer(x, "", 5, 4, 6) for x in [("", ""), ("c", ""), ("c", "a"), ("c", "b")]]
     drawn = written(lines, tmp_path, Question("count", levels=("city", "town")))

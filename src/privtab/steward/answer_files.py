@@ -14,7 +14,7 @@ from privtab.common.files import replacing, write_atomically
 from privtab.common.progress import announce, with_progress
 from privtab.data.reader.rows import Rows
 from privtab.data.values.date_format import DateFormat
-from privtab.queries.answering import COLUMNS, Answered, answered, table_of
+from privtab.queries.answering import Answered, answered, table_of
 from privtab.queries.evidence import Evidence
 from privtab.queries.question import Question
 from privtab.queries.rounding import plain, rounded
@@ -24,7 +24,7 @@ from privtab.steward.csv_file import stream_csv
 FORMAT = 1  # of answers.csv
 SUFFIXES = ".csv", ".xlsx", ".svg"
 NUMBERS = "estimate", "low", "high"
-_MOST_WORKBOOK_LINES = 200_000  # more take minutes to write
+_MOST_WORKBOOK_LINES = 100_000  # these take half a minute to write
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Answers:
             )
         from privtab.common.workbooks import new_workbook, start_table, text_cell  # slow to import
 
-        text, groups = text_of_answers(self.frame), len(self.frame.columns) - len(COLUMNS)
+        text = text_of_answers(self.frame)
         lines = zip(text.to_numpy().tolist(), self.frame.to_numpy().tolist(), strict=True)
         ends = "An interval runs from low to high. Where they are empty, see the note."
         with new_workbook(path, {"Answers from privtab": [*self.cautions, ends]}) as book:
@@ -99,7 +99,7 @@ class Answers:
             widest = text.assign(
                 **{name: text[name] + ",,," for name in NUMBERS}
             )  # room for commas
-            start_table(sheet, [list(text.columns)], widest.to_numpy().tolist(), groups + 2)
+            start_table(sheet, [list(text.columns)], widest.to_numpy().tolist(), frozen=0)
             for texts, values in with_progress(lines, "Writing the workbook"):
                 cells = [text_cell(sheet, each or None) for each in texts]
                 _as_numbers(cells[-4:-1], texts[-4:-1], values[-4:-1])
