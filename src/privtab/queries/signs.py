@@ -31,16 +31,21 @@ class Counts(NamedTuple):
         normal, laplace = self.variances * self.gaussian, self.variances * (not self.gaussian)
         return np.asarray(self.noisy > reach(level, normal, laplace))
 
+    def from_first_sign(self, bins: Codes, level: float) -> NDArray[np.bool_]:
+        """For each group, along these bins. A thin tail can stand out as a whole."""
+        noisy, variances = self.noisy[:, bins], self.variances[:, bins]
+        alone = Counts(noisy, variances, self.gaussian).stand_out(level)
+        tails = Counts(noisy.cumsum(axis=1), variances.cumsum(axis=1), self.gaussian)
+        return np.maximum.accumulate(alone | tails.stand_out(level), axis=1)
+
     def seen(self, bins: Codes, level: float) -> Codes:
         """Of these bins in their order, those from the first with a sign of rows to the last."""
-        whole, ends = self.overall(), []
-        alone = self.stand_out(1 - (1 - level) / len(self.noisy)).any(axis=0)
-        alone |= whole.stand_out(level)[0]
-        for inward in (bins, bins[::-1]):  # a thin tail can stand out as a whole
-            noisy, variances = (each[0, inward].cumsum() for each in whole[:2])
-            tails = Counts(noisy, variances, whole.gaussian).stand_out(level)
-            ends.append(np.maximum.accumulate(alone[inward] | tails))
-        return bins[ends[0] & ends[1][::-1]]
+        each, whole = 1 - (1 - level) / len(self.noisy), self.overall()
+        up, down = (
+            self.from_first_sign(way, each).any(axis=0) | whole.from_first_sign(way, level)[0]
+            for way in (bins, bins[::-1])
+        )
+        return bins[up & down[::-1]]
 
     def expected(self, at: int, guess: Values) -> Values:
         """The posterior mean of one bin in each group.

@@ -221,9 +221,17 @@ def _format_of(question: Question, evidence: Evidence) -> Format | None:
 def _assumed(side: Side, ends: Values) -> str:
     assert side.format
     is_short = ends[0] > np.nanmin(side.lows), ends[1] < np.nanmax(side.highs)
-    limits = zip(("below", "above"), side.format.spell(ends), is_short, strict=True)
+    limits = zip(("below", "above"), _spelled(side.format, ends), is_short, strict=True)
     words = " or ".join(f"{way} {end}" for way, end, is_assumed in limits if is_assumed)
     return words and f"The interval assumes that no value is {words}."
+
+
+def _spelled(format: Format, values: Values) -> list[str]:
+    return (
+        format.spell(values)
+        if isinstance(format, DateFormat)
+        else [f"{float(f'{x:.4g}'):.12g}" for x in values]
+    )
 
 
 def _column(name: str, figures: Figures, slices: Slices, counted: Values, note: str = "") -> Column:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from privtab.columns.column import Codes
@@ -28,6 +29,7 @@ _NEAREST, _FARTHEST = 2, 10
 _HIDDEN = 0.025  # of the rows; if the noise could hide more, a tail may be longer in proportion
 _MOST_UNNAMED = 0.1  # of the rows; so many rare values could lie anywhere
 _FALL = 0.15  # of a bin's rows are expected in the next, where the noise hides them
+_BEARABLE, _BEARABLE_IN_GROUPS = 0.25, 0.02  # the other groups make for a better guess
 _PRIOR_ROWS = 0.3  # keep a group's share of a nearly empty place near its share of all rows
 _MEMORY = 4  # a place's say in a group's share of the next falls by this power of their distances
 _LEAN = 0.2  # of its width: the most that a bin's mean lies off its middle, as on a steep slope
@@ -56,15 +58,17 @@ def amounts_of(slices: Slices) -> tuple[Amounts, Values] | None:
     ends = np.array([np.nanmin(np.delete(lows, far)), np.nanmax(np.delete(highs, far))])
     # A far place with a weak sign of rows widens the intervals of its groups, but no estimate.
     is_far = ~np.isin(np.arange(side.size), np.delete(places, far))
-    hidden = is_far & ~cells.stand_out(SIGN) & ~cells.overall().stand_out(SIGN)
+    signs = is_far & (cells.stand_out(SIGN) | cells.overall().stand_out(SIGN))
+    signs = np.pad(signs, ((0, 0), (1, 1)))  # a small part of each row can be on the next knot
+    hidden = is_far & ~(signs[:, :-2] | signs[:, 1:-1] | signs[:, 2:])
     empty = far[(hidden.all(axis=0) | ~is_far)[places[far]]]
     lows[empty], highs[empty] = np.nan, np.nan
     if np.isinf([lows, highs]).any():
         return None
-    along, values = list(dict.fromkeys(places[near])), by_place(side, rows.clip(0), middles)
-    is_inner = np.isin(np.arange(side.size), places[extent.inner])
-    counts, faint = _by_group(cells, np.bincount(places, rows), along, values, is_inner)
-    found = lows, middles, highs, optional, rows.clip(0), counts * ~is_far, faint | is_far, hidden
+    along, inner = (pd.unique(places[each]) for each in (near, extent.inner))
+    values = by_place(side, rows.clip(0), middles)
+    counts = _by_group(cells, np.bincount(places, rows), values, along, inner) * ~is_far
+    found = lows, middles, highs, optional, rows.clip(0), counts, _faint(cells, inner), hidden
     return Amounts(*found), ends
 
 
@@ -144,8 +148,7 @@ def _overall(whole: Counts, extent: _Extent, middles: Values) -> Values:
         rows[at] = whole.expected(at, _FALL * rows[[before]])[0]
     mean = np.average(middles[inner], weights=rows[inner].clip(0) + 1e-9)
     noises = whole.variances[0] * np.nan_to_num(middles - mean) ** 2
-    bearable = noises[inner].sum() / 4 + 1e-300
-    return np.asarray(rows + (noisy - rows) * bearable / (bearable + noises))
+    return rows + (noisy - rows) * _trust(noises, inner, _BEARABLE)
 
 
 def _leaning(rows: Values, widths: Values) -> Values:
@@ -156,25 +159,38 @@ def _leaning(rows: Values, widths: Values) -> Values:
     return _LEAN * widths * found
 
 
-def _by_group(
-    cells: Counts, overall: Values, along: list[int], values: Values, is_inner: NDArray[np.bool_]
-) -> tuple[Values, NDArray[np.bool_]]:
-    """Each group's counts with less noise, and the places beyond its last that is not faint.
+def _faint(cells: Counts, inner: Codes) -> NDArray[np.bool_]:
+    """The places beyond each group's first and last sign of rows, among these."""
+    up, down = (cells.from_first_sign(way, _FAINT) for way in (inner, inner[::-1]))
+    faint = np.ones(cells.noisy.shape, bool)
+    faint[:, inner] = ~(up & down[:, ::-1])
+    return faint
 
-    From the median outward, a group is expected to keep the share that it had in the last places.
+
+def _by_group(cells: Counts, overall: Values, values: Values, near: Codes, inner: Codes) -> Values:
+    """Each group's rows in each place, with less noise in those that are far from the median.
+
+    From there outward, a group is expected to keep the share that it had in the last places.
     """
-    counts, faint, rows = cells.noisy.copy(), np.zeros(cells.noisy.shape, bool), overall.clip(0)
-    is_weak = ~(cells.stand_out(_FAINT) & is_inner)
-    sizes = counts[:, is_inner].sum(axis=1).clip(1)
-    middle = int(np.searchsorted(rows[along].cumsum(), rows[along].sum() / 2))
-    distances = abs(values - values[along[middle]]) + 1e-300
-    for outward in (along[middle:], along[middle::-1]):
-        faint[:, outward[:0:-1]] = np.minimum.accumulate(is_weak[:, outward[:0:-1]], axis=1)
+    if len(counts := cells.noisy.copy()) == 1:
+        return overall[None]
+    rows, sizes = overall.clip(0), counts[:, inner].sum(axis=1).clip(1)
+    middle = int(np.searchsorted(rows[near].cumsum(), rows[near].sum() / 2))
+    distances = abs(values - values[near[middle]]) + 1e-300
+    trust = _trust(distances**2, inner, _BEARABLE_IN_GROUPS)
+    for outward in (near[middle:], near[middle::-1]):
         own, whole = np.zeros(len(counts)), 0.0
-        for before, place in pairwise(outward if len(counts) > 1 else ()):
+        for before, place in pairwise(outward):
             own, whole = own + counts[:, before], whole + rows[before]
             share = (own.clip(0) + _PRIOR_ROWS) / (whole + _PRIOR_ROWS * sizes.sum() / sizes)
-            counts[:, place] = cells.expected(place, rows[place] * share)
+            shrunk = cells.expected(place, rows[place] * share)
+            counts[:, place] = shrunk + (counts[:, place] - shrunk) * trust[place]
             kept = (distances[before] / distances[[before, place]].max()) ** _MEMORY
             own, whole = own * kept, whole * kept
-    return (counts if len(counts) > 1 else overall[None]), faint
+    return counts
+
+
+def _trust(noises: Values, inner: Codes, bearable: float) -> Values:
+    """Near 1 for a count that adds less than this part of a mean's noise, and near 0 for more."""
+    bearable = bearable * noises[inner].sum() + 1e-300
+    return bearable / (bearable + noises)
