@@ -16,16 +16,16 @@ from privtab.queries.evidence import Evidence
 from privtab.queries.groups import group_of_rows
 from privtab.queries.question import Question
 from privtab.synthesizers.contents import Contents
-from privtab.synthesizers.declared.aims import SIGMAS, Aim, Pool, aims_of, places_in
+from privtab.synthesizers.declared.aims import Aim, Pool, aims_of, places_in
 from privtab.synthesizers.declared.exchanging import Equations, added, exchanged
 
 _FEWEST_ROWS = 1000  # meeting the answers with fewer would bend everything else
 _FEWEST_SPARE, _MOST_ROWS, _MOST_VALUES = 10_000, 200_000, 5e6  # at once, for memory
 _REPEATS, _MOST_DRAWS = 0.01, 3  # the share of repeated rows beyond which more spare ones are drawn
-_FARTHEST = 0.5  # of the way from an answer to the end of its interval
-# The variance of an equation's slack, in steps of one row: a little, and more for each step to the
-# nearer end of its interval. A column's shares get more, so that they give way to an answer.
-_LEAST_SLACK, _ANSWER_SLACK = 0.1, 0.005
+_PLAIN_GAP = 2.5  # standard errors; among thousands of empty groups, few get rows from noise
+# The variance of an equation's slack, in steps of one row: a little, and more for each step of the
+# answer's own error. A column's shares get more, so that they give way to an answer.
+_LEAST_SLACK, _ANSWER_SLACK = 0.1, 0.003
 _LEAST_BAND_SLACK, _BAND_SLACK = 2, 0.2
 
 
@@ -84,25 +84,28 @@ def _bands(contents: Contents, pool: Pool) -> Iterator[Equations]:
 
 
 def _equations(aim: Aim, pool: Pool) -> Equations:
-    """An answer is weighed against the model, so that a very noisy one moves the rows only a part
-    of the way. They always end well inside its interval.
-    """
     group = group_of_rows(aim.groups, pool.rows)
     values, *arrays = aim.terms(pool, group)
-    wanted, under, over = (each.ravel() for each in arrays)
-    places = places_in(group, aim.width)
-    error = np.where(np.isinf(under + over), np.minimum(under, over), (under + over) / 2) / SIGMAS
-    is_set = np.isfinite(wanted + error)
-    values = np.where(np.isfinite(values) & is_set[places] & (group >= 0)[:, None], values, 0)
+    (wanted, error), places = (each.ravel() for each in arrays), places_in(group, aim.width)
+    is_set = np.isfinite(wanted + error)[places] & (group >= 0)[:, None]
+    values = np.where(is_set & np.isfinite(values), values, 0)
 
     def total(parts: Values) -> Values:
         return added(places[: len(parts)], parts, len(wanted))
 
-    sizes = total(np.abs(values))
-    with np.errstate(invalid="ignore", divide="ignore"):  # where no row can be in an equation
-        model_error = aim.model_error * sizes * pool.own / len(values)
-        kept = (total(values[: pool.own]) - wanted) / (1 + (model_error / error) ** 2)
-        wanted = wanted + kept.clip(-_FARTHEST * under, _FARTHEST * over)
+    sizes, gaps = total(np.abs(values)), total(values[: pool.own]) - wanted
+    with np.errstate(all="ignore"):  # where no row can be in an equation
+        wanted = wanted + _left_over(gaps, error, aim.model_error * sizes * pool.own / len(values))
         step = total(values**2) / sizes
-    slack = step * (_LEAST_SLACK * step + _ANSWER_SLACK * np.minimum(under, over))
+    slack = step * (_LEAST_SLACK * step + _ANSWER_SLACK * error)
     return Equations(places, values, np.where(sizes, wanted, 0), np.where(sizes, slack, 1))
+
+
+def _left_over(gaps: Values, error: Values, model_error: Values) -> Values:
+    """Of the gap from an answer to the model, so that rows are not bent to fit mere noise.
+
+    Next to nothing is left if the answer is surer than the model, or plainly refutes it. At most,
+    under three quarters of the way to the end of the interval is left.
+    """
+    doubt = model_error**4 + (gaps / _PLAIN_GAP) ** 4
+    return np.nan_to_num(gaps / (1 + doubt / error**4))

@@ -28,9 +28,10 @@ from privtab.queries.tally import Numbers
 from privtab.queries.totals import indicators, parts_of
 from privtab.synthesizers.declared.exchanging import added
 
-SIGMAS = 1.96  # in half an interval
+_SIGMAS = 1.96  # in half an interval
 _MOST_SHARES = 30  # of a column; each takes memory in every row, so more are met as counts
 _FLATTEST = 1e-15  # of the largest variance; rounding can leave a smaller one negative
+_LONG_SIDE = 4  # times the usual error, where an amount's interval allows for an unseen tail
 _SAFE_TIES = 3  # rows; a quantile stays so far inside a run of equal values
 
 
@@ -45,14 +46,12 @@ class Pool(NamedTuple):
 class Terms(NamedTuple):
     """Each row's `values` in the equations of its group, which have a row in the other arrays.
 
-    At the answer, they add up to `totals`. At the ends of its interval, to `under` less or to
-    `over` more. NaN stands where there is no answer.
+    At the answer they add up to `totals`, with these standard `errors`. NaN stands for no answer.
     """
 
     values: Values
     totals: Values
-    under: Values
-    over: Values
+    errors: Values
 
 
 class Aim(Storable):
@@ -74,7 +73,7 @@ class Aim(Storable):
 class FigureAim(Aim):
     """`figures` has the low ends, the estimates and the high ends, by group and by share."""
 
-    model_error = 0.8  # more than it does, since these intervals reach far beyond the usual error
+    model_error = 0.8  # so that only a hopeless answer gives way
     statistic: str
     column: Numbers | Grouping | None
     quantile: float
@@ -88,19 +87,30 @@ class FigureAim(Aim):
             own = np.where(np.isnan(values), 0, parts)[: pool.own]
             return added(places, own, estimate.size).reshape(estimate.shape)
 
+        at, sizes, sides = (
+            estimate[group],
+            summed(np.ones(values.shape)),
+            np.diff(self.figures, axis=0),
+        )
         if self.statistic in ("count", "sum"):
-            return Terms(
-                values, *pool.scale * np.array([estimate, estimate - low, high - estimate])
-            )
-        at, sizes = estimate[group], summed(np.ones(values.shape))
+            return Terms(values, pool.scale * estimate, pool.scale * self._error(*sides))
         if self.statistic in ("mean", "share"):
-            return Terms(values - at, 0 * estimate, *sizes * np.diff(self.figures, axis=0))
+            return Terms(values - at, 0 * estimate, sizes * self._error(*sides))
+        # Rows at the quantile itself count as below it in the part that changes the model least.
         ties, short = summed(values == at), self.quantile * sizes - summed(values < at)
         margin = np.minimum(ties / 2, _SAFE_TIES)
         part = short.clip(margin, ties - margin) / ties.clip(1)
-        ranks = self.quantile - (values < at) - part[group] * (values == at) + 0 * values
+        ranks = self.quantile - (values < at) - part[group] * (values == at)
         under = summed((low[group] <= values) & (values < at))
-        return Terms(ranks, 0 * estimate, under, summed((at < values) & (values <= high[group])))
+        over = summed((at < values) & (values <= high[group]))
+        return Terms(np.where(np.isnan(values), 0, ranks), 0 * estimate, self._error(under, over))
+
+    def _error(self, under: Values, over: Values) -> Values:
+        """One side of an interval may be cut short by a bound."""
+        near, far = np.minimum(under, over), np.maximum(under, over)
+        if self.statistic in ("sum", "mean"):
+            far = np.maximum(near, np.where(np.isinf(far), 0, far / _LONG_SIDE))
+        return np.asarray(far / _SIGMAS)
 
     def _values(self, rows: Rows) -> Values:
         if isinstance(self.column, Grouping):
@@ -111,7 +121,7 @@ class FigureAim(Aim):
 class ModelAim(Aim):
     """`figures` has a regression's coefficients in each group."""
 
-    model_error = 0.1
+    model_error = 0.15  # rows that lean to the model come closer to the real coefficients
     design: Design
     covariances: Values
 
@@ -128,8 +138,7 @@ class ModelAim(Aim):
                 errors = np.sqrt(variances.clip(_FLATTEST * variances.max()))
                 effects = scores @ np.linalg.solve(bend, axes / errors)
                 values[inside] = effects @ np.linalg.eigh(effects.T @ effects)[1]
-        reach = np.full(self.figures.shape, SIGMAS)
-        return Terms(values, 0 * reach, reach, reach)
+        return Terms(values, np.zeros(self.figures.shape), np.ones(self.figures.shape))
 
 
 def aims_of(evidence: Evidence, columns: Mapping[str, Column]) -> Iterator[Aim]:
