@@ -134,11 +134,15 @@ def paper(repeats):
             found, seconds = timed(release, table, **settings)
             ends, is_given = ends_of(found.answers, terms), terms.isin(found.answers["column"])
             overlaps = pd.Series(interval_overlap(real[["lower", "upper"]], ends))[is_given]
+            fit = fit_logit(found.synthetic, **PAPER, reference=table).coefficients
+            of_rows = pd.Series(interval_overlap(real[["lower", "upper"]], fit[["lower", "upper"]]))
             runs.append(
                 {
                     "coefficients": is_given.sum(),
                     "CIO": overlaps.mean(),
                     "CIO, lost as 0": overlaps.sum() / len(terms),
+                    "rows' CIO": of_rows.mean(),
+                    "rows', lost as 0": of_rows.sum() / len(terms),
                     "covers": covers(ends, whole["estimate"].to_numpy())[is_given].mean(),
                     "seconds": seconds,
                 }
