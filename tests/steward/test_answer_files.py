@@ -19,10 +19,10 @@ from privtab.queries.answer import Answer
 from privtab.queries.answering import Answered
 from privtab.queries.evidence import Evidence
 from privtab.queries.question import Question
-from privtab.queries.rounding import plain, rounded
 from privtab.steward import query
-from privtab.steward.answer_chart import chart
-from privtab.steward.answer_files import Answers
+from privtab.steward.answers.chart import chart
+from privtab.steward.answers.files import Answers
+from privtab.steward.answers.rounding import plain, rounded
 
 HOSTILE = ["=1+1", "@x", "007", "<script>x</script>", "a\x07b", "$x$ & $y$", "東京", "#N/A", "1e3"]
 MEAN = Question("mean", "pay", by=("team",))
@@ -52,6 +52,8 @@ def test_ends_go_outwards_by_little(low, width, place, power):
         ("ols", (-1.2345e-7, -2e-7, 1e-9), "-0.0000001234 -0.0000002 0.000000001"),
         ("count", (1234.6, 1200.9, 1270.1), "1235 1200 1271"),
         ("median", (1_234_567.25,) * 3, "1234567.25 1234567.25 1234567.25"),
+        ("mean", (57987.69496738, 57987.69496653, 73545.07), "57990 57980 73550"),
+        ("mean", (math.nan, 12.3456, 14.5678), " 12.34 14.57"),
         ("median", (40, 40, 1e9), "40 40 1000000000"),
         ("median", (40, -math.inf, 45.5), "40 -inf 45.5"),
         ("mean", (2019.53219, math.nan, math.nan), "2019.53  "),
@@ -125,7 +127,7 @@ def test_the_chart_is_to_scale_and_a_wild_interval_runs_off(tmp_path):
 
 
 def test_too_many_lines_leave_out_only_the_workbook(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("privtab.steward.answer_files._MOST_WORKBOOK_LINES", 1)
+    monkeypatch.setattr("privtab.steward.answers.files._MOST_WORKBOOK_LINES", 1)
     written([Answer((name,), "pay", 5, 4, 6) for name in "ab"], tmp_path)
     assert {each.suffix for each in tmp_path.iterdir()} == {".csv", ".svg"}
     assert "answers.xlsx is not written" in capsys.readouterr().err

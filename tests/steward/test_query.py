@@ -12,7 +12,8 @@ import pytest
 from privtab import PrivtabError
 from privtab.cli import main
 from privtab.privacy import journal
-from privtab.steward import answer_files, estimate, query, refit
+from privtab.steward import estimate, query, refit
+from privtab.steward.answers import files
 
 SCHEMA = """
 public: true
@@ -48,7 +49,7 @@ def run(words):
 
 def saved(folder="out"):
     texts = dict.fromkeys(["state", "age", "seen", "column", "note"], str)
-    blanks = {name: [""] for name in answer_files.NUMBERS}
+    blanks = {name: [""] for name in files.NUMBERS}
     return pd.read_csv(
         f"{folder}/public/answers.csv", dtype=texts, keep_default_na=False, na_values=blanks
     )
@@ -163,6 +164,11 @@ def test_queries_of_other_columns_add_up_under_one_cap(table, capsys):
     assert "total epsilon is 6" in said.out and "over its cap of 6" in said.err
 
 
+def test_a_large_delta_is_warned_of(capsys):
+    assert run(f"{STATED} --by state --delta 0.001") == 0
+    assert "delta should be well below" in capsys.readouterr().err
+
+
 def test_the_holder_is_told_of_values_that_are_not_used(capsys):
     Path("s.yml").write_text(SCHEMA.replace("NA, ", ""))
     assert run(f"{STATED} --by state --mean dose --schema s.yml -o out") == 0
@@ -185,7 +191,7 @@ def test_a_failure_after_spending_keeps_the_measurements(monkeypatch, capsys):
         raise MemoryError
 
     with monkeypatch.context() as patch:
-        patch.setattr(answer_files, "answered", stop)
+        patch.setattr(files, "answered", stop)
         assert run(f"{STATED} --by ill -o out") == 1
     said = capsys.readouterr().err
     assert "`privtab estimate out --level 0.95`" in said and "Epsilon 4 was spent" in said

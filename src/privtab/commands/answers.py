@@ -35,13 +35,14 @@ def query(options: Namespace) -> None:
     from privtab.commands.holder import doubts_about, schema_lines, settle
     from privtab.commands.reading import read_large
     from privtab.privacy import journal
-    from privtab.steward import querying
+    from privtab.queries.question import columns_in
     from privtab.steward.admission import stated
-    from privtab.steward.question_checks import require_columns
+    from privtab.steward.answers import querying
+    from privtab.steward.answers.checks import require_columns
 
     with journal.telling_the_cost():
         options.output = new_output(options, "answers")
-        names = list(dict.fromkeys(name for each in questions_in(options) for name in each.columns))
+        names = columns_in(questions_in(options))
         options.schema = stated(options.schema, options.decimal, options.dates)
         table = read_large(options, [*names, *filter(None, [options.person])])
         require_columns(names, list(map(str, table.cells)), table.source)
@@ -70,8 +71,8 @@ def estimate(options: Namespace) -> None:
     private row, and spends no budget.
     """
     from privtab.common.documents import counted
-    from privtab.steward.answer_files import SUFFIXES
-    from privtab.steward.estimating import estimated
+    from privtab.steward.answers.estimating import estimated
+    from privtab.steward.answers.files import SUFFIXES
 
     require_new(options.output)
     if options.output and options.output.suffix.lower() not in SUFFIXES:
@@ -106,7 +107,7 @@ def _print_answers(answers: "pd.DataFrame") -> None:
     import pandas as pd
 
     from privtab.common.drawing import legible
-    from privtab.steward.answer_files import text_of_answers
+    from privtab.steward.answers.files import text_of_answers
 
     statistics = answers.groupby("statistic")
     text = text_of_answers(statistics.head(math.ceil(_MOST_SHOWN / max(statistics.ngroups, 1))))

@@ -1,6 +1,6 @@
 """One description of a statistic, whether a curator measures it or an analyst estimates it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
 from typing import Self
 
@@ -61,3 +61,8 @@ class Question(Storable):
             if isinstance(format := formats.get(name), DateFormat):
                 bands[name] = tuple(round(each * DAY) / format.seconds for each in bands[name])
         return replace(self, bands=bands, dated=())
+
+
+def columns_in(questions: Iterable[Question]) -> list[str]:
+    """All that they read, each once."""
+    return list(dict.fromkeys(name for each in questions for name in each.columns))

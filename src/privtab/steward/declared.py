@@ -22,9 +22,9 @@ from privtab.queries.question import Question
 from privtab.queries.spelling import title_of
 from privtab.report.case import Case
 from privtab.report.wording import amount
-from privtab.steward import answer_files
-from privtab.steward.answer_files import Answers
-from privtab.steward.question_checks import check_questions
+from privtab.steward.answers import files
+from privtab.steward.answers.checks import check_questions
+from privtab.steward.answers.files import Answers
 from privtab.synthesizers.declared.agreement import rows_of
 from privtab.synthesizers.table_model import TableModel, agreement_of, contents_of
 
@@ -56,7 +56,7 @@ def answered(
     exactly = len(real) / agreement.rows
     tables = {"real": (Rows(real), exactly), "synthetic": (rows_of(text), 1.0)}
     compared = tuple(_compared(part, answers.evidence, tables) for part in answers.parts)
-    record = {**(case.ledger or {}), "answers_format": answer_files.FORMAT}
+    record = {**(case.ledger or {}), "answers_format": files.FORMAT}
     return replace(case, ledger=record, answers=compared), answers
 
 

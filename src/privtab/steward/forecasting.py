@@ -23,8 +23,8 @@ from privtab.queries.question import Question
 from privtab.queries.rehearsal import WeightedRows, rehearsed
 from privtab.queries.spelling import title_of
 from privtab.steward.admission import spelling_sets_step
+from privtab.steward.answers.checks import check_level, check_questions
 from privtab.steward.geography import GeographyLike, public_areas
-from privtab.steward.question_checks import check_level, check_questions
 
 SPREAD = "Spread that was assumed"
 _MOST_ROWS = 500_000_000

@@ -46,7 +46,7 @@ def readme(model: TableModel, record: Mapping[str, Any]) -> str:
     }
     facts |= shared_sections(model.ledger, record)
     if agreement := agreement_of(model):
-        from privtab.steward.answers_readme import answers_section  # a plain release loads none
+        from privtab.steward.answers.readme import answers_section  # a plain release loads none
 
         facts["answers"] = answers_section(agreement.questions)
     template = Path(__file__).with_name("readme.md.jinja")

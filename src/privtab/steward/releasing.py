@@ -36,7 +36,7 @@ from privtab.synthesizers.table_model import contents_of
 
 if TYPE_CHECKING:
     from privtab.queries.parsing import QuestionsLike
-    from privtab.steward.answer_files import Answers
+    from privtab.steward.answers.files import Answers
 
 
 @dataclass(frozen=True)

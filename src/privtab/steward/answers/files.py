@@ -17,8 +17,8 @@ from privtab.data.values.date_format import DateFormat
 from privtab.queries.answering import Answered, answered, table_of
 from privtab.queries.evidence import Evidence
 from privtab.queries.question import Question
-from privtab.queries.rounding import plain, rounded
-from privtab.steward.answer_chart import chart
+from privtab.steward.answers.chart import chart
+from privtab.steward.answers.rounding import plain, rounded
 from privtab.steward.csv_file import stream_csv
 
 FORMAT = 1  # of answers.csv
@@ -96,9 +96,7 @@ class Answers:
         ends = "An interval runs from low to high. Where they are empty, see the note."
         with new_workbook(path, {"Answers from privtab": [*self.cautions, ends]}) as book:
             sheet = book.create_sheet("Answers")
-            widest = text.assign(
-                **{name: text[name] + ",,," for name in NUMBERS}
-            )  # room for commas
+            widest = text.assign(**{x: text[x] + ",,," for x in NUMBERS})  # with room for commas
             start_table(sheet, [list(text.columns)], widest.to_numpy().tolist(), frozen=0)
             for texts, values in with_progress(lines, "Writing the workbook"):
                 cells = [text_cell(sheet, each or None) for each in texts]

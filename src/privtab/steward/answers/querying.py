@@ -32,8 +32,7 @@ from privtab.privacy.unit import Unit
 from privtab.queries.asking import ask
 from privtab.queries.evidence import Evidence
 from privtab.queries.parsing import Names, Numbers, QuestionsLike, read_questions
-from privtab.queries.question import Question
-from privtab.steward import answer_files
+from privtab.queries.question import Question, columns_in
 from privtab.steward.admission import (
     CAP_STREAM,
     kept_and_aside,
@@ -42,10 +41,11 @@ from privtab.steward.admission import (
     stated_unit,
     with_unit,
 )
-from privtab.steward.answer_files import Answers
-from privtab.steward.answers_readme import answers_readme
+from privtab.steward.answers import files
+from privtab.steward.answers.checks import check_level, check_questions, require_columns
+from privtab.steward.answers.files import Answers
+from privtab.steward.answers.readme import answers_readme
 from privtab.steward.geography import GeographyLike, public_areas, require_within
-from privtab.steward.question_checks import check_level, check_questions, require_columns
 
 
 def query(
@@ -147,8 +147,9 @@ def query(
         require_unused(Path(output))
     spent, schema = ledger_file.read_spent(previous), stated(schema, decimal, dates)
     layout = Layout(encoding=encoding, sheet=sheet, header_row=header_row)
+    used = [*columns_in(asked), *filter(None, [unit.person])]
     if isinstance(table, str | PathLike):
-        table = noted(read_table(table, _used(asked, unit), layout, scheduler))
+        table = noted(read_table(table, used, layout, scheduler))
     rows, schema = _admitted(table, asked, schema, unit, seed)
     require_folder(rows.text, scheduler)
     require_stated(rows.text, layout, rows.heading.names)
@@ -163,6 +164,8 @@ def query(
         curator = ask(held, rows.heading, asked, schema, epsilon, delta, seed, areas, text)
         ledger, evidence = curator.ledger(), Evidence(curator.log, float(level), bool(register))
         record = ledger_file.ledger_record(ledger, ledger_file.new_id(), spent)
+        if ledger.delta * len(held) > 0.1:
+            announce(Caution("delta should be well below one over the number of rows."))
         if output is None:
             return Answers.of(asked, evidence).frame
         return _published(Path(output), evidence, ledger, record).frame
@@ -172,7 +175,7 @@ def _published(
     folder: Path, evidence: Evidence, ledger: BudgetLedger, record: dict[str, Any]
 ) -> Answers:
     """The measurements are saved first, since they cannot be had again."""
-    record = record | {"answers_format": answer_files.FORMAT}
+    record = record | {"answers_format": files.FORMAT}
     record |= {"level": evidence.level, "register": evidence.register}
     with new_folder(folder) as scratch:
         ledger_file.write_record(scratch / "public", evidence.log, record)
@@ -188,10 +191,6 @@ def _published(
     return answers
 
 
-def _used(questions: Sequence[Question], unit: Unit) -> list[str]:
-    return [*(name for each in questions for name in each.columns), *filter(None, [unit.person])]
-
-
 def _admitted(
     table: pd.DataFrame | TextTable,
     questions: Sequence[Question],
@@ -200,8 +199,9 @@ def _admitted(
     seed: int | None,
 ) -> tuple[Table, TableSchema]:
     """What the curator gets. The refusals and the notes go to the holder alone."""
-    used = set(_used(questions, unit)) - {unit.person}
-    rows = with_unit(_columns_of(table, _used(questions, unit), schema), unit, control=0)
+    used = columns_in(questions)
+    rows = _columns_of(table, [*used, *filter(None, [unit.person])], schema)
+    rows = with_unit(rows, unit, control=0)
     columns = {name: each for name, each in schema.columns.items() if name in used}
     unfilled = tuple(name for name in schema.unfilled if name in used)
     schema = replace(schema, columns=columns, rules=(), unfilled=unfilled, guessed={})

@@ -19,7 +19,7 @@ from privtab.data.values.python_types import text_of
 from privtab.queries.answering import COLUMNS
 from privtab.queries.formula import quoted
 from privtab.queries.parsing import near
-from privtab.queries.question import Question
+from privtab.queries.question import Question, columns_in
 
 _LEAST_LEVEL, _MOST_LEVEL = 0.5, 0.999  # further out, no approximation of a tail can be trusted
 _MOST_NUMBERS = 200  # distinct ones that make groups with no bands: ages do, and incomes do not
@@ -53,7 +53,7 @@ def check_questions(
 ) -> list[str]:
     """Returns notes on close calls."""
     require_own_names(questions)
-    used = list(dict.fromkeys(name for each in questions for name in each.columns))
+    used = columns_in(questions)
     require_columns(used, list(map(str, table.cells)), table.source)
     if person in used:
         raise PrivtabError(f"{person!r} tells people apart, so no question can use it.")
@@ -61,7 +61,8 @@ def check_questions(
     columns = {name: _Column(name, table, schema) for name in used}
     for question in questions:
         _check(question, columns)
-    voted = [name for name, each in columns.items() if each.has_voted_format]
+    spelled = [name for name, each in schema.columns.items() if each.format]
+    voted = [name for name in used if columns[name].field.kind == "number" and name not in spelled]
     notes = [] if schema.conventions.decimal else decimal_notes(table, voted)
     return notes + [note for each in columns.values() for note in each.unread()]
 
@@ -74,14 +75,12 @@ class _Column:
             raise PrivtabError(f"The schema withholds {name!r} as {self.given.kind}.")
         if (table.cells[name] == "").all():
             raise PrivtabError(f"The column {name!r} is empty.")
-        self.is_listed = bool(self.given and isinstance(self.given.domain, Categories))
-        is_spelled = self.given and self.given.format
-        self.has_voted_format = self.field.kind == "number" and not is_spelled
+        self._domain = self.given.domain if self.given else None
 
     @property
     def values(self) -> list[str]:
-        if self.given and isinstance(self.given.domain, Categories):
-            return list(map(text_of, self.given.domain.values))
+        if isinstance(self._domain, Categories):
+            return list(map(text_of, self._domain.values))
         gaps = GAP_MARKS if self.field.format else {""}
         return [each for each in self._table.counts(self.name).index if each.lower() not in gaps]
 
@@ -111,7 +110,7 @@ class _Column:
 
     def require_value(self, value: str) -> None:
         if value not in (values := self.values):
-            source = "The schema's list for" if self.is_listed else "The column"
+            source = "The schema's list for" if isinstance(self._domain, Categories) else "The column"
             raise PrivtabError(
                 f"{source} {self.name!r} has no value {value!r}.{near(value, values[:1000])} It "
                 f"has {listing(map(repr, sorted(values)), 10)}."
@@ -123,7 +122,7 @@ class _Column:
             self.require_amounts(f"bands of {kind}s", kind)
             return
         size, rows = len(self.values), self._table.counts(self.name)
-        if self.is_listed or rows.median() >= _FEW_ROWS:
+        if isinstance(self._domain, Categories) or rows.median() >= _FEW_ROWS:
             return
         if self.field.format and size > _MOST_NUMBERS:
             edges = "2020-01-01 2021-01-01" if self.field.kind == "date" else "20 40 60"

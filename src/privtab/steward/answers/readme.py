@@ -12,7 +12,7 @@ from privtab.queries.question import Question
 from privtab.queries.spelling import flags_of, title_of
 from privtab.steward.sections import is_plain, shared_sections
 
-_TEMPLATE = Path(__file__).with_name("answers.md.jinja")
+_TEMPLATE = Path(__file__).with_name("readme.md.jinja")
 
 
 def answers_readme(evidence: Evidence, ledger: BudgetLedger, record: Mapping[str, Any]) -> str:

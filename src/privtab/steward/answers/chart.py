@@ -13,8 +13,8 @@ from privtab.common.drawing import font_for, is_wide, legible, round_ticks
 from privtab.data.values.date_format import DateFormat
 from privtab.queries.answer import Answer
 from privtab.queries.answering import Answered, has_interval
-from privtab.queries.rounding import plain
 from privtab.queries.spelling import title_of
+from privtab.steward.answers.rounding import plain
 
 _MOST_LINES, _LEAST_LINES = 2000, 20  # of the chart, which nobody scrolls beyond; of a panel
 _WIDE = 5  # times the median width; such an interval would squash the others, so it runs off
@@ -30,7 +30,7 @@ def chart(parts: Sequence[Answered], cautions: Sequence[str]) -> str:
     widths["title"] = max(max(1.3 * _width(x["title"]), 0.85 * _width(x["note"])) for x in panels)
     texts = [*(x["label"] + x["figures"] for x in lines), *(x["title"] + x["note"] for x in panels)]
     fields = {"panels": panels, "cautions": cautions, "widths": widths}
-    template = Path(__file__).with_name("answers.svg.jinja")
+    template = Path(__file__).with_name("chart.svg.jinja")
     return document(template, **fields, font=font_for("".join(texts)))
 
 

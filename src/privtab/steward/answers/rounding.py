@@ -11,6 +11,7 @@ from privtab.queries.answer import Answer
 from privtab.queries.answering import Answered
 
 _STEPS = 100  # at least, from an estimate to an end, so that rounding adds under 1% to the width
+_LOPSIDED = 10  # an estimate on an end counts as this part of the width, or of itself, from it
 _LONE_STEPS = 1e5  # in an estimate with no interval, which so has six digits
 _MOST_DIGITS = 13  # a float's last ones are the errors of its sums
 _FUZZ = 1e-6  # of a step: an end that is round but for a float's last digits stays where it is
@@ -42,12 +43,11 @@ def _places(line: Answer) -> int:
     """The decimals to keep, which are negative if units are too fine. The nearer end decides."""
     figures = filter(math.isfinite, (line.estimate, line.low, line.high))
     size = max(map(abs, figures), default=0) or 1
-    finest = size / 10 ** (_MOST_DIGITS - 1)
-    sides = [abs(end - line.estimate) for end in (line.low, line.high)]
-    at_an_end = min(abs(line.estimate), line.high - line.low) / 2
-    sides = [at_an_end if each <= finest else each for each in sides]
-    step = min((each / _STEPS for each in sides if 0 < each < math.inf), default=size / _LONE_STEPS)
-    return -math.floor(math.log10(max(0 if line.low == line.high else step, finest, 1e-300)))
+    width, estimate = line.high - line.low, line.estimate if math.isfinite(line.estimate) else 0
+    nearer = min(estimate - line.low, line.high - estimate)
+    nearer = max(nearer, min(width, abs(estimate)) / _LOPSIDED) or width / 2
+    step = size / _LONE_STEPS if math.isnan(width) else min(nearer, size) / _STEPS
+    return -math.floor(math.log10(max(step, size / 10 ** (_MOST_DIGITS - 1), 1e-300)))
 
 
 def _to(value: float, places: int, whole: Callable[[float], int]) -> float:

@@ -6,7 +6,6 @@ from functools import cache
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -30,17 +29,14 @@ from privtab.queries.parsing import (
     near,
     read_questions,
 )
-from privtab.queries.question import Question
+from privtab.queries.question import Question, columns_in
 from privtab.queries.spelling import flags_of
-from privtab.steward.answer_files import Answers
-from privtab.steward.question_checks import check_level, require_own_names
-
-if TYPE_CHECKING:
-    from privtab.steward.releasing import Release
+from privtab.steward.answers.checks import check_level, require_own_names
+from privtab.steward.answers.files import Answers
 
 
 def estimate(
-    release: "str | PathLike[str] | Release",
+    release: "str | PathLike[str] | steward.Release",
     *,
     by: Names = (),
     bands: Numbers = None,
@@ -97,7 +93,7 @@ def estimate(
 
 
 def estimated(
-    release: "str | PathLike[str] | Release",
+    release: "str | PathLike[str] | steward.Release",
     questions: Sequence[Question],
     level: float = 0.95,
     register: bool = False,
@@ -157,7 +153,7 @@ def _require_measured(
 ) -> None:
     require_own_names(questions)
     measured = {side.column for table in evidence.tables for side in table.sides}
-    measured.update(*(each.columns for each in declared))
+    measured.update(columns_in(declared))
     names = [name for name in evidence.log.public.heading.names if name in measured]
     for question in questions:
         if absent := [name for name in question.columns if name not in names]:

@@ -1,0 +1,1 @@
+"""`query` and `estimate`: their refusals, and the files of their answers."""
