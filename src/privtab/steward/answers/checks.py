@@ -110,7 +110,9 @@ class _Column:
 
     def require_value(self, value: str) -> None:
         if value not in (values := self.values):
-            source = "The schema's list for" if isinstance(self._domain, Categories) else "The column"
+            source = (
+                "The schema's list for" if isinstance(self._domain, Categories) else "The column"
+            )
             raise PrivtabError(
                 f"{source} {self.name!r} has no value {value!r}.{near(value, values[:1000])} It "
                 f"has {listing(map(repr, sorted(values)), 10)}."
