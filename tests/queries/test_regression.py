@@ -105,7 +105,9 @@ def test_each_group_has_its_own_fit():
     lines = lines_of(*measured(table, 1000, logit=formula, by="sex"))
     for sex, rows in table.groupby("sex"):
         real, ours = peer(rows, "logit", formula), lines[lines["group"] == (sex,)]
-        assert (abs(ours["estimate"] - real["estimate"]) < (real["high"] - real["low"]) / 30).all()
+        assert (
+            (ours["estimate"] - real["estimate"]) / (real["high"] - real["low"])
+        ).abs().max() < 0.03
 
 
 @pytest.mark.parametrize(

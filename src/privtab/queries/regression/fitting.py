@@ -6,7 +6,7 @@ a rare category, so each end is found by walking along the coefficient until a t
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import eigh
@@ -65,8 +65,9 @@ class Fit:
         start = found = solve(self.design, matrix, outcome, population.smooth)
         sizes, directions = eigh(population.noise(self._scores(start)))
         tether = _TETHER * (directions * np.sqrt(sizes.clip(0))) @ directions.T
+        rest = (population.unbiased - population.steady) @ self._scores(start)
         for _ in range(_MOST_STRIDES):
-            pull = population.unbiased @ self._scores(found) - tether @ (found - start)
+            pull = population.steady @ self._scores(found) + rest - tether @ (found - start)
             step = np.linalg.solve(self._curvature(found, _RIGID) + tether, pull)
             found = found + step * self._shortened(found, step)
             if step @ pull <= _SETTLED:
@@ -106,28 +107,38 @@ class Fit:
         The other coefficients follow, so that their own scores stay at zero.
         """
         at, direction = self.coefficients, self._inverse @ contrast
-        stride = room = self._room(at, direction, level)
+        seen, modelled = self._sampling(at, direction)
+        room_at = partial(self._room, level=level, misfit=max(seen / modelled, 1))
+        stride = room = room_at(at, direction)
         if room <= 0:
             return at, True
         for _ in range(_MOST_STRIDES):
             step = direction / (contrast @ direction) * stride
             step *= self._shortened(at, step)
             direction = np.linalg.solve(self._curvature(at + step), contrast)
-            if (ahead := self._room(at + step, direction, level)) <= 0:
+            if (ahead := room_at(at + step, direction)) <= 0:
                 return at + step * room / (room - ahead), True
             at, room = at + step, ahead
             walked = contrast @ (at - self.coefficients)
             stride = np.clip(1.5 * room, walked / 8, walked)  # to just beyond the likely end
         return at, False
 
-    def _room(self, at: Values, direction: Values, level: float) -> float:
+    def _sampling(self, at: Values, direction: Values) -> tuple[float, float]:
+        """The score's variance as the residuals show it, and as the model has it."""
+        matrix, outcome, population, _ = self.stand_in
+        (fitted, slope), squares = self.design.fitted(matrix @ at), (matrix @ direction) ** 2
+        seen = population.smooth @ (squares * (outcome - fitted) ** 2)
+        modelled = seen if self.design.outcome.is_number else population.smooth @ (squares * slope)
+        return float(seen), max(float(modelled), np.finfo(float).tiny)
+
+    def _room(self, at: Values, direction: Values, level: float, misfit: float) -> float:
         """How far the coefficient could still rise, if its score were a straight line."""
         matrix, outcome, population, _ = self.stand_in
-        (fitted, slope), leverage = self.design.fitted(matrix @ at), matrix @ direction
-        effects = leverage * (outcome - fitted)
-        sampling = population.smooth @ effects**2
-        if not self.design.outcome.is_number:  # a category without events shows no variance
-            sampling = max(sampling, population.smooth @ (leverage**2 * slope))
+        effects = matrix @ direction * (outcome - self.design.fitted(matrix @ at)[0])
+        # A logit's variance follows its chances, as in Wilson's interval, which is too short
+        # towards zero unless some of the variance that was seen stays.
+        seen, modelled = self._sampling(at, direction)
+        sampling = max(misfit * modelled, seen / 2)
         noise, lumpy, likely, worst = population.error(effects)
         variance, lumpy = noise + self.sampling * sampling, 0 if self.gaussian else lumpy
         variance, bias = (variance + likely, 0) if self.scored else (variance, worst)
@@ -138,11 +149,11 @@ class Fit:
         return np.asarray(matrix * (outcome - self.design.fitted(matrix @ at)[0])[:, None])
 
     def _curvature(self, at: Values, vanished: float = _FLATTEST) -> Values:
-        """The unbiased one. Where noise has made it vanish, so many times the smooth one."""
+        """It only steers. Where noise has made it vanish, it is so many times the smooth one."""
         matrix, _, population, _ = self.stand_in
         slope = self.design.fitted(matrix @ at)[1]
         smooth = curvature(matrix, population.smooth * slope)
-        ratios, directions = eigh((population.unbiased * slope * matrix.T) @ matrix, smooth)
+        ratios, directions = eigh((population.steady * slope * matrix.T) @ matrix, smooth)
         back = smooth @ directions
         return np.asarray(
             (back * np.where(ratios > _FLATTEST, ratios, np.maximum(-ratios, vanished))) @ back.T

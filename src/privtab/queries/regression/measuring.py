@@ -22,7 +22,7 @@ from privtab.queries.regression.sums import ModelScores, Pairs, measure_sums
 from privtab.queries.regression.weighting import mixtures_for, weights_for
 from privtab.queries.tally import Dimension, tally
 
-_RANGES, _TABLES, _EARLY = 0.1, 0.25, 0.3  # shares of what is left; the last score gets the rest
+_RANGES, _TABLES, _EARLY = 0.08, 0.2, 0.3  # shares of what is left; the last score gets the rest
 _CLEAR = 3000, 100_000, 3_000_000  # rows for a unit of noise, each of which earns an early score
 _MOST_CELLS = 1500  # of a group's full table
 _MOST_GROUPS = 1000  # each takes up to a second to fit

@@ -19,7 +19,8 @@ _MOST_STEPS, _SETTLED = 30, 0.01  # of Newton's method; the gain in rows that is
 _LONGEST_STEP = 3.0  # in the logarithm of a weight
 _JITTER = 1e-11  # tables repeat each other's margins, so without noise their matrix is singular
 _LINK = 0.1  # a usual correlation for a link that no table has measured
-_UNSEEN = 5  # sigmas of rows; in a smaller category, noise hides even a perfect link
+_UNSEEN = 3  # sigmas of rows; in a smaller category, noise hides even a perfect link
+_CLEAR = 10  # sigmas of rows; in a larger category, the tables show its links
 _RARE = 40  # sigmas of rows; in a smaller category, noise alone can empty a cell
 _TAIL = 2  # the rows in a number's tail may be so many times as many as they seem
 _SPARE = 0.02  # of the prior is kept, so that no point is ruled out by noise
@@ -51,6 +52,7 @@ class Population:
     Attributes:
         smooth: Positive weights that fit the measurements as far as their noise warrants.
         unbiased: Weights, of either sign, that give each total's estimate.
+        steady: The smooth ones in rare categories, and the unbiased ones in the others.
     """
 
     def __init__(
@@ -75,10 +77,12 @@ class Population:
         self._likely = mass * np.minimum(_LINK**2 * own + _UNSEEN * noise, tail)
         # With less doubt, cells that noise has lowered would be ignored, and the others trusted.
         spare = np.where(own < _RARE * noise, prior, 0)
-        self._doubt = (mass + spare) * np.minimum(own + 2 * _UNSEEN * noise, tail)
+        self._doubt = (mass + spare) * np.minimum(own + _CLEAR * noise, tail)
         self._factor = _factored(parts, self._doubt, variances)
         missed = cho_solve(self._factor, totals - parts @ self.smooth, check_finite=False)
         self.unbiased = self.smooth + self._doubt * (parts.T @ missed)
+        trust = 1 / (1 + (_CLEAR * noise / own) ** 2)
+        self.steady = self.smooth + trust * (self.unbiased - self.smooth)
 
     def bell(self, prior: Values, numbers: Sequence[Values]) -> Values:
         """A better prior: it has the numbers' correlations, and so few rows far off their line."""
