@@ -16,15 +16,16 @@ from privtab.data.values.number_line import NumberLine
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Choices, Log
 from privtab.privacy.without_rows import Replay
-from privtab.queries import quantile_bounds, quantiles
+from privtab.queries import quantiles
 from privtab.queries.answer import reach
 from privtab.queries.asking import Asked
 from privtab.queries.evidence import Evidence
 from privtab.queries.known import Ground, Known, Outline
 from privtab.queries.measuring import measure
 from privtab.queries.pooling import Noisy
-from privtab.queries.quantile_cells import Bins, Cells
-from privtab.queries.quantile_choices import Nearness
+from privtab.queries.quantiles import bounds
+from privtab.queries.quantiles.cells import Bins, Cells
+from privtab.queries.quantiles.choices import Nearness
 from privtab.queries.question import Question
 from privtab.queries.tally import Cuts, Knots, Labels, Numbers, Tally, Windows
 from privtab.steward import estimate, query, release
@@ -147,7 +148,7 @@ def test_intervals_cover_the_population_and_a_register(shape, shares, epsilon, d
 
 def test_the_coverage_notices_a_margin_that_is_too_small(monkeypatch):
     log, (question,) = measured(areas_of("skewed", 120, 400), asking(0.5)), asking(0.5)
-    monkeypatch.setattr(quantile_bounds, "reach", lambda *given: reach(*given) / 3)
+    monkeypatch.setattr(bounds, "reach", lambda *given: reach(*given) / 3)
     _, low, high = figures(question, log, level=0.8)
     assert ((low <= np.exp(3)) & (np.exp(3) <= high)).mean() < 0.72
 
@@ -161,7 +162,7 @@ def test_without_noise_an_end_errs_no_more_than_the_binomial_allows(level, quant
     counts, groups = np.append(below, rows - below), np.tile(np.arange(rows + 1), 2)
     lows, none = np.repeat([0.0, 1], rows + 1), np.zeros((len(counts), 0))
     cells = Cells(groups, lows >= 0, lows, lows + 0.5, Noisy(counts, 0 * counts, none, True))
-    errs = quantile_bounds.lowest([cells], quantile, rows + 1, reading(level=level)) == 1
+    errs = bounds.lowest([cells], quantile, rows + 1, reading(level=level)) == 1
     chance = stats.binom.pmf(below, rows, quantile) @ errs
     assert chance <= (1 - level) / 2 * 1.05
     assert chance > (1 - level) / 4 or rows * min(quantile, 1 - quantile) < 100
@@ -176,10 +177,7 @@ def test_a_group_has_no_more_rows_below_a_cut_than_all_groups():
     values, whole = np.arange(10.0), np.array([[0.0], [9.0]])
     bins = Bins(np.array([values, values]), whole.repeat(10, axis=1), exact(np.full(10, 100.0)))
     cells = Cells(np.zeros(1, int), np.ones(1, bool), *whole, exact(np.array([900.0])), bins)
-    ends = [
-        quantile_bounds.lowest([x], 0.5, 1, reading(register=True))
-        for x in (cells, cells.mirrored())
-    ]
+    ends = [bounds.lowest([x], 0.5, 1, reading(register=True)) for x in (cells, cells.mirrored())]
     assert (ends[0][0], -ends[1][0]) == (4, 5)
 
 

@@ -15,7 +15,7 @@ from privtab.privacy.log import Choices, Measurement
 from privtab.queries.evidence import Evidence, side_of, variance_of
 from privtab.queries.groups import Grouping
 from privtab.queries.pooling import Noisy, Pooled, cells_by, crossed
-from privtab.queries.quantile_choices import Nearness
+from privtab.queries.quantiles.choices import Nearness
 from privtab.queries.question import Question
 from privtab.queries.slices import Slices, sliced
 from privtab.queries.tally import Cuts, Dimension, Tally, Windows

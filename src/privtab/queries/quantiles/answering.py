@@ -1,8 +1,4 @@
-"""The family of quantiles.
-
-A population's quantile is the least value with that share of the rows at or below it. An interval
-also covers a table's quantile by any rule that interpolates between two neighbouring rows.
-"""
+"""A quantile and its interval in each group, from any log."""
 
 import math
 from collections.abc import Sequence
@@ -16,11 +12,9 @@ from privtab.data.values.number_line import Values
 from privtab.queries.answer import Answer
 from privtab.queries.evidence import Evidence
 from privtab.queries.groups import Grouping, group_of_rows, grouping_of, names_of
-from privtab.queries.quantile_bounds import interpolated, lowest
-from privtab.queries.quantile_cells import Cells, cells_of, chosen
-from privtab.queries.quantile_measuring import measure as measure
-from privtab.queries.quantile_measuring import weight as weight
-from privtab.queries.quantile_scale import tidy
+from privtab.queries.quantiles.bounds import interpolated, lowest
+from privtab.queries.quantiles.cells import Cells, cells_of, chosen
+from privtab.queries.quantiles.scale import tidy
 from privtab.queries.question import Question
 
 _OPEN = "The measurements do not limit it from {}."

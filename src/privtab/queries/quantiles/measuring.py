@@ -16,8 +16,8 @@ from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.queries import totals
 from privtab.queries.known import Ground
-from privtab.queries.quantile_choices import MOST_CELLS, Chosen, choose
-from privtab.queries.quantile_scale import Scale, tidy
+from privtab.queries.quantiles.choices import MOST_CELLS, Chosen, choose
+from privtab.queries.quantiles.scale import Scale, tidy
 from privtab.queries.question import Question
 from privtab.queries.tally import Cuts, Dimension, Knots, Windows, tally
 

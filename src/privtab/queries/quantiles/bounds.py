@@ -14,7 +14,7 @@ from privtab.data.values.number_line import Values
 from privtab.queries.answer import reach
 from privtab.queries.evidence import Evidence
 from privtab.queries.pooling import one_hot
-from privtab.queries.quantile_cells import Cells
+from privtab.queries.quantiles.cells import Cells
 
 _HALVINGS = 32  # of the share of all rows in which an estimate is sought
 _AT_ONCE = 64  # loadings of each cut, to save memory
@@ -90,7 +90,7 @@ def _most_excess(cells: Cells, cuts: _Cuts, quantile: float, evidence: Evidence)
     if bins := cells.bins:
         # Of the rows that span a cut, no more are below it than all groups have there (Fréchet).
         under = (bins.ends[0] < cuts.values[:, None]) & (cuts.values[:, None] <= bins.of_cells[1])
-        room = bins.noisy.sums(under * 1.0, -1)
+        room = bins.noisy.sums(under * 1.0, len(under))
         doubt = np.sqrt(summed(noisy.variances * cells.sure, lows, highs).clip(0))
         doubt = reach(evidence.level, (doubt + room.deviations[cuts.places]) ** 2)
         cleared = (spanning - room.counts[cuts.places] - doubt).clip(0)

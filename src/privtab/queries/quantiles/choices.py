@@ -12,7 +12,7 @@ from privtab.data.reader.rows import Rows
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Query
-from privtab.queries.quantile_scale import FARTHEST, Scale, roundness
+from privtab.queries.quantiles.scale import FARTHEST, Scale, roundness
 from privtab.queries.tally import Cuts, Dimension, Tally
 
 MOST_CELLS = 2**23  # of all groups together
