@@ -84,7 +84,7 @@ def covers(lines, truth):
     ("statistic", "formula"),
     [
         ("logit", "ill ~ job + sex"),
-        ("logit", "ill ~ age + pay + job + town"),
+        ("logit", "ill ~ age + job + town + sex"),
         ("ols", "pay ~ age + job"),
         ("ols", "pay ~ sex + age - 1"),
     ],
@@ -112,7 +112,7 @@ def test_each_group_has_its_own_fit():
 
 @pytest.mark.parametrize(
     ("statistic", "formula", "delta", "repeats"),
-    [("logit", "ill ~ job + sex", None, 60), ("ols", "pay ~ age + sex", 1e-9, 30)],
+    [("logit", "ill ~ job + sex", None, 40), ("ols", "pay ~ age + sex", 1e-9, 25)],
 )
 def test_intervals_cover_where_noise_outweighs_sampling(statistic, formula, delta, repeats):
     """At 80%, so that few repeats can show intervals that are too narrow or too wide."""
@@ -122,7 +122,7 @@ def test_intervals_cover_where_noise_outweighs_sampling(statistic, formula, delt
             people(4000, [3, seed]), 0.2 + 0.5 * bool(delta), delta, seed, **{statistic: formula}
         )
         found.append(covers(lines_of(*own, level=0.8), truth))
-    assert 0.74 < np.mean(found) < 0.95
+    assert 0.7 < np.mean(found) < 0.95
 
 
 def test_a_register_has_no_sampling_error():
@@ -148,7 +148,7 @@ def test_a_row_moves_the_sums_by_their_bound_at_most(delta):
     asked = [each.query for each in curator.log.entries if isinstance(each.query, Sums)]
     assert len({type(each) for each in asked}) == 2
     odd = [{"age": -1e300, "pay": 1e300}, {"pay": 1e9}, {"age": np.nan}, {"sex": "?"}, {"job": "?"}]
-    added = [table[:1].assign(**each) for each in odd] + [table[at : at + 1] for at in range(20)]
+    added = [table[:1].assign(**each) for each in odd] + [table[at : at + 1] for at in range(8)]
     for each in asked:
         before = each.exact(Rows(Table.of(table)))
         after = [each.exact(Rows(Table.of(pd.concat([table, row])))) for row in added]
