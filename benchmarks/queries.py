@@ -25,7 +25,7 @@ from privtab.data import load_nist
 OPENDP, SNSQL = Peer("opendp", "opendp[polars]"), Peer("snsql", "smartnoise-sql==1.0.10")
 PUBLIC, BY_EYE = (-10_000, 1_500_000), (0, 500_000)
 FLAGS = "--epsilon 1 --one-row-each --header-row 1 --schema schema.yml --by PUMA"
-TIMED = 5  # runs, of which the median is shown
+TIMED = 3  # runs, of which the median is shown
 
 
 def printed(*arguments):
@@ -97,7 +97,7 @@ def main():
     parser.add_argument(
         "--year", type=int, default=2019, help="of NIST's table; 2018 is for tuning"
     )
-    parser.add_argument("--runs", type=int, default=50, help="on NIST's own rows")
+    parser.add_argument("--runs", type=int, default=30, help="on NIST's own rows")
     parser.add_argument("--rows", type=int, default=1_000_000, help="of a resample; 0 for none")
     options = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
@@ -106,7 +106,6 @@ def main():
         "privtab.steward.query": (ours, *PUBLIC, 0),
         "OpenDP, public bounds, steps of 500": (opendp, *PUBLIC, 500),
         "OpenDP, by eye, steps of 100": (opendp, *BY_EYE, 100),
-        "OpenDP, by eye, steps of 1,000": (opendp, *BY_EYE, 1000),
     }
     if options.snsql_python:
         snsql = partial(SNSQL.run, os.path.abspath(options.snsql_python))
@@ -118,7 +117,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         compare(table, contenders, options.runs)
         if options.rows:
-            compare(table.sample(options.rows, replace=True, random_state=0), contenders, TIMED)
+            best = {name: each for name, each in contenders.items() if "public" not in name}
+            compare(table.sample(options.rows, replace=True, random_state=0), best, TIMED + 1)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,8 @@ def answers(question: Question, evidence: Evidence) -> list[Answer]:
     least, most = min(x.lows.min() for x in tables), max(x.highs.max() for x in tables)
     crossed = lows > highs  # by the noise in a group with no rows
     lows[crossed], highs[crossed] = least, most
-    estimates = _estimates(question, groupings, tables, evidence).clip(lows, highs)
+    estimates = _estimates(question, groupings, tables, evidence).clip(least, most)
+    lows, highs = np.minimum(lows, estimates), np.maximum(highs, estimates)
     counted = np.isin(np.arange(len(names)), np.concatenate([x.groups[x.sure] for x in tables]))
     lows[~counted] = highs[~counted] = np.nan
     open_ends = ((lows == least) + 2 * (highs == most)) * (lows < highs)
