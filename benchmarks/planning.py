@@ -12,7 +12,7 @@ from privtab.data.sets.catalogue import load_cardio
 from privtab.data.sets.nist import load_nist
 from privtab.queries.parsing import read_questions
 from privtab.steward import plan_query, query
-from privtab.steward.forecasting import SPREAD
+from privtab.steward.answers.forecasting import SPREAD
 
 BOUNDS = {"AGEP": (0, 99), "PINCP": (-10_000, 1_500_000), "height": (50, 250), "weight": (10, 200)}
 NIST = [{"count": True}, {"share": "SEX=2"}, {"mean": "PINCP"}, {"median": "PINCP"}]

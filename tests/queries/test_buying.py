@@ -11,13 +11,13 @@ from privtab.data import Categories, Quantity
 from privtab.data.reader.rows import Rows, Table
 from privtab.data.schema.table_schema import TableSchema, as_schema
 from privtab.privacy.curator import Curator
-from privtab.queries import buying
 from privtab.queries.asking import empty_log
-from privtab.queries.buying import Purchase
+from privtab.queries.ground import buying
+from privtab.queries.ground.buying import Purchase
+from privtab.queries.ground.needs import Request
+from privtab.queries.ground.rehearsal import WeightedRows
 from privtab.queries.measuring import jobs_of
-from privtab.queries.needs import Request
 from privtab.queries.parsing import read_questions
-from privtab.queries.rehearsal import WeightedRows
 from privtab.steward import query
 
 RNG, ROWS = np.random.default_rng(0), 5000
@@ -129,7 +129,7 @@ def test_too_many_bought_groups_keep_the_commonest(monkeypatch):
         ({"x": list("abcdefgh") * 5}, {"levels": "x"}, "every area of 'x'"),
         ({"x": np.arange(40) * 1.5}, {"mean": "x"}, "where the values of 'x' lie"),
         ({"x": [f"{x} kg" for x in range(40)]}, {"mean": "x"}, "how 'x' is written"),
-        ({"x": ["01", "12"] * 2000, "y": 1}, {"ols": "y ~ x"}, "looks like codes"),
+        ({"x": ["01", "12"] * 2000, "y": range(4000)}, {"ols": "y ~ x"}, "looks like codes"),
         ({"x": ["1.200", "1.300,5"] * 2000}, {"mean": "x"}, "Give --decimal"),
         ({"x": ["a", "b"] * 2000}, {"by": "x", "delta": None}, "Without a delta"),
         ({"x": ["a", "b"] * 2000}, {"epsilon": 1e-5}, "Raise epsilon"),

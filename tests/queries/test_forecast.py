@@ -8,7 +8,7 @@ from privtab import PrivtabError
 from privtab.cli import main
 from privtab.data import Categories, Quantity
 from privtab.steward import plan_query, query
-from privtab.steward.forecasting import SPREAD
+from privtab.steward.answers.forecasting import SPREAD
 
 ROWS = 20_000
 SCHEMA = {"area": Categories(tuple(range(25))), "age": Quantity(0, 100)}

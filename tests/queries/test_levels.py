@@ -9,7 +9,7 @@ from privtab.cli import main
 from privtab.data import Categories, Quantity
 from privtab.data.reader.rows import Rows, Table
 from privtab.queries.areas import Tree
-from privtab.queries.reconciling import level_shares, reconciled
+from privtab.queries.levels.reconciling import level_shares, reconciled
 from privtab.steward import estimate, query
 
 LEVELS, SCHEMA = ["state", "town"], {"pay": Quantity(0, 100), "sex": Categories(("f", "m"))}

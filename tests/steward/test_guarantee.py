@@ -599,7 +599,7 @@ def test_one_more_person_in_a_query(tmp_path, monkeypatch):
 
 
 def no_threshold(monkeypatch):
-    monkeypatch.setattr(Curator, "threshold", lambda _, scale: 1 if scale != 100 else 2000)
+    monkeypatch.setattr(Curator, "threshold", lambda *_: 1)
 
 
 def publishes_the_size(monkeypatch):

@@ -11,7 +11,7 @@ from privtab.cli import main
 from privtab.data.reader import distinct, folder, large, read_text_table
 from privtab.data.reader.rows import Table
 from privtab.privacy import journal
-from privtab.queries import format_buying
+from privtab.queries.ground import formats
 from privtab.steward import query
 
 AREAS = {"levels": ["pref", "town"], "by": ["sex"]}
@@ -163,7 +163,7 @@ def test_the_rows_of_a_folder_are_no_public_geography(people):
 
 
 def test_the_times_of_a_large_table_are_learned_without_their_texts(people, monkeypatch):
-    monkeypatch.setattr(format_buying, "_MANY_ROWS", 1000)
+    monkeypatch.setattr(formats, "_MANY_ROWS", 1000)
     monkeypatch.setattr(large.FolderRows, "tally", None)
     people["born"] = pd.Timestamp("1990") + pd.to_timedelta(np.arange(9000) * 20.5, "h")
     answers = query(saved(people), epsilon=50, one_row_each=True, bands={"born": ["2000-01-01"]})

@@ -67,17 +67,14 @@ def _given(options: Namespace, among: list[flags.Flag]) -> list[str]:
 
 def _query(options: Namespace) -> None:
     from privtab.commands.answers import questions_in
-    from privtab.queries.parsing import KEYS
-    from privtab.steward.forecasting import SPREAD, plan_query
+    from privtab.steward.answers.forecasting import SPREAD, plan_query
 
     def shown(title: object, value: float) -> str:
         digits = _number(value) if value >= 1 else f"{value:.2g}"
         return "no interval" if math.isinf(value) else "±" * (title != SPREAD) + digits
 
-    questions_in(options)
     options.spread = dict(options.spread or ())
-    asked = {key: getattr(options, key) for key in (*KEYS, "questions")}
-    plan, lines = plan_query(**given(options, plan_query), **asked), []
+    plan, lines = plan_query(**given(options, plan_query), questions=questions_in(options)), []
     for title, own in plan.groupby(level=0, sort=False):
         parts = own.droplevel(0).iterrows()
         lines += [[str(title)], *([f"  {k}", *(shown(title, x) for x in v)] for k, v in parts)]

@@ -1,4 +1,4 @@
-"""Curators that hold no rows, so that the code of a release also plans one and repeats one."""
+"""Curators that draw no noise, so that the code of a release also plans one and repeats one."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,8 +18,18 @@ from privtab.privacy.unit import ROW, Unit
 Asking = TypeVar("Asking", Measurement, Choices)
 
 
-class Rehearsal(Curator):
-    """It prices and charges as any curator does, and gives the `expected` answers with no noise."""
+class Noiseless(Curator):
+    """It prices and charges as any curator does. What it gives has no guarantee."""
+
+    def _noised(self, exact: Array, scale: float, randomness: Randomness) -> Array:
+        return exact
+
+    def _winner(self, scores: Array, rate: Any) -> int:
+        return int(scores.argmax())
+
+
+class Rehearsal(Noiseless):
+    """It gives the `expected` answers."""
 
     def __init__(
         self,
@@ -38,9 +48,6 @@ class Rehearsal(Curator):
 
     def _exact(self, query: Query) -> Any:
         return self._rows(query)
-
-    def _noised(self, exact: Array, scale: float, randomness: Randomness) -> Array:
-        return exact
 
 
 class Replay(Curator):

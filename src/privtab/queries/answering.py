@@ -14,7 +14,7 @@ from privtab.queries.answer import Answer
 from privtab.queries.evidence import Evidence
 from privtab.queries.families import family_of
 from privtab.queries.formula import formula_of
-from privtab.queries.levels import Levels
+from privtab.queries.levels.answering import Levels
 from privtab.queries.question import Question
 from privtab.queries.spelling import flags_of, statistic_of
 

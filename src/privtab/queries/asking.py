@@ -16,11 +16,11 @@ from privtab.privacy.curator import Curator
 from privtab.privacy.log import Log
 from privtab.privacy.zcdp import rho_of_epsilon
 from privtab.queries.answer import reach
-from privtab.queries.buying import Purchase
+from privtab.queries.ground.buying import Purchase
+from privtab.queries.ground.needs import Request
+from privtab.queries.ground.rehearsal import require_learnable
 from privtab.queries.measuring import jobs_of, measure, weight_of
-from privtab.queries.needs import Request
 from privtab.queries.question import Question
-from privtab.queries.rehearsal import require_learnable
 
 _PURCHASE = 0.25  # of a table's weight: about what a column's groups or its range cost
 

@@ -12,8 +12,8 @@ from privtab.queries import quantiles, totals
 from privtab.queries.areas import areas_of
 from privtab.queries.families import family_of
 from privtab.queries.known import Ground
+from privtab.queries.levels.reconciling import level_shares
 from privtab.queries.question import Question
-from privtab.queries.reconciling import level_shares
 from privtab.queries.tally import tally
 
 _LEVEL_WEIGHT = 0.5  # of a job's own weight, for each level above the smallest areas

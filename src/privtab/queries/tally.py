@@ -54,6 +54,17 @@ class Numbers(Storable):
         return rows.numbers(self.column, self.format).clip(self.line.low, self.line.high)
 
 
+class Steps(Labels):
+    """A place for each step of a short public range, however it is spelled, and one for a gap."""
+
+    numbers: Numbers
+
+    def places(self, rows: Rows) -> Codes:
+        line = self.numbers.line
+        places = line.steps(self.numbers.of(rows)) - line.steps(line.low)
+        return np.nan_to_num(places, nan=len(self) - 1).astype(np.int64)
+
+
 class Cuts(Storable):
     """A place below the first edge, one from each edge on, and a last one for a gap."""
 

@@ -1,11 +1,11 @@
 from .answers.estimating import estimate as estimate
+from .answers.forecasting import plan_query as plan_query
 from .answers.querying import query as query
 from .assessment import Assessment as Assessment
 from .assessment import assess as assess
 from .comparison import compare as compare
 from .drafting import TableSchema as TableSchema
 from .drafting import draft_schema as draft_schema
-from .forecasting import plan_query as plan_query
 from .planning import plan_table as plan_table
 from .refitting import refit as refit
 from .releasing import Release as Release

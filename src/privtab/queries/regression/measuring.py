@@ -11,7 +11,6 @@ from privtab.common.progress import with_progress
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Measurement
-from privtab.queries.buying import Steps
 from privtab.queries.known import Ground
 from privtab.queries.question import Question
 from privtab.queries.regression.design import Variable, design_of
@@ -20,7 +19,7 @@ from privtab.queries.regression.own import Own
 from privtab.queries.regression.ranges import knots_of, reach_of
 from privtab.queries.regression.sums import ModelScores, Pairs, measure_sums
 from privtab.queries.regression.weighting import mixtures_for, weights_for
-from privtab.queries.tally import Dimension, tally
+from privtab.queries.tally import Dimension, Steps, tally
 
 _RANGES, _TABLES, _EARLY = 0.08, 0.2, 0.3  # shares of what is left; the last score gets the rest
 _CLEAR = 3000, 100_000, 3_000_000  # rows for a unit of noise, each of which earns an early score

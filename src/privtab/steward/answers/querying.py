@@ -44,8 +44,8 @@ from privtab.steward.admission import (
 from privtab.steward.answers import files
 from privtab.steward.answers.checks import check_level, check_questions, require_columns
 from privtab.steward.answers.files import Answers
+from privtab.steward.answers.geography import GeographyLike, public_areas, require_within
 from privtab.steward.answers.readme import answers_readme
-from privtab.steward.geography import GeographyLike, public_areas, require_within
 
 
 def query(

@@ -12,9 +12,9 @@ from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
+from privtab.queries.ground.needs import needs_of
 from privtab.queries.known import Ground, Known, Outline
 from privtab.queries.measuring import jobs_of, measure, weight_of
-from privtab.queries.needs import needs_of
 from privtab.queries.question import Question
 from privtab.queries.tally import Labels, Numbers
 from privtab.rules.draft import values_of

@@ -16,15 +16,15 @@ from privtab.privacy.without_rows import require_rows
 from privtab.queries.answering import answered
 from privtab.queries.asking import empty_log
 from privtab.queries.evidence import Evidence
-from privtab.queries.forecast import half_widths, made_up
-from privtab.queries.needs import Request
+from privtab.queries.ground.forecast import half_widths, made_up
+from privtab.queries.ground.needs import Request
+from privtab.queries.ground.rehearsal import WeightedRows, rehearsed
 from privtab.queries.parsing import read_questions
 from privtab.queries.question import Question
-from privtab.queries.rehearsal import WeightedRows, rehearsed
 from privtab.queries.spelling import title_of
 from privtab.steward.admission import spelling_sets_step
 from privtab.steward.answers.checks import check_level, check_questions
-from privtab.steward.geography import GeographyLike, public_areas
+from privtab.steward.answers.geography import GeographyLike, public_areas
 
 SPREAD = "Spread that was assumed"
 _MOST_ROWS = 500_000_000

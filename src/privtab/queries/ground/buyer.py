@@ -20,14 +20,13 @@ from privtab.queries.tally import Numbers
 
 # Each `most` is a share of what is left, so no run of purchases can use up the budget.
 _POWERS = Price("the range of {}", 0.005, 0.15, 1 / 200)  # a power of two needs 2% of the rows
-_ZOOM = Price("the range of {}", 0.002, 0.05, 1 / 150)
-_GROUPS = Price("the groups of {}", 0.05, 0.25, 1)  # its threshold aims at the root of the rows
+_ZOOM = Price("the range of {}", 0.002, 0.05, 1 / 120)
+_GROUPS = Price("the groups of {}", 0.05, 0.25, 1 / 7)  # a threshold is about 7 sigmas
 _COVERED = 0.97  # of the rows; the rest may be rare values, or the noise of the number of rows
 _COUNT_SHARES = 0.003, 0.02  # the second is spent only if the first leaves the size in doubt
 _SURE_COUNT = 8  # scales
 _UNCROWDED = 2  # columns; more of them share these prices
-# Noise passes as many Gaussian sigmas as rarely as it passes so many times more Laplace scales.
-VOTE_TAIL, _POWER_TAIL = 2.2, 2.9  # at 3.5 and at 5 sigmas
+_LAPLACE_TAIL = 2.8  # noise passes 5 Gaussian sigmas as rarely as so many times 5 Laplace scales
 _COARSE_SHARE, _COARSE_WIDTH = 1 / 3, 1 / 8  # a bin with more of the rows and of the range is cut
 
 
@@ -50,6 +49,7 @@ class Buyer:
 
     def __init__(self, curator: Curator, columns: int) -> None:
         self.curator, self._crowd = curator, max(1, columns / _UNCROWDED)
+        self.tail = 1 if curator.gaussian else _LAPLACE_TAIL
 
     @cached_property
     def rows(self) -> float:
@@ -61,19 +61,15 @@ class Buyer:
                 break
         return max(float(rows), scale)
 
-    def tail(self, laplace: float) -> float:
-        return 1 if self.curator.gaussian else laplace
-
     def scale(self, price: Price, rows: float) -> float:
         """The noise that so many rows can bear."""
         coarsest = self.curator.scale(price.least * self.curator.account.budget / self._crowd)
         finest = self.curator.scale(self._most(price))
-        return max(finest, min(price.resolution * rows, coarsest, COARSEST))
+        return max(finest, min(price.resolution * rows / self.tail, coarsest, COARSEST))
 
     def groups(self, name: str, query: Query) -> Counter[Any]:
-        """The values that pass a threshold. If they leave many rows out, it tries a lower one."""
-        purpose, per_scale = _GROUPS.purpose.format(name), self.curator.threshold(100) / 100
-        scale = self.scale(_GROUPS, math.sqrt(self.rows) / per_scale)
+        """Those with about the root of all rows. If they leave many out, it tries for less."""
+        purpose, scale = _GROUPS.purpose.format(name), self.scale(_GROUPS, math.sqrt(self.rows))
         found = self.common(purpose, query, scale)
         if not self.covers(found) and (finest := self.scale(_GROUPS, 0)) < scale / 2:
             found |= self.common(purpose, query, finest)
@@ -89,29 +85,24 @@ class Buyer:
     def outline(self, numbers: Numbers) -> Outline:
         """If nothing stands out, it has one empty bin."""
         line, purpose = numbers.line, _POWERS.purpose.format(numbers.column)
-        zero, looks = line.steps(np.zeros(1)), list[Look]()
-        zoom_tail, power_tail = self.tail(VOTE_TAIL), self.tail(_POWER_TAIL)
-        zoom = self.scale(_ZOOM, self.rows / zoom_tail)
+        zoom, looks = self.scale(_ZOOM, self.rows), list[Look]()
 
-        def look(starts: Values, stops: Values, scale: float, tail: float) -> Look:
+        def look(starts: Values, stops: Values, scale: float) -> Look:
             query = Stretches(numbers, Intervals(line, starts, stops))
             noisy = self.curator.count(purpose, query, scale).answer.astype(float)
-            looks.append(Look(Spread(starts, stops, noisy), scale * tail))
+            looks.append(Look(Spread(starts, stops, noisy), scale * self.tail))
             return looks[-1]
 
         def measure(starts: Values, stops: Values) -> Look:
             if looks:
-                return look(starts, stops, zoom, zoom_tail)
-            first = look(starts, stops, self.scale(_POWERS, self.rows / power_tail), power_tail)
+                return look(starts, stops, zoom)
+            first = look(starts, stops, scale := self.scale(_POWERS, self.rows))
             # A column that is mostly gaps or zeros has fewer rows to show its range.
             seen = first.counts.masses * (first.counts.masses > STANDS_OUT * first.scale)
-            finer = self.scale(
-                _POWERS, (seen.sum() - seen[first.counts.locate(zero)].sum()) / power_tail
-            )
-            is_worth = finer * power_tail < first.scale / 2
-            return look(starts, stops, finer, power_tail) if is_worth else first
+            finer = self.scale(_POWERS, seen.sum() - seen[first.counts.locate(line.steps(0))])
+            return look(starts, stops, finer) if finer < scale / 2 else first
 
-        spread = find_spread(measure, line, zoom * zoom_tail, _is_fine)
+        spread = find_spread(measure, line, zoom * self.tail, _is_fine)
         if not len(spread.masses):
             ends = np.array([[line.low], [line.high]])
             return Outline(ends[0], ends[1], np.zeros(1))

@@ -20,10 +20,10 @@ from privtab.data.values.date_format import DAY, DateFormat
 from privtab.data.values.fields import Field, Format
 from privtab.data.values.number_format import NumberFormat
 from privtab.privacy.log import Query
-from privtab.queries.buyer import VOTE_TAIL, Buyer
-from privtab.queries.needs import Need, Request
+from privtab.queries.ground.buyer import Buyer
+from privtab.queries.ground.needs import Need, Request
 
-_FORMAT = Price("the format of {}", 0.001, 0.04, 1 / 100)  # 4% of the rows can show a format
+_FORMAT = Price("the format of {}", 0.001, 0.04, 1 / 70)  # 5% of the rows can show a format
 _FINEST = 4  # decimals; from so many on, a column is taken to have no step
 _MANY_ROWS = 1_000_000  # among so many, any dates in an unclear order stand out as unread
 _MOMENTS = DateFormat("%Y-%m-%d %H:%M:%S")
@@ -61,8 +61,8 @@ class FormatPoll:
     def __init__(self, buyer: Buyer, name: str, need: Need) -> None:
         self._buyer, self._name, self._need = buyer, name, need
         self._purpose, self._tallies = _FORMAT.purpose.format(name), dict[str, Counter[Any]]()
-        self._scale = buyer.scale(_FORMAT, buyer.rows / buyer.tail(VOTE_TAIL))
-        self.floor = STANDS_OUT * buyer.tail(VOTE_TAIL) * self._scale
+        self._scale = buyer.scale(_FORMAT, buyer.rows)
+        self.floor = STANDS_OUT * buyer.tail * self._scale
 
     def field(self, request: Request) -> Field:
         """Plain numbers need one count. It has no format if the column is best read as text."""

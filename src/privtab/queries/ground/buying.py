@@ -8,36 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from privtab.columns.column import Codes
 from privtab.columns.discovery import every_step
 from privtab.columns.queries import Vote
 from privtab.columns.voting import Ballot
-from privtab.data.reader.rows import Rows
 from privtab.data.values.domains import Categories
 from privtab.data.values.fields import Field
 from privtab.data.values.number_line import on_a_line
 from privtab.data.values.python_types import text_of
 from privtab.privacy.curator import Curator
 from privtab.queries.areas import Path, PathVote, Tree, in_order
-from privtab.queries.buyer import Buyer
-from privtab.queries.format_buying import FormatPoll
+from privtab.queries.ground.buyer import Buyer
+from privtab.queries.ground.formats import FormatPoll
+from privtab.queries.ground.needs import MOST_STEPS, Need, Request
 from privtab.queries.groups import MOST_GROUPS
 from privtab.queries.known import Ground, Known
-from privtab.queries.needs import MOST_STEPS, Need, Request
-from privtab.queries.tally import Labels, Numbers
+from privtab.queries.tally import Labels, Numbers, Steps
 
 _KEPT = 0.9  # of the longest bought list, at each step towards the limit on groups
-
-
-class Steps(Labels):
-    """A place for each step of a short public range, however it is spelled, and one for a gap."""
-
-    numbers: Numbers
-
-    def places(self, rows: Rows) -> Codes:
-        line = self.numbers.line
-        places = line.steps(self.numbers.of(rows)) - line.steps(line.low)
-        return np.nan_to_num(places, nan=len(self) - 1).astype(np.int64)
 
 
 class Purchase:

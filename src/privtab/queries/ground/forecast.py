@@ -20,7 +20,7 @@ from privtab.data.values.number_line import Values
 from privtab.data.values.python_types import text_of
 from privtab.queries.answer import MISSING
 from privtab.queries.answering import Answered
-from privtab.queries.needs import MOST_STEPS, Need, Request
+from privtab.queries.ground.needs import MOST_STEPS, Need, Request
 
 _LEAST_ROWS, _FEW, _MOST_ROWS = 4000, 40, 400_000  # in all, in a group, and in all
 _FINER = 4  # neighbouring values of a group are so many times closer than its median's error

@@ -19,8 +19,8 @@ from privtab.queries.answer import MISSING, Answer
 from privtab.queries.areas import areas_of
 from privtab.queries.evidence import Evidence, variance_of
 from privtab.queries.families import family_of
+from privtab.queries.levels.reconciling import reconciled
 from privtab.queries.question import Question
-from privtab.queries.reconciling import reconciled
 from privtab.queries.tally import Labels, Tally
 
 Lines = list[list[Answer]]  # those of each area of a level

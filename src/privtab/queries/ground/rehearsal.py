@@ -13,14 +13,13 @@ from privtab.data.reader.rows import Rows, Table
 from privtab.data.reader.text_table import TextTable
 from privtab.data.values.fields import OTHER
 from privtab.data.values.number_format import LARGEST
-from privtab.privacy.curator import Curator
-from privtab.privacy.log import Array, Log
-from privtab.privacy.randomness import Randomness
-from privtab.queries.buying import Purchase
+from privtab.privacy.log import Log
+from privtab.privacy.without_rows import Noiseless
+from privtab.queries.ground.buying import Purchase
+from privtab.queries.ground.needs import Request
 from privtab.queries.groups import MOST_GROUPS
 from privtab.queries.known import Ground
 from privtab.queries.measuring import measure
-from privtab.queries.needs import Request
 from privtab.queries.regression import excess_of
 
 _SAMPLE_ROWS = 5000  # as many as the exact reading of a format takes
@@ -42,25 +41,12 @@ class WeightedRows(Rows):
         return np.rint(np.multiply(total, self._weight)).astype(np.int64)
 
 
-class Noiseless(Curator):
-    """What it gives has no guarantee. It writes no journal."""
-
-    def __init__(self, rows: Rows, log: Log) -> None:
-        super().__init__(rows, log, seed=0)
-
-    def _noised(self, exact: Array, scale: float, randomness: Randomness) -> Array:
-        return exact
-
-    def _winner(self, scores: Array, rate: Any) -> int:
-        return int(scores.argmax())
-
-
 def rehearsed(rows: Rows, log: Log, request: Request, share: float = 1) -> tuple[Ground, Log]:
     """Whatever would pass a limit is refused here, and so before a real query has spent.
 
     The answers get a `share` of what is left, since noise can make the real purchases dearer.
     """
-    curator = Noiseless(rows, log)
+    curator = Noiseless(rows, log, seed=0)
     ground = Purchase(curator, request).ground()
     for each in request.questions:
         if (size := ground.size(each)) > MOST_GROUPS:

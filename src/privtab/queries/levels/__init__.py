@@ -1,0 +1,1 @@
+"""Answers that add up over a hierarchy of areas."""
