@@ -14,8 +14,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from privtab import PrivtabError
-from privtab.data.reader import capping, folder, read_text_table
-from privtab.data.reader.arrow_values import numbers_of
+from privtab.data.reader import capping, read_text_table
+from privtab.data.reader.folders import folder
+from privtab.data.reader.folders.values import numbers_of
 from privtab.data.reader.grids import tidy
 from privtab.data.reader.large import FolderRows, read_table
 from privtab.data.reader.rows import Rows, Table

@@ -8,7 +8,8 @@ from distributed import Client, LocalCluster
 from privtab import PrivtabError
 from privtab.census import PrivateCounts, tabulate
 from privtab.cli import main
-from privtab.data.reader import distinct, folder, large, read_text_table
+from privtab.data.reader import large, read_text_table
+from privtab.data.reader.folders import distinct, folder
 from privtab.data.reader.rows import Table
 from privtab.privacy import journal
 from privtab.queries.ground import formats
@@ -168,6 +169,14 @@ def test_the_times_of_a_large_table_are_learned_without_their_texts(people, monk
     people["born"] = pd.Timestamp("1990") + pd.to_timedelta(np.arange(9000) * 20.5, "h")
     answers = query(saved(people), epsilon=50, one_row_each=True, bands={"born": ["2000-01-01"]})
     assert answers["estimate"][0] == pytest.approx((people["born"] < "2000").sum(), abs=2)
+
+
+def test_a_file_that_starts_with_gaps_is_judged_by_all_its_rows(people):
+    people["pay"] = people["pay"].where(people["age"] >= 60)
+    people.sort_values("age").to_parquet("one.parquet")
+    pay = large.read_table(".", ["pay"]).cells["pay"]
+    assert len(pay) < 1000
+    assert (pay != "").mean() == pytest.approx(people["pay"].notna().mean(), abs=0.06)
 
 
 def test_a_scheduler_needs_parquet(people):

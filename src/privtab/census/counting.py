@@ -15,7 +15,7 @@ import pandas as pd
 from privtab.census.public_lists import with_names
 from privtab.census.table import MOST_PEOPLE, Array, Categories, Hierarchy
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.folder import Batch
+from privtab.data.reader.folders.folder import Batch
 from privtab.data.reader.text_table import TextTable
 
 _PEOPLE = (
@@ -36,7 +36,7 @@ def counted(
     is_given, firsts = np.zeros(len(counts) * bool(count), bool), []
     if table.folder:
         names = [*hierarchy.levels, *lists, *filter(None, [count])]
-        part = partial(_of_batch, hierarchy, lists, count)
+        part = partial(_of_batch, table.files, hierarchy, lists, count)
         parts = chain.from_iterable(table.folder.partial_sums(names, part))
     else:
         parts = chain([_occupied(table, hierarchy, lists, count)])
@@ -63,9 +63,9 @@ class _Occupied(NamedTuple):
 
 
 def _of_batch(
-    hierarchy: Hierarchy, lists: Categories, count: str | None, batch: Batch
+    files: Any, hierarchy: Hierarchy, lists: Categories, count: str | None, batch: Batch
 ) -> list[_Occupied]:
-    table = required(TextTable(batch.cells(), "", files=batch.files), list(batch.columns))
+    table = required(TextTable(batch.cells(), "", files=files), list(batch.columns))
     return [_occupied(table, hierarchy, lists, count)]
 
 

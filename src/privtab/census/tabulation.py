@@ -20,7 +20,7 @@ from privtab.columns.repeats import repeat_warnings
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import announce
 from privtab.data.reader.capping import capped_table
-from privtab.data.reader.distinct import MOST_VALUES, distinct
+from privtab.data.reader.folders.distinct import MOST_VALUES, distinct
 from privtab.data.reader.grids import MOST_ROWS, Layout
 from privtab.data.reader.large import read_table, require_folder
 from privtab.data.reader.people import require_person

@@ -8,8 +8,8 @@ import pandas as pd
 
 from privtab.columns.voting import name_hint
 from privtab.common.cautions import Caution
-from privtab.data.reader.distinct import counts_in
-from privtab.data.reader.folder import Folder
+from privtab.data.reader.folders.distinct import counts_in
+from privtab.data.reader.folders.folder import Folder
 from privtab.data.values.fields import GAP_MARKS
 
 # By its values alone, a number that recurs could as well be a price or a code.

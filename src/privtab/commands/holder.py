@@ -16,7 +16,7 @@ from privtab.commands.reading import layout_of
 from privtab.common.cautions import Caution
 from privtab.common.errors import PrivtabError
 from privtab.common.holding import Holding
-from privtab.data.reader.folder import Folder
+from privtab.data.reader.folders.folder import Folder
 from privtab.data.reader.statements import stated_holding, unstated
 from privtab.data.reader.text_table import TextTable
 from privtab.data.schema.table_schema import TableSchema, public_part

@@ -21,8 +21,8 @@ from privtab.common.compiled import compiled
 from privtab.common.errors import PrivtabError
 from privtab.common.files import private_scratch
 from privtab.common.progress import with_progress
-from privtab.data.reader.arrow_values import are_gaps, row_texts
-from privtab.data.reader.folder import Folder
+from privtab.data.reader.folders.folder import Folder
+from privtab.data.reader.folders.values import are_gaps, row_texts
 from privtab.data.reader.people import dropped_note, dropped_words, people_of
 from privtab.data.reader.text_table import TextTable
 from privtab.privacy.randomness import Randomness

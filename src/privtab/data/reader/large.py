@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from privtab.common.errors import PrivtabError, concerning
-from privtab.data.reader.arrow_values import are_unread, coded_texts, numbers_of
-from privtab.data.reader.distinct import TooManyValues, distinct
-from privtab.data.reader.folder import Batch, Folder
+from privtab.data.reader.folders.distinct import TooManyValues, distinct
+from privtab.data.reader.folders.files import is_parquet
+from privtab.data.reader.folders.folder import Batch, Folder
+from privtab.data.reader.folders.values import are_unread, coded_texts, numbers_of
 from privtab.data.reader.grids import Layout, naming_damage, plain_name
 from privtab.data.reader.parquet import open_parquet
-from privtab.data.reader.parquet_files import is_parquet
 from privtab.data.reader.rows import Key, Rows, Source, Table, tallied_keys
 from privtab.data.reader.text_table import TextTable, read_text_table
 from privtab.data.values.fields import Format
@@ -40,8 +40,8 @@ def read_table(
     if not _is_large(file := Path(path), scheduler):
         return read_text_table(path, layout, most_rows=_MOST_HELD, confirming=True)
     folder, asked = Folder.at(file, scheduler), set(map(plain_name, used))
-    folder.require(name for name in folder.faults if plain_name(name) in asked)
-    cells = folder.sample().cells()
+    folder.require(names := [name for name in folder.faults if plain_name(name) in asked])
+    cells = folder.sample(names if len(names) >= len(asked) else [])  # a wrong name fails at once
     return TextTable(cells, str(path), folder.notes, None, folder.origin, folder.starts, folder)
 
 
@@ -70,7 +70,7 @@ class FolderRows(Rows):
         self._folder, person = table.text.folder, table.heading.unit.person
         names = [x for x in table.heading.names if x in self._folder.faults and x != person]
         self._folder.summed(names, len)
-        self._first = self._folder.sample(1, names)
+        self._first = self._folder.head(1, names)
 
     def __len__(self) -> int:
         return len(self._folder)

@@ -16,9 +16,17 @@ import pandas as pd
 
 from privtab.common.errors import PrivtabError, concerning
 from privtab.common.progress import announce
-from privtab.data.reader.distinct import counts_in
-from privtab.data.reader.folder import Folder
-from privtab.data.reader.grids import MOST_ROWS, Grid, Layout, Origin, categorical, frame_texts
+from privtab.data.reader.folders.distinct import counts_in
+from privtab.data.reader.folders.folder import Folder
+from privtab.data.reader.grids import (
+    MOST_ROWS,
+    Grid,
+    Layout,
+    Origin,
+    categorical,
+    frame_texts,
+    require_bytes,
+)
 from privtab.data.reader.header import (
     VALUE,
     find_header,
@@ -92,6 +100,7 @@ def read_text_table(
     if Path(path).is_dir():
         folder = Folder.at(Path(path))
         with concerning(path):
+            require_bytes(sum(each.stamp[0] for each in folder.files))
             cells = folder.whole(most_rows)
         return TextTable(cells, str(path), folder.notes, None, folder.origin, folder.starts)
     with concerning(path):

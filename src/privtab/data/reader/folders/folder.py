@@ -4,13 +4,12 @@ All that is computed from it is a sum over batches. So the same code runs in thr
 gives the same whole numbers however the rows are divided among files.
 """
 
-import math
 import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from itertools import accumulate, groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -18,17 +17,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
+from pandas.api.types import union_categoricals
 
 from privtab.common.cluster import in_turn
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
-from privtab.data.reader.arrow_values import coded_texts
+from privtab.data.reader.folders.files import ParquetFile, column_faults, parquet_files
+from privtab.data.reader.folders.values import coded_texts
 from privtab.data.reader.grids import MOST_COLUMNS, Origin, categorical, require_size
-from privtab.data.reader.parquet_files import ParquetFile, column_faults, parquet_files
 
 MOST_FOLDER_ROWS = 500_000_000  # the queries' sums stay exact, and a flag for each row fits
 BATCH_ROWS = 2**20  # enough to outweigh the work on a list of 200,000 areas
-_SAMPLE_ROWS, _SAMPLE_CELLS, _SAMPLE_PLACES = 50_000, 1_000_000, 16  # about a second's reading
+_SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 1_000_000  # about a second's work on their texts
 
 
 class Piece(NamedTuple):
@@ -37,7 +37,7 @@ class Piece(NamedTuple):
     file: ParquetFile
     groups: Sequence[int]
     before: int
-    kept: NDArray[np.bool_] | None = None
+    kept: NDArray[np.bool_] | None
 
 
 @dataclass
@@ -46,16 +46,9 @@ class Batch:
 
     columns: dict[str, list[pa.Array]]
     places: list[NDArray[np.int64]] = field(default_factory=list)
-    files: list[tuple[int, str]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return sum(map(len, self.places))
-
-    def add(self, file: ParquetFile, places: Any, columns: Mapping[str, pa.Array]) -> None:
-        self.places.append(places)
-        self.files.append((file.before, file.name))
-        for name, column in columns.items():
-            self.columns[name].append(column)
 
     def cells(self) -> pd.DataFrame:
         """As a `TextTable` has them."""
@@ -118,33 +111,31 @@ class Folder:
         """Every row's texts, of all the columns unless some are named."""
         self.require(names := names or list(self.faults))
         require_size(len(self), len(names), most_rows)
-        pieces = [piece for stretch in self._stretches() for piece in stretch]
-        return next(_batches(pieces, names, len(self))).cells()
+        parts = self.summed(names, lambda batch: [batch.cells()])
+        texts = {name: union_categoricals([each[name] for each in parts]) for name in names}
+        return pd.DataFrame(texts, np.concatenate([each.index for each in parts]))
 
-    def sample(self, rows: int = _SAMPLE_ROWS, names: Sequence[str] | None = None) -> Batch:
-        """The first rows of row groups that are evenly spread. By default, every sound column."""
-        if names is None:
-            names = [name for name, fault in self.faults.items() if not fault]
-        rows = min(rows, _SAMPLE_CELLS // max(len(names), 1))
-        pieces = [
-            Piece(file, [at], before)
-            for file in self.files
-            for at, before in enumerate(accumulate(file.sizes[:-1], initial=file.before))
-            if file.sizes[at]
-        ]
-        if len(self) <= rows:
-            return next(_batches(pieces, names, len(self)))
-        pieces = pieces[:: math.ceil(len(pieces) / min(_SAMPLE_PLACES, rows))]
-        batch = Batch({name: [] for name in names})
-        for file, groups, before, _ in pieces:
-            size, columns = next(file.read(groups, names, rows // len(pieces)))
-            batch.add(file, before + np.arange(size), columns)
-        return batch
+    def head(self, rows: int, names: Sequence[str]) -> Batch:
+        """The first `rows`, and perhaps as many more."""
+        return next(_batches(chain(*self._stretches()), names, rows, rows))
+
+    def sample(self, used: Sequence[str]) -> pd.DataFrame:
+        """Random rows of the `used` columns, which takes a pass, beside the head of the others."""
+        sound = [name for name, fault in self.faults.items() if not fault]
+        rows = min(len(self), _SAMPLE_ROWS, _SAMPLE_CELLS // len(self.faults))
+        cells = self.head(rows, sound).cells()[:rows]
+        if used and rows < len(self):
+            kept = np.zeros(len(self), bool)
+            kept[np.random.default_rng(0).choice(len(self), rows, replace=False)] = True
+            drawn = replace(self, kept=kept).whole(rows, used)
+            cells = cells.set_axis(drawn.index)
+            cells[used] = drawn
+        return cells
 
     def batches(self, names: Sequence[str], label: str) -> Iterator[Batch]:
         """All the rows in order, read on this machine."""
         for stretch in with_progress(self._stretches(), label):
-            yield from _batches(stretch, names, BATCH_ROWS // 2)
+            yield from _batches(stretch, names, BATCH_ROWS // 2, BATCH_ROWS)
 
     def partial_sums(self, names: Sequence[str], part: Callable[[Batch], Any]) -> Iterator[Any]:
         """One pass: for each stretch of rows in order, the sum of `part` over its batches."""
@@ -169,17 +160,21 @@ class Folder:
         return list(stretches.values())
 
 
-def _batches(pieces: Iterable[Piece], names: Sequence[str], least: int) -> Iterator[Batch]:
-    """Each but the last has `least` rows or more, and none is empty."""
+def _batches(
+    pieces: Iterable[Piece], names: Sequence[str], least: int, step: int
+) -> Iterator[Batch]:
+    """It reads `step` rows at a time. Each batch but the last has `least`, and none is empty."""
     batch = Batch({name: [] for name in names})
     for piece in pieces:
         done = 0
-        for size, columns in piece.file.read(piece.groups, names, BATCH_ROWS):
+        for size, columns in piece.file.read(piece.groups, names, step):
             places = np.arange(piece.before + done, piece.before + done + size)
             if piece.kept is not None:
                 kept = piece.kept[done : done + size]
                 places, columns = places[kept], {k: v.filter(kept) for k, v in columns.items()}
-            batch.add(piece.file, places, columns)
+            batch.places.append(places)
+            for name, column in columns.items():
+                batch.columns[name].append(column)
             done += size
             if len(batch) >= least:
                 yield batch
@@ -189,4 +184,4 @@ def _batches(pieces: Iterable[Piece], names: Sequence[str], least: int) -> Itera
 
 
 def _summed(names: Sequence[str], part: Callable[[Batch], Any], stretch: list[Piece]) -> Any:
-    return reduce(operator.add, map(part, _batches(stretch, names, BATCH_ROWS // 2)))
+    return reduce(operator.add, map(part, _batches(stretch, names, BATCH_ROWS // 2, BATCH_ROWS)))

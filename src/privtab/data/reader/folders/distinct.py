@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.arrow_values import coded_texts, row_texts
-from privtab.data.reader.folder import Batch, Folder
+from privtab.data.reader.folders.folder import Batch, Folder
+from privtab.data.reader.folders.values import coded_texts, row_texts
 
 MOST_VALUES = 250_000  # of a column that makes groups; a column of amounts passes it in seconds
 
@@ -51,9 +51,8 @@ def distinct(
 
     With `among`, only those texts of a lone column are counted.
     """
-    lines = folder.summed(names, partial(_of_batch, names, most, pa.array(among))).lines.sort_by(
-        "first"
-    )
+    found = folder.summed(names, partial(_of_batch, names, most, pa.array(among)))
+    lines = found.lines.sort_by("first")
     index = lines["first"].to_numpy() + 1
     texts = {x: lines[at].combine_chunks().dictionary_encode() for at, x in enumerate(names)}
     return pa.table(texts).to_pandas().set_axis(index), pd.Series(lines["rows"], index)

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from privtab.common.errors import PrivtabError, concerning
 from privtab.common.progress import with_progress
-from privtab.data.reader.arrow_values import kind_of, plain_column
+from privtab.data.reader.folders.values import kind_of, plain_column
 from privtab.data.reader.grids import NO_TABLE, naming_damage
 from privtab.data.reader.parquet import NESTED, PARQUET, open_parquet
 
