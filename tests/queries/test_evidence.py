@@ -159,18 +159,11 @@ def test_an_interval_reaches_far_enough_for_any_mix_of_noises(level):
         assert level - 1e-4 <= np.mean(normal.cdf(half) - normal.cdf(-half)) < level + 0.13
 
 
-def test_the_counts_of_discovery_are_of_the_rows_in_their_bins():
-    rng = np.random.default_rng(0)
-    pay = np.where(rng.random(20_000) < 0.2, 500, rng.lognormal(6, 1, 20_000).round())
-    table = pd.DataFrame({"pay": pay, "kind": rng.choice(["a", "b", "c"], 20_000)})
-    made = release(table, epsilon=2, one_row_each=True, control=0, seed=0)
-    log, rows, kinds = contents_of(made.model).log, Rows(Table.of(table)), set()
-    axes = {
-        x.query.axes[0].source: x.query.axes[0] for x in log.entries if "histogram" in x.purpose
-    }
-    for aside in asides(log, frozenset(table)):
-        for side in aside.sides if aside.counts.size else ():
-            exact = CrossTable([replace(axes[side.column], groups=side.places)]).exact(rows)
-            assert (abs(aside.counts - exact) < 4.5 * np.sqrt(aside.variance)).all()
-            kinds.add(side.column)
-    assert kinds == {"pay", "kind"}
+def test_the_vote_on_common_values_sharpens_their_counts():
+    kinds = np.random.default_rng(0).choice(["a", "b", "c"], (6000, 3))
+    table = pd.DataFrame(kinds, columns=["x", "y", "z"])
+    log = contents_of(release(table, epsilon=1, one_row_each=True, control=0, seed=0).model).log
+    _, vote = asides(log, frozenset("x"))
+    exact = table["x"].value_counts().sort_index()
+    assert vote.counts == pytest.approx(exact.to_numpy(), abs=4 * vote.variance**0.5)
+    assert (pooled(Evidence(log), "x")[0].cells.deviations[:3] ** 2 < vote.variance).all()

@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 
 from privtab.columns.column import Codes
 from privtab.data.values.fields import OTHER
-from privtab.data.values.number_format import LARGEST
 from privtab.data.values.number_line import Values
 from privtab.queries.answer import reach
 from privtab.queries.evidence import Side
 from privtab.queries.signs import SIGN, Counts
 from privtab.queries.slices import Slices
-from privtab.queries.totals_intervals import Amounts, by_place
+from privtab.queries.totals.intervals import Amounts, by_place
 
 _PROOF = 1 - 1e-6  # the level at which a bin shows rows, however far it is from the others
 _FAINT = 0.995  # a group's count that is not above zero at this level is faint
@@ -103,7 +102,8 @@ def _extent(bins: Counts, middles: Values, firsts: Values, lasts: Values) -> _Ex
         median = np.quantile(middles[inner], 0.5, weights=rows, method="inverted_cdf")
         tails = np.array([firsts[inner].min(), lasts[inner].max()]) - median
         if not (bulk := np.average(abs(middles[inner] - median), weights=rows)):
-            bulk = abs(median) or LARGEST  # zeros alone say nothing of the size of the rest
+            # Zeros alone say nothing of the size of the other values.
+            bulk = abs(median) or np.ptp(middles[every]) or 1
             tails = np.array([-bulk, bulk])
         times = abs(tails) / np.clip(abs(tails[::-1]), 1e-9 * bulk, 2 * bulk)
         times = times.clip(max=_FARTHEST / len(bins.noisy) ** 0.25).clip(_NEAREST)

@@ -17,7 +17,8 @@ from privtab.queries.evidence import Evidence, Side
 from privtab.queries.pooling import Noisy, total
 from privtab.queries.slices import Slices
 
-_HALVINGS = 36  # of the range; that finds an end for 500 million rows too
+_MOST_HALVINGS = 50  # of the range; a float has no more digits
+_PRECISION = 1e-4  # of an end, as a part of its distance from the estimate
 
 
 class Amounts(NamedTuple):
@@ -80,9 +81,11 @@ def by_place(side: Side, rows: Values, values: Values) -> Values:
 def _last_kept(bound: Callable[[Values], Values], start: Values, end: float) -> Values:
     last = np.full(len(start), end, float)
     kept = np.where(bound(last) >= 0, end, start)
-    for _ in range(_HALVINGS):
+    for _ in range(_MOST_HALVINGS):
         is_kept = bound(middle := (kept + last) / 2) >= 0
         kept, last = np.where(is_kept, middle, kept), np.where(is_kept, last, middle)
+        if (last - kept <= _PRECISION * (last - start)).all():
+            break
     return last
 
 
