@@ -30,11 +30,11 @@ from privtab.steward import (
     TableSchema,
     preparation,
     query,
-    querying,
     readme,
     release,
     releasing,
 )
+from privtab.steward.answers import querying
 from privtab.synthesizers import MST, LogLinear, PrivateDiffusion, PrivateGAN
 from privtab.synthesizers.loglinear.candidates import Scores
 from privtab.synthesizers.marginals import graphical
