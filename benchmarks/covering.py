@@ -39,7 +39,9 @@ SMALL = 0.05  # of the rows, in a small group
 class Table:
     def __init__(self, text):
         self.text = text.astype(str).astype("category")
-        self.numbers = text.apply(pd.to_numeric, errors="coerce")
+        self.numbers = self.text.apply(
+            lambda x: pd.to_numeric(x.cat.categories, "coerce").to_numpy(float)[x.cat.codes]
+        )
 
 
 class Population(Table):
@@ -88,10 +90,10 @@ class Population(Table):
 
 def named(text, listed):
     """As the answers name the values. Without `(other)`, each keeps its own name."""
-    text = text.astype(str).replace("", "(missing)")
-    if "(other)" not in listed:
-        return text
-    return text.where(text.isin([*listed, "(missing)"]), "(other)")
+    names = text.cat.categories.to_series().replace("", "(missing)")
+    if "(other)" in listed:
+        names = names.where(names.isin([*listed, "(missing)"]), "(other)")
+    return text.map(names).astype("category")
 
 
 def groups_of(table, question, lines):
@@ -103,12 +105,12 @@ def groups_of(table, question, lines):
             names = np.array([f"under {edges[0]}", *between, f"{edges[-1]} and over", "(missing)"])
             values = table.numbers[name]
             places = np.searchsorted(question.bands[name], values, side="right")
-            keys.append(names[np.where(values.isna(), -1, places)])
+            keys.append(pd.Categorical(names)[np.where(values.isna(), -1, places)])
         else:
-            keys.append(named(table.text[name], set(lines[name])).to_numpy())
+            keys.append(named(table.text[name], set(lines[name])))
     if not keys:
         return [np.arange(len(table.text))] * len(lines)
-    found = table.text.groupby(keys).indices
+    found = table.text.groupby(keys, observed=True).indices
     wanted = lines[list(question.by)].to_numpy().tolist()
     return [found.get(tuple(x) if x[1:] else x[0], np.arange(0)) for x in wanted]
 

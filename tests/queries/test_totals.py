@@ -108,6 +108,14 @@ def test_a_constant_column_has_its_value():
     assert 6.8 < line["low"] <= 7 <= line["high"] < 7.2
 
 
+def test_values_that_a_release_could_not_find_leave_a_mean_without_an_upper_end():
+    rng = np.random.default_rng(0)
+    loss = rng.lognormal(8, 4, 1500).round() * (rng.random(1500) < 0.05)
+    made = release(pd.DataFrame({"loss": loss}), epsilon=0.5, one_row_each=True, seed=0)
+    line = estimate(made, mean="loss").iloc[0]
+    assert (line["low"], line["high"]) == (0, np.inf)
+
+
 @pytest.fixture(scope="module")
 def people():
     rng, rows = np.random.default_rng(0), 20_000

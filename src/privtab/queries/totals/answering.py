@@ -30,6 +30,7 @@ from privtab.queries.totals.tails import amounts_of
 
 Lines = list[tuple[str, float, float, float, str]]  # an answer for each group, without its name
 _LEFT_OUT = "The table that has these columns left out these rows, as they seemed too few."
+_ENDLESS = "Some values lie beyond those that were measured, so the estimate may be far off."
 _BANDED = "The interval allows for the coarse bands of the table that has these columns."
 
 
@@ -69,18 +70,22 @@ def of_rows(question: Question, rows: Rows, evidence: Evidence) -> list[Answer]:
 
 
 def _amounts(question: Question, by: Sequence[Grouping], evidence: Evidence) -> Lines:
-    name, why = question.column, ""
-    solve = means if question.statistic == "mean" else sums
+    """From the best table that bounds the values, or else from the best."""
+    name, solve = question.column, means if question.statistic == "mean" else sums
+    found = None
     for slices in sliced(evidence, by, name) if not name or _format_of(question, evidence) else ():
         if not name:
             one = np.ones(1)
             amounts = Amounts(one, one, one, one == 0, one, slices.likely)
             return _lines(name, solve(slices, amounts, evidence), slices, "")
-        if slices.side.format and (found := amounts_of(slices)):
-            note = _assumed(slices.side, found[1])
-            return _lines(name, solve(slices, found[0], evidence), slices, note)
-        why = "Some values lie beyond the last bin that was measured, and have no bound."
-    return _nothing(name, by, why)
+        if slices.side.format:
+            amounts, ends = amounts_of(slices)
+            note = _assumed(slices.side, ends)
+            lines = _lines(name, solve(slices, amounts, evidence), slices, note)
+            if np.isfinite(ends).all():
+                return lines
+            found = found or lines
+    return found or _nothing(name, by)
 
 
 def _shares(question: Question, by: Sequence[Grouping], evidence: Evidence) -> list[Lines]:
@@ -108,12 +113,13 @@ def _format_of(question: Question, evidence: Evidence) -> Format | None:
 def _assumed(side: Side, ends: Values) -> str:
     texts = [f"{float(f'{each:.3g}'):,.12g}" for each in ends]
     if isinstance(side.format, DateFormat):
-        texts = side.format.spell(ends)
+        texts = side.format.spell(np.nan_to_num(ends))
     elif np.ptp(ends) < abs(ends).max() / 10:  # three digits would not tell them apart
         texts = [f"{each:,.12g}" for each in ends]
     is_short = ends[0] > np.nanmin(side.lows), ends[1] < np.nanmax(side.highs)
     words = " or ".join(compress([f"below {texts[0]}", f"above {texts[1]}"], is_short))
-    return words and f"The interval assumes that no value is {words}."
+    note = words and f"The interval assumes that no value is {words}."
+    return note if np.isfinite(ends).all() else f"{_ENDLESS} {note}".strip()
 
 
 def _lines(name: str, figures: Figures, slices: Slices, note: str) -> Lines:

@@ -80,6 +80,8 @@ def by_place(side: Side, rows: Values, values: Values) -> Values:
 
 def _last_kept(bound: Callable[[Values], Values], start: Values, end: float) -> Values:
     last = np.full(len(start), end, float)
+    if np.isinf(end):
+        return last
     kept = np.where(bound(last) >= 0, end, start)
     for _ in range(_MOST_HALVINGS):
         is_kept = bound(middle := (kept + last) / 2) >= 0
@@ -94,6 +96,8 @@ def _upper_bound(
 ) -> Callable[[Values], Values]:
     """For an `m` in each group: the most that its sum of (amount - m) can be, at the level."""
     side, rows = slices.side, amounts.counts.clip(0) + 1e-9
+    if np.isposinf(highs).any():
+        return lambda means: np.full(len(means), np.inf)
     caps, excess = _caps(slices, amounts, highs)
     optional = np.bincount(side.places % side.size, amounts.optional) > 0
     ones, beyond = np.ones((len(caps), 1)), np.sqrt(excess**2 @ amounts.rows)

@@ -43,8 +43,8 @@ class _Extent(NamedTuple):
     ends: Values  # of the values that are believable
 
 
-def amounts_of(slices: Slices) -> tuple[Amounts, Values] | None:
-    """With the ends of the values that are assumed. None if rows were seen that have no bound."""
+def amounts_of(slices: Slices) -> tuple[Amounts, Values]:
+    """With the ends of the values that are assumed, which are infinite if nothing shows them."""
     side, places = slices.side, slices.side.places % slices.side.size
     (firsts, lasts), (cells, bins) = _stretches(side), _counts(slices)
     middles = np.where(np.array(side.texts, object) == OTHER, np.nan, (firsts + lasts) / 2)
@@ -62,8 +62,6 @@ def amounts_of(slices: Slices) -> tuple[Amounts, Values] | None:
     hidden = is_far & ~(signs[:, :-2] | signs[:, 1:-1] | signs[:, 2:])
     empty = far[(hidden.all(axis=0) | ~is_far)[places[far]]]
     lows[empty], highs[empty] = np.nan, np.nan
-    if np.isinf([lows, highs]).any():
-        return None
     along, inner = (pd.unique(places[each]) for each in (near, extent.inner))
     values = by_place(side, rows.clip(0), middles)
     counts = _by_group(cells, np.bincount(places, rows), values, along, inner) * ~is_far
@@ -136,6 +134,7 @@ def _limits(
         if not width or (is_many and whole.stand_out(SIGN)[0, at]):
             width = np.inf
         ends = np.array([firsts[at] - width, lasts[at] + width])
+        ends = ends.clip(0) if firsts[at] >= 0 else ends
         lows[at], highs[at] = ends.clip(side.lows[at], side.highs[at])
     return lows, highs
 
