@@ -123,10 +123,9 @@ def _axes(
     axes, stretches = {}, {}
     for name in (question.column, *(each.column for each in question.terms)):
         if name in numbers:
-            known, few = ground.columns[name], max(2 * curator.scale(cost), 0.5)
-            price = _RANGES * cost / len(numbers)
-            stretches[name] = reach_of(curator, known, ground.rows, price, few)
-            axes[name] = knots_of(known, stretches[name], few)
+            known = ground.columns[name]
+            stretches[name] = reach_of(curator, known, ground.rows, _RANGES * cost / len(numbers))
+            axes[name] = knots_of(known, stretches[name], curator.scale(cost))
         else:
             axes[name] = ground.grouping(name, question)
     return axes, stretches
