@@ -19,7 +19,7 @@ _MOST_STEPS, _SETTLED = 30, 0.01  # of Newton's method; the gain in rows that is
 _LONGEST_STEP = 3.0  # in the logarithm of a weight
 _JITTER = 1e-11  # tables repeat each other's margins, so without noise their matrix is singular
 _LINK = 0.1  # a usual correlation for a link that no table has measured
-_UNSEEN = 3  # sigmas of rows; in a smaller category, noise hides even a perfect link
+_UNSEEN = 4  # sigmas of rows; in a smaller category, noise hides even a perfect link
 _CLEAR = 10  # sigmas of rows; in a larger category, the tables show its links
 _RARE = 40  # sigmas of rows; in a smaller category, noise alone can empty a cell
 _TAIL = 2  # the rows in a number's tail may be so many times as many as they seem
@@ -67,7 +67,9 @@ class Population:
     ) -> None:
         self._parts, self._variances = parts, variances
         self.smooth = _nearest(parts, totals, variances, prior)
-        mass, noise = self.smooth + _SPARE * prior, np.sqrt(np.median(variances))
+        noise = np.sqrt(np.median(variances))
+        # The fit is free to drop a far tail, since its rows are too few to be missed.
+        mass = self.smooth + prior * np.where(_farther(numbers, prior) < noise / 2, 1, _SPARE)
         sizes = np.bincount(cuts.ravel(), np.tile(mass, len(cuts)))
         rarest = cuts[sizes[cuts].argmin(0), np.arange(len(prior))]
         self._strata = np.unique([rarest, *bands], return_inverse=True, axis=1)[1].ravel()
@@ -89,7 +91,12 @@ class Population:
         pairs = combinations_with_replacement([np.ones(len(prior)), *numbers], 2)
         products = np.array([first * second for first, second in pairs])
         variances = self.noise(products.T).diagonal() * _PLIANT + _JITTER
-        return _nearest(sparse.csr_array(products), products @ self.unbiased, variances, prior)
+        found = _nearest(sparse.csr_array(products), products @ self.unbiased, variances, prior)
+        found += _JITTER * prior
+        for each in numbers:  # a bell would lose the tails
+            levels = np.unique(each, return_inverse=True)[1]
+            found *= (np.bincount(levels, prior) / np.bincount(levels, found))[levels]
+        return found
 
     def _combination(self, values: Values) -> Values:
         """The weight on each measured total, for each column of `values`."""

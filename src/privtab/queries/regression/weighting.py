@@ -13,7 +13,7 @@ from privtab.queries.regression.sums import ModelScores
 
 _ROUNDS, _DAMPING = 12, 0.5  # of the search for the weights
 _SHARPNESS = 4  # the mean of this power of the rows' norms stands for their greatest
-_CLIPPED, _MOST_CLIPPED = 3.0, 0.004  # rows that are shortened: in sigmas, and of all rows
+_CLIPPED, _MOST_CLIPPED = 5.0, 0.005  # rows that are shortened: in sigmas, and of all rows
 _CURVATURE = 8  # its error counts at an interval's end, which is two or three sigmas away
 _SQUARES = 10  # an error of a third in the residual variance costs as much as doubling a variance
 _LIGHTEST = 1e-4  # keeps a cell's weight finite where the points show next to no rows
