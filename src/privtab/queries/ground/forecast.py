@@ -62,9 +62,8 @@ def made_up(request: Request, rows: int, stated: Mapping[str, float]) -> MadeUp:
             columns[name] = format.spell(values)
             spreads |= {name: float(values.std())} if need.outline or need.either else {}
     for paths in areas:
-        columns |= dict(
-            paths.iloc[rng.permutation(size) % len(paths)].reset_index(drop=True).items()
-        )
+        places = rng.permutation(size) % len(paths)
+        columns |= {str(name): own.to_numpy()[places] for name, own in paths.items()}
     return MadeUp(Table.of(pd.DataFrame(columns or {"row": [""] * size})), spreads)
 
 
