@@ -13,7 +13,8 @@ import statsmodels.formula.api as smf
 from privtab import PrivtabError
 from privtab.cli import main
 from privtab.privacy import journal
-from privtab.steward import TableModel, release
+from privtab.steward import TableModel, TableSchema, release
+from privtab.synthesizers.table_model import contents_of
 
 pytestmark = pytest.mark.usefixtures("brief")
 ROWS, BY = 12_000, ["shift", "site"]
@@ -107,8 +108,27 @@ def test_a_saved_model_agrees_at_any_size(made, rows, tmp_path, monkeypatch):
 def test_a_wild_answer_with_a_wide_interval_moves_the_rows_only_into_it(made, staff):
     (aim,) = (x for x in made.model._agreement.aims if getattr(x, "statistic", "") == "mean")
     wild = replace(aim, figures=aim.figures[1] * np.array([-20, 3, 26])[:, None, None])
-    rows = replace(made.model, _agreement=replace(made.model._agreement, aims=(wild,))).sample(seed=0)
+    rows = replace(made.model, _agreement=replace(made.model._agreement, aims=(wild,))).sample(
+        seed=0
+    )
     assert rows["pay"].astype(float).mean() == pytest.approx(staff["pay"].mean(), rel=0.03)
+
+
+def test_the_shares_of_a_long_list_are_met_as_counts(made, monkeypatch):
+    monkeypatch.setattr("privtab.synthesizers.declared.aims._MOST_SHARES", 1)
+    agreement = type(made.model._agreement).of(contents_of(made.model))
+    assert max(aim.width for aim in agreement.aims if not hasattr(aim, "design")) == 1
+    rows = replace(made.model, _agreement=agreement).sample(seed=0)
+    assert misses(made.answers, rows)["share"] < 0.35
+
+
+def test_the_groups_of_a_public_range_take_any_spelling(staff):
+    table = pd.DataFrame({"grade": staff["grade"][:3000].map("{}.0".format)})
+    schema = "{public: true, columns: {grade: {kind: number, low: 0, high: 2, decimals: 0}}}"
+    given = {"schema": TableSchema.from_yaml(schema), "questions": [{"by": "grade"}], "seed": 0}
+    made = release(table, epsilon=4, one_row_each=True, control=0, **given)
+    counts = table.value_counts().sort_index().tolist()
+    assert made.answers["estimate"].tolist() == pytest.approx(counts, abs=15)
 
 
 def test_rules_hold_and_computed_columns_agree(stays):

@@ -103,9 +103,7 @@ class TableModel:
         """
         header, arrays = read_archive(path, "TableModel", *METHODS)
         with damaged(path):
-            agreement = (
-                _agreement_in(header["agreement"], arrays) if "agreement" in header else None
-            )
+            agreement = _agreement_in(header, arrays) if "agreement" in header else None
             is_bare = header["kind"] in METHODS
             own = method_named(header["kind" if is_bare else "method"])._from_stored(header, arrays)
             rows = round(header["noisy_rows" if is_bare else "noisy_table_rows"])
@@ -115,13 +113,13 @@ class TableModel:
             return cls(own._contents.fields, own.ledger, rows, own, separator, agreement)
 
 
-def _agreement_in(stored: list[dict[str, Any]], arrays: Arrays) -> "Agreement":
+def _agreement_in(header: Mapping[str, Any], arrays: Arrays) -> "Agreement":
     """It takes its own arrays out of the model's."""
     from privtab.synthesizers.declared.agreement import Agreement
 
     names = [name for name in arrays if name.startswith(_ANSWERS)]
-    found = unpacked(stored, {name.removeprefix(_ANSWERS): arrays.pop(name) for name in names})
-    if not isinstance(found, Agreement):
+    own = {name.removeprefix(_ANSWERS): arrays.pop(name) for name in names}
+    if not isinstance(found := unpacked(header["agreement"], own), Agreement):
         raise TypeError("the answers are of the wrong kind")
     return found
 
@@ -138,15 +136,17 @@ def table_model(synthesizer: PrivateSynthesizer) -> TableModel:
     """Of a synthesizer that has just been fitted."""
     contents, ledger = synthesizer._contents, synthesizer.ledger
     heading = contents.log.public.heading
-    rows, separator, agreement = contents.rows / heading.share, heading.separator or ",", None
+    rows, separator, agreement = (
+        max(1, round(contents.rows / heading.share)),
+        heading.separator or ",",
+        None,
+    )
     if synthesizer._questions:
         from privtab.synthesizers.declared.agreement import Agreement
 
         agreement = Agreement.of(contents)
-        rows = agreement.rows
-    return TableModel(
-        contents.fields, ledger, max(1, round(rows)), synthesizer, separator, agreement
-    )
+        rows = round(agreement.rows)
+    return TableModel(contents.fields, ledger, rows, synthesizer, separator, agreement)
 
 
 def refitted(log: Log) -> TableModel:

@@ -63,7 +63,7 @@ class Purchase:
         field, labels = self._field(name, need), None
         numbers = Numbers(name, field.format, on_a_line(field)[1]) if field.format else None
         if need.labels or (need.either and not numbers):
-            if (labels := _listed(name, field, numbers)) is None:
+            if (labels := listed_labels(name, field, numbers)) is None:
                 self._found[name] = self._buyer.groups(name, Vote(name, Ballot("text")))
         elif need.named:
             labels = _open_labels(name, list(need.named))
@@ -91,12 +91,12 @@ class Purchase:
     def _tree(self, levels: tuple[str, ...]) -> Tree:
         if (geography := self._request.geography) is not None:
             return Tree.of(levels, geography[list(levels)].itertuples(False, None), closed=True)
-        first = _listed(levels[0], self._request.schema.columns.get(levels[0]), None)
+        first = listed_labels(levels[0], self._request.schema.columns.get(levels[0]), None)
         listed = [(code,) for code in first.values] if first else []
         return Tree.of(levels, [*listed, *self._found[levels]], closed=False)
 
 
-def _listed(name: str, field: Field | None, numbers: Numbers | None) -> Labels | None:
+def listed_labels(name: str, field: Field | None, numbers: Numbers | None) -> Labels | None:
     if field and isinstance(field.domain, Categories):
         values = [text_of(each).strip() for each in field.domain.values]
         return Labels(name, tuple(dict.fromkeys(values + [""] * field.domain.missing)), True)

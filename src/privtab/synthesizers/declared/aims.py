@@ -87,15 +87,12 @@ class FigureAim(Aim):
             own = np.where(np.isnan(values), 0, parts)[: pool.own]
             return added(places, own, estimate.size).reshape(estimate.shape)
 
-        at, sizes, sides = (
-            estimate[group],
-            summed(np.ones(values.shape)),
-            np.diff(self.figures, axis=0),
-        )
+        error = self._error(estimate - low, high - estimate)
         if self.statistic in ("count", "sum"):
-            return Terms(values, pool.scale * estimate, pool.scale * self._error(*sides))
+            return Terms(values, pool.scale * estimate, pool.scale * error)
+        at, sizes = estimate[group], summed(np.ones(values.shape))
         if self.statistic in ("mean", "share"):
-            return Terms(values - at, 0 * estimate, sizes * self._error(*sides))
+            return Terms(values - at, 0 * estimate, sizes * error)
         # Rows at the quantile itself count as below it in the part that changes the model least.
         ties, short = summed(values == at), self.quantile * sizes - summed(values < at)
         margin = np.minimum(ties / 2, _SAFE_TIES)

@@ -1,7 +1,7 @@
 """Measure a release's declared questions, from what it has learned of their columns."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,9 @@ from privtab.columns.column import Codes, Column
 from privtab.columns.discovery import Wish
 from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.fields import OTHER
-from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
-from privtab.queries.ground.needs import needs_of
+from privtab.queries.ground.buying import listed_labels
+from privtab.queries.ground.needs import MOST_STEPS, Need, needs_of
 from privtab.queries.known import Ground, Known, Outline
 from privtab.queries.measuring import jobs_of, measure, weight_of
 from privtab.queries.question import Question
@@ -24,7 +24,6 @@ _MOST_SHARE = 0.85  # of what the histograms leave; the rest still buys the stro
 _HALF_CLAIM = 6  # which gets half of that, as counts in 36 groups do
 _ONE_VOTE, _ALL_VOTES = 0.15, 0.3  # of the budget; the first about halves a column's threshold
 _SKETCH_ROWS = 20_000  # one of them stands for fewer rows than a histogram can see
-_MOST_LISTED = 200  # values of a number that are groups, as many as discovery keeps
 _TAIL = 2.0 ** -np.arange(6, 15)
 _RANKS = np.sort([*np.linspace(0, 1, 33), *_TAIL, *1 - _TAIL])  # of an outline's edges
 
@@ -41,18 +40,13 @@ def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> No
     fit = curator.log.public
     sketch, known = _sketch(contents, np.random.default_rng(fit.seed)), {}
     for name, need in needs_of(fit.questions, fit.schema).items():
-        column, drawn = contents.columns[name], sketch[name]
-        known[name] = Known(_labels(name, column, drawn, need.named))
-        if (format := column.field.format) and column.line:
-            values = values_of(drawn.to_numpy(object), format)
-            if outline := _outline(values, contents.rows):
-                known[name] = Known(known[name].labels, Numbers(name, format, column.line), outline)
-    possible = [
-        each
-        for each in fit.questions
-        if all(name in contents for name in each.columns)
-        and all(known[k].numbers for k, v in needs_of([each], fit.schema).items() if v.numbers)
-    ] or [Question("count")]
+        known[name] = _known(name, contents.columns[name], need, sketch[name], contents.rows)
+
+    def is_possible(question: Question) -> bool:
+        needs = needs_of([question], fit.schema).items()
+        return all(k in contents and (known[k].numbers or not v.numbers) for k, v in needs)
+
+    possible = list(filter(is_possible, fit.questions)) or [Question("count")]
     ground = Ground(known, contents.rows)
     claim = sum(weight_of(job) * math.sqrt(_answers(job[0], ground)) for job in jobs_of(possible))
     share = 1 if is_last else _MOST_SHARE * claim / (claim + _HALF_CLAIM)
@@ -62,13 +56,11 @@ def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> No
 def _answers(question: Question, ground: Ground) -> int:
     """About how many it has."""
 
-    def size(name: str) -> int:
+    def groups(name: str) -> int:
         return max(len(ground.grouping(name, question)) - 2, 2)  # the gap and the rest are rare
 
-    terms = (
-        x.column for x in question.terms if x.column in question.bands or not ground.is_number(x)
-    )
-    return math.prod(map(size, question.by)) * max(sum(map(size, terms)), len(question.terms), 1)
+    terms = sum(1 if ground.is_number(each) else groups(each.column) for each in question.terms)
+    return math.prod(map(groups, question.by)) * max(terms, 1)
 
 
 def _sketch(contents: Contents, rng: np.random.Generator) -> pd.DataFrame:
@@ -82,21 +74,19 @@ def _sketch(contents: Contents, rng: np.random.Generator) -> pd.DataFrame:
     return contents.text(unlinked, min(math.ceil(contents.rows), _SKETCH_ROWS), rng)
 
 
-def _labels(name: str, column: Column, drawn: pd.Series, named: Collection[str]) -> Labels:
-    """Numbers in their order, and then words. Only a public list has no place for the rest."""
-    texts = drawn.unique() if drawn.nunique() <= _MOST_LISTED else ()
-    steps = column.steps_of([*column.common.values(), *texts])
-    words = [x or column.field.gap for x in column.labels if x != OTHER]
-    values = dict.fromkeys([*sorted(steps, key=steps.__getitem__), *words, *sorted(named)])
-    return Labels(
-        name, tuple(values), bool(words) and not column.line and OTHER not in column.labels
-    )
-
-
-def _outline(values: Values, rows: float) -> Outline | None:
-    if not len(read := np.sort(values[~np.isnan(values)])):
-        return None
-    lows = np.unique(np.quantile(read, _RANKS, method="lower"))
-    starts = np.searchsorted(read, lows)
-    counts = np.diff(starts, append=len(read))
-    return Outline(lows, read[starts + counts - 1], counts * rows / len(values))
+def _known(name: str, column: Column, need: Need, drawn: pd.Series, rows: float) -> Known:
+    """Its groups are the values that the rows can have: numbers in their order, and then words."""
+    format, line = column.field.format, column.line
+    few = drawn.unique() if drawn.nunique() <= MOST_STEPS else ()
+    steps = column.steps_of([*column.common.values(), *few])
+    words = [each or column.field.gap for each in column.labels if each != OTHER]
+    texts = dict.fromkeys([*sorted(steps, key=steps.__getitem__), *words, *sorted(need.named)])
+    labels = Labels(name, tuple(texts), closed=False)
+    values = pd.Series(values_of(drawn.to_numpy(object), format)).dropna().sort_values().to_numpy()
+    if not (format and line and len(values)):
+        return Known(listed_labels(name, need.given, None) or labels)
+    lows = np.unique(np.quantile(values, _RANKS, method="lower"))
+    stops = np.append(np.searchsorted(values, lows[1:]), len(values))
+    outline = Outline(lows, values[stops - 1], np.diff(stops, prepend=0) * rows / len(drawn))
+    numbers = Numbers(name, format, line)
+    return Known(listed_labels(name, column.field, numbers) or labels, numbers, outline)
