@@ -136,16 +136,13 @@ def table_model(synthesizer: PrivateSynthesizer) -> TableModel:
     """Of a synthesizer that has just been fitted."""
     contents, ledger = synthesizer._contents, synthesizer.ledger
     heading = contents.log.public.heading
-    rows, separator, agreement = (
-        max(1, round(contents.rows / heading.share)),
-        heading.separator or ",",
-        None,
-    )
+    rows, agreement = max(1, round(contents.rows / heading.share)), None
     if synthesizer._questions:
         from privtab.synthesizers.declared.agreement import Agreement
 
         agreement = Agreement.of(contents)
         rows = round(agreement.rows)
+    separator = heading.separator or ","
     return TableModel(contents.fields, ledger, rows, synthesizer, separator, agreement)
 
 
