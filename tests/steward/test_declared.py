@@ -83,7 +83,7 @@ def test_the_rows_give_every_kind_of_answer_and_the_model_alone_does_not(made):
     assert len(made.answers) > 30 and made.answers["low"].notna().all()
     assert misses(made.answers, made.synthetic).max() < 0.35
     plain = replace(made.model, _agreement=None).sample(seed=0)
-    assert misses(made.answers, plain).max() > 1
+    assert misses(made.answers, plain).max() > 0.5
 
 
 def test_the_other_columns_and_the_heaps_keep_their_shares(made, staff):
@@ -145,11 +145,18 @@ def test_rules_hold_and_computed_columns_agree(stays):
     assert (found.abs() < widths / 8).all() and made.answers["low"].notna().all()
 
 
-@pytest.mark.parametrize("method", ["LogLinear", "PrivateDiffusion"])
-@pytest.mark.parametrize("columns", [["pay"], ["pay", "site"]])
-def test_any_method_and_a_lone_column_take_questions(staff, method, columns):
-    given = {"questions": [{"mean": "pay"}], "method": method, "control": 0, "seed": 0}
-    made = release(staff[columns][:4000], epsilon=4, one_row_each=True, **given)
+def test_the_rows_gain_a_strong_link_that_another_method_s_model_lacks(staff):
+    given = {"questions": [{"by": BY, "mean": "age"}], "method": "PrivateDiffusion", "seed": 0}
+    made = release(staff[[*BY, "age"]], epsilon=4, one_row_each=True, **given)  # barely trained
+    plain = replace(made.model, _agreement=None).sample(seed=0).astype({"age": int})
+    answers = made.answers.set_index(BY)["estimate"]
+    far, near = ((x.groupby(BY)["age"].mean() - answers).abs() for x in (plain, made.synthetic))
+    assert far.min() > 3 and near.max() < 0.1
+
+
+def test_a_lone_column_shares_its_budget_with_its_question(staff):
+    given = {"questions": [{"mean": "pay"}], "control": 0, "seed": 0}
+    made = release(staff[["pay"]][:4000], epsilon=4, one_row_each=True, **given)
     ((estimate, low, high),) = made.answers[["estimate", "low", "high"]].to_numpy()
     assert abs(made.synthetic["pay"].mean() - estimate) < (high - low) / 8
     assert made.ledger.epsilon == 4

@@ -55,12 +55,9 @@ def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> No
 
 def _answers(question: Question, ground: Ground) -> int:
     """About how many it has."""
-
-    def groups(name: str) -> int:
-        return max(len(ground.grouping(name, question)) - 2, 2)  # the gap and the rest are rare
-
-    terms = sum(1 if ground.is_number(each) else groups(each.column) for each in question.terms)
-    return math.prod(map(groups, question.by)) * max(terms, 1)
+    categories = [each.column for each in question.terms if not ground.is_number(each)]
+    terms = len(question.terms) + sum(len(ground.grouping(x, question)) for x in categories)
+    return ground.size(question) * max(terms, 1)
 
 
 def _sketch(contents: Contents, rng: np.random.Generator) -> pd.DataFrame:
