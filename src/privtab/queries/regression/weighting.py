@@ -70,7 +70,7 @@ def _gains(query: ModelScores, fit: Fit, groups: Codes, parts: Any) -> Callable[
     def gains(noises: Values) -> Values:
         variances = np.zeros(slots)
         variances[list(design.slots)] = own = sampling + effects**2 @ noises[:slots]
-        rates = (1 / own) @ effects**2
+        rates = (1 / np.where(own > 0, own, np.inf)) @ effects**2  # a constant has no effects
         crossed = (rates[first] * variances[second] + rates[second] * variances[first]) / 2
         further = np.append(_CURVATURE * crossed, squares) * noises[slots:]
         return np.append(rates * noises[:slots], further / (1 + further))

@@ -23,6 +23,7 @@ from privtab.synthesizers.contents import Contents
 _MOST_SHARE = 0.85  # of what the histograms leave; the rest still buys the strongest links
 _HALF_CLAIM = 6  # which gets half of that, as counts in 36 groups do
 _ONE_VOTE, _ALL_VOTES = 0.15, 0.3  # of the budget; the first about halves a column's threshold
+_PREDICTOR_VOTE = 0.02  # a category that only a dearer vote finds gets no bounded coefficient
 _SKETCH_ROWS = 20_000  # one of them stands for fewer rows than a histogram can see
 _TAIL = 2.0 ** -np.arange(6, 15)
 _RANKS = np.sort([*np.linspace(0, 1, 33), *_TAIL, *1 - _TAIL])  # of an outline's edges
@@ -32,7 +33,9 @@ def wishes_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, W
     needs = needs_of(questions, schema)
     unlisted = sum(each.votes_on_labels for each in needs.values())
     share = min(_ONE_VOTE, _ALL_VOTES / max(unlisted, 1))
-    return {k: Wish(v.numbers or v.either, share * v.votes_on_labels) for k, v in needs.items()}
+    grouped = {x for each in questions for x in (each.by if each.terms else each.columns)}
+    shares = {name: share if name in grouped else min(share, _PREDICTOR_VOTE) for name in needs}
+    return {k: Wish(v.numbers or v.either, shares[k] * v.votes_on_labels) for k, v in needs.items()}
 
 
 def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> None:
