@@ -60,8 +60,10 @@ ac.Declaration.from_sequence([
 def write_census(folder, rows):
     """The rows are in no order, so every file has nearly every town, and households are split."""
     rng = np.random.default_rng(0)
-    prefs = np.sort(np.append(np.arange(PREFECTURES), rng.integers(0, PREFECTURES, CITIES - 47)))
-    cities = np.sort(np.append(np.arange(CITIES), rng.integers(0, CITIES, TOWNS - CITIES)))
+    prefs, cities = (
+        np.sort(np.append(np.arange(parents), rng.integers(0, parents, children - parents)))
+        for parents, children in ((PREFECTURES, CITIES), (CITIES, TOWNS))
+    )
     towns = pd.DataFrame({"pref": [f"{x + 1:02}" for x in prefs[cities]]})
     towns["city"] = towns["pref"] + [f"{x:04}" for x in cities]
     towns["town"] = towns["city"] + [f"{x:06}" for x in range(TOWNS)]

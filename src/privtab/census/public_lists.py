@@ -55,7 +55,7 @@ def with_names(table: TextTable, names: Iterable[str]) -> TextTable:
     """Spell as in `names` each header that differs from one of them only in case or width."""
     asked, headers = list(names), {}
     for name in asked:
-        alike = [each for each in table.cells if plain_name(str(each)) == plain_name(name)]
+        alike = [each for each in map(str, table.cells) if plain_name(each) == plain_name(name)]
         if len(alike) == 1 and alike[0] not in asked:
             headers[alike[0]] = name
     if not headers:
@@ -72,7 +72,7 @@ def refuse_private_rows(
     `used` are all the columns of the table that are counted.
     """
     texts = with_names(listed, map(str, table.cells)).cells
-    shared = [name for name in texts if name in table.cells]
+    shared = [name for name in map(str, texts) if name in table.cells]
     if not set(shared) & set(used):
         return
     has_all = set(used) <= set(shared)

@@ -56,7 +56,8 @@ def _capped(folder: Folder, unit: Unit, coins: Randomness) -> tuple[Folder, str]
         found = in_turn(partial(_kept_of, unit), paths)
         for places, sizes in with_progress(found, "Choosing each person's rows", shares):
             kept[places] = True
-            people, over = people + len(sizes), over + np.count_nonzero(sizes > unit.max_rows)
+            people += len(sizes)
+            over += int(np.count_nonzero(sizes > unit.max_rows))
     excess = len(folder) - unknown - int(np.count_nonzero(kept))
     note = dropped_words(unit, len(folder), excess, unknown, over, people)
     return replace(folder, kept=kept), note

@@ -32,7 +32,7 @@ def dropped_note(people: NDArray[np.intp], unit: Unit) -> str:
     """What `unit.kept` drops. It speaks of private rows."""
     sizes = np.bincount(people[people != NOBODY])
     excess, unknown = (sizes - unit.max_rows).clip(min=0), len(people) - sizes.sum()
-    over = np.count_nonzero(excess)
+    over = int(np.count_nonzero(excess))
     return dropped_words(unit, len(people), excess.sum(), unknown, over, len(sizes))
 
 
