@@ -65,13 +65,13 @@ def fits(question: Question, evidence: Evidence) -> list[Fitted | None]:
     if not (source := _source(question, evidence)):
         return []
     found = (_fit(source, each, evidence) for _, each in _groups(source))
-    return [each and Fitted(each.design, each.coefficients, each.covariance) for each in found]
+    return [Fitted(x.design, x.coefficients, x.covariance) if x else None for x in found]
 
 
 def of_rows(question: Question, rows: Rows, evidence: Evidence) -> list[Answer]:
     if not (source := _source(question, evidence)):
         return []
-    design, groups, lines = source.design, group_of_rows(source.groupings, rows), []
+    design, groups, lines = source.design, group_of_rows(source.groupings, rows), list[Answer]()
     (matrix, outcome, usable), (contrasts, shifts) = design.of(rows), design.natural()
     for at, group in enumerate(names_of(source.groupings)):
         own = usable & (groups == at)

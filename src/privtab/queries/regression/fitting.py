@@ -18,7 +18,7 @@ from privtab.queries.regression.points import StandIn
 
 MOST_SLOTS = 120  # the time of a fit grows with their sixth power
 _MOST_STEPS, _SETTLED = 40, 1e-9  # of Newton's method
-_RIDGE = 1e-10  # of the mean curvature; it keeps a collinear design solvable
+_RIDGE = 1e-10  # of each curvature; it keeps a collinear design solvable
 _TETHER = 0.5  # sigmas of score that move an estimate by one working unit from the smooth fit
 _FLATTEST, _RIGID = 0.02, 1e6  # times the smooth curvature: the least, and one that stops a step
 _STRIDE = 0.8  # in log odds: the curvature changes little within it
@@ -99,7 +99,7 @@ class Fit:
 
     @cached_property
     def _inverse(self) -> Values:
-        return np.linalg.inv(self._curvature(self.coefficients))
+        return np.asarray(np.linalg.inv(self._curvature(self.coefficients)), float)
 
     def _end(self, contrast: Values, level: float) -> tuple[Values, bool]:
         """Where the walk stops, and whether a test stopped it.
@@ -115,7 +115,7 @@ class Fit:
         for _ in range(_MOST_STRIDES):
             step = direction / (contrast @ direction) * stride
             step *= self._shortened(at, step)
-            direction = np.linalg.solve(self._curvature(at + step), contrast)
+            direction = np.linalg.solve(self._curvature(at + step), contrast).astype(float)
             if (ahead := room_at(at + step, direction)) <= 0:
                 return at + step * room / (room - ahead), True
             at, room = at + step, ahead
@@ -154,10 +154,9 @@ class Fit:
         slope = self.design.fitted(matrix @ at)[1]
         smooth = curvature(matrix, population.smooth * slope)
         ratios, directions = eigh((population.steady * slope * matrix.T) @ matrix, smooth)
+        ratios = np.where(ratios > _FLATTEST, ratios, np.maximum(-ratios, vanished))
         back = smooth @ directions
-        return np.asarray(
-            (back * np.where(ratios > _FLATTEST, ratios, np.maximum(-ratios, vanished))) @ back.T
-        )
+        return np.asarray((back * ratios) @ back.T)
 
     def _shortened(self, at: Values, step: Values) -> float:
         matrix, _, population, _ = self.stand_in

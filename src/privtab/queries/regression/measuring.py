@@ -108,7 +108,7 @@ def _exact_table(question: Question, ground: Ground, power: int) -> list[Dimensi
         line = own.line
         if line.floor or line.high - line.low >= _MOST_STEPS * line.step:
             return []
-        steps = np.arange(line.steps(line.low), line.steps(line.high) + 1)
+        steps = np.arange(float(line.steps(line.low)), float(line.steps(line.high)) + 1)
         axes.append(Steps(name, (*own.format.spell(line.values(steps)), ""), True, own))
     sizes = [sum(map(bool, Variable("", each).names)) for each in axes]
     is_sharp = math.prod(sizes) / max(sizes) <= _TABLE_WORTH * len(question.terms) ** (power / 2)
@@ -120,7 +120,7 @@ def _axes(
 ) -> tuple[dict[str, Dimension], dict[str, Values]]:
     """With the stretches of each number."""
     numbers = _numbers(question, ground)
-    axes, stretches = {}, {}
+    axes, stretches = dict[str, Dimension](), {}
     for name in (question.column, *(each.column for each in question.terms)):
         if name in numbers:
             known = ground.columns[name]

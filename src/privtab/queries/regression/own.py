@@ -37,7 +37,7 @@ class Own:
             bins, values = spread_over(lows, highs)
             values, places = np.unique(values, return_inverse=True)
             counts = np.bincount(places, (counts / np.bincount(bins))[bins])
-            return Levels(np.full(len(values), None), values), counts
+            return Levels(np.full(len(values), None), values), counts.astype(float)
         table, at = min(
             (
                 (x, at)

@@ -81,7 +81,7 @@ def memberships(side: Side, levels: Levels) -> Values:
     if side.knots is not None:
         hats = [np.interp(values[inside], side.knots, x) for x in np.eye(len(side.knots))]
         shares[inside, :-1] = np.transpose(hats)
-    return shares
+    return np.asarray(shares)
 
 
 def margin(table: NoisyTable, at: int) -> Values:

@@ -101,7 +101,7 @@ def _from_tables(question: Question, evidence: Evidence) -> Source | None:
             return None
         if name not in names:
             continue
-        table, at = max(sides, key=lambda x: _fineness(*x, name in texts))
+        table, at = max(sides, key=lambda x: _fineness(x[0], x[1], name in texts))
         side = finest[name] = table.sides[at]
         levels, masses, has_open_end = _shape(table, at, question.bands.get(name, ()))
         shapes[name] = levels, masses

@@ -60,7 +60,7 @@ class Sums(Query):
     @property
     def bound(self) -> int:
         """Each cell is rounded, which can add one for each that a row touches."""
-        rounding = (1 + 1 / _FINE) * self.touched ** (1 / self.norm)
+        rounding = (1 + 1 / _FINE) * math.pow(self.touched, 1 / self.norm)
         return math.ceil(self.unit * self.size + rounding)
 
     def exact(self, rows: Rows) -> Codes:

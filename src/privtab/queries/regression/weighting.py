@@ -53,7 +53,7 @@ def weights_for(query: ModelScores, fit: Fit, group: int, noise: float) -> Value
         cost = weights**query.norm * (sizes @ pressure)
         ratio = (gain / gain.sum() + _LIGHTEST) / (cost / cost.sum() + _LIGHTEST)
         trial = weights * ratio ** (_DAMPING / (2 + query.norm))
-    return np.nan_to_num(weights, posinf=0)
+    return np.asarray(np.nan_to_num(weights, posinf=0))
 
 
 def _gains(query: ModelScores, fit: Fit, groups: Codes, parts: Any) -> Callable[[Values], Values]:
