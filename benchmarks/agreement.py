@@ -40,6 +40,8 @@ def figures(real, made):
             yield f"{statistic}: answers", 100 * (lines["estimate"] / truth - 1).abs().mean()
             yield f"{statistic}: rows from answers", 100 * apart.mean()
             yield f"{statistic}: in the worst area", 100 * apart.max()
+            inside = own.between(lines["low"], lines["high"])
+            yield f"{statistic}: rows inside the intervals", 100 * inside.mean()
 
 
 def main():

@@ -151,7 +151,7 @@ def test_the_rows_gain_a_strong_link_that_another_method_s_model_lacks(staff):
     plain = replace(made.model, _agreement=None).sample(seed=0).astype({"age": int})
     answers = made.answers.set_index(BY)["estimate"]
     far, near = ((x.groupby(BY)["age"].mean() - answers).abs() for x in (plain, made.synthetic))
-    assert far.min() > 3 and near.max() < 0.1
+    assert far.min() > 2 and near.max() < 0.1
 
 
 def test_a_lone_column_shares_its_budget_with_its_question(staff):

@@ -22,7 +22,9 @@ from privtab.synthesizers.contents import Contents
 
 _MOST_SHARE = 0.85  # of what the histograms leave; the rest still buys the strongest links
 _HALF_CLAIM = 6  # which gets half of that, as counts in 36 groups do
-_ONE_VOTE, _ALL_VOTES = 0.15, 0.3  # of the budget; the first about halves a column's threshold
+# Shares of the budget for second votes. The first about halves a threshold. A predictor needs less,
+# since the noise hides the coefficient of a rarer category anyway.
+_GROUP_VOTE, _PREDICTOR_VOTE, _ALL_VOTES = 0.15, 0.04, 0.3
 _PREDICTOR_VOTE = 0.02  # a category that only a dearer vote finds gets no bounded coefficient
 _SKETCH_ROWS = 20_000  # one of them stands for fewer rows than a histogram can see
 _TAIL = 2.0 ** -np.arange(6, 15)
@@ -31,11 +33,11 @@ _RANKS = np.sort([*np.linspace(0, 1, 33), *_TAIL, *1 - _TAIL])  # of an outline'
 
 def wishes_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, Wish]:
     needs = needs_of(questions, schema)
-    unlisted = sum(each.votes_on_labels for each in needs.values())
-    share = min(_ONE_VOTE, _ALL_VOTES / max(unlisted, 1))
-    grouped = {x for each in questions for x in (each.by if each.terms else each.columns)}
-    shares = {name: share if name in grouped else min(share, _PREDICTOR_VOTE) for name in needs}
-    return {k: Wish(v.numbers or v.either, shares[k] * v.votes_on_labels) for k, v in needs.items()}
+    unlisted = [name for name, need in needs.items() if need.votes_on_labels]
+    groups = {name for each in questions for name in (each.by if each.terms else each.columns)}
+    shares = {name: _GROUP_VOTE if name in groups else _PREDICTOR_VOTE for name in unlisted}
+    cut = _ALL_VOTES / max(sum(shares.values()), _ALL_VOTES)
+    return {k: Wish(v.numbers or v.either, cut * shares.get(k, 0)) for k, v in needs.items()}
 
 
 def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> None:
