@@ -21,7 +21,9 @@ from privtab.queries.quantiles.scale import Scale, tidy
 from privtab.queries.question import Question
 from privtab.queries.tally import Cuts, Dimension, Knots, Windows, tally
 
-_CHOICES = 2.5  # their weight; sampling hides the table's noise sooner than the estimate's
+_WEIGHT = 2.5  # besides that of a table
+# Of the cost, alone and beside a sum. Sampling hides the table's noise sooner than the estimate's.
+_FOR_CHOICES = 0.7, 0.6
 _MOST_CHOSEN = 5  # quantiles; each adds its cuts to every group
 _FIRST_RUNG = 1 / 12  # of the usual reach of an interval, for a group that is larger or narrower
 _LAST_RUNG = 4.0  # in log-odds from a choice: for a median, 2% of the rows are beyond it
@@ -34,7 +36,7 @@ _IN_THE_TAIL = np.array([1, 2, 3.5, 6])  # log-odds beyond a quantile, where the
 
 def weight(job: Sequence[Question]) -> float:
     """A job can have a sum or a mean too, whose table then gives the intervals of all."""
-    return _CHOICES + (totals.weight(amounts) if (amounts := _amounts(job)) else 1)
+    return _WEIGHT + (totals.weight(amounts) if (amounts := _amounts(job)) else 1)
 
 
 def measure(
@@ -48,7 +50,7 @@ def measure(
     assert known.numbers and known.outline
     quantiles = np.unique([each.quantile for each in job if each not in amounts])
     scale, count = Scale.of(known.outline, known.numbers), math.prod(map(len, groups))
-    size, choosing = ground.rows / count, cost * _CHOICES / weight(job)
+    size, choosing = ground.rows / count, cost * _FOR_CHOICES[bool(amounts)]
     plain = _Table(curator, scale, count, size, choosing if amounts else cost)
     if not plain.is_worse(quantiles, choosing):
         plain.measure(groups, plain.cuts(quantiles))
