@@ -81,7 +81,7 @@ def _of_slices(slices: Slices) -> Cells:
     is_maybe, groups, at = np.nonzero(kept)
     noisy = Noisy(counts[kept], variances[kept], loadings[kept], slices.sure.gaussian)
     ends = np.array([side.lows, side.highs]), np.array([lows, highs])[:, places]
-    bins = slices.histogram and Bins(*ends, slices.histogram)
+    bins = Bins(*ends, slices.histogram) if slices.histogram else None
     return Cells(groups, is_maybe + has_words[at] == 0, lows[at], highs[at], noisy, bins)
 
 
