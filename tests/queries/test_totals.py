@@ -155,7 +155,7 @@ def test_gaps_are_a_group_but_no_share_and_rare_values_have_bounds(people, made)
     assert estimate(made, by="sex")["sex"].tolist() == ["f", "m"]
     shares = estimate(made, share="job")
     assert shares["column"].tolist() == ["job=clerk", "job=nurse"]
-    assert shares["estimate"].sum() == pytest.approx(1, abs=0.01)
+    assert shares["estimate"].sum() == pytest.approx(1, abs=2e-4)
     rare = estimate(made, share="job=spy").iloc[0]
     assert rare["low"] == 0
     assert (people["job"] == "spy").mean() < rare["high"] < 0.02

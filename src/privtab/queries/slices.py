@@ -14,6 +14,7 @@ from privtab.data.values.number_line import Values
 from privtab.queries.evidence import Evidence, Side
 from privtab.queries.groups import Grouping
 from privtab.queries.pooling import Noisy, Pooled, cells_by, crossed, one_hot, pooled
+from privtab.queries.signs import Counts
 
 _NO_COLUMN = Side("", [None], np.ones(1), np.ones(1), np.zeros(1, np.int64))
 
@@ -39,6 +40,11 @@ class Slices:
     counted: NDArray[np.bool_]
     histogram: Noisy | None = None
     sizes: tuple[Noisy, Noisy] | None = None
+
+    @property
+    def cells(self) -> Counts:
+        variances = np.sum([each.deviations**2 for each in (self.sure, self.maybe) if each], axis=0)
+        return Counts(self.likely, variances, self.sure.gaussian)
 
     def merged(self, classes: Codes) -> Self:
         """With a class for each place as the new places."""

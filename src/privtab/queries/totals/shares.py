@@ -15,6 +15,7 @@ from privtab.queries.evidence import Evidence, Side
 from privtab.queries.groups import Grouping, grouping_of
 from privtab.queries.parsing import near
 from privtab.queries.question import Question
+from privtab.queries.signs import SIGN
 from privtab.queries.slices import Slices
 from privtab.queries.tally import Labels
 from privtab.queries.totals.intervals import Amounts
@@ -48,16 +49,20 @@ def amounts_of_shares(parts: Grouping, whole: Slices) -> Iterator[tuple[Slices, 
     gaps = shares[:, [_gap_of(parts)]].toarray()[:, 0] * (_gap_of(parts) != UNKNOWN)
     is_out = (gaps == 1) | (shares.sum(axis=1) == 0)
     rows = whole.histogram.counts if whole.histogram else whole.likely.sum(axis=0)[places]
+    # With the noise of an empty `OTHER` in their base, the listed shares would not add up to 1.
+    is_idle = (np.array(side.texts) == OTHER) & ~whole.cells.overall().stand_out(SIGN)[0, places]
     for _, at in columns_of(parts):
         own = shares[:, [at]].toarray()[:, 0]
         # Places with the same kinds of bin are alike, and thousands of them would be slow.
-        kinds = [np.bincount(places, x) > 0 for x in (is_out, own, (1 - own) * ~is_out)]
-        slices = whole.merged(np.unique(np.dot([1, 2, 4], kinds), return_inverse=True)[1])
+        kinds = [np.bincount(places, x) > 0 for x in (is_out, is_idle, own, (1 - own) * ~is_out)]
+        slices = whole.merged(np.unique(np.dot([1, 2, 4, 8], kinds), return_inverse=True)[1])
         if own.any() and (side.places[own > 0] == UNKNOWN).all():
             slices = replace(slices, counted=np.zeros_like(slices.counted))
-        ends = np.where(is_out, np.nan, [(own > 0) & np.isclose(own + gaps, 1), own, own > 0])
+        ends = (own > 0) & np.isclose(own + gaps, 1), own, own > 0
+        lows, middles, highs = np.where(is_out, np.nan, ends)
+        middles[is_idle & (own == 0)] = np.nan
         optional = is_out | (gaps > 0)
-        yield slices, Amounts(ends[0], ends[1], ends[2], optional, rows.clip(0), slices.likely)
+        yield slices, Amounts(lows, middles, highs, optional, rows.clip(0), slices.likely)
 
 
 def note_on(value: str | None, parts: Grouping, side: Side) -> str:

@@ -46,7 +46,8 @@ class _Extent(NamedTuple):
 def amounts_of(slices: Slices) -> tuple[Amounts, Values]:
     """With the ends of the values that are assumed, which are infinite if nothing shows them."""
     side, places = slices.side, slices.side.places % slices.side.size
-    (firsts, lasts), (cells, bins) = _stretches(side), _counts(slices)
+    firsts, lasts = _stretches(side)
+    bins = _bins(slices, cells := slices.cells)
     middles = np.where(np.array(side.texts, object) == OTHER, np.nan, (firsts + lasts) / 2)
     optional, extent = np.isnan(middles), _extent(bins, middles, firsts, lasts)
     lows, highs = _limits(side, bins.overall(), extent, firsts, lasts)
@@ -78,13 +79,11 @@ def _stretches(side: Side) -> tuple[Values, Values]:
     return side.lows.clip(first, last), side.highs.clip(first, last)
 
 
-def _counts(slices: Slices) -> tuple[Counts, Counts]:
-    """By place, and by bin."""
-    variances = np.sum([x.deviations**2 for x in (slices.sure, slices.maybe) if x], axis=0)
-    cells, places = Counts(slices.likely, variances, slices.sure.gaussian), slices.side.places
+def _bins(slices: Slices, cells: Counts) -> Counts:
     if whole := slices.histogram:
-        return cells, Counts(whole.counts[None], whole.deviations[None] ** 2, whole.gaussian)
-    return cells, Counts(cells.noisy[:, places], variances[:, places], cells.gaussian)
+        return Counts(whole.counts[None], whole.deviations[None] ** 2, whole.gaussian)
+    places = slices.side.places
+    return Counts(cells.noisy[:, places], cells.variances[:, places], cells.gaussian)
 
 
 def _extent(bins: Counts, middles: Values, firsts: Values, lasts: Values) -> _Extent:
