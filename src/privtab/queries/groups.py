@@ -158,7 +158,7 @@ def _label_parts(axis: Labels, side: Side) -> Any:
     unlisted = np.setdiff1d(np.arange(len(axis.values)), own)
     open_bins = np.flatnonzero([text in (None, OTHER) for text in side.texts])
     lows, highs, asked = side.lows[open_bins, None], side.highs[open_bins, None], values[unlisted]
-    is_rest = np.array([side.texts[at] == OTHER for at in open_bins], bool)[:, None]
+    is_rest = np.array(side.texts, object)[open_bins, None] == OTHER
     bins, at = np.nonzero(((lows <= asked) & (asked <= highs)) | (is_rest & np.isnan(asked)))
     shape = len(own), len(axis)
     return one_hot(own, len(axis)) + sparse.csr_array(

@@ -151,8 +151,8 @@ def _margin(table: NoisyTable, asked: frozenset[str], evidence: Evidence) -> Poo
 def _used_knots(counts: Values, variances: Values, axis: int, gaussian: bool) -> Codes:
     """Most spare knots add nothing but noise to a count. The last place, for gaps, is kept."""
     size = counts.shape[axis]
-    lines = (np.moveaxis(each, axis, -1).reshape(-1, size) for each in (counts, variances))
-    seen = Counts(*lines, gaussian).seen(np.arange(size - 1), SIGN)
+    noisy, noises = (np.moveaxis(each, axis, -1).reshape(-1, size) for each in (counts, variances))
+    seen = Counts(noisy, noises, gaussian).seen(np.arange(size - 1), SIGN)
     first, last = (seen[0] - 1, seen[-1] + 2) if len(seen) else (0, size)
     return np.union1d(np.arange(size)[max(first, 0) : last], size - 1)
 

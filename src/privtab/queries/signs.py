@@ -45,7 +45,7 @@ class Counts(NamedTuple):
             self.from_first_sign(way, each).any(axis=0) | whole.from_first_sign(way, level)[0]
             for way in (bins, bins[::-1])
         )
-        return bins[up & down[::-1]]
+        return np.asarray(bins[up & down[::-1]])
 
     def expected(self, at: int, guess: Values) -> Values:
         """The posterior mean of one bin in each group.

@@ -105,13 +105,13 @@ class Windows(Storable):
     edges: Values
 
     def __len__(self) -> int:
-        return self.edges.shape[1] + 2
+        return int(self.edges.shape[1]) + 2
 
     def places(self, rows: Rows) -> Codes:
         values, group = self.numbers.of(rows), np.zeros(len(rows), np.int64)
         for each in self.groups:  # a row that is in no group is left out by that axis
             group = group * len(each) + each.places(rows).clip(0)
-        found = np.zeros(len(rows), np.int8 if len(self) < 128 else np.int64)
+        found: Any = np.zeros(len(rows), np.int8 if len(self) < 128 else np.int64)
         for edges in np.ascontiguousarray(self.edges.T):
             found += values >= edges[group]
         return np.where(np.isnan(values), len(self) - 1, found.astype(np.int64))

@@ -65,7 +65,7 @@ def amounts_of(slices: Slices) -> tuple[Amounts, Values]:
     lows[empty], highs[empty] = np.nan, np.nan
     along, inner = (pd.unique(places[each]) for each in (near, extent.inner))
     values = by_place(side, rows.clip(0), middles)
-    counts = _by_group(cells, np.bincount(places, rows), values, along, inner) * ~is_far
+    counts = _by_group(cells, np.bincount(places, rows) * 1.0, values, along, inner) * ~is_far
     found = lows, middles, highs, optional, rows.clip(0), counts, _faint(cells, inner), hidden
     return Amounts(*found), ends
 
@@ -98,9 +98,9 @@ def _extent(bins: Counts, middles: Values, firsts: Values, lasts: Values) -> _Ex
         rows = noisy[inner].clip(0) + 1e-9
         median = np.quantile(middles[inner], 0.5, weights=rows, method="inverted_cdf")
         tails = np.array([firsts[inner].min(), lasts[inner].max()]) - median
-        if not (bulk := np.average(abs(middles[inner] - median), weights=rows)):
+        if not (bulk := float(np.average(abs(middles[inner] - median), weights=rows))):
             # Zeros alone say nothing of the size of the other values.
-            bulk = abs(median) or np.ptp(middles[every]) or 1
+            bulk = float(abs(median) or np.ptp(middles[every]) or 1)
             tails = np.array([-bulk, bulk])
         times = abs(tails) / np.clip(abs(tails[::-1]), 1e-9 * bulk, 2 * bulk)
         times = times.clip(max=_FARTHEST / len(bins.noisy) ** 0.25).clip(_NEAREST)
@@ -128,7 +128,7 @@ def _limits(
         is_loose = at in extent.inner and not side.span
         own[at] = bounds[at] if is_loose else np.clip(end, *sorted([own[at], bounds[at]]))
     if OTHER in side.texts:  # values that are too rare to be named are taken to be near the others
-        at, width = side.texts.index(OTHER), np.ptp(firsts[outermost])
+        at, width = side.texts.index(OTHER), float(np.ptp(firsts[outermost]))
         is_many = whole.noisy[0, at] > _MOST_UNNAMED * whole.noisy.sum()
         if not width or (is_many and whole.stand_out(SIGN)[0, at]):
             width = np.inf
@@ -146,7 +146,7 @@ def _overall(whole: Counts, extent: _Extent, middles: Values) -> Values:
         rows[at] = whole.expected(at, _FALL * rows[[before]])[0]
     mean = np.average(middles[inner], weights=rows[inner].clip(0) + 1e-9)
     noises = whole.variances[0] * np.nan_to_num(middles - mean) ** 2
-    return rows + (noisy - rows) * _trust(noises, inner, _BEARABLE)
+    return np.asarray(rows + (noisy - rows) * _trust(noises, inner, _BEARABLE))
 
 
 def _leaning(rows: Values, widths: Values) -> Values:
@@ -191,4 +191,4 @@ def _by_group(cells: Counts, overall: Values, values: Values, near: Codes, inner
 def _trust(noises: Values, inner: Codes, bearable: float) -> Values:
     """Near 1 for a count that adds less than this part of a mean's noise, and near 0 for more."""
     bearable = bearable * noises[inner].sum() + 1e-300
-    return bearable / (bearable + noises)
+    return np.asarray(bearable / (bearable + noises))
