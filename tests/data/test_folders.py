@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 from collections import Counter
+from decimal import Decimal
 from functools import partial
 
 import numpy as np
@@ -178,6 +179,7 @@ def damage_a_page(path):
     [
         (partial(save, table={"y": [1]}), "b.parquet has no column 'x', which .*a.parquet has"),
         (partial(save, table={"x": ["01"]}), "numbers in .*a.parquet, but text in .*b.parquet"),
+        (partial(save, table={"x": [Decimal("1.00")]}), "numbers in .*, but decimals with 2"),
         (partial(save, table={"x": [[1]]}), "b.parquet: Column 'x' holds lists"),
         (lambda path: path.write_text("x\n1\n"), "b.parquet is not a Parquet file"),
         (lambda path: path.write_bytes(b"PAR1\x15\x04"), "b.parquet: .* cut off"),
@@ -194,6 +196,26 @@ def test_a_fault_is_refused_with_its_file(tmp_path, spoil, message):
     spoil(tmp_path / "b.parquet")
     with pytest.raises(PrivtabError, match=message):
         rows_of(tmp_path, "x")
+
+
+def test_no_value_fails_in_a_later_pass_than_the_first(tmp_path):
+    save(tmp_path / "times/a.parquet", {"x": pa.array([0, 1], pa.time64("ns"))})
+    with pytest.raises(PrivtabError, match="nanoseconds"):
+        rows_of(tmp_path / "times")
+    moments = [dt.datetime(1, 1, 2), dt.datetime(2024, 1, 31), None]
+    save(tmp_path / "zoned/a.parquet", {"x": pa.array(moments, pa.timestamp("us", "Asia/Tokyo"))})
+    lines = rows_of(tmp_path / "zoned").summed(reading)
+    assert lines == reading(Rows(Table.of(tmp_path / "zoned/a.parquet")))
+    assert [x[0] for x in lines] == ["0001-01-02 00:00:00+00:00", "2024-01-31 09:00:00+09:00", ""]
+
+
+@pytest.mark.parametrize("typed", [lambda x: pd.Categorical(x.astype(str)), pd.PeriodIndex])
+def test_files_together_may_have_more_values_than_their_codes_allow(tmp_path, typed):
+    folder.BATCH_ROWS = 1000
+    for year in (2000, 2010):
+        months = pd.period_range(str(year), periods=100, freq="M")
+        pd.DataFrame({"x": typed(months)}).to_parquet(tmp_path / f"{year}.parquet")
+    assert len(rows_of(tmp_path).tally("x", str)) == 200
 
 
 def test_every_pass_sees_the_same_rows_or_fails(tmp_path):

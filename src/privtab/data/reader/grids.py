@@ -31,6 +31,7 @@ NO_TABLE = re.compile(  # what lies beside a table in a zip or a folder
     re.IGNORECASE,
 )
 _ROWS_AT_ONCE = 200  # few enough to stay in the processor's cache
+_ZONES = pd.Timestamp("1678", tz="UTC")  # pandas crashes on an earlier time in a named zone
 _INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\ufeff\u200b\u200e\u200f"))
 
 
@@ -174,6 +175,8 @@ def _text_column(column: pd.Series) -> "pd.Categorical[Any]":
         held = column.to_numpy(object)
         return categorical(*_coded(x if type(x) is str else text_of(x) for x in held))
     places, values = pd.factorize(column)
+    if isinstance(values, pd.DatetimeIndex) and values.tz and (early := values < _ZONES).any():
+        values = values.where(~early).astype(object).where(~early, values.tz_convert("UTC"))
     codes, texts = _coded([*map(text_of, values.array), ""])
     return categorical(codes[places], texts)
 

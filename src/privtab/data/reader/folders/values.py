@@ -45,19 +45,26 @@ def kind_of(type: pa.DataType) -> str | None:
     type = type.value_type if pa.types.is_dictionary(type) else type
     if pa.types.is_nested(type) or pa.types.is_null(type):
         return NESTED if pa.types.is_nested(type) else None
+    if pa.types.is_decimal(type) and type.scale:  # 5.00 and 5 would be two people
+        return f"decimals with {type.scale} places"
     kinds = (kind for kind, names in _KINDS.items() if re.match(names, str(type)))
     return next(kinds, re.sub(r"\d*\[\w+]$|(?<=\[)\w+, ", "", str(type)))  # in any unit of time
 
 
 def plain_column(batch: pa.RecordBatch, name: str) -> pa.Array:
-    """A column that needs its file's metadata to be read, as months do, becomes its texts."""
+    """Whatever can fail does so here, and so in the first pass, before anything is spent.
+
+    A time of day becomes its text. So does a column that needs its file's metadata, as months do.
+    """
     field = batch.schema.field(name)
     is_extension = b"ARROW:extension:name" in (field.metadata or {})
-    if is_extension or re.match("extension|halffloat|.*_view", str(field.type)):
+    if is_extension or re.match(r"extension|halffloat|.*_view|time\d", str(field.type)):
         texts = frame_texts(frame_of(batch.select([name]))[[name]])[0]
-        return pa.array(texts)
+        return _widened(pa.array(texts))
+    if pa.types.is_dictionary(field.type):
+        return _widened(batch[name])
     if _is_dated(field.type):
-        pc.min_max(batch[name]).as_py()  # a year that has no text fails in the first pass
+        pc.min_max(batch[name]).as_py()  # some years have no text
     about = batch.schema.pandas_metadata if field.type == pa.float32() else None
     dtypes = {each["field_name"]: each["numpy_type"] for each in about["columns"]} if about else {}
     # pandas hands the values of this one dtype to Python as doubles.
@@ -115,6 +122,11 @@ def are_unread(chunks: Chunks, values: Values) -> NDArray[np.bool_]:
 def are_gaps(texts: pa.Array) -> NDArray[np.bool_]:
     """Which of the `texts` mark a missing number, date or person."""
     return np.asarray(pc.is_in(pc.ascii_lower(texts), pa.array(GAP_MARKS, texts.type)))
+
+
+def _widened(coded: pa.DictionaryArray) -> pa.Array:
+    """The values of several files together may outnumber the codes of one."""
+    return coded.cast(pa.dictionary(pa.int32(), coded.type.value_type))
 
 
 def _is_dated(type: pa.DataType) -> bool:
