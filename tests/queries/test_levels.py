@@ -150,6 +150,17 @@ def test_dates_have_a_mean_at_each_level(people):
 def test_the_private_rows_are_no_geography(people):
     with pytest.raises(PrivtabError, match="cannot be the public --geography"):
         asked(people, count=True, geography=people)
+    homes = people.assign(home=np.arange(len(people)) * 3 // 4)
+    with pytest.raises(PrivtabError, match="holds the rows"):  # though a quarter are not kept
+        query(homes, epsilon=1, person="home", max_rows=1, levels=LEVELS, geography=homes)
+
+
+def test_a_geography_may_be_a_sheet_beside_the_private_one(people, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "both.xlsx") as book:
+        people[::50].to_excel(book, sheet_name="people", index=False)
+        GEOGRAPHY.to_excel(book, sheet_name="towns", index=False)
+    answers = asked(path, sheet="people", geography=path, schema=None)
+    assert len(answers) == 1 + len(TOWNS) + len(GEOGRAPHY)
 
 
 def test_the_command_takes_a_geography(people, tmp_path, monkeypatch):

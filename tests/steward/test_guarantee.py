@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from decimal import Decimal
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from privtab.data.reader.rows import Rows, Table
 from privtab.data.values import python_types
 from privtab.privacy import DPSGD
 from privtab.privacy.curator import Curator
+from privtab.privacy.ledger_file import read_log
 from privtab.privacy.unit import Unit
 from privtab.queries import asking
 from privtab.report import Question
@@ -585,6 +587,42 @@ def test_one_more_row_in_a_release_with_questions(seed, tmp_path, monkeypatch):
 
 def test_one_more_person_in_a_release_with_questions(monkeypatch):
     check_people(monkeypatch, "LogLinear", questions=[{"by": "sex", "mean": "weight"}])
+
+
+def test_the_first_row_of_a_file_with_no_header_cannot_hide_others(tmp_path):
+    given = {"epsilon": 50, "one_row_each": True, "seed": 0}
+    (path := tmp_path / "table.csv").write_text("f,yes\nm,no\n" * 500)
+    with pytest.raises(PrivtabError, match="header_row=0"):
+        query(path, **given)
+    assert query(path, header_row=0, **given)["estimate"].item() == 1000
+    path.write_text("sex,ill\n" + path.read_text())
+    assert query(path, **given)["estimate"].item() == 1000
+
+
+@pytest.mark.parametrize("is_gaussian", [False, True])
+def test_a_query_publishes_nothing_but_what_its_curator_gives(is_gaussian, tmp_path, monkeypatch):
+    """The curator gets the same rows twice, while the checks and the rehearsal see other ones."""
+    first, held = ordinary(np.random.default_rng(0)).drop(columns="note"), []
+    other = pd.concat([first[::-1]] * 2).assign(
+        sex=lambda x: x["sex"].replace("m", SECRET),
+        weight=lambda x: x["weight"].map("{:.3f} kg".format),
+        visit=lambda x: x["visit"].map("{:%d.%m.%Y}".format),
+    )
+    other.to_parquet(tmp_path / "other", partition_cols=["children"], index=False)
+
+    def with_the_first_rows(rows, log, seed):
+        held.append(rows)
+        return Curator(held[0], log, seed=seed)
+
+    monkeypatch.setattr(asking, "Curator", with_the_first_rows)
+    questions = list(chain(*QUESTIONS[: 4 if is_gaussian else 1]))
+    given = {"epsilon": 8, "one_row_each": True, "questions": questions, "seed": 0}
+    answers = query(first, output=tmp_path / "a", **given)
+    assert answers.equals(query(tmp_path / "other", output=tmp_path / "b", **given))
+    logs = [read_log(tmp_path / each / "public" / "log.npz") for each in "ab"]
+    assert logs[0].gaussian == is_gaussian and is_same(*logs)
+    for name in ("README.md", "answers.csv", "answers.svg"):
+        assert len({(tmp_path / each / "public" / name).read_bytes() for each in "ab"}) == 1
 
 
 def check_query_of_people(folder, monkeypatch):

@@ -9,7 +9,7 @@ from privtab.common.errors import PrivtabError
 from privtab.data.reader.rows import Rows
 from privtab.data.reader.text_table import TextTable, noted, text_table
 from privtab.queries.areas import PathVote
-from privtab.queries.question import Question
+from privtab.queries.question import Question, columns_in
 
 GeographyLike = str | PathLike[str] | pd.DataFrame | None
 
@@ -31,7 +31,7 @@ def public_areas(
         areas = noted(read_geography(geography, levels, private))
     hierarchy_of(areas, levels, local_codes=True)
     if private:
-        refuse_private_rows(areas, "geography", levels, private, list(map(str, private.cells)))
+        refuse_private_rows(areas, "geography", levels, private, columns_in(questions))
     return with_names(areas, levels).cells[levels]
 
 

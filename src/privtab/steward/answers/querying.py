@@ -150,13 +150,17 @@ def query(
     used = [*columns_in(asked), *filter(None, [unit.person])]
     if isinstance(table, str | PathLike):
         table = noted(read_table(table, used, layout, scheduler))
-    rows, schema = _admitted(table, asked, schema, unit, seed)
-    require_folder(rows.text, scheduler)
-    require_stated(rows.text, layout, rows.heading.names)
+    rows = _columns_of(table, used, schema)
+    whole = table if isinstance(table, TextTable) else rows.text
+    require_folder(whole, scheduler)
+    # A column's name shows where the header is. With none, a guess may skip no row as its copy.
+    require_stated(whole, layout, list(whole.cells) if used or not whole.notes else ())
+    areas = public_areas(geography, asked, whole)
+    rows, schema = _admitted(rows, whole, asked, schema, unit, seed)
     told = stated_holding(rows.text, layout, dataset, one_row_each)
     rows = replace(rows, holding=replace(told, columns=rows.holding.columns))
     held, text = FolderRows(rows) if rows.text.folder else Rows(rows), rows.text
-    if (areas := public_areas(geography, asked, text)) is not None:
+    if areas is not None:
         require_within(areas, asked, held)
     if seed is None:
         journal.bring_in(rows.holding, spent)
@@ -192,21 +196,19 @@ def _published(
 
 
 def _admitted(
-    table: pd.DataFrame | TextTable,
+    rows: Table,
+    whole: TextTable,
     questions: Sequence[Question],
     schema: TableSchema,
     unit: Unit,
     seed: int | None,
 ) -> tuple[Table, TableSchema]:
     """What the curator gets. The refusals and the notes go to the holder alone."""
-    used = columns_in(questions)
-    rows = _columns_of(table, [*used, *filter(None, [unit.person])], schema)
-    rows = with_unit(rows, unit, control=0)
+    used, rows = columns_in(questions), with_unit(rows, unit, control=0)
     columns = {name: each for name, each in schema.columns.items() if name in used}
     unfilled = tuple(name for name in schema.unfilled if name in used)
     schema = replace(schema, columns=columns, rules=(), unfilled=unfilled, guessed={})
     notes, schema = [skipped_note(schema)], spelling_sets_step(public_part(schema))
-    whole = table if isinstance(table, TextTable) else rows.text
     notes += check_questions(questions, whole, schema, unit.person)
     refuse_filled(rows.text, schema)
     notes += map(Caution, outside_schema(rows.text, schema))
