@@ -106,9 +106,10 @@ class Evidence:
     def formats(self) -> dict[str, Format]:
         """Of the columns that were measured as numbers or dates."""
         queries = (getattr(entry, "query", None) for entry in self.log.entries)
-        axes = (axis for each in queries if isinstance(each, Tally) for axis in each.axes)
+        axes = (axis for each in queries for axis in getattr(each, "axes", ()))
         found = {x.column: x.format for table in self.tables for x in table.sides if x.format}
-        return found | {x.numbers.column: x.numbers.format for x in axes if isinstance(x, Windows)}
+        numbers = (each.numbers for each in axes if isinstance(each, Windows | Cuts))
+        return found | {each.column: each.format for each in numbers}
 
 
 def variance_of(entry: Measurement) -> Any:

@@ -39,6 +39,10 @@ class Sums(Query):
     norm: int
 
     @property
+    def axes(self) -> list[Dimension]:
+        return [*self.groups, *(each.axis for each in self.design.variables)]
+
+    @property
     def width(self) -> int:
         """The cells of one group."""
         raise NotImplementedError
