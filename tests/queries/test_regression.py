@@ -178,7 +178,8 @@ def test_a_category_without_events_has_one_end():
     ],
 )
 def test_a_slope_that_the_rows_lack_is_not_bounded(spoil):
-    lines = lines_of(*measured(spoil(people(3000, 8)), 1, logit="ill ~ age + pay"))
+    """Noise alone passes the test at 99.9% once in 1,000 times."""
+    lines = lines_of(*measured(spoil(people(3000, 8)), 1, logit="ill ~ age + pay"), level=0.999)
     assert not np.isfinite(lines.loc["age", "high"] - lines.loc["age", "low"])
 
 

@@ -138,7 +138,7 @@ class Fit:
         # A logit's variance follows its chances, as in Wilson's interval, which is too short
         # towards zero unless some of the variance that was seen stays.
         seen, modelled = self._sampling(at, direction)
-        sampling = max(misfit * modelled, seen / 2)
+        sampling = max(modelled, min(misfit * modelled, seen), seen / 2)
         noise, lumpy, likely, worst = population.error(effects)
         variance, lumpy = noise + self.sampling * sampling, 0 if self.gaussian else lumpy
         variance, bias = (variance + likely, 0) if self.scored else (variance, worst)
