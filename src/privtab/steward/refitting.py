@@ -10,7 +10,6 @@ from privtab.common.archive import damaged
 from privtab.common.errors import PrivtabError
 from privtab.privacy.ledger_file import LOG, read_log
 from privtab.queries.asking import Asked
-from privtab.synthesizers.declared import measuring as measuring  # it loads the kinds of query
 from privtab.synthesizers.table_model import TableModel, refitted
 
 

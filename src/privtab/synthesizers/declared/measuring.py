@@ -24,8 +24,7 @@ _MOST_SHARE = 0.85  # of what the histograms leave; the rest still buys the stro
 _HALF_CLAIM = 6  # which gets half of that, as counts in 36 groups do
 # Shares of the budget for second votes. The first about halves a threshold. A predictor needs less,
 # since the noise hides the coefficient of a rarer category anyway.
-_GROUP_VOTE, _PREDICTOR_VOTE, _ALL_VOTES = 0.15, 0.04, 0.3
-_PREDICTOR_VOTE = 0.02  # a category that only a dearer vote finds gets no bounded coefficient
+_GROUP_VOTE, _PREDICTOR_VOTE, _ALL_VOTES = 0.15, 0.02, 0.3
 _SKETCH_ROWS = 20_000  # one of them stands for fewer rows than a histogram can see
 _TAIL = 2.0 ** -np.arange(6, 15)
 _RANKS = np.sort([*np.linspace(0, 1, 33), *_TAIL, *1 - _TAIL])  # of an outline's edges
