@@ -49,7 +49,7 @@ def amounts_of(slices: Slices) -> tuple[Amounts, Values]:
     firsts, lasts = _stretches(side)
     bins = _bins(slices, cells := slices.cells)
     middles = np.where(np.array(side.texts, object) == OTHER, np.nan, (firsts + lasts) / 2)
-    optional, extent = np.isnan(middles), _extent(bins, middles, firsts, lasts)
+    optional, extent = np.isnan(middles), _extent(side, bins, middles)
     lows, highs = _limits(side, bins.overall(), extent, firsts, lasts)
     near, far = extent.near, np.setdiff1d(extent.every, extent.near)
     rows = _overall(bins.overall(), extent, middles)
@@ -86,13 +86,13 @@ def _bins(slices: Slices, cells: Counts) -> Counts:
     return Counts(cells.noisy[:, places], cells.variances[:, places], cells.gaussian)
 
 
-def _extent(bins: Counts, middles: Values, firsts: Values, lasts: Values) -> _Extent:
+def _extent(side: Side, bins: Counts, middles: Values) -> _Extent:
     """A tail may go on the farther, the longer it is beside the bulk or beside the other tail.
 
     Many groups together show more of it than any one of them is likely to have.
     """
     every = np.argsort(middles, kind="stable")[: np.isfinite(middles).sum()]
-    (noisy,), (variances,), _ = bins.overall()
+    ((noisy,), (variances,), _), (firsts, lasts) = bins.overall(), _stretches(side)
 
     def around(inner: Codes) -> _Extent:
         rows = noisy[inner].clip(0) + 1e-9
@@ -105,12 +105,14 @@ def _extent(bins: Counts, middles: Values, firsts: Values, lasts: Values) -> _Ex
         times = abs(tails) / np.clip(abs(tails[::-1]), 1e-9 * bulk, 2 * bulk)
         times = times.clip(max=_FARTHEST / len(bins.noisy) ** 0.25).clip(_NEAREST)
         doubt = max(1, min(reach(SIGN, variances[inner].mean()) / rows.sum(), 1) / _HIDDEN)
-        low, high = median + tails * times * doubt
+        ends = median + tails * times * doubt
+        # A release's noise hides hundreds of rows, so its few spare bins all count if they can.
+        low, high = median + tails * _FARTHEST * doubt if side.span else ends
         if doubt == 1 and firsts[inner].min() >= 0:  # an amount is likely to end at zero
-            low = max(low, 0)
+            low, ends = max(low, 0), ends.clip(0)
         is_beside = np.convolve(np.isin(every, inner), np.ones(3))[1:-1] > 0
         is_near = is_beside | ((lasts[every] >= low) & (firsts[every] <= high))
-        return _Extent(every, every[is_near], inner, np.array([low, high]))
+        return _Extent(every, every[is_near], inner, ends)
 
     # A weaker sign counts where rows are believable, and then makes them so farther on.
     proven = around(max(bins.seen(every, _PROOF), every[[noisy[every].argmax()]], key=len))
