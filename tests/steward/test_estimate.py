@@ -154,3 +154,17 @@ def test_a_damaged_log_gives_a_message(run):
             estimate("figures")
     path.write_bytes(path.read_bytes()[:900])
     assert "is not a whole privtab log" in run("figures")
+
+
+def test_a_column_that_a_rule_computes_is_answered(table, tmp_path):
+    table = table[["a", "days"]].assign(rate=np.where(table["a"] == "yes", 9, 4), rest=3)
+    table["stay"] = table["days"] + table["rest"]
+    rules = "- determines: {from: a, to: rate}\n- sum: {total: stay, parts: [days, rest]}\n"
+    (tmp_path / "rules.yml").write_text(f"rules:\n{rules}")
+    made = release(table, epsilon=2, one_row_each=True, schema=tmp_path / "rules.yml", seed=0)
+    rate, stay = estimate(made, mean=["rate", "stay"]).itertuples()
+    assert rate.low < table["rate"].mean() < rate.high < rate.low + 0.5
+    assert stay.estimate == pytest.approx(made.synthetic["stay"].mean(), rel=1e-3)
+    assert np.isnan([stay.low, stay.high]).all() and stay.note.endswith("--mean stay")
+    total = estimate(made, sum="stay")["estimate"].item()
+    assert total == pytest.approx(table["stay"].sum(), rel=0.05)

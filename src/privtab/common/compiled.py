@@ -29,7 +29,7 @@ class _Lazy:
     @property
     def _numba_type_(self) -> Any:
         """By this, other compiled functions can call it."""
-        return self._compiled._numba_type_  # noqa: SLF001
+        return self._compiled._numba_type_
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         return self._compiled(*arguments, **named)

@@ -8,12 +8,17 @@ from typing import NamedTuple
 import pandas as pd
 
 from privtab.common.errors import PrivtabError
-from privtab.data.reader.rows import Rows
+from privtab.data.reader.rows import Heading, Rows
+from privtab.data.schema.table_schema import TableSchema
 from privtab.data.values.fields import Format
+from privtab.queries import totals
 from privtab.queries.answer import Answer
+from privtab.queries.asking import empty_log
 from privtab.queries.evidence import Evidence
 from privtab.queries.families import family_of
 from privtab.queries.formula import formula_of
+from privtab.queries.ground.needs import Request
+from privtab.queries.ground.rehearsal import rehearsed
 from privtab.queries.levels.answering import Levels
 from privtab.queries.question import Question
 from privtab.queries.spelling import flags_of, statistic_of
@@ -22,6 +27,7 @@ COLUMNS = ("statistic", "column", "estimate", "low", "high", "note")
 _UNDETERMINED = "The measurements do not determine this."
 _HIDDEN = "The table has too few rows for this budget, so the noise hides this."
 _OF_ROWS = "The estimate is from the synthetic rows, and may be biased."
+_AMPLE = 100, 1e-3  # an epsilon and a delta at which a value with two rows is seen
 
 
 class Answered(NamedTuple):
@@ -43,21 +49,28 @@ def answered(
     synthetic: Callable[[], Rows | None] = lambda: None,
 ) -> list[Answered]:
     """`synthetic` gives rows for the estimates that the measurements lack."""
-    formats = evidence.formats
     declared = set(map(flags_of, getattr(evidence.log.public, "questions", ())))
-    levels, found = cache(lambda names: Levels(names, evidence)), []
+    levels, found = cache(Levels), []
     for question in questions:
-        family, own = family_of(question), question.in_units(formats)
+        source = evidence
+        if not evidence.columns >= {*question.columns} and (rows := synthetic()):
+            source = _as_if_asked(question, rows, evidence)
+        family, own = family_of(question), question.in_units(formats := source.formats)
         is_declared, why = flags_of(question) in declared, _HIDDEN
         try:
-            lines = levels(own.levels).answers(own) if own.levels else family.answers(own, evidence)
+            if own.levels:
+                lines = levels(own.levels, source).answers(own)
+            else:
+                lines = family.answers(own, source)
         except PrivtabError as error:  # noise may hide what one question needs: keep the others
             if not is_declared:
                 raise
             lines, why = [], str(error)
         blank = Answer(("",) * len((*own.levels, *own.by)), own.column, math.nan)
         lines = list(map(_if_bounded, lines)) or [blank]
-        if is_declared:
+        if source is not evidence:
+            lines = _with_advice(question, [Answer(*x[:2], math.nan) for x in lines], lines)
+        elif is_declared:
             lines = [x if x.note or has_interval(x) else x._replace(note=why) for x in lines]
         elif not all(map(has_interval, lines)):
             guesses = family.of_rows(own, rows, evidence) if (rows := synthetic()) else []
@@ -86,6 +99,14 @@ def table_of(answers: Sequence[Answered]) -> pd.DataFrame:
         for line in lines
     ]
     return pd.DataFrame(lines, columns=[*groups, *COLUMNS])
+
+
+def _as_if_asked(question: Question, rows: Rows, evidence: Evidence) -> Evidence:
+    """A query of the synthetic rows with no noise, for a column that only a rule computed."""
+    size = max(totals.answers(Question("count"), evidence)[0].estimate, 1)
+    heading = Heading(question.columns, share=len(rows) / size)
+    request = Request([question], TableSchema({}), evidence.log.public.heading.separator)
+    return Evidence(rehearsed(rows, empty_log(heading, request, *_AMPLE), request)[1])
 
 
 def _if_bounded(line: Answer) -> Answer:

@@ -13,7 +13,9 @@ from privtab.data.values.fields import GAP_MARKS, OTHER, Format
 from privtab.data.values.number_format import LARGEST, NumberFormat
 from privtab.data.values.number_line import NumberLine, Values
 from privtab.privacy.log import Log, Measurement
+from privtab.queries.question import columns_in
 from privtab.queries.tally import Cuts, Dimension, Labels, Tally, Windows
+from privtab.rules.queries import LookupTable
 
 _MOST_WORDS = 2  # among numbers, as in the vote on a column's kind
 
@@ -100,7 +102,17 @@ class Evidence:
                 sides = [side_of(axis) for axis in entry.query.axes]
                 variance = variance_of(entry) / unit**2
                 found.append(NoisyTable(sides, entry.answer / unit, variance, entry.gaussian))
+            elif isinstance(entry, Measurement) and isinstance(entry.query, LookupTable):
+                name = entry.query.lookup.name
+                sides = [_unnamed(len(entry.answer)), _binned(Axis(name, entry.query.levels[name]))]
+                found.append(NoisyTable(sides, entry.answer, variance_of(entry), entry.gaussian))
         return found
+
+    @cached_property
+    def columns(self) -> set[str]:
+        """Those that were measured, or that the holder asked about."""
+        declared = columns_in(getattr(self.log.public, "questions", ()))
+        return {*declared, *(side.column for table in self.tables for side in table.sides)}
 
     @cached_property
     def formats(self) -> dict[str, Format]:
@@ -125,8 +137,7 @@ def side_of(axis: Dimension | Axis) -> Side:
         format = axis.numbers.format if hasattr(axis, "numbers") else NumberFormat()
         return _labelled(axis.column, [*axis.values, OTHER][: len(axis)], places, format)
     if isinstance(axis, Windows):  # its bins differ by group, so they are no column's
-        none = np.full(len(axis), np.nan)
-        return Side("", [None] * len(axis), none, none, places)
+        return _unnamed(len(axis))
     numbers, knots = axis.numbers, None
     low, high = _ends(numbers.line)
     if isinstance(axis, Cuts):
@@ -136,6 +147,11 @@ def side_of(axis: Dimension | Axis) -> Side:
         lows, highs = [low, *knots[:-1]], [*knots[1:], high]
     ends = np.append(lows, np.nan), np.append(highs, np.nan)
     return Side(numbers.column, [*[None] * len(lows), ""], *ends, places, numbers.format, knots)
+
+
+def _unnamed(size: int) -> Side:
+    none = np.full(size, np.nan)
+    return Side("", [None] * size, none, none, np.arange(size))
 
 
 def _labelled(name: str, texts: list[str], places: Codes, format: Format) -> Side:

@@ -29,7 +29,7 @@ from privtab.queries.parsing import (
     near,
     read_questions,
 )
-from privtab.queries.question import Question, columns_in
+from privtab.queries.question import Question
 from privtab.queries.spelling import flags_of
 from privtab.steward.answers.checks import check_level, require_own_names
 from privtab.steward.answers.files import Answers
@@ -120,7 +120,7 @@ def estimated(
     with damaged(path):
         evidence, declared = Evidence(log, level, register), getattr(log.public, "questions", ())
         questions = questions or declared[:MOST_QUESTIONS]
-        _require_measured(questions, declared, evidence, source)
+        _require_measured(questions, evidence, source)
         synthetic = cache(lambda: _synthetic(rows, log.public.heading))
         return Answers.of(questions or [Question("count")], evidence, synthetic)
 
@@ -148,13 +148,11 @@ def _read(path: Path) -> Log:
     return read_log(path)
 
 
-def _require_measured(
-    questions: Sequence[Question], declared: Sequence[Question], evidence: Evidence, source: str
-) -> None:
+def _require_measured(questions: Sequence[Question], evidence: Evidence, source: str) -> None:
     require_own_names(questions)
-    measured = {side.column for table in evidence.tables for side in table.sides}
-    measured.update(columns_in(declared))
-    names = [name for name in evidence.log.public.heading.names if name in measured]
+    facts = evidence.log.public
+    known = evidence.columns.union(*(rule.columns for rule in getattr(facts, "rules", ())))
+    names = [name for name in facts.heading.names if name in known]
     for question in questions:
         if absent := [name for name in question.columns if name not in names]:
             raise PrivtabError(
