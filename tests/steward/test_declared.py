@@ -12,6 +12,7 @@ import statsmodels.formula.api as smf
 
 from privtab import PrivtabError
 from privtab.cli import main
+from privtab.data.values.domains import Categories
 from privtab.privacy import journal
 from privtab.steward import TableModel, TableSchema, release
 from privtab.synthesizers.table_model import contents_of
@@ -193,6 +194,25 @@ def test_a_wrong_question_is_refused_before_anything_is_spent(staff, asked, mess
     monkeypatch.setattr(journal, "enter", pytest.fail)
     with pytest.raises(PrivtabError, match=message):
         release(staff[:500], epsilon=1, one_row_each=True, questions=[asked])
+
+
+def test_a_question_past_a_limit_is_refused_before_anything_is_spent(staff, monkeypatch):
+    monkeypatch.setattr(journal, "enter", pytest.fail)
+    table = staff[["site", "pay"]][:500].assign(job=0, who=range(500))
+    lists = {"job": Categories(tuple(range(40_000)))}
+    with pytest.raises(PrivtabError, match="The limit is 100,000"):
+        asked = [{"by": ["job", "site"]}]
+        release(table, epsilon=4, one_row_each=True, schema=lists, questions=asked)
+    with pytest.raises(PrivtabError, match="noise's scale"):
+        asked = [{"ols": "pay ~ site", "sum": "pay"}]
+        release(table, epsilon=1, person="who", max_rows=150, questions=asked)
+
+
+def test_groups_that_only_the_release_finds_too_many_do_not_lose_it():
+    table = pd.DataFrame(np.random.default_rng(0).integers(0, 60, (2000, 3)), columns=[*"abc"])
+    asked = [{"by": [*"abc"]}, {"mean": "a"}]
+    made = release(table, epsilon=1, one_row_each=True, questions=asked, seed=0)
+    assert made.answers["low"].notna().tolist() == [False, True]
 
 
 def test_the_command_publishes_answers_and_reports_the_real_values(staff, tmp_path):

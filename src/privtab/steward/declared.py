@@ -11,12 +11,15 @@ import pandas as pd
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.rows import Rows, Table
 from privtab.data.reader.text_table import TextTable
-from privtab.data.schema.table_schema import TableSchema
+from privtab.data.schema.table_schema import TableSchema, public_part
 from privtab.data.values.date_format import DateFormat
 from privtab.privacy.unit import Unit
 from privtab.queries.answering import Answered
+from privtab.queries.asking import empty_log
 from privtab.queries.evidence import Evidence
 from privtab.queries.families import family_of
+from privtab.queries.ground.needs import Request
+from privtab.queries.ground.rehearsal import rehearsed, sampled
 from privtab.queries.parsing import QuestionsLike, read_questions
 from privtab.queries.question import Question
 from privtab.queries.spelling import title_of
@@ -29,6 +32,7 @@ from privtab.synthesizers.declared.agreement import rows_of
 from privtab.synthesizers.table_model import TableModel, agreement_of, contents_of
 
 _KEY = ["group", "column"]
+_LEAST_SHARE = 0.15  # of the budget; the columns and the model leave the questions about so much
 _SHOWN = 8  # of a question's answers in the report; answers.csv has them all
 
 
@@ -44,6 +48,15 @@ def checked(
         )
     check_questions(found, table, schema, unit.person)
     return found
+
+
+def require_limits(
+    questions: Sequence[Question], rows: Table, schema: TableSchema, epsilon: float, delta: float
+) -> None:
+    """A query's rehearsal refuses too many groups, and more noise than can be drawn."""
+    request = Request(questions, public_part(schema), rows.heading.separator)
+    log = replace(empty_log(rows.heading, request, epsilon, delta), delta=delta, laplace=False)
+    rehearsed(sampled(rows.text, len(rows)), log, request, _LEAST_SHARE)
 
 
 def answered(

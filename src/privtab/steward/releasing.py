@@ -228,6 +228,7 @@ def release(
         from privtab.steward import declared  # a plain release loads none of it
 
         asked = declared.checked(questions, whole.text, schema, unit)
+        declared.require_limits(asked, prepared.members, prepared.schema, epsilon, delta)
     if seed is None:
         journal.bring_in(whole.holding, spent)
     with journal.telling_the_cost():

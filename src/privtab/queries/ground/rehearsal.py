@@ -41,6 +41,11 @@ class WeightedRows(Rows):
         return np.rint(np.multiply(total, self._weight)).astype(np.int64)
 
 
+def sampled(table: TextTable, size: float) -> WeightedRows:
+    cells = table.cells.sample(min(_SAMPLE_ROWS, len(table.cells)), random_state=0)
+    return WeightedRows(Table.of(replace(table, cells=cells)), size)
+
+
 def rehearsed(rows: Rows, log: Log, request: Request, share: float = 1) -> tuple[Ground, Log]:
     """Whatever would pass a limit is refused here, and so before a real query has spent.
 
@@ -65,8 +70,7 @@ def require_learnable(table: TextTable, size: int, log: Log, request: Request) -
 
     `table` has all the `size` rows, or a sample of them.
     """
-    cells = table.cells.sample(min(_SAMPLE_ROWS, len(table.cells)), random_state=0)
-    rows = WeightedRows(Table.of(replace(table, cells=cells)), _MARGIN * size)
+    rows = sampled(table, _MARGIN * size)
     ground = rehearsed(rows, log, request, _MARGIN)[0]
     if fault := next(_faults(table, rows, ground, request), None):
         raise PrivtabError(fault)

@@ -13,6 +13,7 @@ from privtab.data.values.fields import OTHER
 from privtab.privacy.curator import Curator
 from privtab.queries.ground.buying import listed_labels
 from privtab.queries.ground.needs import MOST_STEPS, Need, needs_of
+from privtab.queries.groups import MOST_GROUPS
 from privtab.queries.known import Ground, Known, Outline
 from privtab.queries.measuring import jobs_of, measure, weight_of
 from privtab.queries.question import Question
@@ -40,7 +41,7 @@ def wishes_of(questions: Sequence[Question], schema: TableSchema) -> dict[str, W
 
 
 def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> None:
-    """A question on a column that was not learned is left out. It then gets no interval."""
+    """One with a column that was not learned, or too many groups, is left without an interval."""
     fit = curator.log.public
     sketch, known = _sketch(contents, np.random.default_rng(fit.seed)), {}
     for name, need in needs_of(fit.questions, fit.schema).items():
@@ -50,8 +51,9 @@ def measure_questions(curator: Curator, contents: Contents, is_last: bool) -> No
         needs = needs_of([question], fit.schema).items()
         return all(k in contents and (known[k].numbers or not v.numbers) for k, v in needs)
 
-    possible = list(filter(is_possible, fit.questions)) or [Question("count")]
     ground = Ground(known, contents.rows)
+    possible = [x for x in fit.questions if is_possible(x) and ground.size(x) <= MOST_GROUPS]
+    possible = possible or [Question("count")]
     claim = sum(weight_of(job) * math.sqrt(_answers(job[0], ground)) for job in jobs_of(possible))
     share = 1 if is_last else _MOST_SHARE * claim / (claim + _HALF_CLAIM)
     measure(curator, possible, ground, share * curator.account.left)
