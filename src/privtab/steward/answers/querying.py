@@ -154,7 +154,7 @@ def query(
     whole = table if isinstance(table, TextTable) else rows.text
     require_folder(whole, scheduler)
     # A column's name shows where the header is. With none, a guess may skip no row as its copy.
-    require_stated(whole, layout, list(whole.cells) if used or not whole.notes else ())
+    require_stated(whole, layout, rows.holding.columns if used or not whole.notes else ())
     areas = public_areas(geography, asked, whole)
     rows, schema = _admitted(rows, whole, asked, schema, unit, seed)
     told = stated_holding(rows.text, layout, dataset, one_row_each)
