@@ -105,7 +105,25 @@ def test_heavy_noise_is_no_sign_of_a_short_tail():
 
 def test_a_constant_column_has_its_value():
     line = asked(pd.DataFrame({"x": [7] * 6000}), mean="x").iloc[0]
-    assert 6.8 < line["low"] <= 7 <= line["high"] < 7.2
+    assert 6.8 < line["low"] <= line["estimate"] == 7 <= line["high"] < 7.2
+
+
+def test_an_amount_that_is_mostly_zero_has_no_negative_estimate():
+    rng = np.random.default_rng(0)
+    table = in_areas(rng, 20_000).assign(x=rng.lognormal(8, 1, 20_000).round())
+    table["x"] *= rng.random(20_000) < 0.1
+    lines = asked(table, by="area", mean="x", sum="x", schema={"area": Categories(AREAS)})
+    assert lines["estimate"].min() >= 0
+
+
+def test_rows_that_pile_up_past_a_releases_last_bin_leave_a_mean_without_an_upper_end():
+    rng, misses = np.random.default_rng(0), 0
+    table = pd.DataFrame({"x": rng.normal(100, 15, 6000).round()})
+    table.loc[:79, "x"] = 2.0 ** rng.uniform(10, 20, 80).round(3) // 1
+    for seed in range(4):
+        made = release(table, epsilon=0.5, one_row_each=True, seed=seed)
+        misses += estimate(made, mean="x")["high"].item() < table["x"].mean()
+    assert not misses
 
 
 def test_values_that_a_release_could_not_find_leave_a_mean_without_an_upper_end():

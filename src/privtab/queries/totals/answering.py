@@ -30,7 +30,7 @@ from privtab.queries.totals.tails import amounts_of
 
 Lines = list[tuple[str, float, float, float, str]]  # an answer for each group, without its name
 _LEFT_OUT = "The table that has these columns left out these rows, as they seemed too few."
-_ENDLESS = "Some values lie beyond those that were measured, so the estimate may be far off."
+_ENDLESS = "Some values may lie beyond those that were measured, so the estimate may be far off."
 _BANDED = "The interval allows for the coarse bands of the table that has these columns."
 
 
@@ -72,19 +72,20 @@ def of_rows(question: Question, rows: Rows, evidence: Evidence) -> list[Answer]:
 def _amounts(question: Question, by: Sequence[Grouping], evidence: Evidence) -> Lines:
     """From the best table that bounds the values, or else from the best."""
     name, solve = question.column, means if question.statistic == "mean" else sums
-    found = None
+    found, endless = None, list[Side]()
     for slices in sliced(evidence, by, name) if not name or _format_of(question, evidence) else ():
         if not name:
             one = np.ones(1)
             amounts = Amounts(one, one, one, one == 0, one, slices.likely)
             return _lines(name, solve(slices, amounts, evidence), slices, "")
-        if slices.side.format:
+        if slices.side.format and not any(map(slices.side.has_bins_of, endless)):
             amounts, ends = amounts_of(slices)
             note = _assumed(slices.side, ends)
             lines = _lines(name, solve(slices, amounts, evidence), slices, note)
             if np.isfinite(ends).all():
                 return lines
             found = found or lines
+            endless.append(slices.side)  # wider bands of these bins would only hide that
     return found or _nothing(name, by)
 
 

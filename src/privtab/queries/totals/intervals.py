@@ -30,6 +30,7 @@ class Amounts(NamedTuple):
         counts: A guess at the rows in each group and place.
         faint: The places of each group that are so nearly noise that it pays to ignore them.
         hidden: Those that are taken to have no rows.
+        seen: The least and the greatest amount that show rows. No estimate lies beyond them.
     """
 
     lows: Values
@@ -40,6 +41,7 @@ class Amounts(NamedTuple):
     counts: Values
     faint: NDArray[np.bool_] = np.zeros(1, bool)
     hidden: NDArray[np.bool_] = np.zeros(1, bool)
+    seen: tuple[float, float] = 0, 1
 
 
 class Figures(NamedTuple):
@@ -54,7 +56,7 @@ def sums(slices: Slices, amounts: Amounts, evidence: Evidence) -> Figures:
     low = -_upper_bound(slices, amounts, -amounts.lows, evidence)(zero)
     high = _upper_bound(slices, amounts, amounts.highs, evidence)(zero)
     least = 0 if np.nanmin(amounts.lows) >= 0 else -np.inf
-    estimate = estimate.clip(least)
+    estimate = estimate.clip(0 if amounts.seen[0] >= 0 else -np.inf)
     found = estimate, low.clip(least, estimate), high.clip(estimate)
     return Figures(*(each / evidence.share for each in found))
 
@@ -66,7 +68,7 @@ def means(slices: Slices, amounts: Amounts, evidence: Evidence) -> Figures:
     noise = np.sqrt(slices.sure.deviations**2 @ present**2)
     # Where the rows are mostly noise, a ratio of the counts as they are could be anything.
     counts = np.where((counts @ present > 2 * noise)[:, None], counts, counts.clip(0) + 1e-9)
-    estimate = np.clip(counts @ values / (counts @ present), bottom, top)
+    estimate = np.clip(counts @ values / (counts @ present), *amounts.seen)
     low = -_last_kept(_upper_bound(slices, amounts, -amounts.lows, evidence), -estimate, -bottom)
     high = _last_kept(_upper_bound(slices, amounts, amounts.highs, evidence), estimate, top)
     return Figures(estimate, low, high)

@@ -26,6 +26,7 @@ _FAINT = 0.995  # a group's count that is not above zero at this level is faint
 # as 99,999 that ends a scale can lie ten times as far as the others.
 _NEAREST, _FARTHEST = 2, 10
 _HIDDEN = 0.025  # of the rows; if the noise could hide more, a tail may be longer in proportion
+_LEAD = 3  # the last bin of a tail has fewer rows than so many before it
 _MOST_UNNAMED = 0.1  # of the rows; so many rare values could lie anywhere
 _FALL = 0.15  # of a bin's rows are expected in the next, where the noise hides them
 _BEARABLE, _BEARABLE_IN_GROUPS = 0.25, 0.02  # the other groups make for a better guess
@@ -67,7 +68,7 @@ def amounts_of(slices: Slices) -> tuple[Amounts, Values]:
     values = by_place(side, rows.clip(0), middles)
     counts = _by_group(cells, np.bincount(places, rows) * 1.0, values, along, inner) * ~is_far
     found = lows, middles, highs, optional, rows.clip(0), counts, _faint(cells, inner), hidden
-    return Amounts(*found), ends
+    return Amounts(*found, (firsts[extent.inner].min(), lasts[extent.inner].max())), ends
 
 
 def _stretches(side: Side) -> tuple[Values, Values]:
@@ -124,15 +125,18 @@ def _limits(
 ) -> tuple[Values, Values]:
     """The least and the greatest value of each bin's rows."""
     lows, highs, outermost = firsts.copy(), lasts.copy(), extent.every[[0, -1]]
-    # A bin at an end also has the rows beyond it. Only a search can show that they are near.
-    ways = zip((lows, highs), (side.lows, side.highs), outermost, extent.ends, strict=True)
-    for own, bounds, at, end in ways:
-        is_loose = at in extent.inner and not side.span
+    # A bin at an end also has the rows beyond it. Only a search can show that they are near, and
+    # it has missed them if they pile up there, with no tail that leads to them.
+    shows, inward = whole.stand_out(SIGN)[0], (extent.every, extent.every[::-1])
+    ways = zip((lows, highs), (side.lows, side.highs), inward, extent.ends, strict=True)
+    for own, bounds, (at, *rest), end in ways:
+        is_pile = shows[at] and whole.noisy[0, at] > whole.noisy[0, rest[:_LEAD]].sum()
+        is_loose = at in extent.inner and (is_pile or not side.span)
         own[at] = bounds[at] if is_loose else np.clip(end, *sorted([own[at], bounds[at]]))
     if OTHER in side.texts:  # values that are too rare to be named are taken to be near the others
         at, width = side.texts.index(OTHER), float(np.ptp(firsts[outermost]))
         is_many = whole.noisy[0, at] > _MOST_UNNAMED * whole.noisy.sum()
-        if not width or (is_many and whole.stand_out(SIGN)[0, at]):
+        if not width or (is_many and shows[at]):
             width = np.inf
         ends = np.array([firsts[at] - width, lasts[at] + width])
         ends = ends.clip(0) if firsts[at] >= 0 else ends
