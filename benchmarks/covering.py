@@ -19,7 +19,7 @@ from privtab.common.errors import PrivtabError
 from privtab.data.sets.catalogue import load_adult, load_cardio
 from privtab.data.sets.nist import load_nist
 from privtab.privacy.ledger_file import read_log
-from privtab.queries.answering import answer
+from privtab.queries.answering import answered, table_of
 from privtab.queries.evidence import Evidence
 from privtab.queries.parsing import read_questions
 from privtab.steward import query, release
@@ -204,7 +204,7 @@ def run(population, kind, text, folder, seed, options):
                 used = text[list(question.columns)]
                 lines = query(used, one_row_each=True, **settings, **asked)
             else:
-                lines = answer([question], evidence)
+                lines = table_of(answered([question], evidence))
         except PrivtabError:  # as for numbers that were measured in bands, and asked for by value
             lines = pd.DataFrame({"low": [np.nan], "high": [np.nan]})
         own = judged(question, lines, population, sample, synthetic, options)

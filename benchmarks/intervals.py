@@ -13,7 +13,7 @@ import pandas as pd
 import statsmodels.formula.api as smf
 from scipy.special import expit
 
-from privtab.data import load_adult, split
+from privtab.data import load_adult, load_task, split
 from privtab.data.schema.table_schema import TableSchema
 from privtab.steward import query, release
 from privtab.utility import fit_logit, interval_overlap
@@ -127,11 +127,11 @@ def paper(repeats):
     bases = table[PAPER["predictors"][:3]].min()
     categories = (f"C({name}, base='{base}')" for name, base in bases.items())
     questions = [{"logit": f"income='<=50K' ~ {' + '.join(categories)} + age + hours_per_week"}]
-    for name, schema in {"lists": schema_of(table), "none": None}.items():
+    for name, schema in {"the book's": load_task("adult").schema, "none": None}.items():
         runs = []
         for seed in range(repeats):
             settings = {"epsilon": 1, "schema": schema, "questions": questions, "seed": seed}
-            found, seconds = timed(release, table, **settings)
+            found, seconds = timed(release, table, control=0, **settings)  # CTGAN sees every row
             ends, is_given = ends_of(found.answers, terms), terms.isin(found.answers["column"])
             overlaps = pd.Series(interval_overlap(real[["lower", "upper"]], ends))[is_given]
             fit = fit_logit(found.synthetic, **PAPER, reference=table).coefficients

@@ -12,7 +12,7 @@ import pandas as pd
 from privtab.data import Categories, Quantity
 from privtab.data.reader.rows import Rows, Table
 from privtab.data.schema.table_schema import as_schema
-from privtab.queries.answering import answer
+from privtab.queries.answering import answered, table_of
 from privtab.queries.asking import ask
 from privtab.queries.evidence import Evidence
 from privtab.queries.parsing import read_questions
@@ -46,7 +46,7 @@ def main():
         asked = read_questions(**groups, **STATISTICS)
         areas = geography if "levels" in groups else None
         log = ask(rows, table.heading, asked, schema, epsilon, None, seed, areas).log
-        return answer(asked, Evidence(log, register=True)).assign(whole="")
+        return table_of(answered(asked, Evidence(log, register=True))).assign(whole="")
 
     def reconciled(seed):
         lines = answers(epsilon, seed, levels=LEVELS)

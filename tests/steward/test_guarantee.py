@@ -636,7 +636,7 @@ def test_one_more_person_in_a_query(tmp_path, monkeypatch):
     check_query_of_people(tmp_path, monkeypatch)
 
 
-def no_threshold(monkeypatch):
+def threshold_of_one(monkeypatch):
     monkeypatch.setattr(Curator, "threshold", lambda *_: 1)
 
 
@@ -651,7 +651,7 @@ def publishes_the_size(monkeypatch):
     ("plant", "message"),
     [
         (kept_by(lambda people, _: people >= 0), "sensitivity"),
-        (no_threshold, "is public"),
+        (threshold_of_one, "is public"),
         (publishes_the_size, "fact"),
     ],
 )

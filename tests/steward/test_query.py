@@ -11,6 +11,7 @@ import pytest
 
 from privtab import PrivtabError
 from privtab.cli import main
+from privtab.data import Categories
 from privtab.privacy import journal
 from privtab.steward import estimate, query, refit
 from privtab.steward.answers import files
@@ -121,6 +122,16 @@ def test_a_fault_is_refused_before_anything_is_spent(flags, message, capsys):
     said = capsys.readouterr().err
     assert message in said and "No budget was spent." in said
     assert not spent() and sorted(os.listdir()) == ["people.csv", "s.yml"]
+
+
+@pytest.mark.parametrize("patients", [0, 1, 19])
+def test_whether_a_query_runs_does_not_show_that_a_rare_value_occurs(patients):
+    table = pd.DataFrame({"diagnosis": ["cold", "flu"] * 500 + ["rare"] * patients})
+    asked = {"epsilon": 1, "one_row_each": True, "share": "diagnosis=rare", "seed": 0}
+    with pytest.raises(PrivtabError, match="'rare'"):
+        query(table, **asked)
+    listed = {"diagnosis": Categories(("cold", "flu", "rare"))}
+    assert query(table, schema=listed, **asked)["high"].item() < 0.05
 
 
 def test_an_ambiguous_decimal_mark_is_asked_for(capsys):

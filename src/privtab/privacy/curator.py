@@ -220,6 +220,8 @@ class Curator:
         return ledger
 
     def _cost(self, query: Query, scale: Any) -> Any:
+        if query.is_euclidean and not self.gaussian:
+            raise RuntimeError("Laplace noise cannot hide a change that only has a bounded length.")
         scale = scale / (query.bound * self._rows_each)
         return 0.5 / scale**2 if self.gaussian else 1 / scale
 

@@ -24,6 +24,11 @@ class Query(Storable):
         """The most that one row, added or removed, moves all counts together, or any one score."""
         return 1
 
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether the bound is only on the length of a row's change, as Gaussian noise allows."""
+        return False
+
     def exact(self, rows: Any) -> Any:
         """The answer, in whole numbers. Only a curator may ask for it."""
         raise NotImplementedError

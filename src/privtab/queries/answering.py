@@ -38,11 +38,6 @@ class Answered(NamedTuple):
     format: Format | None = None
 
 
-def answer(questions: Sequence[Question], evidence: Evidence) -> pd.DataFrame:
-    """With every digit, and with dates as numbers."""
-    return table_of(answered(questions, evidence))
-
-
 def answered(
     questions: Sequence[Question],
     evidence: Evidence,

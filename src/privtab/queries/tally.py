@@ -108,9 +108,8 @@ class Windows(Storable):
         return int(self.edges.shape[1]) + 2
 
     def places(self, rows: Rows) -> Codes:
-        values, group = self.numbers.of(rows), np.zeros(len(rows), np.int64)
-        for each in self.groups:  # a row that is in no group is left out by that axis
-            group = group * len(each) + each.places(rows).clip(0)
+        # A row that is in no group is left out by the axes of the groups.
+        values, (group, _) = self.numbers.of(rows), grouped(self.groups, rows)
         found: Any = np.zeros(len(rows), np.int8 if len(self) < 128 else np.int64)
         for edges in np.ascontiguousarray(self.edges.T):
             found += values >= edges[group]
@@ -166,6 +165,16 @@ def tally(curator: Curator, purpose: str, axes: Sequence[Dimension], cost: float
         unit = int(min(max(fitting, _LEAST_UNIT * pairs), _FINEST_UNIT * pairs))
     query = Tally(tuple(axes), unit)
     return curator.count(purpose, query, curator.scale(cost, query.bound))
+
+
+def grouped(axes: Sequence[Dimension], rows: Rows) -> tuple[Codes, Any]:
+    """Each row's combination of places, and whether it has one. The others get the first."""
+    groups, counted = np.zeros(len(rows), np.int64), np.ones(len(rows), bool)
+    for axis in axes:
+        assert not isinstance(axis, Knots)
+        places = axis.places(rows)
+        groups, counted = groups * len(axis) + places, counted & (places != UNKNOWN)
+    return groups * counted, counted
 
 
 def _touched(axes: Sequence[Dimension]) -> int:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from privtab.columns.column import UNKNOWN, Codes
+from privtab.columns.column import Codes
 from privtab.data.reader.rows import Rows
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Measurement, Query
 from privtab.queries.question import Question
 from privtab.queries.regression.design import Design
-from privtab.queries.tally import Dimension, Knots, Tally
+from privtab.queries.tally import Dimension, Knots, Tally, grouped
 
 _FINE = 2**14  # parts of a unit, so that a row's own rounding is nothing beside the noise
 _LEAST_UNIT, _FINEST_UNIT = 2, 1024  # the parts of 500 million rows still add up exactly in a float
@@ -67,15 +67,15 @@ class Sums(Query):
         rounding = (1 + 1 / _FINE) * math.pow(self.touched, 1 / self.norm)
         return math.ceil(self.unit * self.size + rounding)
 
+    @property
+    def is_euclidean(self) -> bool:
+        return self.norm == 2
+
     def exact(self, rows: Rows) -> Codes:
         return np.asarray((rows.summed(self._fine) + _FINE // 2) // _FINE)
 
     def _fine(self, rows: Rows) -> Codes:
-        groups, counted = np.zeros(len(rows), np.int64), np.ones(len(rows), bool)
-        for axis in self.groups:
-            places = axis.places(rows)  # type: ignore[union-attr]
-            groups, counted = groups * len(axis) + places, counted & (places != UNKNOWN)
-        groups *= counted
+        groups, counted = grouped(self.groups, rows)
         total = np.zeros(math.prod(map(len, self.groups)) * self.width)
         for cells, values in self.parts(rows, groups):
             whole = np.rint(values * (self.unit * _FINE)) * counted
@@ -196,8 +196,6 @@ class ModelScores(Sums):
 
 def measure_sums(curator: Curator, purpose: str, query: Sums, cost: float) -> Measurement:
     """In units as fine as is of use."""
-    if query.norm == 2 and not curator.gaussian:
-        raise RuntimeError("Laplace noise cannot hide a change that only has a bounded length.")
     bound = min(replace(query, unit=0).bound / _ROUNDING, _QUICK_SCALE / curator.scale(cost))
     query = replace(query, unit=int(np.clip(bound / query.size, _LEAST_UNIT, _FINEST_UNIT)))
     return curator.count(purpose, query, curator.scale(cost, query.bound))

@@ -66,7 +66,9 @@ def amounts_of(slices: Slices) -> tuple[Amounts, Values]:
     lows[empty], highs[empty] = np.nan, np.nan
     along, inner = (pd.unique(places[each]) for each in (near, extent.inner))
     values = by_place(side, rows.clip(0), middles)
-    counts = _by_group(cells, np.bincount(places, rows) * 1.0, values, along, inner) * ~is_far
+    counts = (
+        _by_group(cells, np.bincount(places, rows).astype(float), values, along, inner) * ~is_far
+    )
     found = lows, middles, highs, optional, rows.clip(0), counts, _faint(cells, inner), hidden
     return Amounts(*found, (firsts[extent.inner].min(), lasts[extent.inner].max())), ends
 

@@ -109,14 +109,20 @@ class _Column:
         raise PrivtabError(f"{self.name!r} holds {what}{example}, so it has no {use}.{advice}")
 
     def require_value(self, value: str) -> None:
-        if value not in (values := self.values):
-            source = (
-                "The schema's list for" if isinstance(self._domain, Categories) else "The column"
-            )
+        """A rare value is refused like a missing one, or publishing would show that it occurs."""
+        values, is_listed = self.values, isinstance(self._domain, Categories)
+        if value in values and (is_listed or self._table.counts(self.name)[value] >= _FEW_ROWS):
+            return
+        if value in values:
             raise PrivtabError(
-                f"{source} {self.name!r} has no value {value!r}.{near(value, values[:1000])} It "
-                f"has {listing(map(repr, sorted(values)), 10)}."
+                f"Fewer than {_FEW_ROWS} rows have {value!r} in {self.name!r}. To ask about it "
+                "without showing that it occurs, list the column's values in a --schema."
             )
+        source = "The schema's list for" if is_listed else "The column"
+        raise PrivtabError(
+            f"{source} {self.name!r} has no value {value!r}.{near(value, values[:1000])} It "
+            f"has {listing(map(repr, sorted(values)), 10)}."
+        )
 
     def require_groups(self, question: Question) -> None:
         if self.name in question.bands:

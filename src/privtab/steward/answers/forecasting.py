@@ -16,7 +16,7 @@ from privtab.privacy.without_rows import require_rows
 from privtab.queries.answering import answered
 from privtab.queries.asking import empty_log
 from privtab.queries.evidence import Evidence
-from privtab.queries.ground.forecast import half_widths, made_up
+from privtab.queries.forecast import half_widths, made_up
 from privtab.queries.ground.needs import Request
 from privtab.queries.ground.rehearsal import WeightedRows, rehearsed
 from privtab.queries.parsing import read_questions

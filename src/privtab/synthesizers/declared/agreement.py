@@ -78,7 +78,7 @@ def _bands(contents: Contents, pool: Pool) -> Iterator[Equations]:
     for axis in contents.axes():
         if isinstance(axis.source, str):
             places = axis.codes(pool.rows)[:, None] + 1
-            counts = np.bincount(places[: pool.own, 0], minlength=len(axis) + 1) * 1.0
+            counts = np.bincount(places[: pool.own, 0], minlength=len(axis) + 1).astype(float)
             slack = _LEAST_BAND_SLACK + _BAND_SLACK * np.sqrt(counts)
             yield Equations(places, np.ones(places.shape), counts, slack)
 

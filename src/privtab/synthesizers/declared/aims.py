@@ -172,4 +172,4 @@ def _model_aim(question: Question, evidence: Evidence) -> Iterator[Aim]:
 
 def places_in(group: Codes, width: int) -> Codes:
     """Of each row's equations, if each group has `width` of them."""
-    return group.clip(0)[:, None] * width + np.arange(width)
+    return np.asarray(group.clip(0)[:, None] * width + np.arange(width))
