@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.linalg import eigh
+import scipy  # which loads its slow parts at their first use
 
 from privtab.data.values.number_line import Values
 from privtab.queries.answer import reach
@@ -63,7 +63,7 @@ class Fit:
         """The root of the unbiased score. Where noise leaves none, it stays near the smooth fit."""
         matrix, outcome, population, _ = self.stand_in
         start = found = solve(self.design, matrix, outcome, population.smooth)
-        sizes, directions = eigh(population.noise(self._scores(start)))
+        sizes, directions = scipy.linalg.eigh(population.noise(self._scores(start)))
         tether = _TETHER * (directions * np.sqrt(sizes.clip(0))) @ directions.T
         rest = (population.unbiased - population.steady) @ self._scores(start)
         for _ in range(_MOST_STRIDES):
@@ -153,7 +153,9 @@ class Fit:
         matrix, _, population, _ = self.stand_in
         slope = self.design.fitted(matrix @ at)[1]
         smooth = curvature(matrix, population.smooth * slope)
-        ratios, directions = eigh((population.steady * slope * matrix.T) @ matrix, smooth)
+        ratios, directions = scipy.linalg.eigh(
+            (population.steady * slope * matrix.T) @ matrix, smooth
+        )
         ratios = np.where(ratios > _FLATTEST, ratios, np.maximum(-ratios, vanished))
         back = smooth @ directions
         return np.asarray((back * ratios) @ back.T)

@@ -9,8 +9,8 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads its slow parts at their first use
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
 
 from privtab.columns.column import Codes
 from privtab.data.values.number_line import Values
@@ -81,7 +81,9 @@ class Population:
         spare = np.where(own < _RARE * noise, prior, 0)
         self._doubt = (mass + spare) * np.minimum(own + _CLEAR * noise, tail)
         self._factor = _factored(parts, self._doubt, variances)
-        missed = cho_solve(self._factor, totals - parts @ self.smooth, check_finite=False)
+        missed = scipy.linalg.cho_solve(
+            self._factor, totals - parts @ self.smooth, check_finite=False
+        )
         self.unbiased = self.smooth + self._doubt * (parts.T @ missed)
         trust = 1 / (1 + (_CLEAR * noise / own) ** 2)
         self.steady = self.smooth + trust * (self.unbiased - self.smooth)
@@ -101,7 +103,7 @@ class Population:
     def _combination(self, values: Values) -> Values:
         """The weight on each measured total, for each column of `values`."""
         weighted = self._parts @ (self._doubt * values.T).T
-        return np.asarray(cho_solve(self._factor, weighted, check_finite=False))
+        return np.asarray(scipy.linalg.cho_solve(self._factor, weighted, check_finite=False))
 
     def noise(self, values: Values) -> Values:
         """The covariance of the totals of the columns."""
@@ -137,7 +139,9 @@ def _nearest(parts: sparse.csr_array, totals: Values, variances: Values, prior: 
 
     for _ in range(_MOST_STEPS):
         slope = totals - parts @ weights - stiffness * pulls
-        step = cho_solve(_factored(parts, weights, stiffness), slope, check_finite=False)
+        step = scipy.linalg.cho_solve(
+            _factored(parts, weights, stiffness), slope, check_finite=False
+        )
         if step @ slope < _SETTLED * np.sqrt(variances.min()):
             break
         shifts = parts.T @ step
@@ -153,4 +157,4 @@ def _nearest(parts: sparse.csr_array, totals: Values, variances: Values, prior: 
 def _factored(parts: sparse.csr_array, weights: Values, extra: Values) -> tuple[Values, bool]:
     matrix = (parts.multiply(weights).tocsr() @ parts.T).toarray()
     np.fill_diagonal(matrix, matrix.diagonal() * (1 + _JITTER) + extra)
-    return cho_factor(matrix, check_finite=False)  # type: ignore[no-any-return]
+    return scipy.linalg.cho_factor(matrix, check_finite=False)  # type: ignore[no-any-return]
