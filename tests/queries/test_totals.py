@@ -86,7 +86,7 @@ def test_absent_or_absurd_bounds_cost_little(bounds):
         line = asked(table, mean="age", schema=bounds, register=True, seed=seed).iloc[0]
         assert abs(line["estimate"] - table["age"].mean()) < 0.1
         assert line["high"] - line["low"] < 1
-        assert "assumes that no value is" in line["note"]
+        assert "does not allow for values" in line["note"]
 
 
 def test_a_few_rows_far_past_the_outline_are_covered():

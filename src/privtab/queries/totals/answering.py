@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import with_progress
@@ -80,8 +81,9 @@ def _amounts(question: Question, by: Sequence[Grouping], evidence: Evidence) -> 
             return _lines(name, solve(slices, amounts, evidence), slices, "")
         if slices.side.format and not any(map(slices.side.has_bins_of, endless)):
             amounts, ends = amounts_of(slices)
-            note = _assumed(slices.side, ends)
-            lines = _lines(name, solve(slices, amounts, evidence), slices, note)
+            distinct, own = np.unique(ends, axis=0, return_inverse=True)
+            notes = np.array([_assumed(slices.side, each) for each in distinct], object)[own]
+            lines = _lines(name, solve(slices, amounts, evidence), slices, notes)
             if np.isfinite(ends).all():
                 return lines
             found = found or lines
@@ -119,16 +121,18 @@ def _assumed(side: Side, ends: Values) -> str:
         texts = [f"{each:,.12g}" for each in ends]
     is_short = ends[0] > np.nanmin(side.lows), ends[1] < np.nanmax(side.highs)
     words = " or ".join(compress([f"below {texts[0]}", f"above {texts[1]}"], is_short))
-    note = words and f"The interval assumes that no value is {words}."
+    note = words and f"The interval does not allow for values {words}."
     return note if np.isfinite(ends).all() else f"{_ENDLESS} {note}".strip()
 
 
-def _lines(name: str, figures: Figures, slices: Slices, note: str) -> Lines:
-    if slices.maybe or (slices.histogram and slices.side.format):
-        note = f"{_BANDED} {note}".strip()
+def _lines(name: str, figures: Figures, slices: Slices, notes: ArrayLike) -> Lines:
+    """`notes` is one for all groups, or one for each."""
+    banded = _BANDED * bool(slices.maybe or (slices.histogram and slices.side.format))
+    left_out, values = _nothing(name, [], _LEFT_OUT)[0], np.column_stack(figures).tolist()
+    each = zip(values, np.broadcast_to(notes, len(values)), slices.counted, strict=True)
     return [
-        (name, estimate, low, high, note) if is_counted else _nothing(name, [], _LEFT_OUT)[0]
-        for estimate, low, high, is_counted in np.column_stack([*figures, slices.counted]).tolist()
+        (name, estimate, low, high, f"{banded} {note}".strip()) if is_counted else left_out
+        for (estimate, low, high), note, is_counted in each
     ]
 
 

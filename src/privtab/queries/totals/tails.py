@@ -45,7 +45,7 @@ class _Extent(NamedTuple):
 
 
 def amounts_of(slices: Slices) -> tuple[Amounts, Values]:
-    """With the ends of the values that are assumed, which are infinite if nothing shows them."""
+    """With the ends of the values allowed for in each group: infinite if nothing shows them."""
     side, places = slices.side, slices.side.places % slices.side.size
     firsts, lasts = _stretches(side)
     bins = _bins(slices, cells := slices.cells)
@@ -56,14 +56,16 @@ def amounts_of(slices: Slices) -> tuple[Amounts, Values]:
     rows = _overall(bins.overall(), extent, middles)
     middles[near] += _leaning(rows[near], (lasts - firsts)[near])
     middles[far], rows[far] = np.nan, 0
-    ends = np.array([np.nanmin(np.delete(lows, far)), np.nanmax(np.delete(highs, far))])
     # A far place with a weak sign of rows widens the intervals of its groups, but no estimate.
     is_far = ~np.isin(np.arange(side.size), np.delete(places, far))
-    signs = is_far & (cells.stand_out(SIGN) | cells.overall().stand_out(SIGN))
+    level = 1 - (1 - SIGN) / max(is_far.sum(), 1)  # one false sign would make an interval useless
+    signs = is_far & (cells.stand_out(level) | cells.overall().stand_out(level))
     signs = np.pad(signs, ((0, 0), (1, 1)))  # a small part of each row can be on the next knot
     hidden = is_far & ~(signs[:, :-2] | signs[:, 1:-1] | signs[:, 2:])
     empty = far[(hidden.all(axis=0) | ~is_far)[places[far]]]
     lows[empty], highs[empty] = np.nan, np.nan
+    allowed = np.where(hidden[:, places], np.nan, np.stack([lows, highs])[:, None])
+    ends = np.column_stack([np.nanmin(allowed[0], axis=1), np.nanmax(allowed[1], axis=1)])
     along, inner = (pd.unique(places[each]) for each in (near, extent.inner))
     values = by_place(side, rows.clip(0), middles)
     counts = (

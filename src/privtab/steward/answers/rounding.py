@@ -45,7 +45,9 @@ def _places(line: Answer) -> int:
     size = max(map(abs, figures), default=0) or 1
     width, estimate = line.high - line.low, line.estimate if math.isfinite(line.estimate) else 0
     nearer = min(estimate - line.low, line.high - estimate)
-    nearer = max(nearer, min(width, abs(estimate)) / _LOPSIDED) or width / 2
+    nearer = max(nearer, min(width, abs(estimate)) / _LOPSIDED)
+    if nearer <= size / 10**_MOST_DIGITS:  # the estimate and one end are both zero
+        nearer = width / 2
     step = size / _LONE_STEPS if math.isnan(width) else min(nearer, size) / _STEPS
     return -math.floor(math.log10(max(step, size / 10 ** (_MOST_DIGITS - 1), 1e-300)))
 
