@@ -18,7 +18,7 @@ from privtab import census, data, privacy, risk, synthesizers, utility
 from privtab.census import Japan, PaperTopDown, PrivateCounts, level_errors, plan_counts
 from privtab.report import Case, Question, attack_table, gather, headline
 from privtab.risk import NetworkClassifier, audit, csmia, membership_game, membership_inference
-from privtab.steward import assess, release
+from privtab.steward import assess, estimate, query, release
 from privtab.utility import fidelity, fit_logit, k_marginal, prediction_scores
 
 RECORDED = Path(__file__).with_name("fingerprints.json")
@@ -38,6 +38,7 @@ GENERATORS = {
 }
 ATTACK = {"sensitive": "smokes", "values": ["no", "yes"], "target": "ill"}
 LABELS = ["age", "smokes", "ill"]
+ASKED = {"share": "smokes=yes", "mean": "age", "median": "age", "logit": "ill=yes ~ smokes"}
 SEARCH = {"studies": 1, "trials": 2, "repeats": 1}
 MEASURES = {
     NetworkClassifier: lambda t: (
@@ -56,6 +57,10 @@ MEASURES = {
     attack_table: lambda t: attack_table(t[:900], t[600:1500], t[2000:])["value"].dropna(),
     release: lambda t: fingerprint(
         release(t, one_row_each=True, epsilon=4, method="MST", rows=100, seed=0).synthetic
+    ),
+    query: lambda t: ends_of(query(t, one_row_each=True, epsilon=4, seed=0, **ASKED)),
+    estimate: lambda t: ends_of(
+        estimate(release(t[LABELS], one_row_each=True, epsilon=4, seed=0), **ASKED)
     ),
     fidelity: lambda t: [10 * each for each in fidelity(t[:100], t[100:200]).values()],
     audit: lambda _: vars(audit(epsilon=4, canaries=500, guesses=100, steps=5, seed=0)).values(),
@@ -137,6 +142,10 @@ def task_of(people):
 
 def trials_of(search):
     return (pd.DataFrame(search["history"])[["F1", "learning_rate"]] * [1, 100]).to_numpy().ravel()
+
+
+def ends_of(answers):
+    return 10 * answers[["estimate", "low", "high"]].to_numpy().ravel()
 
 
 def numbers_in(table):

@@ -15,6 +15,7 @@ from privtab.common.cautions import Caution
 from privtab.common.documents import listing
 from privtab.common.errors import PrivtabError
 from privtab.common.progress import announce
+from privtab.common.versions import versioned
 from privtab.data.reader.grids import Layout
 from privtab.data.reader.rows import Heading, Rows, Table
 from privtab.data.reader.text_table import read_text_table
@@ -35,6 +36,7 @@ from privtab.steward.answers.checks import check_level, require_own_names
 from privtab.steward.answers.files import Answers
 
 
+@versioned(1)
 def estimate(
     release: "str | PathLike[str] | steward.Release",
     *,

@@ -17,6 +17,7 @@ from privtab.common.errors import PrivtabError
 from privtab.common.files import new_folder, require_unused, write_atomically
 from privtab.common.holding import Holding
 from privtab.common.progress import announce
+from privtab.common.versions import versioned
 from privtab.data.reader.capping import capped_table
 from privtab.data.reader.grids import Layout
 from privtab.data.reader.large import FolderRows, read_table, require_folder
@@ -48,6 +49,7 @@ from privtab.steward.answers.geography import GeographyLike, public_areas, requi
 from privtab.steward.answers.readme import answers_readme
 
 
+@versioned(1)
 def query(
     table: TableLike,
     *,
