@@ -92,6 +92,8 @@ parts:
       - file: notebooks/release/03_frontier
       - file: notebooks/release/06_nist
       - file: notebooks/release/04_counts_or_rows
+      - file: notebooks/release/12_intervals
+      - file: notebooks/release/13_answers
       - file: book/choosing
       - file: notebooks/release/11_contest
   - caption: Manual

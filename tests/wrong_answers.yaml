@@ -298,3 +298,11 @@ release/11_contest rehearse:
 release/11_contest my_release:
   only jitters: ['synthesize(CART(min_leaf=20), table, seed=int(rng.integers(2**63)))', 'table']
   shuffles every column: ['synthesize(CART(min_leaf=20), table, seed=int(rng.integers(2**63)))', 'table.apply(rng.permutation)']
+release/12_intervals coefficient_error:
+  adds sigma and not its square: ['sigma**2', 'sigma']
+  gives the variance: ['np.sqrt(np.sum((counts + sigma**2) / counts**2))', 'np.sum((counts + sigma**2) / counts**2)']
+  takes the mean count for the noise: ['(counts + sigma**2) / counts**2', '1 / counts + sigma**2 / counts.mean() ** 2']
+release/13_answers clamped_later:
+  takes the scale for the standard deviation: ['2 * scale**2', 'scale**2']
+  adds standard deviations: ['np.sum(values**2)', 'np.sum(values) ** 2']
+  does not square the scale: ['scale**2', 'scale']
