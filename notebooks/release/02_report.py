@@ -324,7 +324,8 @@ sections.verdict(metrics)
 #   the target is left out, since with it even a poor table would train a perfect model.
 # - *Significance tests* ask whether an effect in a regression is more than chance: that is, whether
 #   its confidence interval excludes zero. They are never called fit. They treat the synthetic rows
-#   as real observations, so they know nothing of the noise.
+#   as real observations, so they know nothing of the noise. A valid interval
+#   [comes from the noisy tables](12_intervals.ipynb).
 #
 # The opening ends with advice, and with its cost. A second release spends the {term}`budget` again,
 # and deleting the first gives nothing back. So each total includes the steps above it. The advice

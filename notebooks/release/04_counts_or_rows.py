@@ -249,13 +249,14 @@ for other in ("age", names[-1]):
 # where the model is wrong, it is wrong in the same direction however many rows we draw, and no user
 # can estimate by how much. The error of a noisy count is published with it. A release by
 # `LogLinear` offers some of both: the tables that it measured are in `noisy_tables.csv`, with the
-# scale of their noise.
+# scale of their noise. [The next page](12_intervals.ipynb) turns them into intervals.
 #
 # ## Summary
 #
 # - If you know which tables users need, and they are few, publish noisy counts.
 # - Synthetic rows win when users want many fine tables, or ones that you cannot foresee.
 # - If users need both, release rows, and name the known tables with `--keep`.
+# - Sums, means and medians can be [published directly](13_answers.ipynb) too.
 
 # %% tags=["remove-input"]
 page.expect(

@@ -818,7 +818,8 @@ answers[answers["column_2"] != ""].head(6).round(1)
 # %% [markdown]
 # Each line is one cell, before any shrinkage. These counts are *unbiased*: their noise is zero on
 # average. Its scale is given, so an analyst can put an interval of $\pm 1.96\,\sigma$ around a
-# count. Synthetic rows offer no such interval. In a release that sets control rows aside, these
+# count. Synthetic rows offer no such interval, but [a later page](12_intervals.ipynb) builds one
+# from these counts, for shares and regressions too. In a release that sets control rows aside, the
 # counts describe only the rows that were not set aside.
 #
 # ## What can go wrong

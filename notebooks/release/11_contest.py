@@ -1096,8 +1096,8 @@ page.expect({"appears only when that person is a member": shows["with"] > 0 == s
 # - Surviving the known attacks is evidence. It is not a guarantee.
 #
 # This is the end of the course. You can now break a release that only looks safe, and state what a
-# guarantee promises. You can build a private release of counts or of rows, and test both its use
-# and its risk. When you have a table of your own, start from
+# guarantee promises. You can build a private release of answers, counts or rows, and test both its
+# use and its risk. When you have a table of your own, start from
 # [Choosing a release](../../book/choosing.md).
 
 # %% tags=["remove-input"]

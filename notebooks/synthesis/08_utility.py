@@ -457,6 +457,7 @@ table6
 # F1 differs much less between the synthesizers. A prediction depends mostly on the common
 # categories, while the mean CIO gives a rare category the same weight as a common one. So a table
 # can be good enough for prediction, and still mislead someone who reads the coefficients.
+# [Part IV](../release/12_intervals.ipynb) gives this regression intervals that can be trusted.
 #
 # ## What can go wrong
 #
