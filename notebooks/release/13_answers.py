@@ -499,7 +499,7 @@ told = {"epsilon": epsilon, "one_row_each": True, "schema": {"income": Quantity(
 ministry = {"by": "area", "mean": "income", "median": "income"}
 answers = query(country, **ministry, **told, output=folder, seed=0)
 shown = ["estimate", "low", "high"]
-answers.set_index(["area", "statistic"]).loc[["A1", "A2"], shown].map("{:,.0f}".format)
+answers.set_index(["area", "statistic"]).sort_index()[shown].head(4).map("{:,.0f}".format)
 
 # %% [markdown]
 # Each line has an estimate and its interval, rounded to the digits that mean something. The folder
