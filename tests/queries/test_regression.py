@@ -243,3 +243,23 @@ def test_too_wide_a_model_is_refused():
     schema = SCHEMA | {"code": Quantity(0, 149)}
     with pytest.raises(PrivtabError, match="The limit is 120"):
         query(table, epsilon=1, one_row_each=True, schema=schema, logit="ill ~ C(code)", seed=0)
+
+
+def slopes_of(table, runs, **given):
+    given |= {"ols": "y ~ x", "epsilon": 1, "one_row_each": True}
+    return pd.DataFrame(query(table, seed=seed, **given).iloc[1] for seed in range(runs))
+
+
+def test_a_thousand_rows_with_no_schema_bound_a_slope():
+    rng = np.random.default_rng(0)
+    x = rng.normal(50, 10, 1000)
+    lines = slopes_of(pd.DataFrame({"x": x, "y": rng.normal(x / 2, 5)}).round(1), 8)
+    assert ((lines["high"] - lines["low"]) < 0.6).sum() >= 7
+
+
+def test_the_far_rows_of_a_wrong_line_keep_their_pull():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(10, 1.2, 10_000).round().clip(0, 500_000)
+    table = pd.DataFrame({"x": x, "y": rng.normal(np.log(x)).round(2)})
+    lines = slopes_of(table, 6, schema={"x": Quantity(0, 500_000)})
+    assert lines["estimate"].median() == pytest.approx(np.polyfit(x, table["y"], 1)[0], rel=0.04)

@@ -21,6 +21,7 @@ from privtab.queries.tally import Numbers
 # Each `most` is a share of what is left, so no run of purchases can use up the budget.
 _POWERS = Price("the range of {}", 0.005, 0.15, 1 / 200)  # a power of two needs 2% of the rows
 _ZOOM = Price("the range of {}", 0.002, 0.05, 1 / 120)
+_FIT_ZOOM = _ZOOM._replace(most=0.15)  # a slope also needs the variance of its numbers
 _GROUPS = Price("the groups of {}", 0.05, 0.25, 1 / 7)  # a threshold is about 7 sigmas
 _COVERED = 0.97  # of the rows; the rest may be rare values, or the noise of the number of rows
 _COUNT_SHARES = 0.003, 0.02  # the second is spent only if the first leaves the size in doubt
@@ -82,10 +83,10 @@ class Buyer:
         found = self.curator.common(purpose, query, scale)
         return Counter(dict(zip(found.values, found.answer.tolist(), strict=True)))
 
-    def outline(self, numbers: Numbers) -> Outline:
+    def outline(self, numbers: Numbers, is_fitted: bool) -> Outline:
         """If nothing stands out, it has one empty bin."""
         line, purpose = numbers.line, _POWERS.purpose.format(numbers.column)
-        zoom, looks = self.scale(_ZOOM, self.rows), list[Look]()
+        zoom, looks = self.scale(_FIT_ZOOM if is_fitted else _ZOOM, self.rows), list[Look]()
 
         def look(starts: Values, stops: Values, scale: float) -> Look:
             query = Stretches(numbers, Intervals(line, starts, stops))

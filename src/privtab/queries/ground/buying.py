@@ -68,7 +68,8 @@ class Purchase:
         elif need.named:
             labels = _open_labels(name, list(need.named))
         if numbers and (need.outline or need.either):
-            return Known(labels, numbers, self._buyer.outline(numbers))
+            is_fitted = any(x.terms and name in x.columns for x in self._request.questions)
+            return Known(labels, numbers, self._buyer.outline(numbers, is_fitted))
         return Known(labels, numbers)
 
     def _field(self, name: str, need: Need) -> Field:

@@ -22,6 +22,8 @@ from privtab.queries.regression.weighting import mixtures_for, weights_for
 from privtab.queries.tally import Dimension, Steps, tally
 
 _RANGES, _TABLES, _EARLY = 0.08, 0.2, 0.3  # shares of what is left; the last score gets the rest
+# Noise past this share of the rows makes up long tails, so the ranges get up to so many times more.
+_RANGE_NOISE, _DEAREST = 0.01, 3.5
 _CLEAR = 3000, 100_000, 3_000_000  # rows for a unit of noise, each of which earns an early score
 _MOST_CELLS = 1500  # of a group's full table
 _MOST_GROUPS = 1000  # each takes up to a second to fit
@@ -120,11 +122,13 @@ def _axes(
 ) -> tuple[dict[str, Dimension], dict[str, Values]]:
     """With the stretches of each number."""
     numbers = _numbers(question, ground)
-    axes, stretches = dict[str, Dimension](), {}
-    for name in (question.column, *(each.column for each in question.terms)):
+    axes, stretches, each = dict[str, Dimension](), {}, _RANGES * cost / max(len(numbers), 1)
+    shortfall = curator.scale(each) / (_RANGE_NOISE * ground.rows)
+    price = each * float(np.clip(shortfall ** (1 + curator.gaussian), 1, _DEAREST))
+    for name in (question.column, *(term.column for term in question.terms)):
         if name in numbers:
             known = ground.columns[name]
-            stretches[name] = reach_of(curator, known, ground.rows, _RANGES * cost / len(numbers))
+            stretches[name] = reach_of(curator, known, ground.rows, price)
             axes[name] = knots_of(known, stretches[name], curator.scale(cost))
         else:
             axes[name] = ground.grouping(name, question)

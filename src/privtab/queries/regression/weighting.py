@@ -14,6 +14,7 @@ from privtab.queries.regression.sums import ModelScores
 _ROUNDS, _DAMPING = 12, 0.5  # of the search for the weights
 _SHARPNESS = 4  # the mean of this power of the rows' norms stands for their greatest
 _CLIPPED, _MOST_CLIPPED = 5.0, 0.005  # rows that are shortened: in sigmas, and of all rows
+_STRICTER = 3  # a linear model shortens so many times fewer, since far rows can all lean one way
 _CURVATURE = 8  # its error counts at an interval's end, which is two or three sigmas away
 _SQUARES = 10  # an error of a third in the residual variance costs as much as doubling a variance
 _LIGHTEST = 1e-4  # keeps a cell's weight finite where the points show next to no rows
@@ -35,7 +36,8 @@ def weights_for(query: ModelScores, fit: Fit, group: int, noise: float) -> Value
     Each round moves weight to the cells whose share of the gain is above their share of the norm.
     """
     design, rows = fit.design, fit.stand_in.population.smooth
-    groups, few = np.full(len(rows), group), _CLIPPED * noise
+    groups, few = np.full(len(rows), group), min(_CLIPPED * noise, _MOST_CLIPPED * rows.sum())
+    few /= _STRICTER if design.outcome.is_number else 1
     parts = parts_of(query.plain(fit.stand_in.points, groups), query.width)
     gains_at, sizes = _gains(query, fit, groups, parts), abs(parts).power(query.norm)
     # A category's rows may be more than they seem, so its own part alone must not shorten them.
@@ -80,5 +82,5 @@ def _gains(query: ModelScores, fit: Fit, groups: Codes, parts: Any) -> Callable[
 
 def _exceeded_by(norms: Values, rows: Values, few: float) -> float:
     order = np.argsort(-norms)
-    at = np.searchsorted(np.cumsum(rows[order]), min(few, _MOST_CLIPPED * rows.sum()))
+    at = np.searchsorted(np.cumsum(rows[order]), few)
     return float(norms[order[at]]) * (1 + 1e-6) or 1.0
