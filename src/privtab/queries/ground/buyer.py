@@ -12,6 +12,7 @@ from privtab.columns.discovery import COARSEST, Price
 from privtab.columns.queries import Intervals, RowCount, tallied
 from privtab.columns.spread import STANDS_OUT, Look, Spread, find_spread
 from privtab.data.reader.rows import Rows
+from privtab.data.values.number_format import LARGEST
 from privtab.data.values.number_line import Values
 from privtab.privacy.curator import Curator
 from privtab.privacy.log import Query
@@ -21,7 +22,7 @@ from privtab.queries.tally import Numbers
 # Each `most` is a share of what is left, so no run of purchases can use up the budget.
 _POWERS = Price("the range of {}", 0.005, 0.15, 1 / 200)  # a power of two needs 2% of the rows
 _ZOOM = Price("the range of {}", 0.002, 0.05, 1 / 120)
-_FIT_ZOOM = _ZOOM._replace(most=0.15)  # a slope also needs the variance of its numbers
+_FIT_ZOOM = _ZOOM._replace(most=0.15)  # for a fitted number, whose variance no bounds limit
 _GROUPS = Price("the groups of {}", 0.05, 0.25, 1 / 7)  # a threshold is about 7 sigmas
 _COVERED = 0.97  # of the rows; the rest may be rare values, or the noise of the number of rows
 _COUNT_SHARES = 0.003, 0.02  # the second is spent only if the first leaves the size in doubt
@@ -86,7 +87,8 @@ class Buyer:
     def outline(self, numbers: Numbers, is_fitted: bool) -> Outline:
         """If nothing stands out, it has one empty bin."""
         line, purpose = numbers.line, _POWERS.purpose.format(numbers.column)
-        zoom, looks = self.scale(_FIT_ZOOM if is_fitted else _ZOOM, self.rows), list[Look]()
+        price = _FIT_ZOOM if is_fitted and line.high >= LARGEST else _ZOOM
+        zoom, looks = self.scale(price, self.rows), list[Look]()
 
         def look(starts: Values, stops: Values, scale: float) -> Look:
             query = Stretches(numbers, Intervals(line, starts, stops))
