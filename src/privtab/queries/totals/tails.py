@@ -135,6 +135,7 @@ def _limits(
     ways = zip((lows, highs), (side.lows, side.highs), inward, extent.ends, strict=True)
     for own, bounds, (at, *rest), end in ways:
         is_pile = shows[at] and whole.noisy[0, at] > whole.noisy[0, rest[:_LEAD]].sum()
+        is_pile &= (abs(own[at]) > abs(own[rest[:1]])).all()  # amounts do pile up next to zero
         is_loose = at in extent.inner and (is_pile or not side.span)
         own[at] = bounds[at] if is_loose else np.clip(end, *sorted([own[at], bounds[at]]))
     if OTHER in side.texts:  # values that are too rare to be named are taken to be near the others
