@@ -154,7 +154,7 @@ def paper(repeats):
 def main():
     studies = {
         "toy": (toy, 200),
-        "query": (lambda repeats: napsu(repeats, query), 40),
+        "query": (lambda repeats: napsu(repeats, query), 100),
         "fresh": (lambda repeats: napsu(repeats, query, fresh=True), 100),
         "release": (lambda repeats: napsu(repeats, release), 20),
         "paper": (paper, 10),

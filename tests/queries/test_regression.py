@@ -263,3 +263,13 @@ def test_the_far_rows_of_a_wrong_line_keep_their_pull():
     table = pd.DataFrame({"x": x, "y": rng.normal(np.log(x)).round(2)})
     lines = slopes_of(table, 6, schema={"x": Quantity(0, 500_000)})
     assert lines["estimate"].median() == pytest.approx(np.polyfit(x, table["y"], 1)[0], rel=0.04)
+
+
+def test_a_count_far_below_zero_bounds_nothing():
+    curator = curator_of(people(5000, 0), 0.05)
+    axes = [Labels(name, LISTS[name], closed=True) for name in ("job", "ill")]
+    entry = tally(curator, "table", axes, curator.account.left)
+    entry.answer[JOBS.index("mine"), 1] = -6 * entry.scale
+    (question,) = read_questions(None, logit="ill ~ job")
+    lines = {line.column: line for line in regression.answers(question, Evidence(curator.log))}
+    assert lines["job=mine"].high == np.inf and np.isfinite(lines["job=farm"].high)

@@ -110,8 +110,8 @@ class Fit:
         seen, modelled = self._sampling(at, direction)
         room_at = partial(self._room, level=level, misfit=max(seen / modelled, 1))
         stride = room = room_at(at, direction)
-        if room <= 0:
-            return at, True
+        if room <= 0:  # noise has taken a count so far below zero that the test rejects every value
+            return at, not room
         for _ in range(_MOST_STRIDES):
             step = direction / (contrast @ direction) * stride
             step *= self._shortened(at, step)
