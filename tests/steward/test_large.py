@@ -146,7 +146,8 @@ def test_values_beyond_the_sample_are_seen_before_anything_is_spent(people, monk
     with pytest.raises(PrivtabError, match="'sex' has 3"):
         query(saved(people), logit="sex ~ age", **asked)
     assert not journal.datasets()
-    assert query("people", share="sex=x", **asked)["column"].tolist() == ["sex=x"]
+    with pytest.raises(PrivtabError, match="Fewer than 20 rows have 'x'"):
+        query("people", share="sex=x", **asked)
     with pytest.raises(PrivtabError, match="'pay' has over 1,000 different values"):
         distinct.distinct(large.read_table("people", []).folder, ["pay"], 1000)
 
