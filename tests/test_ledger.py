@@ -119,6 +119,14 @@ def test_the_readme_s_figures_are_those_of_the_pages():
             "{least_one} to {most_one}% less at ε = 1",
             "from {least_lead} to {most_lead} more",
         ],
+        "release/*_intervals": [
+            "holds the truth {rows_cover}% of the time, and one from `estimate` {estimate_covers}%",
+            "only {answered}% of the figures get one, about {estimate_width} times as wide",
+        ],
+        "release/*_answers": [
+            "mean income by {query_mean}% and the median by {query_median}%",
+            "miss them by {rows_mean}% and {rows_median}%",
+        ],
         "census/*_margins": ["margins cover {least_true}% or more"],
     }
     expected = [text.format(**quoted(page)) for page, texts in phrases.items() for text in texts]
