@@ -12,7 +12,7 @@ from privtab.columns.filled import refuse_filled
 from privtab.common.errors import PrivtabError
 from privtab.data.reader.people import dropped_note
 from privtab.data.reader.rows import Table, TableLike
-from privtab.data.reader.text_table import TextTable
+from privtab.data.reader.text_table import synthetic_table
 from privtab.data.schema.table_schema import TableSchema, skipped_note
 from privtab.data.values.fields import Field
 from privtab.privacy.unit import ROW, Unit
@@ -85,8 +85,7 @@ class Preparation:
 
     def case_of(self, synthetic: pd.DataFrame) -> Case:
         """Synthetic text is read back as its users will read it."""
-        unsorted = {name: pd.CategoricalDtype(texts.unique()) for name, texts in synthetic.items()}
-        text = TextTable(synthetic.astype(unsorted), "The synthetic table")
+        text = synthetic_table(synthetic)
         return replace(self.case, synthetic=take_in_like(self.whole, text, self.schema)[0])
 
 

@@ -138,6 +138,12 @@ def text_table(frame: pd.DataFrame, source: str) -> TextTable:
         return TextTable(_named(frame_texts(frame), map(str, frame.columns)), source)
 
 
+def synthetic_table(text: pd.DataFrame) -> TextTable:
+    """A model's own text, which needs no cleaning."""
+    unsorted = {name: pd.CategoricalDtype(texts.unique()) for name, texts in text.items()}
+    return TextTable(text.astype(unsorted), "The synthetic table")
+
+
 def _named(texts: pd.DataFrame, given: Iterable[str]) -> pd.DataFrame:
     if texts.empty:
         raise PrivtabError("The table has no rows.")

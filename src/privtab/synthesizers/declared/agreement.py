@@ -9,7 +9,7 @@ import pandas as pd
 
 from privtab.common.storable import Storable
 from privtab.data.reader.rows import Rows, Table
-from privtab.data.reader.text_table import TextTable
+from privtab.data.reader.text_table import synthetic_table
 from privtab.data.values.number_line import Values
 from privtab.queries import totals
 from privtab.queries.evidence import Evidence
@@ -69,8 +69,7 @@ class Agreement(Storable):
 
 
 def rows_of(text: pd.DataFrame) -> Rows:
-    unsorted = {name: pd.CategoricalDtype(texts.unique()) for name, texts in text.items()}
-    return Rows(Table.of(TextTable(text.astype(unsorted), "The synthetic table")))
+    return Rows(Table.of(synthetic_table(text)))
 
 
 def _bands(contents: Contents, pool: Pool) -> Iterator[Equations]:
